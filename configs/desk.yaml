@@ -17,6 +17,6 @@ positions:
   JPY: 3_000_000
   CHF: -2_000_000
 
-backtest: {window: 1000, days: 1000}
+backtest: {days: 1000}
 
 output: ../out/fx-desk

@@ -3,11 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from hypothesis import settings
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does; tests run side by side
+import volfit
 
 ROOT = Path(__file__).parents[1]
 REFERENCE_DATA = Path(os.environ.get("VOLFIT_REFERENCE_DATA", ROOT.parent / "shared" / "data"))
@@ -38,3 +40,28 @@ def volfit_command():
         return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def rates():
+    path = ROOT / "data" / "ecb_rates.csv"
+    return pd.read_csv(path, index_col=0, parse_dates=True)
+
+
+@pytest.fixture(scope="session")
+def fx(rates):
+    """Decimal log returns through the 2008 crisis, whose fits are all sound."""
+    return np.log(rates).diff().loc["2007":"2010"]
+
+
+@pytest.fixture(scope="session")
+def sp500():
+    """Percent log returns, from 1999 to 2018-12-31."""
+    from arch.data import sp500
+
+    return (100 * np.log(sp500.load()["Adj Close"]).diff().dropna()).rename("SPX")
+
+
+@pytest.fixture(scope="session")
+def gjr(sp500):
+    return volfit.fit(sp500[-2000:], vol="gjr", dist="t")

@@ -6,16 +6,18 @@ Names load on first use, so that importing the package, and `volfit --help`, cos
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "errors": ("VolfitError", "InputError", "SettingError"),
     "ingest": ("read_returns",),
     "fitting": ("fit", "fit_panel", "select", "Fit", "Model", "Regressor"),
     "backtesting": ("backtest", "compare", "backtest_var"),
-    "estimators": ("mle", "mom", "ols", "rank_distributions", "default_rate"),
+    "estimators": ("mle", "mom", "ols", "rank_distributions"),
+    "credit": ("default_rate",),
+    "forecasting": ("Forecaster",),
     "pipeline": ("run", "open_store", "diff", "reproduce", "pin", "verify"),
-    "pipeline.validation": ("validate",),
+    "pipeline.backtest": ("validate",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME_OF)

@@ -1,19 +1,39 @@
 """The errors that volfit raises. Each message names the cause and, where there is one, the cure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
 class VolfitError(Exception):
-    """Something the user can put right; the command line prints it without a traceback."""
+    """Something the user can put right; the command line prints it without a traceback.
+
+    Examples
+    --------
+    >>> issubclass(volfit.InputError, volfit.VolfitError)
+    True
+    """
 
 
 class InputError(VolfitError, ValueError):
-    """The data cannot be read, or cannot give a meaningful answer."""
+    """The data cannot be read, or cannot give a meaningful answer.
+
+    Examples
+    --------
+    >>> volfit.fit([0.01] * 100)
+    Traceback (most recent call last):
+    volfit.errors.InputError: The series is constant: every value is 0.01.
+    """
 
 
 class SettingError(VolfitError, ValueError):
-    """An argument, option or config value is unknown, out of range or would go unused."""
+    """An argument, option or config value is unknown, out of range or would go unused.
+
+    Examples
+    --------
+    >>> volfit.Model(ar=1)
+    Traceback (most recent call last):
+    volfit.errors.SettingError: ar is used only with mean 'arma', not 'constant'.
+    """
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
@@ -23,17 +43,12 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
 
 
+def listing(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+
+
 def missing_extra(purpose: str, extra: str) -> InputError:
     return InputError(
         f'{purpose} needs the `{extra}` extra. In a clone of volfit, run: pip install ".[{extra}]"'
     )
-
-
-def require_choice(setting: str, value: object, choices: Iterable[str]) -> None:
-    """Refuse a value that is not one of the choices."""
-    choices = list(choices)
-    if value not in choices:
-        raise SettingError(
-            f"{setting} must be one of {', '.join(choices)}; got {value!r}."
-            + suggestion(value, choices)
-        )

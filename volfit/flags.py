@@ -1,6 +1,10 @@
-"""What a reader of a result must know."""
+"""What a reader of a result must know, and the statuses that say whether anyone must act."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+STATUSES = ("ok", "warning", "fallback", "suspect", "stale", "failed")  # the gravest last
+ACTION_STATUSES = STATUSES[STATUSES.index("fallback") :]
 
 
 @dataclass(frozen=True)
@@ -10,3 +14,7 @@ class Flag:
 
     def __str__(self) -> str:
         return self.message
+
+
+def worst(statuses: Iterable[str]) -> str:
+    return max(statuses, key=STATUSES.index, default="ok")

@@ -11,7 +11,21 @@ Theta = SimpleNamespace  # parameter values by name: numbers, arrays or traced f
 
 @dataclass(frozen=True)
 class Parameter:
-    """A name and its bounds, which apply to returns scaled to unit variance."""
+    """A name and its bounds, which apply to returns scaled to unit variance.
+
+    Parameters
+    ----------
+    name : str
+    lower, upper : float, optional
+    reciprocal : bool, default False
+        Search on 1/value.
+
+    Examples
+    --------
+    >>> from volfit.models import Parameter
+    >>> Parameter("alpha", 0, 1).upper
+    1
+    """
 
     name: str
     lower: float = -inf

@@ -2,10 +2,27 @@
 
 import atexit
 import gc
+import logging
 import os
 import time
 from threading import Thread
 from typing import Any
+
+_SECONDS_BETWEEN_REPORTS = 2.0
+
+
+class Progress:
+    """A line in the log every few seconds of work on many series."""
+
+    def __init__(self, verb: str, total: int) -> None:
+        self._verb, self._total, self._done, self._told = verb, total, 0, time.monotonic()
+
+    def advance(self, count: int) -> None:
+        self._done += count
+        if time.monotonic() - self._told > _SECONDS_BETWEEN_REPORTS and self._done < self._total:
+            self._told = time.monotonic()
+            message = f"{self._verb} {self._done:,} of {self._total:,} series."
+            logging.getLogger("volfit").info("%s", message)
 
 
 def tune() -> None:

@@ -1,6 +1,6 @@
 """Results as strict JSON can hold them."""
 
-from datetime import datetime
+from datetime import date
 from math import isfinite
 from typing import Any
 
@@ -13,7 +13,7 @@ def jsonable(value: Any) -> Any:
         return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
-    if isinstance(value, datetime):
+    if isinstance(value, date):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, float):
         return float(value) if isfinite(value) else None

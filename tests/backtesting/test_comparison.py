@@ -4,7 +4,7 @@ import pytest
 import statsmodels.api as sm
 
 import volfit
-from volfit.backtesting import Comparison, SeriesValidation, backtest, backtest_var, compare
+from volfit.backtesting import Comparison, SeriesBacktest, backtest, backtest_var, compare
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_ewma_is_not_compared_with_itself(fx):
 
 def test_another_systems_columns_get_the_same_tests(compared):
     own = compared.main
-    columns = {key: own.forecasts[key] for key in ("var", "es", "pit")}
+    columns = {key: own.forecasts[key] for key in ("var", "es", "es_var", "pit")}
     given = backtest_var(own.forecasts["realised"], **columns)
     pd.testing.assert_frame_equal(given.tests, own.tests)
     both = Comparison.of([own, given])
@@ -128,7 +128,7 @@ def test_doubtful_columns_are_refused(book, change, cause):
 
 def test_a_failed_rate_says_which_way_the_var_is_wrong(book):
     pnl, var = book
-    verdict = SeriesValidation.of("book", "pnl", (), [Comparison.of([backtest_var(pnl, 2 * var)])])
+    verdict = SeriesBacktest.of("book", "pnl", (), [Comparison.of([backtest_var(pnl, 2 * var)])])
     assert verdict.reason.startswith("Fails Kupiec coverage")
     assert "VaR is too high" in verdict.reason
 

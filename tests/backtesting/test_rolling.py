@@ -12,6 +12,7 @@ from benchmarks import coverage
 from volfit.backtesting import backtest
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting import fit_many
+from volfit.models import MODELS
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 FORECAST = ["as_of", "volatility", "var", "es", "status", "mean", "es_var"]
@@ -29,12 +30,32 @@ def test_rows_stand_on_the_day_forecast(sp500):
     assert "SPX: backtest of GJR(1,1,1)-t" in result.summary()
 
 
-@pytest.mark.parametrize("settings", [{}, GJR_T], ids=str)
-def test_volatility_is_within_a_thousandth_of_a_fresh_fits(sp500, settings):
-    returns, ends = sp500[-4020:], range(1000, 4020, 3)
-    rolling = backtest(returns, **settings).forecasts["volatility"].to_numpy()[::3]
-    fits = fit_many([returns.iloc[end - 1000 : end] for end in ends], volfit.Model(**settings))
-    assert np.mean(np.abs(rolling / [fit.next_volatility for fit in fits] - 1) < 1e-3) >= 0.99
+@pytest.mark.parametrize("dist", ["normal", "t"])
+@pytest.mark.parametrize("vol", MODELS)
+def test_volatility_is_a_fresh_fits(sp500, vol, dist):
+    """Through the 2008 crisis, to the figures that docs/risk.md states."""
+    returns, ends = sp500[:"2010"][-2000:], range(1000, 2000, 5)
+    rolling = backtest(returns, vol=vol, dist=dist).forecasts["volatility"].to_numpy()[::5]
+    fits = fit_many([returns.iloc[end - 1000 : end] for end in ends], volfit.Model(vol, dist))
+    misses = np.abs(rolling / [fit.next_volatility for fit in fits] - 1)
+    assert np.mean(misses < 1e-3) >= (0.97 if vol == "aparch" else 0.99)
+    is_spiky = np.array([any(flag.code == "spiky" for flag in fit.flags) for fit in fits])
+    assert misses[~is_spiky].max() < (0.01 if vol == "aparch" else 0.005)
+    assert misses.max() < 0.025
+
+
+@pytest.mark.parametrize("method", ["fhs", "parametric"])
+def test_any_forecaster_can_be_backtested(fx, method):
+    def own(window):
+        return volfit.fit(window, **GJR_T)
+
+    settings = {"window": 500, "days": 30, "method": method}
+    walked, rolled = (backtest(fx["GBP"], model, **settings).forecasts for model in (own, GJR_T))
+    figures = ["volatility", "var", "es"]
+    assert walked[figures].to_numpy() == pytest.approx(rolled[figures].to_numpy(), rel=1e-3)
+    held = backtest(fx["GBP"], own, refit_every=30, **settings).forecasts["volatility"]
+    expected = own(fx["GBP"][-530:-30]).update(fx["GBP"][-30:]).volatility[-30:]
+    assert held.to_numpy() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("side", ["long", "short"])
@@ -153,21 +174,26 @@ def test_bad_windows_are_marked_and_stop_nothing(fx, method):
     assert result.days == var.count() and result.bad_windows == (status != "ok").sum()
 
 
-def test_a_window_that_cannot_be_fitted_takes_the_last_good_parameters(fx, monkeypatch):
+def test_a_window_that_cannot_be_fitted_takes_last_weeks_parameters_and_then_ewma(fx, monkeypatch):
     from volfit.fitting import rolling
 
     estimate = rolling._Roller._estimate
 
-    def failing_on_five_days(self, steps):
+    def failing_on_seven_days(self, steps):
         estimate(self, steps)
-        self.good[10:15] = False
+        self.arrived[10:17] = False
 
-    monkeypatch.setattr(rolling._Roller, "_estimate", failing_on_five_days)
+    monkeypatch.setattr(rolling._Roller, "_estimate", failing_on_seven_days)
     returns = fx["GBP"][:530]
     table = backtest(returns, window=500).forecasts
-    assert table["status"].tolist() == 10 * ["ok"] + 5 * ["carried"] + 15 * ["ok"]
-    expected = volfit.fit(returns[9:509]).update(returns[509:515]).volatility[-5:]
-    assert table["volatility"][10:15].to_numpy() == pytest.approx(expected, rel=1e-3)
+    assert (table["as_of"].iloc[[13, 14]] - table["as_of"].iloc[9]).dt.days.gt(7).tolist() == [0, 1]
+    assert table["status"].tolist() == 10 * ["ok"] + 5 * ["carried"] + 2 * ["fallback"] + 13 * [
+        "ok"
+    ]
+    expected = volfit.fit(returns[9:509]).update(returns[509:514]).volatility[-4:]
+    assert table["volatility"][10:14].to_numpy() == pytest.approx(expected, rel=1e-3)
+    ewma = volfit.fit(returns[15:515], vol="ewma", mean="zero")
+    assert table["volatility"].iloc[15] == pytest.approx(ewma.next_volatility)
 
 
 def test_a_tail_too_heavy_to_fit_takes_the_last_good_one():
@@ -205,7 +231,7 @@ def test_unit_and_direction_do_not_matter(fx, power, short):
         ({"refit_every": 0}, "refit_every must be"),
         ({"days": 3}, "days must be"),
         ({"expanding": "no"}, "expanding must be"),
-        ({"level": 99}, "level is a confidence level"),
+        ({"level": 99}, "level must be a confidence level"),
         ({"windw": 500}, "no setting 'windw'"),
         ({"method": "gpd", "side": "up"}, "side must be"),
     ],

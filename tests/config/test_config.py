@@ -12,8 +12,8 @@ from volfit.config.document import MAX_BYTES
 from volfit.config.loading import _sections
 from volfit.config.model import ModelSettings
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules
+from volfit.credit.options import DefaultRateOptions
 from volfit.errors import SettingError
-from volfit.estimators.credit.options import DefaultRateOptions
 from volfit.fitting import Model
 from volfit.ingest import ReadOptions, Rules
 
@@ -88,7 +88,7 @@ def test_every_problem_is_reported_at_once_by_key_and_line(refusal):
         r"model.dist \(line 4\): must be one of normal, t,",
         r"model.windw \(line 4\).*Did you mean 'window'",
         r"risk.var \(line 5\).*such as 0.99",
-        r"risk.horizons\[0\] \(line 5\): must be 1 or more",
+        r"risk.horizons\[0\] \(line 5\): must be a whole number, from 1 to 1,000",
         r"risk.horizons\[1\] \(line 5\): must be a whole number; got 'ten'",
         r"window \(line 6\).*belongs under model",
         r"name \(line 1\): is given again on line 7",

@@ -19,14 +19,6 @@ def dem_gbp():
 
 
 @pytest.fixture(scope="session")
-def sp500():
-    """The S&P 500 that arch ships, in percent."""
-    from arch.data import sp500
-
-    return (100 * np.log(sp500.load()["Adj Close"]).diff().dropna()).rename("SPX")
-
-
-@pytest.fixture(scope="session")
 def vix(sp500):
     from arch.data import vix
 

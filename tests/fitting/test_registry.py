@@ -7,9 +7,9 @@ from scipy import integrate, stats
 
 import volfit
 from volfit.distributions import DISTRIBUTIONS
-from volfit.fitting.batch import prepare
-from volfit.fitting.sample import checked_sample, specify
-from volfit.fitting.starts import moment_starts
+from volfit.fitting.search.starts import moment_starts
+from volfit.fitting.specification.batch import prepare
+from volfit.fitting.specification.sample import checked_sample, specify
 from volfit.models import MODELS
 from volfit.parameters import Theta
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from volfit import VolfitError, read_returns
 from volfit.ingest import Quotes, ReadOptions, Rules, check, load
-from volfit.ingest.options import KINDS
+from volfit.options.reading import KINDS
 
 
 @pytest.fixture(scope="module")

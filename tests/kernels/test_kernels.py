@@ -1,3 +1,4 @@
+import math
 import os
 import subprocess
 import sys
@@ -11,8 +12,11 @@ from scipy import special
 import volfit
 from volfit.kernels import cache
 from volfit.kernels.formula import variable
+from volfit.kernels.functions import SPELLINGS
 from volfit.kernels.kernel import Kernel
 from volfit.kernels.program import Derivatives, Program, States, column, total
+from volfit.models import MODELS
+from volfit.models.garch import Garch
 
 
 def compiled(formula, lanes=4):
@@ -27,7 +31,7 @@ def test_exp_and_log_are_right_to_rounding():
     x = np.random.default_rng(0).uniform(-690, 690, 10_001)
     np.testing.assert_allclose(compiled(np.exp)(x)[0], np.exp(x), rtol=1e-15)
     np.testing.assert_allclose(compiled(np.log)(np.exp(x))[0], x, rtol=1e-15, atol=1e-15)
-    assert np.isnan(compiled(np.log)([0.0, -1.0, np.nan])[0]).all()
+    np.testing.assert_equal(compiled(np.log)([0.0, -1.0, np.nan])[0], [-np.inf, np.nan, np.nan])
     assert np.isnan(compiled(np.exp)(np.nan)[0])
 
 
@@ -37,33 +41,144 @@ def test_log_gamma_has_the_polygammas_as_derivatives():
     np.testing.assert_allclose(compiled(special.gammaln)(x), expected, rtol=1e-13, atol=2e-14)
 
 
-STEPS = [
-    lambda a, x: a + x,
-    lambda a, x: 2 * a - x / 3,
-    lambda a, x: a * x,
-    lambda a, x: a**2,
-    lambda a, x: x / (1 + a**2),
-    lambda a, x: np.sqrt(1 + a**2),
-    lambda a, x: np.exp(-(a**2)),
-    lambda a, x: np.log(x + a**2),
-    lambda a, x: x ** np.arcsinh(a),
-    lambda a, x: np.where(x > 1, a, -a),
-]
+def bounded(a):
+    return a / np.hypot(1, a)
 
 
-@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=5), st.sampled_from([0.4, 1.3]))
-def test_any_formula_compiles_to_what_numpy_computes(steps, at):
+STEPS = {  # each keeps a formula finite, and smooth at the points tried
+    "add": lambda a, x: np.add(a, x) + (+a),
+    "subtract": lambda a, x: np.subtract(2 * a, x / 3) - (1 - a),
+    "multiply": lambda a, x: np.multiply(a, x) * x,
+    "divide": lambda a, x: np.divide(x, 1 + a**2) + 1 / x,
+    "negative": lambda a, x: np.negative(a) * -x,
+    "positive": lambda a, x: np.positive(a),
+    "reciprocal": lambda a, x: np.reciprocal(2 + bounded(a)),
+    "power": lambda a, x: x ** np.arcsinh(a) + 2 ** bounded(a) + (x - 5) ** 3 + np.power(x, -1.5),
+    "float_power": lambda a, x: np.float_power(1 + a**2, 0.3),
+    "square": lambda a, x: np.square(bounded(a)),
+    "sqrt": lambda a, x: np.sqrt(1 + a**2),
+    "hypot": lambda a, x: np.hypot(a, x),
+    "absolute": lambda a, x: a * abs(x - 1) + np.abs(x - 1) ** 1.7,
+    "fabs": lambda a, x: a + np.fabs(1 - x),
+    "sign": lambda a, x: a * np.sign(x - 1),
+    "heaviside": lambda a, x: a + x * np.heaviside(x - 1, 0.5),
+    "less": lambda a, x: (x < 1) * a**2 + np.less(1, x),
+    "less_equal": lambda a, x: a * (x <= 1) - x * np.less_equal(1, x),
+    "greater": lambda a, x: a + x / (1 + (x > 1)) + np.greater(1, x),
+    "greater_equal": lambda a, x: np.where(x >= 1, a, -a) + np.greater_equal(1, x),
+    "equal": lambda a, x: np.where(np.sign(x - 1) == 1, a, x) + np.equal(x, x),
+    "not_equal": lambda a, x: np.where(np.sign(x - 1) != 1, a, x) + np.not_equal(x, x),
+    "logical_and": lambda a, x: a + np.logical_and(x > 0, x - 1) + (x > 0) * (x < 1),
+    "bitwise_and": lambda a, x: a + ((x > 0) & (x < 1)) + np.bitwise_and(x > 1, x < 2),
+    "logical_or": lambda a, x: a + np.logical_or(x > 1, x < 0),
+    "bitwise_or": lambda a, x: a + ((x > 1) | (x < 0)) + np.bitwise_or(x > 2, x < 1),
+    "logical_not": lambda a, x: a * np.logical_not(x > 1),
+    "invert": lambda a, x: a * ~(x > 1) + np.invert(x < 1),
+    "where": lambda a, x: np.where(x > 1, a, np.log(x + a**2)),
+    "maximum": lambda a, x: a * np.maximum(x, 1),
+    "minimum": lambda a, x: a * np.minimum(1, x),
+    "clip": lambda a, x: a * np.clip(x, 0.5, 2) + np.clip(x, None, 1),
+    "exp": lambda a, x: np.exp(-(a**2)),
+    "expm1": lambda a, x: np.expm1(bounded(a) * x / 40),
+    "log": lambda a, x: np.log(x + a**2),
+    "log1p": lambda a, x: np.log1p(bounded(a) * x / 40),
+    "log2": lambda a, x: np.log2(x + a**2),
+    "log10": lambda a, x: np.log10(x + a**2),
+    "sinh": lambda a, x: np.sinh(bounded(a)),
+    "cosh": lambda a, x: np.cosh(bounded(a)),
+    "tanh": lambda a, x: np.tanh(a),
+    "arcsinh": lambda a, x: np.arcsinh(a),
+    "expit": lambda a, x: special.expit(a),
+    "gammaln": lambda a, x: special.gammaln(x + 1 + bounded(a)),
+}
+
+
+def assert_compiles_right(steps, at):
     def formula(x):
         result = x
         for step in steps:
-            result = step(result, x)
+            result = STEPS[step](result, x)
         return result
 
     (value,), (slope,), (curvature,) = compiled(formula, lanes=1)(at)
-    low, middle, high = (float(formula(at + h)) for h in (-1e-4, 0, 1e-4))
+    low, middle, high = (float(formula(np.float64(at + h))) for h in (-1e-4, 0, 1e-4))
     assert value == pytest.approx(middle, rel=1e-12, abs=1e-14)
     assert slope == pytest.approx((high - low) / 2e-4, rel=1e-4, abs=1e-6)
     assert curvature == pytest.approx((high - 2 * middle + low) / 1e-8, rel=1e-3, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_each_function_compiles_to_what_numpy_computes(name):
+    for at in (0.4, 1.3):
+        assert_compiles_right([name], at)
+
+
+@given(st.lists(st.sampled_from(list(STEPS)), min_size=2, max_size=5), st.sampled_from([0.4, 1.3]))
+def test_any_formula_compiles_to_what_numpy_computes(steps, at):
+    assert_compiles_right(steps, at)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: (x - 5) ** x,
+        lambda x: x ** (x - 1),
+        lambda x: 0.0**x,
+        lambda x: np.where(x == 0, 7, x),
+        lambda x: np.where(x, 1, 2),
+        lambda x: (x <= 0) * 3 + (x >= 2) * x + np.sign(x) + np.heaviside(x, 0.3),
+        lambda x: np.maximum(np.sqrt(x), 1) + 0 * x,
+        lambda x: np.log1p(x * 1e-12) + np.expm1(x * 1e-12) + np.tanh(x * 1e-12),
+    ],
+)
+def test_edges_are_numpys(formula):
+    x = np.array([-2, -0.5, 0, 1, 2, 2.5, 3, 5, 6.5])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(compiled(formula)(x)[0], formula(x), rtol=1e-13)
+
+
+@pytest.mark.parametrize("terms", [175, 1000])
+def test_a_long_product_does_not_overflow(terms):
+    def weight(d):
+        w = d
+        for i in range(1, terms):
+            w = w * (i - d) / (i + 1)
+        return w
+
+    value, slope, _ = compiled(weight, lanes=1)(0.4)
+    assert value == pytest.approx(weight(0.4), rel=1e-12)
+    assert slope == pytest.approx((weight(0.4 + 1e-6) - weight(0.4 - 1e-6)) / 2e-6, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shock", "is_right"),
+    [
+        (lambda e: np.where(e == 0, 0.5, e**2), True),
+        (lambda e: (e <= 0) * np.square(e) + np.log1p(np.maximum(e, 0) ** 2), True),
+        (lambda e: e**2 if isinstance(e, float) else 1.01 * e**2, False),
+        (lambda e: 0.5 if isinstance(e, float) and e == 0 else e**2, False),
+    ],
+)
+def test_a_users_model_is_the_same_in_fit_and_update_or_is_refused(
+    shock, is_right, fx, monkeypatch
+):
+    class Own(Garch):
+        def news(self, theta, e, level):
+            return {"shock": shock(e), "fall": 0.0}
+
+    monkeypatch.setitem(MODELS, "own", Own)
+    returns = fx["USD"].where(np.arange(len(fx)) % 7 > 0, 0.0)
+    if not is_right:
+        with pytest.raises(volfit.SettingError, match="compiled as in numpy"):
+            volfit.fit(returns, vol="own", mean="zero")
+        return
+    fit = volfit.fit(returns, vol="own", mean="zero")
+    variance, (omega, alpha, beta) = (returns**2).mean(), fit.params
+    news = variance * shock((returns / variance**0.5).to_numpy())
+    expected = omega + alpha * news + beta * fit.volatility.to_numpy() ** 2
+    assert fit.volatility.to_numpy()[1:] ** 2 == pytest.approx(expected[:-1], rel=1e-10)
+    after_no_move = omega + alpha * variance * shock(np.float64(0)) + beta * expected[-1]
+    assert fit.update([0.0]).next_volatility ** 2 == pytest.approx(after_no_move, rel=1e-10)
 
 
 def test_a_folded_sum_of_logs_neither_overflows_nor_hides_negatives():
@@ -80,6 +195,10 @@ def test_a_formula_that_cannot_be_traced_says_why():
         max(variable("x"), 0)
     with pytest.raises(volfit.SettingError, match="not sin"):
         np.sin(variable("x"))
+    with pytest.raises(volfit.SettingError, match="math"):
+        math.exp(variable("x"))
+    with pytest.raises(volfit.SettingError, match="add or subtract conditions"):
+        (variable("x") < 0) + (variable("x") < 1)
 
 
 def test_damaged_code_is_not_loaded(tmp_path, monkeypatch):

@@ -1,19 +1,19 @@
 import csv
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
-import pandas as pd
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 from tests.store.locations import location, postgres
 from volfit import pipeline
+from volfit.cli.logs import errors_as_exit_code
 from volfit.cli.main import app
 
 __all__ = ["location", "postgres"]
-
-ROOT = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,14 @@ class Desk:
 
     def command(self, name, *arguments):
         arguments = [name, str(self.config), *map(str, arguments)]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False)
-
-
-@pytest.fixture(scope="session")
-def rates():
-    return pd.read_csv(ROOT / "data" / "ecb_rates.csv", index_col=0, parse_dates=True)
+        with CliRunner().isolation() as (stdout, *_), pytest.raises(SystemExit) as ended:
+            try:
+                with errors_as_exit_code():
+                    app(arguments)
+            finally:
+                sys.stdout.flush()
+                printed = stdout.getvalue().decode()
+        return SimpleNamespace(exit_code=ended.value.code, stdout=printed)
 
 
 @pytest.fixture

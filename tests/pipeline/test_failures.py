@@ -16,7 +16,7 @@ from sqlalchemy import Engine, event
 
 import volfit
 from volfit import pipeline
-from volfit.pipeline.sheets import sheets_of
+from volfit.pipeline.export.csv_files import csv_files
 from volfit.store import StoreError
 from volfit.store.records import RUN_JSON
 
@@ -47,7 +47,7 @@ def assert_nothing_is_partial(desk):
         if path.name == "report.html":
             assert content.rstrip().endswith(b"</html>")
         elif path.name == "results.csv":
-            assert content in [sheets_of(run)["results.csv"] for run in runs]
+            assert content in [csv_files(run)["results.csv"] for run in runs]
         else:
             assert RUN_JSON.validate_json(content) in runs
 
@@ -55,7 +55,7 @@ def assert_nothing_is_partial(desk):
 def assert_published(desk, run):
     folder = desk.output / str(run.as_of)
     assert RUN_JSON.validate_json((folder / "results.json").read_bytes()) == run
-    assert (folder / "results.csv").read_bytes() == sheets_of(run)["results.csv"]
+    assert (folder / "results.csv").read_bytes() == csv_files(run)["results.csv"]
     assert {path.name for path in desk.output.iterdir() if path.is_dir()} == {str(run.as_of)}
 
 

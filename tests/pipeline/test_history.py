@@ -6,7 +6,9 @@ import pytest
 
 import volfit
 from volfit import pipeline
-from volfit.pipeline import assess, attribution, daily, monitor
+from volfit.assessment import assess
+from volfit.pipeline import attribution, daily
+from volfit.pipeline.monitoring import scores as monitor
 
 CAUSES = list(attribution.CAUSES)
 
@@ -104,7 +106,9 @@ def test_unusual_moves_and_lost_series_are_pointed_out(desk):
 def test_a_failed_fit_takes_the_last_good_parameters_and_later_ewma(desk, prices, monkeypatch):
     desk.configure(fallback={"days": 3})
     good = desk.results("2020-03-16")["USD"]
-    monkeypatch.setattr(assess, "fit_many", lambda xs, _: [volfit.InputError("No peak.")] * len(xs))
+    monkeypatch.setattr(
+        assess, "fit_many", lambda xs, *_, **__: [volfit.InputError("No peak.")] * len(xs)
+    )
     returns = np.log(prices["USD"]).diff().dropna()
 
     for day in "2020-03-17", "2020-03-19":
@@ -179,7 +183,7 @@ def test_diff_blames_the_software_for_what_an_older_version_did(desk, monkeypatc
     with monkeypatch.context() as older:
         older.setattr(daily, "versions", lambda: {"volfit": "0.0.1"})
         real = assess.fit_many
-        older.setattr(assess, "fit_many", lambda xs, model: real([x[50:] for x in xs], model))
+        older.setattr(assess, "fit_many", lambda xs, model, **_: real([x[50:] for x in xs], model))
         desk.run()
     desk.run()
     assert shares(desk, "2020-03-20.1", "2020-03-20.2")[1]["USD"] == ["software"]

@@ -5,8 +5,8 @@ from math import ceil
 import pandas as pd
 import pytest
 
+from tests.store.redrawing import redraw
 from volfit import pipeline
-from volfit.store.redraw import redraw
 
 MOST_SERIES = 50  # of a wider file, evenly spaced
 PANELS = {

@@ -10,14 +10,14 @@ import pytest
 from arch import arch_model
 
 import volfit
+from tests.store.redrawing import redraw
 from volfit import pipeline
+from volfit.assessment import assess
 from volfit.fitting import Fit
-from volfit.fitting.crosscheck import Crosscheck
+from volfit.fitting.uncertainty.crosscheck import Crosscheck
 from volfit.models import MODELS
-from volfit.pipeline import assess
 from volfit.pipeline.evaluation import crosscheck_sample
 from volfit.store.records import RUN_JSON
-from volfit.store.redraw import redraw
 
 LAST = date(2020, 3, 20)
 
@@ -147,7 +147,7 @@ def test_one_bad_series_or_source_stops_no_other(desk, new_desk, prices, with_re
 
 
 def test_even_an_internal_error_stops_only_its_series(desk, monkeypatch):
-    def fit_many(series, *arguments):
+    def fit_many(series, *arguments, **_):
         if any(one.name == "GBP" for one in series):
             raise ZeroDivisionError
         return real(series, *arguments)

@@ -8,10 +8,11 @@ import pytest
 
 from tests.api.serving import serving
 from tests.report.desks import BEFORE, MARKUP
-from volfit.pipeline.validation import validate
-from volfit.report import render_run, render_validation
+from volfit.assessment.records import Inputs
+from volfit.pipeline.backtest import validate
+from volfit.report import render_backtest, render_run
 from volfit.report.page import link_to
-from volfit.store import Inputs, WritableStore
+from volfit.store import WritableStore
 from volfit.store.inputs import pack
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -182,7 +183,7 @@ def test_five_thousand_series(visit, store, run, results, tmp_path):
 
 def test_the_validation_report(visit, config, tmp_path):
     validation = validate(config)
-    (path := tmp_path / "report.html").write_text(render_validation(validation), "utf-8")
+    (path := tmp_path / "report.html").write_text(render_backtest(validation), "utf-8")
     page = visit(path.as_uri())
     assert "DEAD" in page.inner_text("#actions")
     assert validation.method[0] in page.inner_text("#method")

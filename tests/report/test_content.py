@@ -17,10 +17,10 @@ from scipy import stats
 import volfit
 from tests.report.desks import DATA, LAST, prices, write_desk
 from volfit import pipeline
-from volfit.backtesting import Comparison, SeriesValidation, Validation, backtest_var
-from volfit.report import formats, render_run, render_series, render_validation, views
+from volfit.assessment.records import CrossCheck
+from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
+from volfit.report import formats, render_backtest, render_run, render_series, views
 from volfit.report.overview import overview_of
-from volfit.store.records import CrossCheck
 
 
 def charts_in(view):
@@ -158,8 +158,8 @@ def test_a_run_of_default_rates_alone(tmp_path):
 def test_another_systems_var_is_not_shown_as_percent():
     pnl = 1e6 * np.random.default_rng(0).standard_normal(500)
     tested = backtest_var(pnl, np.full(500, 1e6))
-    series = SeriesValidation.of("book", "pnl", (), [Comparison.of([tested])])
-    page = render_validation(Validation("theirs", None, 0.99, 0.975, (series,)))
+    series = SeriesBacktest.of("book", "pnl", (), [Comparison.of([tested])])
+    page = render_backtest(Evidence("theirs", None, 0.99, 0.975, (series,)))
     assert "1 series needs action" in page
     assert charts_in(page)["P&L"]["Breach"][0].to_numpy() == pytest.approx(pnl[pnl < -1e6])
 

@@ -112,11 +112,11 @@ def test_monte_carlo_errors_match_the_spread_between_seeds(level):
     assert es_error.mean() == pytest.approx(es.std(), rel=0.1)
 
 
-def test_too_few_or_too_many_paths_are_refused():
-    with pytest.raises(SettingError, match="10,000 paths"):
+def test_too_few_or_too_many_paths_are_refused(gjr):
+    with pytest.raises(SettingError, match="paths must be 10,000"):
         simulated_risk(RiskSpec(0.999), np.zeros(5000))
     with pytest.raises(SettingError, match="limit"):
-        draw_shocks(RiskSpec(horizon=1000), HEAVY, 10**9, generator(0, "a"))
+        gjr.risk(horizon=1000, paths=10**9)
 
 
 def test_resampled_shocks_are_residuals_and_a_longer_horizon_extends_them():

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from tests.store.make_fixture import FIXTURES, LOANS, prices, write_desk
+from tests.store.redrawing import redraw
 from volfit import pipeline
 from volfit.store.records import RUN_JSON
-from volfit.store.redraw import redraw
 
 
 @pytest.fixture(params=sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
@@ -60,3 +60,8 @@ def test_its_history_carries_on(config):
     usd = pipeline.run(config).series[0]
     assert (usd.scores[0].days, str(usd.previous.as_of)) == (2, "2015-01-15")
     assert pipeline.diff(config, "2015-01-15.1", "2015-01-15.2").table["restated_data"]["USD"] != 0
+
+
+def test_an_old_es_is_read_with_its_level(config):
+    with pipeline.open_store(config) as store:
+        assert set(store.history("USD")["es_level"]) == {0.975}

@@ -14,11 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import event, func, select
 
+from volfit.assessment.records import Inputs, RiskFigure, SeriesResult
 from volfit.ingest import Quotes
-from volfit.store import Inputs, NotStored, Run, SeriesResult, Store, StoreError, WritableStore
+from volfit.store import NotStored, Run, Store, StoreError, WritableStore
 from volfit.store.database import MIGRATIONS, Database
 from volfit.store.inputs import pack, unpack
-from volfit.store.records import RiskFigure
 from volfit.store.schema import HEAD, blocks, metadata
 
 MONDAY, TUESDAY = date(2024, 1, 8), date(2024, 1, 9)
@@ -236,3 +236,15 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match="not a database"):
         WritableStore(path, "desk")
     assert path.read_text() == "date,USD\n" * 100
+
+
+def test_several_values_a_day_are_stored_with_the_quotes():
+    dates = np.arange("2020-01-01", "2021-06-01", dtype="M8[D]")
+    close, high, low = np.random.default_rng(0).random((3, dates.size))
+    quotes = Quotes("A", "price", dates, close, extras={"high": high, "low": low})
+    packed = pack(Inputs({"A": quotes.until("2021-03-31")}))
+    back = unpack(packed.entries, packed.blocks).series["A"]
+    assert list(back.extras) == ["high", "low"] and str(back.dates[-1]) == "2021-03-31"
+    assert np.array_equal(
+        [back.values, *back.extras.values()], np.array([close, high, low])[:, :456]
+    )

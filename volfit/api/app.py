@@ -30,7 +30,24 @@ class Refusal(BaseModel):
 
 
 def create_app(config: Config | str | PathLike[str], token: str | None = None) -> FastAPI:
-    """An ASGI application over a config's store. Without a token it answers only to loopback."""
+    """An ASGI application over a config's store.
+
+    Parameters
+    ----------
+    config : path
+    token : str, optional
+        The secret that clients must send. Without one it answers only to loopback.
+
+    Returns
+    -------
+    fastapi.FastAPI
+
+    Examples
+    --------
+    >>> from volfit.api import create_app
+    >>> "/api/fit" in create_app("configs/desk.yaml").openapi()["paths"]
+    True
+    """
     desk = Desk(load_config(config))
 
     @asynccontextmanager

@@ -1,66 +1,89 @@
-"""Fitting posted returns. The limits keep one request's time, and the kernels compiled, finite."""
+"""Assessing posted returns. The limits keep a request's time, and the kernels compiled, finite."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from datetime import date
+from typing import Annotated, Any, Literal
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from volfit.distributions import DISTRIBUTIONS
-from volfit.fitting import fit
-from volfit.models import MODELS
-from volfit.pipeline.figures import estimate_of
-from volfit.risk import METHODS, Risk
-from volfit.store.records import Estimate
+from volfit.assessment.assess import assess
+from volfit.assessment.jobs import Plan
+from volfit.assessment.records import Estimate
+from volfit.assessment.sources import returns_job
+from volfit.errors import InputError
+from volfit.fitting import Model
+from volfit.ingest import Finding
+from volfit.options.declaring import options_of
+from volfit.options.model import FitOptions
+from volfit.options.risk import RiskOptions
+from volfit.options.rules import Rules
+from volfit.risk import Risk, RiskSpec
 
 MOST_RETURNS = 50_000
-LONGEST_HORIZON = 250
-HIGHEST_LEVEL = 0.999
+_HIGHEST = {"level": 0.999, "es_level": 0.999, "paths": 20_000}
+_HIGHEST |= dict.fromkeys(("p", "o", "q", "ar", "ma"), 2)
+_LEFT_OUT = ("fixed", "criterion", "horizons", "short")  # each set of `fixed` names is a kernel
+_GROUPS = (Model, FitOptions, RiskOptions, Rules)
 
-Order = Annotated[int, Field(ge=0, le=2)]
-Level = Annotated[float, Field(gt=0.5, le=HIGHEST_LEVEL)]
+
+def _options() -> dict[str, Any]:
+    fields = {}
+    for option in (option for group in _GROUPS for option in options_of(group).values()):
+        kind = list if option.shape is tuple else option.shape or option.kind
+        default = None if option.shape or option.name == "window" else option.default
+        field = Field(default, description=option.help, le=_HIGHEST.get(option.name))
+        fields[option.name] = (kind | None, field)
+    return {name: field for name, field in fields.items() if name not in _LEFT_OUT}
 
 
-class FitRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+class _Series(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, str_max_length=200)
 
     returns: list[float] = Field(
-        max_length=MOST_RETURNS, fail_fast=True, description="Oldest first, in any unit."
+        max_length=MOST_RETURNS, fail_fast=True, description="Log returns, oldest first, any unit."
     )
-    vol: str = Field("garch", max_length=20, description=", ".join(MODELS))
-    dist: str = Field("normal", max_length=20, description=", ".join(DISTRIBUTIONS))
-    mean: Literal["constant", "zero", "arma"] = "constant"
-    p: Order | None = Field(None, description="Lags of the shock.")
-    o: Order | None = Field(None, description="Lags of its asymmetric part.")
-    q: Order | None = Field(None, description="Lags of the variance.")
-    ar: Order | None = Field(None, description="With mean arma.")
-    ma: Order | None = Field(None, description="With mean arma.")
-    level: Level = Field(0.99, description="Of the VaR.")
-    es_level: Level = Field(0.975, description="Of the ES.")
-    horizon: int = Field(1, ge=1, le=LONGEST_HORIZON, description="In days.")
+    dates: list[Annotated[date, Field(strict=False)]] | None = Field(
+        None, fail_fast=True, description="One for each return."
+    )
+    as_of: date | None = Field(None, strict=False, description="Default: the last of the dates.")
+    name: str = Field("", description="With the seed, it fixes the random numbers.")
+    horizon: int = Field(RiskSpec.horizon, ge=1, le=250, description="In days.")
     side: Literal["long", "short"] = "long"
-    method: str = Field("fhs", max_length=20, description=", ".join(METHODS))
-    seed: int = Field(0, ge=0, lt=2**63, description="Of simulated figures.")
+
+
+FitRequest: Any = create_model("FitRequest", __base__=_Series, **_options())
 
 
 @dataclass(frozen=True)
 class FitAnswer:
     """Every figure is in the unit of the returns, and a positive VaR or ES is a loss."""
 
+    status: str
+    reason: str
+    findings: tuple[Finding, ...]
     nobs: int
-    estimate: Estimate
-    fallback: str | None  # why the forecasts come from another peak or from EWMA
+    estimate: Estimate | None
+    fallback: str | None  # why the forecasts do not come from the estimate
     volatility: list[float]  # of each day up to the horizon
     risk: Risk
 
 
-def answer(request: FitRequest) -> FitAnswer:
-    model = request.model_dump(include={"vol", "dist", "mean", "p", "o", "q", "ar", "ma"})
-    asked = request.model_dump(exclude={"returns", *model})
-    fitted = fit(np.array(request.returns), model)
-    risk = fitted.risk(**asked)
-    volatility = [fitted.next_volatility]
+def answer(request: Any) -> FitAnswer:
+    """A series that fails is an error, with the reason that a run would give."""
+    model, fitting, risk, rules = (
+        request.model_dump(include=set(options_of(group)), exclude_none=True) for group in _GROUPS
+    )
+    risk = RiskOptions(**risk, horizons=request.horizon, short=request.side == "short")
+    job = returns_job(request.name, request.returns, request.dates, request.window, Rules(**rules))
+    as_of = request.as_of or (request.dates or [date.today()])[-1]
+    (found,) = assess(Plan(as_of, [Model(**model)], FitOptions(**fitting), risk), [job])
+    result, forecaster = found.result, found.forecaster
+    if forecaster is None:
+        raise InputError(result.reason)
+    volatility = [forecaster.next_volatility]
     if request.horizon > 1:
-        volatility = fitted.forecast(request.horizon, seed=request.seed)["volatility"].tolist()
-    estimate = estimate_of(fitted, "sandwich", skip=0)
-    return FitAnswer(fitted.nobs, estimate, fitted.fallback, volatility, risk)
+        days = forecaster.forecast(request.horizon, seed=risk.seed, paths=risk.path_count)
+        volatility = days["volatility"].tolist()
+    why = next((f.message for f in result.findings if f.status == "fallback"), None)
+    nobs, status = (found.fit or forecaster).nobs, (result.status, result.reason, result.findings)
+    return FitAnswer(*status, nobs, result.estimate, why, volatility, found.risks[-1])

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
-from volfit.api.bodies import QuickJsonRoute
 from volfit.api.desk import TheDesk
 from volfit.api.fitting import FitAnswer, FitRequest, answer
 from volfit.api.health import Health, health_of
-from volfit.store import Run, SeriesResult, Store, StoreError
+from volfit.assessment.records import SeriesResult
+from volfit.store import Run, Store, StoreError
 from volfit.store.rows import flat_row
 
 Label = Annotated[
@@ -19,7 +19,7 @@ Label = Annotated[
 ]
 Name = Annotated[str, Path(max_length=1000, pattern=r"^[^\x00]+$", description="Of a series.")]
 
-router = APIRouter(route_class=QuickJsonRoute)
+router = APIRouter()
 log = logging.getLogger(__name__)
 
 

@@ -14,15 +14,16 @@ import pandas as pd
 
 from volfit.backtesting.comparison import Comparison
 from volfit.backtesting.entry import backtest_var
-from volfit.backtesting.validation import Validation
-from volfit.backtesting.verdict import SeriesValidation
-from volfit.errors import InputError, SettingError
+from volfit.backtesting.evidence import Evidence
+from volfit.backtesting.verdict import SeriesBacktest
+from volfit.errors import InputError, SettingError, listing
 from volfit.ingest import Quotes, ReadOptions, Table, load, read_table
-from volfit.ingest.quotes import index_of
-from volfit.ingest.table import listing
-from volfit.ingest.vocabulary import word
+from volfit.ingest.reading.vocabulary import word
+from volfit.ingest.series.quotes import last_of
+from volfit.options.declaring import require_count
+from volfit.options.risk import RiskOptions
 from volfit.risk import RiskSpec
-from volfit.risk.spec import as_percent, require_count
+from volfit.risk.spec import as_percent
 
 _HEADERS = {  # without case, spaces or punctuation
     "pnl": r"\w*(pnl|pandl)\w*|(actual|clean|daily|hypo\w*)?pl|profit(and)?(loss)?|reali[sz]ed",
@@ -49,7 +50,7 @@ class Columns:
     lag: int = 0  # rows from a forecast down to the P&L that it is for
 
 
-def validate_columns(source: str, given: Columns, reading: ReadOptions) -> Validation:
+def backtest_columns(source: str, given: Columns, reading: ReadOptions) -> Evidence:
     table, inferred = read_table(source, reading), dict[str, None]()
     columns = _resolved(table, given, inferred.setdefault)
     names = [columns.pnl, *columns.var, columns.es, columns.es_var, columns.pit]
@@ -70,14 +71,12 @@ def validate_columns(source: str, given: Columns, reading: ReadOptions) -> Valid
         try:
             results.append(_validated(book, quotes, columns, inferred.setdefault))
         except InputError as error:
-            results.append(SeriesValidation(book, "failed", str(error), "pnl"))
+            results.append(SeriesBacktest(book, "failed", str(error), "pnl"))
     if all(result.status == "failed" for result in results):
         raise InputError(results[0].reason)
-    last = max(
-        (q.dates[-1].item() for q in books.values() if q.dated and q.dates.size), default=None
-    )
+    last = last_of(quotes for quotes in books.values() if quotes.dated)
     levels = RiskSpec(columns.level or 0, columns.es_level).levels
-    return Validation(name, last, *levels, tuple(results), sources={table.name: tuple(inferred)})
+    return Evidence(name, last, *levels, tuple(results), sources={table.name: tuple(inferred)})
 
 
 def _resolved(table: Table, given: Columns, note: Note) -> Columns:
@@ -100,7 +99,9 @@ def _resolved(table: Table, given: Columns, note: Note) -> Columns:
     if len({table.is_percent(column) for column in read}) > 1:
         raise InputError(f"Only some of {listing(read)} have percent signs: give them one unit.")
 
-    level = given.level if given.level is not None else _level(var, "level", 0.99, note)
+    level = (
+        given.level if given.level is not None else _level(var, "level", RiskOptions.level, note)
+    )
     es_level = given.es_level
     if es and es_level is None:
         es_level = _level([es], "es-level", level, note)
@@ -136,7 +137,7 @@ def _level(headers: Sequence[str], option: str, default: float, note: Note) -> f
 
 def _validated(
     book: str, quotes: Mapping[str, Quotes], columns: Columns, note: Note
-) -> SeriesValidation:
+) -> SeriesBacktest:
     frame = pd.DataFrame({column: _series(column, own) for column, own in quotes.items()})
     frame = frame.sort_index()
     for column in filter(None, (*columns.var, columns.es, columns.es_var)):
@@ -154,7 +155,7 @@ def _validated(
     }
     backtests = [backtest_var(pnl, forecasts[columns.var[0]], level, **tail)]
     backtests += [backtest_var(pnl, forecasts[column], level) for column in columns.var[1:]]
-    return SeriesValidation.of(book, "pnl", (), [Comparison.of(backtests)])
+    return SeriesBacktest.of(book, "pnl", (), [Comparison.of(backtests)])
 
 
 def _series(column: str, quotes: Quotes) -> pd.Series:
@@ -165,4 +166,4 @@ def _series(column: str, quotes: Quotes) -> pd.Series:
             f"{column!r} has different values for {quotes.label(quotes.days[repeats[0]])}. Keep "
             "one, or say with --series-column which column names the book."
         )
-    return pd.Series(quotes.values, index_of(quotes.days, quotes.dated))
+    return quotes.as_series()

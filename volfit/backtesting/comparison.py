@@ -10,9 +10,11 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.backtesting.result import Backtest
 from volfit.display import Summary
-from volfit.errors import InputError, require_choice
+from volfit.errors import InputError
+from volfit.options.backtest import FEWEST_DAYS
+from volfit.options.declaring import require_choice
 from volfit.risk.backtests import diebold_mariano, qlike, quantile_loss
-from volfit.risk.backtests.table import FEWEST_DAYS, SIGNIFICANCE
+from volfit.risk.backtests.table import SIGNIFICANCE
 
 LOSSES = {"qlike": "QLIKE", "quantile_loss": "quantile loss"}
 _COVERAGE = ("days", "breaches", "breach_rate", "kupiec_p", "zone")

@@ -1,78 +1,142 @@
 """Backtesting one model, several, or another system's forecasts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from volfit.backtesting.comparison import Comparison
-from volfit.backtesting.design import Design
 from volfit.backtesting.forecasts import rolling_forecasts
 from volfit.backtesting.result import Backtest
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Model, Regressor
-from volfit.fitting.sample import Specification, join, specify
+from volfit.fitting.rolling import roll
 from volfit.fitting.selection import Candidates, labelled
-from volfit.fitting.series import as_series
-from volfit.fitting.solving import EWMA
+from volfit.fitting.specification.model import EWMA, ModelLike
+from volfit.fitting.specification.sample import Specification, join, specify
+from volfit.fitting.specification.series import as_series
+from volfit.forecasting import Forecaster
+from volfit.forecasting.rolling import Roll, walk
+from volfit.forecasting.sources import LAST_GOOD_DAYS
+from volfit.options.backtest import Design
+from volfit.options.declaring import options_of
+from volfit.options.risk import levels
 from volfit.risk import RiskSpec
 from volfit.risk.backtests import backtest_table
 
 
 def backtest(
     returns: Any,
-    model: Model | Mapping[str, Any] | str | None = None,
+    model: ModelLike | Callable[[pd.Series], Forecaster] = None,
     *,
-    window: int = 1000,
-    refit_every: int = 1,
-    expanding: bool = False,
-    days: int | None = None,
-    level: float = 0.99,
-    es_level: float | None = None,
-    side: str = "long",
-    method: str = "fhs",
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
 ) -> Backtest:
     """Forecast each day's volatility, VaR and ES from the days before it, and test the forecasts.
 
-    `settings` are those of `fit`, and `level`, `es_level`, `side` and `method` those of
-    `Fit.risk`. With `days`, only the last so many days are forecast.
+    Parameters
+    ----------
+    returns : Series or 1-D array
+        In any unit.
+    model : Model, mapping, str or callable, optional
+        As for `fit`; or a function from a window of returns to a `Forecaster` of your own.
+    mean_regressors, variance_regressors : sequence of Regressor
+    window : int, default 1000
+        The returns in each fit.
+    min_window : int, optional
+        Start as soon as there are so many returns, and let the window grow from there.
+    expanding : bool, default False
+        Fit all the earlier days, starting with at least `window`.
+    refit_every : int, default 1
+        Days between refits. The volatility still moves daily.
+    days : int, optional
+        Forecast only the last so many days.
+    level, es_level, side, method
+        As for `Fit.risk`.
+    **settings
+        Those of `Model`, such as ``vol="gjr", dist="t"``.
+
+    Returns
+    -------
+    Backtest
+        `.forecasts` has a row for each day, and `.tests` one for each test.
+
+    References
+    ----------
+    Kupiec (1995), Journal of Derivatives 3(2). Christoffersen (1998), International Economic
+    Review 39(4). Du and Escanciano (2017), Management Science 63(4).
+
+    Examples
+    --------
+    >>> result = volfit.backtest(returns["USD"], vol="gjr", dist="t", days=500)
+    >>> result.days, result.zone
+    (500, 'green')
     """
-    design = Design(window, refit_every, expanding, days)
-    spec = RiskSpec(level, es_level, side=side, method=method)
+    design, spec, settings = _parted(settings)
+    if callable(model):
+        if settings or mean_regressors or variance_regressors:
+            raise SettingError("A function makes its own model, so it takes no model's settings.")
+        label = getattr(model, "__name__", "forecaster")
+        return _backtests(as_series(returns), label, partial(walk, model), design, [spec])[0]
     specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
-    series = _shared_days(returns, [specification])
-    return _backtests(series, specification.model.label, specification, design, [spec])[0]
+    series, label = _shared_days(returns, [specification]), specification.model.label
+    return _backtests(series, label, partial(roll, specification), design, [spec])[0]
 
 
 def compare(
     returns: Any,
     candidates: Candidates,
     *,
-    window: int = 1000,
-    refit_every: int = 1,
-    expanding: bool = False,
-    days: int | None = None,
-    level: float = 0.99,
-    es_level: float | None = None,
-    side: str = "long",
-    method: str = "fhs",
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
 ) -> Comparison:
-    """Backtest EWMA and the candidates on the same days. They and `settings` are as in `select`."""
-    design = Design(window, refit_every, expanding, days)
-    spec = RiskSpec(level, es_level, side=side, method=method)
+    """Backtest the candidates and EWMA on the same days, and test which forecasts best.
+
+    Parameters
+    ----------
+    returns : Series or 1-D array
+    candidates : iterable of Model, mapping or str
+        As for `select`.
+    mean_regressors, variance_regressors : sequence of Regressor
+    **settings
+        Those of `backtest`. A model's settings apply to every candidate.
+
+    Returns
+    -------
+    Comparison
+        `.table` has a row for each model, and `.pairs` a Diebold-Mariano test of each pair.
+
+    Examples
+    --------
+    >>> volfit.compare(returns["USD"], ["garch", "gjr"], days=250).table.index.tolist()
+    ['GARCH(1,1)-normal', 'GJR(1,1,1)-normal', 'EWMA']
+    """
+    design, spec, settings = _parted(settings)
     specifications = labelled(candidates, mean_regressors, variance_regressors, **settings)
     return comparisons(returns, specifications, design, [spec])[0]
 
 
+def _parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]:
+    """The design, the figure to test, and the keywords that are left for the model."""
+    rest = dict(given)
+    design, risk = (
+        {name: rest.pop(name) for name in names if name in rest}
+        for names in (options_of(Design), ("side", "method"))
+    )
+    spec = RiskSpec(*levels(rest.pop("level", None), rest.pop("es_level", None)), **risk)
+    return Design(**design), spec, rest
+
+
 def comparisons(
-    returns: Any, candidates: Mapping[str, Specification], design: Design, specs: Sequence[RiskSpec]
+    returns: Any,
+    candidates: Mapping[str, Specification],
+    design: Design,
+    specs: Sequence[RiskSpec],
+    last_good_days: int = LAST_GOOD_DAYS,
 ) -> list[Comparison]:
     """One for each spec. A candidate that fails is recorded, unless all do."""
     series = _shared_days(returns, candidates.values())
@@ -80,7 +144,8 @@ def comparisons(
     benchmark = {} if EWMA.label in candidates else {"EWMA": specify(EWMA)}
     for label, specification in {**candidates, **benchmark}.items():
         try:
-            results.append(_backtests(series, label, specification, design, specs))
+            rolled = partial(roll, specification, last_good_days=last_good_days)
+            results.append(_backtests(series, label, rolled, design, specs))
         except InputError as error:
             failures[label] = str(error)
     if failures.keys() >= candidates.keys():
@@ -91,7 +156,7 @@ def comparisons(
 def backtest_var(
     pnl: ArrayLike,
     var: ArrayLike,
-    level: float = 0.99,
+    level: float | None = None,
     *,
     es: ArrayLike | None = None,
     es_level: float | None = None,
@@ -100,12 +165,36 @@ def backtest_var(
 ) -> Backtest:
     """Test another system's one-day forecasts, each standing on the day that it is for.
 
-    A gain is a positive P&L, and a loss a positive VaR. `es` adds Acerbi and Székely's test, which
-    needs `es_var`, the VaR at `es_level`, where the levels differ. `pit`, the forecast chance of a
-    P&L as low as the day's, adds Du and Escanciano's.
+    Parameters
+    ----------
+    pnl, var : array-like
+        A gain is a positive P&L, and a loss a positive VaR.
+    level : float, default 0.99
+        Of the VaR.
+    es : array-like, optional
+        Adds Acerbi and Székely's test.
+    es_level : float, optional
+        Of the ES. Default: the VaR's; or 0.975 if there is an `es_var` and no `level`.
+    es_var : array-like, optional
+        The VaR at `es_level`, which that test needs where the levels differ.
+    pit : array-like, optional
+        The forecast chance of a P&L as low as the day's. Adds Du and Escanciano's tests.
+
+    Returns
+    -------
+    Backtest
+
+    Examples
+    --------
+    >>> pnl = 1e6 * returns["USD"].iloc[-250:]
+    >>> volfit.backtest_var(pnl, var=[500.0] * 250).zone
+    'red'
     """
     if es is None and (es_var is not None or (es_level is not None and pit is None)):
         raise SettingError("es_level and es_var would go unused without es.")
+    if level is None:
+        level, usual = levels(None, es_level)
+        es_level = es_level if es_var is None else usual
     optional = {"es": es, "es_var": es_var, "pit": pit}
     columns = _on_the_same_days(
         {"pnl": pnl, "var": var} | {key: own for key, own in optional.items() if own is not None}
@@ -144,11 +233,11 @@ def _shared_days(returns: Any, specifications: Iterable[Specification]) -> pd.Se
 def _backtests(
     returns: pd.Series,
     label: str,
-    specification: Specification,
+    roll: Roll,
     design: Design,
     specs: Sequence[RiskSpec],
 ) -> list[Backtest]:
-    tables = rolling_forecasts(returns, specification, design, specs)
+    tables = rolling_forecasts(returns, roll, design, specs)
     return [
         Backtest.of(returns.name, label, spec, design, table, _tests(spec, table))
         for spec, table in zip(specs, tables, strict=True)

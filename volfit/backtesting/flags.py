@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from volfit.backtesting.design import Design
-from volfit.fitting.series import label
+from volfit.fitting.specification.series import label
 from volfit.flags import Flag
+from volfit.options.backtest import Design
 from volfit.risk import RiskSpec
 from volfit.risk.measures import extrapolation
 
 _MARKS = {
     "carried": "the window could not be fitted, so the last good parameters were carried forward",
-    "fallback": "the best fit was unsound, so the forecast came from a lower peak or EWMA",
+    "fallback": "the best fit was unsound, so the forecast came from another, or from EWMA",
     "failed": "there was no forecast, and the tests leave those days out",
 }
 _USUAL_RATIO = (0.01, 5)  # of a typical day's P&L to its VaR, which is about 0.25
@@ -26,7 +26,7 @@ def window_flags(forecasts: pd.DataFrame, spec: RiskSpec, design: Design) -> Ite
             when = f"{len(days):,} days, the first {first}," if len(days) > 1 else first
             yield Flag(status, f"On {when} {meaning}.")
     if spec.method != "parametric" and not (design.expanding and design.days):
-        yield from extrapolation(spec, design.window)
+        yield from extrapolation(spec, design.shortest)
 
 
 def column_flags(forecasts: pd.DataFrame, days_tested: int) -> Iterator[Flag]:

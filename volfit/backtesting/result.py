@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.backtesting.design import Design
 from volfit.backtesting.flags import column_flags, window_flags
 from volfit.display import Summary
-from volfit.fitting.series import label as day_label
+from volfit.fitting.specification.series import label as day_label
 from volfit.flags import Flag
+from volfit.options.backtest import Design
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
 
@@ -94,6 +94,6 @@ class Backtest:
 
 def _subject(forecasts: pd.DataFrame, spec: RiskSpec, design: Design | None) -> str:
     (level, es_level), days = spec.levels, forecasts.index
-    es = f" and {as_percent(es_level)} ES" * ("es" in forecasts)
+    es = f" and {as_percent(es_level)} ES" if "es" in forecasts else ""
     how = f" ({spec.side}, {spec.method})" if design else ""
     return f"{as_percent(level)} VaR{es}{how}, {day_label(days[0])} to {day_label(days[-1])}"

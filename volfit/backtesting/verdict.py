@@ -5,51 +5,81 @@ from dataclasses import dataclass, field, replace
 
 from volfit.backtesting.comparison import Comparison
 from volfit.backtesting.result import Backtest
+from volfit.flags import ACTION_STATUSES
 from volfit.ingest import Finding
 from volfit.risk.backtests import TITLES
 
 STATUSES = ("ok", "warning", "rejected", "failed")  # the gravest last
 
 
+@dataclass(frozen=True)
+class Published:
+    """What a run for the backtest's last date says of the series."""
+
+    status: str
+    reason: str
+    volatility: float | None
+    var: float | None
+    es: float | None
+
+
 @dataclass(frozen=True, eq=False)
-class SeriesValidation:
+class SeriesBacktest:
     name: str
     status: str
     reason: str
     kind: str | None = None
     findings: tuple[Finding, ...] = ()
     comparisons: Mapping[str, Comparison] = field(default_factory=dict)  # by side
+    published: Published | None = None
 
     @classmethod
     def of(
-        cls, name: str, kind: str, findings: Sequence[Finding], comparisons: Sequence[Comparison]
-    ) -> "SeriesValidation":
+        cls,
+        name: str,
+        kind: str,
+        findings: Sequence[Finding],
+        comparisons: Sequence[Comparison],
+        published: Published | None = None,
+    ) -> "SeriesBacktest":
         """Judged on the first model of each side."""
         by_side = {comparison.main.spec.side: comparison for comparison in comparisons}
         verdicts = [v for c in comparisons for v in _verdicts(c.main, len(comparisons) > 1)]
+        if published and published.status in ACTION_STATUSES:
+            verdicts.append(
+                ("warning", f"A run for this date is {published.status}. {published.reason}")
+            )
         if grave := sum(finding.status != "ok" for finding in findings):
-            counted = f"{grave:,} finding{'s' * (grave > 1)}"
+            counted = f"{grave:,} findings" if grave > 1 else "1 finding"
             verdicts.append(("warning", f"The data has {counted}: see the report."))
         verdicts.sort(key=lambda verdict: -STATUSES.index(verdict[0]))
         reason = " ".join(dict.fromkeys(sentence for _, sentence in verdicts))
-        return cls(name, verdicts[0][0] if verdicts else "ok", reason, kind, (*findings,), by_side)
+        return cls(
+            name,
+            verdicts[0][0] if verdicts else "ok",
+            reason,
+            kind,
+            (*findings,),
+            by_side,
+            published,
+        )
 
     @property
     def needs_action(self) -> bool:
         return self.status in ("rejected", "failed")
 
-    def without_forecasts(self, keep_main: bool = False) -> "SeriesValidation":
+    def without_forecasts(self, keep_main: bool = False) -> "SeriesBacktest":
         comparisons = {side: c.without_forecasts(keep_main) for side, c in self.comparisons.items()}
         return replace(self, comparisons=comparisons)
 
 
 def _verdicts(backtest: Backtest, name_side: bool) -> Iterator[tuple[str, str]]:
-    side, tests = f"{backtest.spec.side.capitalize()}: " * name_side, backtest.tests
+    side, tests = f"{backtest.spec.side.capitalize()}: " if name_side else "", backtest.tests
     for verdict, reading in zip(tests["verdict"], tests["reading"], strict=True):
         if verdict in ("yellow", "red"):
             yield "rejected" if verdict == "red" else "warning", side + reading
     if failed := backtest.failed_tests:
         # Kupiec's test fails a cautious VaR too, and a desk must know which it has.
-        rate = f" {tests.at['kupiec', 'reading']}" * ("kupiec" in failed)
+        rate = f" {tests.at['kupiec', 'reading']}" if "kupiec" in failed else ""
         yield "warning", f"{side}Fails {', '.join(TITLES[test] for test in failed)}.{rate}"
     yield from (("warning", flag.message) for flag in backtest.flags)

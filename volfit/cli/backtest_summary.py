@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from volfit.backtesting import Validation
+from volfit.backtesting import Evidence
 from volfit.cli.terminal import cell, listed, printable, table
 from volfit.risk.spec import as_percent
 
 _MOST_ROWS = 60
 
 
-def summary(validation: Validation) -> str:
+def summary(validation: Evidence) -> str:
     parts = [validation.headline, _series(validation), fill(_legend(validation), 100)]
     if len(compared := list(validation.comparisons())) == 1:
         parts += _in_full(validation)
@@ -29,7 +29,7 @@ def summary(validation: Validation) -> str:
     return printable("\n\n".join(parts))
 
 
-def _series(validation: Validation) -> str:
+def _series(validation: Evidence) -> str:
     shown = validation.table
     if len(shown) > _MOST_ROWS:
         shown = shown.sort_values("status", key=lambda s: s.isin(["ok", "warning"]), kind="stable")
@@ -51,13 +51,13 @@ def _series(validation: Validation) -> str:
     return table([*header, "Kupiec p", "zone", "last 250"], rows, text_columns=4)
 
 
-def _legend(validation: Validation) -> str:
+def _legend(validation: Evidence) -> str:
     how = f" by {validation.risk_method}. {validation.design}" if validation.design else "."
     cut = f" {_MOST_ROWS} rows are shown; --json has all." * (len(validation.table) > _MOST_ROWS)
     return f"One-day {as_percent(validation.level)} VaR{how}{cut}"
 
 
-def _models(validation: Validation) -> str:
+def _models(validation: Evidence) -> str:
     header = ["model", "side", "series", "breach rate", "pass Kupiec", "red"]
     rows = (
         [
@@ -73,7 +73,7 @@ def _models(validation: Validation) -> str:
     return table([*header, "best QLIKE", "best quantile loss"], rows, text_columns=2)
 
 
-def _in_full(validation: Validation) -> Iterator[str]:
+def _in_full(validation: Evidence) -> Iterator[str]:
     """A single series has room for each test and each model."""
     ((*_, comparison),) = validation.comparisons()
     tests = (

@@ -1,212 +1,170 @@
 """What `volfit fit` prints: everything about one series, or a line for each of many."""
 
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from volfit.cli import terminal
-from volfit.cli.fit_job import Outcome
+from volfit.assessment.assess import Assessment
+from volfit.assessment.jobs import Work
+from volfit.assessment.records import RiskFigure, SeriesResult
+from volfit.cli.terminal import cell, money, printable, size, table
 from volfit.display import Summary
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Fit
-from volfit.fitting.series import label
-from volfit.ingest import worst
+from volfit.fitting.specification.series import label
 from volfit.risk import Risk
+from volfit.risk.spec import as_percent
 from volfit.strict_json import jsonable
 
 
-@dataclass(frozen=True)
-class Wanted:
-    errors: str
-    level: float
-    horizon: int
-    crosscheck: bool
+@dataclass
+class Output:
+    work: Work
+    assessments: list[Assessment]
+    horizons: Sequence[int]  # to show; the next day is always assessed
     diagnostics: bool
     profile: bool
     bootstrap: int
 
-    @property
-    def is_detailed(self) -> bool:
-        return self.crosscheck or self.diagnostics or self.profile or self.bootstrap > 0
+    def __post_init__(self) -> None:
+        unread = self.work.unread.items()
+        self.assessments += [Assessment(SeriesResult(name, "failed", why)) for name, why in unread]
+        if not any(each.forecaster for each in self.assessments):
+            results = (each.result for each in self.assessments[:10])
+            raise InputError("\n".join(f"{result.series}: {result.reason}" for result in results))
 
+    def json(self) -> str:
+        documents = [self._document(each) for each in self.assessments]
+        return json.dumps(jsonable(documents if len(documents) > 1 else documents[0]), indent=2)
 
-@dataclass(frozen=True)
-class _Answer:
-    outcome: Outcome
-    status: str
-    reason: str
-    risks: tuple[Risk, ...] = ()
-    tables: tuple[tuple[str, pd.DataFrame], ...] = ()
-    crosscheck: Any = None
+    def text(self) -> str:
+        checked = any(each.result.crosscheck for each in self.assessments)
+        is_detailed = checked or self.diagnostics or self.profile or self.bootstrap
+        if is_detailed or len(self.assessments) == 1:
+            return printable("\n\n\n".join(map(self._page, self.assessments)))
+        return printable(self._overview())
 
-    @property
-    def needs_action(self) -> bool:
-        disagrees = self.crosscheck is not None and self.crosscheck.verdict == "disagrees"
-        return disagrees or self.status not in ("ok", "warning")
-
-
-def show(outcomes: list[Outcome], wanted: Wanted, as_json: bool) -> int:
-    """Print the results, and return the exit code."""
-    answers = [_answer(outcome, wanted) for outcome in outcomes]
-    if not any(answer.risks for answer in answers):
-        reasons = [f"{a.outcome.checked.name}: {a.reason}" for a in answers[:10]]
-        raise InputError("\n".join(reasons) or "The file holds no series but the regressors.")
-    if as_json:
-        documents = [_document(answer, wanted) for answer in answers]
-        print(json.dumps(jsonable(documents if len(answers) > 1 else documents[0]), indent=2))
-    elif len(answers) == 1 or wanted.is_detailed:
-        print(terminal.printable("\n\n\n".join(_page(answer, wanted) for answer in answers)))
-    else:
-        print(terminal.printable(_overview(answers, wanted)))
-    return int(any(answer.needs_action for answer in answers))
-
-
-def save_plot(outcomes: list[Outcome], path: str) -> None:
-    if len(outcomes) > 1:
-        raise SettingError("--plot draws one series: choose it with --column.")
-    if outcomes and outcomes[0].fit:
+    def save_plot(self, path: str) -> None:
+        (first, *others) = self.assessments
+        if others:
+            raise SettingError("--plot draws one series: choose it with --column.")
         try:
-            outcomes[0].fit.plot().savefig(path)
+            if fit := first.fit or first.forecaster:
+                fit.plot().savefig(path)
         except (OSError, ValueError) as error:
             raise SettingError(f"The plot cannot be saved: {error}") from error
 
+    def _risks(self, one: Assessment) -> list[tuple[RiskFigure, Risk]]:
+        pairs = zip(one.result.risk, one.risks, strict=True)
+        return [(figure, risk) for figure, risk in pairs if risk.horizon in self.horizons]
 
-def _answer(outcome: Outcome, wanted: Wanted) -> _Answer:
-    fit, checked = outcome.fit, outcome.checked
-    if fit is None:
-        return _Answer(outcome, "failed", outcome.error)
-    sides = ("fall", "rise") if outcome.kind == "level" else ("long",)
-    tables = {} if outcome.selection is None else {"ranking": outcome.selection.table}
-    try:
-        risks = tuple(fit.risk(wanted.level, wanted.horizon, side=side) for side in sides)
-        if wanted.profile:
-            tables["profile_intervals"] = fit.interval()
-        if wanted.bootstrap:
-            tables["bootstrap_intervals"] = fit.bootstrap(wanted.bootstrap).interval()
-        if wanted.diagnostics:
-            tables["diagnostics"] = fit.diagnostics()
-    except InputError as error:
-        return _Answer(outcome, "failed", str(error))
-    status = "failed" if not fit.converged else "fallback" if fit.fallback else "ok"
-    grave = [str(flag) for flag in fit.flags if flag.code in ("not_converged", "fallback")]
-    reason = " ".join(filter(None, [checked.reason, *grave]))
-    crosscheck = fit.crosscheck() if wanted.crosscheck else None
-    status = worst([status, checked.status])
-    return _Answer(outcome, status, reason, risks, tuple(tables.items()), crosscheck)
+    def _forecast(self, one: Assessment, forecaster: Fit) -> pd.DataFrame:
+        risk, rules = self.work.plan.risk, one.result.recipe.rules if one.result.recipe else {}
+        horizon = max(self.horizons)
+        return forecaster.forecast(horizon, rules.get("calendar"), risk.seed, risk.path_count)
 
+    def _tables(self, one: Assessment) -> Iterator[tuple[str, pd.DataFrame]]:
+        if one.selection:
+            yield "ranking", one.selection.table
+        if one.fit and self.profile:
+            yield "profile_intervals", one.fit.interval()
+        if one.fit and self.bootstrap and one.fit.has_maximum:
+            yield "bootstrap_intervals", one.fit.bootstrap(self.bootstrap).interval()
+        if one.fit and self.diagnostics:
+            yield "diagnostics", one.fit.diagnostics()
 
-def _document(answer: _Answer, wanted: Wanted) -> dict[str, Any]:
-    checked, fit = answer.outcome.checked, answer.outcome.fit
-    document: dict[str, Any] = {
-        "series": checked.name,
-        "status": answer.status,
-        "reason": answer.reason,
-        "findings": [asdict(finding) for finding in checked.findings],
-    }
-    if fit is None or not answer.risks:
-        return document
-    if crosscheck := answer.crosscheck:
-        table = crosscheck.table.to_dict("index")
-        document["crosscheck"] = {
-            "verdict": crosscheck.verdict,
-            "reason": crosscheck.reason,
-            "table": table,
+    def _document(self, one: Assessment) -> dict[str, Any]:
+        """The run's record of the series, with its estimate at the top level."""
+        record = asdict(one.result)
+        document = {key: record[key] for key in ("series", "status", "reason", "findings")}
+        if one.forecaster is None:
+            return document
+        risks = [asdict(figure) | asdict(risk) for figure, risk in self._risks(one)]
+        return document | {
+            "as_of": one.forecaster.returns.index[-1],
+            "nobs": (one.fit or one.forecaster).nobs,
+            **(record["estimate"] or {}),
+            **{key: record[key] for key in ("fallback", "crosscheck") if record[key]},
+            "volatility": one.result.volatility,
+            **{key: risks[0][key] for key in ("var", "es", "level", "es_level")},
+            "risk": risks,
+            "forecast": self._forecast(one, one.forecaster).to_dict("records"),
+            **{name: rows.to_dict("index") for name, rows in self._tables(one)},
         }
-    return document | {
-        "as_of": checked.returns.index[-1],
-        "model": fit.model.settings(),
-        "nobs": fit.nobs,
-        "converged": fit.converged,
-        "params": fit.params.to_dict(),
-        "std_errors": fit.std_errors(wanted.errors).to_dict(),
-        "start": fit.start_values(),
-        **{name: getattr(fit, name) for name in _FIGURES},
-        "flags": [asdict(flag) for flag in fit.flags],
-        "volatility": fit.next_volatility,
-        "var": answer.risks[0].var,
-        "es": answer.risks[0].es,
-        "risk": [asdict(risk) for risk in answer.risks],
-        "forecast": fit.forecast(wanted.horizon).to_dict("records"),
-        **{name: table.to_dict("index") for name, table in answer.tables},
-    }
+
+    def _page(self, one: Assessment) -> str:
+        result = one.result
+        if one.forecaster is None:
+            return f"{result.series}: failed. {result.reason}"
+        parts = [(one.fit or one.forecaster).summary(self.work.plan.fitting.std_errors)]
+        if check := result.crosscheck:
+            title = f"Against arch: {check.verdict.replace('_', ' ')}"
+            parts.append(Summary(title, [check.reason, pd.DataFrame(check.table).T]))
+        for name, rows in self._tables(one):
+            readings = [f"{test}: {text}" for test, text in rows.get("reading", {}).items()]
+            figures = rows.drop(columns="reading", errors="ignore").rename_axis(None)
+            parts.append(Summary(name.replace("_", " ").capitalize(), [figures, *readings]))
+        days = self._forecast(one, one.forecaster)[["date", "volatility", "cumulative_volatility"]]
+        days = days.assign(date=days["date"].map(label)).rename_axis(None)
+        if len(days) > 1:
+            places = np.unique(np.geomspace(1, len(days), 12).round().astype(int))
+            parts.append(Summary("Forecast", [days.loc[places]]))
+        volatility = one.forecaster.next_volatility
+        yearly = volatility * (result.periods_per_year or 0) ** 0.5
+        lines = [
+            f"Volatility for {days.at[1, 'date']}: {size(volatility, result.kind)} "
+            f"({size(yearly, result.kind)} a year)",
+            *(_risk(figure, risk, result.kind) for figure, risk in self._risks(one)),
+        ]
+        notes = [f"{f.status.upper()}: {f.message}" for f in result.findings if f.status != "ok"]
+        status = Summary(f"Status: {result.status}", notes)
+        return "\n\n".join([*map(repr, parts), "\n".join(lines), repr(status)])
+
+    def _overview(self) -> str:
+        rows = []
+        for one in self.assessments:
+            result, estimate = one.result, one.result.estimate
+            model = result.forecaster.label if result.forecaster else "-"
+            fitted = [cell(getattr(estimate, "loglik", None), ".2f")]
+            fitted += [cell(getattr(estimate, "persistence", None), ".4f")]
+            for figure, _ in self._risks(one):
+                sizes = [size(x, result.kind) for x in (result.volatility, figure.var, figure.es)]
+                named = [result.series, result.status, model, figure.side]
+                rows.append([*named, *fitted, str(figure.horizon), *sizes])
+            if not result.risk:
+                rows.append([result.series, result.status, *["-"] * 8])
+        risk = self.work.plan.risk
+        header = [
+            "series",
+            "status",
+            "model",
+            "side",
+            "loglik",
+            "persistence",
+            "days",
+            "volatility",
+        ]
+        header += [f"{as_percent(risk.level)} VaR", f"{as_percent(risk.es_level)} ES"]
+        legend = "Volatility is the next day's. Use --column for one series in full."
+        results = (one.result for one in self.assessments)
+        reasons = [f"{result.series}: {result.reason}" for result in results if result.reason]
+        return repr(Summary(table(header, rows, 4), [legend, *reasons]))
 
 
-_FIGURES = ("loglik", "aic", "bic", "persistence", "half_life", "long_run_volatility")
-
-
-def _page(answer: _Answer, wanted: Wanted) -> str:
-    checked, fit, kind = answer.outcome.checked, answer.outcome.fit, answer.outcome.kind
-    if fit is None or not answer.risks:
-        return f"{checked.name}: failed. {answer.reason}"
-    parts = [fit.summary(wanted.errors), *filter(None, [answer.crosscheck])]
-    for name, table in answer.tables:
-        readings = [f"{test}: {text}" for test, text in table.get("reading", {}).items()]
-        figures = table.drop(columns="reading", errors="ignore").rename_axis(None)
-        parts.append(Summary(name.replace("_", " ").capitalize(), [figures, *readings]))
-    if wanted.horizon > 1:
-        days = fit.forecast(wanted.horizon)[["date", "volatility", "cumulative_volatility"]]
-        shown = days.iloc[np.unique(np.geomspace(1, len(days), 12).round().astype(int)) - 1]
-        parts.append(
-            Summary("Forecast", [shown.assign(date=shown["date"].map(label)).rename_axis(None)])
-        )
-    notes = [
-        f"{finding.status.upper()}: {finding.message}"
-        for finding in checked.findings
-        if finding.status != "ok"
-    ]
-    notes += [
-        str(flag) for risk in answer.risks[:1] for flag in risk.flags if flag.code != "fallback"
-    ]
-    lines = [_outlook(fit, kind, checked.periods_per_year), *(_risk(r, kind) for r in answer.risks)]
-    return "\n\n".join(
-        [*map(repr, parts), "\n".join(lines), repr(Summary(f"Status: {answer.status}", notes))]
-    )
-
-
-def _outlook(fit: Fit, kind: str, periods: float) -> str:
-    day = label(fit.forecast(1)["date"].iloc[0])
-    sizes = (terminal.size(fit.next_volatility * scale, kind) for scale in (1, periods**0.5))
-    return "Volatility for {}: {} ({} a year)".format(day, *sizes)
-
-
-def _risk(risk: Risk, kind: str) -> str:
+def _risk(figure: RiskFigure, risk: Risk, kind: str | None) -> str:
     var, es = (
-        terminal.size(value, kind) + (f" ± {terminal.size(error, kind)}" if error else "")
-        for value, error in ((risk.var, risk.var_error), (risk.es, risk.es_error))
+        size(value, kind)
+        + (f" ± {size(error, kind)}" if error else "")
+        + ("" if amount is None else f" = {money(amount)}")
+        for value, error, amount in (
+            (figure.var, figure.var_error, figure.var_amount),
+            (figure.es, figure.es_error, figure.es_amount),
+        )
     )
-    return (
-        f"{risk.horizon}-day {100 * risk.level:g}% VaR {var}, ES {es} ({risk.side}, {risk.method})"
-    )
-
-
-def _overview(answers: list[_Answer], wanted: Wanted) -> str:
-    rows = []
-    for answer in answers:
-        fit, kind, name = answer.outcome.fit, answer.outcome.kind, answer.outcome.checked.name
-        if fit is None or not answer.risks:
-            rows.append([name, answer.status, *"-" * 7])
-            continue
-        for risk in answer.risks:
-            sizes = [terminal.size(v, kind) for v in (fit.next_volatility, risk.var, risk.es)]
-            fitted = [f"{fit.loglik:.2f}", f"{fit.persistence:.4f}"]
-            rows.append([name, answer.status, fit.model.label, risk.side, *fitted, *sizes])
-    header = [
-        "series",
-        "status",
-        "model",
-        "side",
-        "loglik",
-        "persistence",
-        "volatility",
-        "VaR",
-        "ES",
-    ]
-    legend = (
-        f"Volatility is the next day's. VaR and ES are {100 * wanted.level:g}%, over "
-        f"{wanted.horizon} day(s). Use --column for one series in full."
-    )
-    reasons = [f"{a.outcome.checked.name}: {a.reason}" for a in answers if a.reason]
-    return repr(Summary(terminal.table(header, rows, 4), [legend, *reasons]))
+    levels = as_percent(risk.level), as_percent(risk.es_level)
+    how = f"({risk.side}, {risk.method})"
+    return f"{risk.horizon}-day {levels[0]} VaR {var}, {levels[1]} ES {es} {how}"

@@ -2,9 +2,13 @@
 
 import json
 import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from volfit.cli.terminal import printable
+from volfit.errors import VolfitError
 
 
 def start() -> None:
@@ -12,6 +16,24 @@ def start() -> None:
     handler.setFormatter(_PlainLogs())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("volfit").setLevel(logging.INFO)
+
+
+@contextmanager
+def errors_as_exit_code() -> Iterator[None]:
+    """Python's own code for a crash, 1, would tell a scheduler that the work finished."""
+    try:
+        yield
+    except VolfitError as error:
+        logging.getLogger("volfit").error("Error: %s", error)
+        sys.exit(2)
+    except Exception:
+        logging.getLogger("volfit").exception("The command could not be finished.")
+        sys.exit(2)
+
+
+def report_inferred(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        logging.getLogger("volfit.ingest").info("%s", sentence)
 
 
 def switch_to_json() -> None:

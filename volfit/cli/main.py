@@ -1,8 +1,5 @@
 """The `volfit` command: gathers the commands and turns errors into exit code 2."""
 
-import logging
-import sys
-
 import typer
 
 from volfit import __version__, processes
@@ -21,9 +18,6 @@ from volfit.cli.commands import (
     serve,
     verify,
 )
-from volfit.errors import VolfitError
-
-_log = logging.getLogger("volfit")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -71,11 +65,5 @@ for _command in (
 def main() -> None:
     processes.tune()
     logs.start()
-    try:
+    with logs.errors_as_exit_code():
         app()
-    except VolfitError as error:
-        _log.error("Error: %s", error)
-        sys.exit(2)
-    except Exception:  # Python's own exit code, 1, would tell a scheduler that the work finished
-        _log.exception("The command could not be finished.")
-        sys.exit(2)

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from volfit.assessment.records import SeriesResult
 from volfit.cli.terminal import cell, listed, money, printable, size, table
-from volfit.ingest.findings import STATUSES
-from volfit.store.records import DefaultRateResult, Portfolio, Run, SeriesResult
+from volfit.flags import STATUSES
+from volfit.options.model import FitOptions
+from volfit.risk.spec import as_percent
+from volfit.store.records import DefaultRateResult, Portfolio, Run
 
 _MOST_ROWS = 60
 _MOST_POSITIONS = 20
@@ -14,7 +17,8 @@ _MOST_POSITIONS = 20
 def headline(run: Run) -> str:
     counts = Counter(result.status for result in run.series)
     parts = [f"{counts[status]:,} {status}" for status in STATUSES if counts[status]]
-    parts += [f"{len(run.default_rates)} default-rate job(s)"] * bool(run.default_rates)
+    if run.default_rates:
+        parts.append(f"{len(run.default_rates)} default-rate job(s)")
     return printable(f"{run.name} as of {run.as_of}, revision {run.revision}: {', '.join(parts)}")
 
 
@@ -23,7 +27,7 @@ def summary(run: Run) -> str:
     if run.series:
         parts += _series(run)
     if run.portfolio and run.portfolio.figures:
-        parts.append(_portfolio(run.portfolio))
+        parts.append(_portfolio(run, run.portfolio))
     parts += [_default_rates(job) for job in run.default_rates if job.result]
     notes = [note.message for note in run.notes]
     notes += [f"{s.series}: {s.reason}" for s in run.series if s.reason and not s.needs_action]
@@ -57,7 +61,7 @@ def _series(run: Run) -> Iterator[str]:
     yield table(header, ([row.get(name, "") for name in header] for row in rows), len(text_columns))
 
     legend = [
-        f"Next-day volatility, {run.var_level * 100:g}% VaR and {run.es_level * 100:g}% ES: "
+        f"Next-day volatility, {as_percent(run.var_level)} VaR and {as_percent(run.es_level)} ES: "
         "losses are positive, and long unless a side is named."
     ]
     if any(result.kind != "level" for result in shown):
@@ -71,7 +75,7 @@ def _series(run: Run) -> Iterator[str]:
         counts = (f"{verdict.replace('_', ' ')} {count}" for verdict, count in verdicts.items())
         legend.append(f"Cross-check against arch: {', '.join(counts)}.")
     yield "\n".join(legend)
-    criterion = run.config["model"].get("criterion", "bic")
+    criterion = run.config["model"].get("criterion", FitOptions.criterion)
     if rankings := [_ranking(result, criterion) for result in shown if result.ranking]:
         yield listed(f"Candidates by {criterion.upper()}, and how far behind the best", rankings)
 
@@ -100,12 +104,12 @@ def _rows(result: SeriesResult) -> Iterator[dict[str, str]]:
         yield row
 
 
-def _portfolio(portfolio: Portfolio) -> str:
+def _portfolio(run: Run, portfolio: Portfolio) -> str:
     figures = portfolio.figures
     header = [f"portfolio{f' ({portfolio.currency})' if portfolio.currency else ''}", "position"]
     for figure in figures:
         days = "" if figure.horizon == 1 else f" {figure.horizon}d"
-        header += [f"VaR{days}", f"ES{days}"]
+        header += [f"VaR{days}", f"{as_percent(run.es_level)} ES{days}"]
     by_position = zip(*(figure.contributions for figure in figures), strict=True)
     largest = sorted(by_position, key=lambda shares: -abs(shares[0].var))[:_MOST_POSITIONS]
     rows = [["total", "", *(money(x) for figure in figures for x in (figure.var, figure.es))]]

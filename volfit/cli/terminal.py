@@ -13,19 +13,26 @@ def printable(text: str) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
     """The first columns are set to the left, and the figures after them to the right."""
-    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if i < text_columns else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(line, widths, strict=True))
-        ).rstrip()
-        for line in lines
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    def plain(cell: str) -> Text:  # so that brackets in a name are not markup
+        return Text(printable(cell).replace("\n", " "))
+
+    columns = (
+        Column(plain(name), justify="left" if i < text_columns else "right")
+        for i, name in enumerate(header)
     )
+    grid = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    lines = Console(width=100_000).render_lines(grid, pad=False)
+    return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
 
 
 def listed(title: str, lines: Sequence[str]) -> str:
-    more = [f"and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
+    more = [f"and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
     return "\n  ".join([f"{title}:", *lines[:_MOST_LISTED], *more])
 
 

@@ -1,15 +1,22 @@
 """The kinds of value that a config holds, each refusing a wrong one in plain words."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    model_validator,
+)
 
-from volfit.errors import suggestion
+from volfit.options.declaring import Check, Option, confidence, options_of, share, shown
 
-_MAX_ITEMS_SHOWN = 80
+_NO_NUL = r"^[^\x00]*$"
 
 
 class Section(BaseModel):
@@ -28,30 +35,9 @@ class Section(BaseModel):
         return {name: value for name, value in values.items() if value is not None}
 
 
-def shown(value: object) -> str:
-    return repr(value)[:_MAX_ITEMS_SHOWN]
-
-
-def one_of(choices: Iterable[str]) -> AfterValidator:
-    """The choices are read at each use, as users may register models of their own."""
-
-    def validate(value: str) -> str:
-        if value not in choices:
-            hint = suggestion(value[:_MAX_ITEMS_SHOWN], choices)
-            raise ValueError(f"must be one of {', '.join(choices)}; got {shown(value)}.{hint}")
-        return value
-
-    return AfterValidator(validate)
-
-
-def passing(require: Callable[[Any], object]) -> AfterValidator:
-    """Lets a function of the layer that owns the setting refuse it."""
-
-    def validate(value: object) -> object:
-        require(value)
-        return value
-
-    return AfterValidator(validate)
+def passing(check: Check) -> AfterValidator:
+    """Lets the owner of a setting refuse or tidy it."""
+    return AfterValidator(lambda value: check(value))  # pydantic would inspect `check`'s signature
 
 
 def _listed(value: object) -> object:
@@ -67,29 +53,39 @@ def _date(value: object) -> object:
         raise ValueError(f"must be a date such as 2015-01-15; got {shown(value)}.") from None
 
 
-def _day(value: object) -> object:
-    """Eight digits are a date; fewer are a day number, for a file without dates."""
-    return (
-        int(value) if isinstance(value, str) and re.fullmatch(r"\d{1,7}", value) else _date(value)
-    )
-
-
-def _share(value: object) -> object:
-    if isinstance(value, str) and (match := re.fullmatch(r"(\d+\.?\d*) ?%", value)):
-        return f"{match[1]}e-2"
-    return value
-
-
-def _confidence(level: float) -> None:
-    if not 0.5 < level < 1:
-        raise ValueError(f"must be a level between 0.5 and 1, such as 0.99 or 99%; got {level:g}.")
-
-
 OrOne = BeforeValidator(_listed)  # a list of one item may be written as the item
-Text = Annotated[str, Field(min_length=1, max_length=100_000, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Field(min_length=1, max_length=100_000, pattern=_NO_NUL)]
 Name = Annotated[Text, Field(max_length=200)]
 Names = Annotated[tuple[Text, ...], OrOne]
 Date = Annotated[date, BeforeValidator(_date)]
-Day = Annotated[int | date, BeforeValidator(_day)]
-Share = Annotated[float, BeforeValidator(_share), Field(gt=0)]
-Confidence = Annotated[float, BeforeValidator(_share), passing(_confidence)]
+Share = Annotated[float, BeforeValidator(share), Field(gt=0)]
+Confidence = Annotated[float, BeforeValidator(share), passing(confidence)]
+
+
+def annotation_of(option: Option) -> Any:
+    """The type that holds an option in YAML, where every value starts as text."""
+    kind = (
+        Annotated[str, Field(max_length=100_000, pattern=_NO_NUL)]
+        if option.kind is str
+        else option.kind
+    )
+    item: Any = Annotated[kind, BeforeValidator(option.read), passing(option.check)]
+    if option.shape is dict:
+        return dict[Annotated[Any, passing(option.key)], item]
+    return Annotated[tuple[item, ...], OrOne] if option.shape else item
+
+
+def section_of(
+    group: type, names: Iterable[str] | Mapping[str, str] = (), recorded: bool = False
+) -> Any:
+    """A section with a group's options as its keys; or with these, under the keys they map to.
+
+    An option that is left out is None, unless its default is to be `recorded` with each run.
+    """
+    options = options_of(group)
+    keys = names if isinstance(names, Mapping) else {name: name for name in names or options}
+    declared: dict[str, Any] = {
+        key: (annotation_of(options[name]) | None, options[name].default if recorded else None)
+        for name, key in keys.items()
+    }
+    return create_model(group.__name__, __base__=Section, **declared)

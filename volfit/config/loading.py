@@ -9,9 +9,10 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from volfit.config.document import Document, Key, dotted, read_document
-from volfit.config.fields import Section, shown
+from volfit.config.fields import Section
 from volfit.config.settings import Config
 from volfit.errors import SettingError, suggestion
+from volfit.options.declaring import shown
 
 _MOST_SHOWN = 50
 _NUMBER = "must be a plain number, such as 0.5 or 2500000"

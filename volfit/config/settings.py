@@ -6,33 +6,36 @@ Only the first kind, `Settings`, is recorded with a run. The second may hold sec
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from volfit.config.document import Key, dotted
-from volfit.config.fields import Confidence, Name, OrOne, Section, Share, Text, one_of, passing
-from volfit.config.model import ModelSection, Window
+from volfit.config.fields import Name, OrOne, Section, Share, Text, passing, section_of
+from volfit.config.model import ModelSection
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
 from volfit.errors import SettingError
-from volfit.fitting.outlook import DEFAULT_PATHS, MOST_SIMULATED_DAYS
-from volfit.ingest.secrets import expand_variables
-from volfit.risk import METHODS
+from volfit.forecasting.sources import LAST_GOOD_DAYS
+from volfit.ingest.reading.secrets import expand_variables
+from volfit.options.backtest import Design
+from volfit.options.declaring import one_of, options_of, require_count
+from volfit.options.risk import RiskOptions
 
-MAX_HORIZON = 1000
+_RISK_KEYS = {name: name for name in options_of(RiskOptions) if name != "seed"}
+_RISK_KEYS |= {"level": "var", "es_level": "es"}
+_RiskKeys: Any = section_of(RiskOptions, _RISK_KEYS, recorded=True)
+_SeedKey: Any = section_of(RiskOptions, ("seed",), recorded=True)
+BacktestSection: Any = section_of(Design)
+
 MAX_SOURCES = 10_000
 MAX_WORKERS = 1024
 
 
-def _with_one_day(horizons: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(sorted({1, *horizons}))
-
-
-def _require_web_address(url: str) -> None:
+def _web_address(url: str) -> str:
     if not re.match(r"https?://|\$\{\w+\}", url):
         raise ValueError("must be an http(s) address, or a ${VARIABLE} that holds one.")
+    return url
 
 
 def _flat(value: object, key: Key) -> Iterator[tuple[Key, object]]:
@@ -46,43 +49,18 @@ def _flat(value: object, key: Key) -> Iterator[tuple[Key, object]]:
         yield key, value
 
 
-class RiskSection(Section):
-    var: Confidence = 0.99
-    es: Confidence = 0.975
-    horizons: Annotated[
-        tuple[Annotated[int, Field(ge=1, le=MAX_HORIZON)], ...],
-        OrOne,
-        Field(max_length=20),
-        AfterValidator(_with_one_day),
-    ] = (1,)
-    method: Annotated[str, one_of(METHODS)] = "fhs"
-    paths: Annotated[int, Field(ge=1000)] | None = None
-    short: bool = False
-
-    @property
-    def path_count(self) -> int:
-        return self.paths or max(DEFAULT_PATHS, self._paths_for(20))
-
-    def _paths_for(self, in_tail: int) -> int:
-        return ceil(in_tail / (1 - max(self.var, self.es)))
+class RiskSection(_RiskKeys):
+    def options(self, seed: int = RiskOptions.seed) -> RiskOptions:
+        return RiskOptions(**{n: getattr(self, key) for n, key in _RISK_KEYS.items()}, seed=seed)
 
     @model_validator(mode="after")
-    def _can_be_simulated(self) -> Self:
-        if self.horizons == (1,):
-            if self.paths:
-                raise ValueError("paths is used only with horizons beyond one day.")
-        elif self.path_count < self._paths_for(10):
-            raise ValueError(f"paths must be {self._paths_for(10):,} or more at these levels.")
-        elif self.path_count * self.horizons[-1] > MOST_SIMULATED_DAYS:
-            raise ValueError(
-                f"{self.path_count:,} paths of {self.horizons[-1]} days are over the limit of "
-                f"{MOST_SIMULATED_DAYS:,} simulated days a series."
-            )
+    def _usable(self) -> Self:
+        object.__setattr__(self, "horizons", self.options().horizons)  # with one day, and in order
         return self
 
 
 class FallbackSection(Section):
-    days: Annotated[int, Field(ge=0, le=366)] = 7
+    days: Annotated[int, Field(ge=0, le=366)] = LAST_GOOD_DAYS
 
 
 class AlertsSection(Section):
@@ -90,14 +68,7 @@ class AlertsSection(Section):
     parameter_move: Annotated[float, Field(gt=0)] = 2.0
 
 
-class BacktestSection(Section):
-    window: Window = 1000
-    expanding: bool = False
-    refit_every: Annotated[int, Field(ge=1)] = 1
-    days: Annotated[int, Field(ge=1)] | None = None  # the last so many are forecast; else all
-
-
-class Settings(Section):
+class Settings(_SeedKey):
     name: Name
     data: Annotated[tuple[DataSource, ...], OrOne, Field(max_length=MAX_SOURCES)] = ()
     series: dict[str, SeriesRules] = Field(default_factory=dict)
@@ -106,11 +77,13 @@ class Settings(Section):
     risk: RiskSection = Field(default_factory=RiskSection)
     positions: dict[str, float] = Field(default_factory=dict)
     currency: Name | None = None
-    crosscheck: Annotated[str, one_of(("sample", "all", "none"))] = "sample"
+    crosscheck: Annotated[str, passing(one_of(("sample", "all", "none")))] = "sample"
     fallback: FallbackSection = Field(default_factory=FallbackSection)
     alerts: AlertsSection = Field(default_factory=AlertsSection)
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     default_rates: Annotated[tuple[DefaultRateJob, ...], OrOne, Field(max_length=1000)] = ()
+
+    def risk_options(self) -> RiskOptions:
+        return self.risk.options(self.seed)
 
     def record(self) -> dict[str, Any]:
         """As JSON holds them, defaults included; `Settings` can be made again from this."""
@@ -141,7 +114,7 @@ class Settings(Section):
 class Config(Settings):
     output: Text
     store: Text | None = Field(None, repr=False)
-    webhook: Annotated[Text, passing(_require_web_address)] | None = Field(None, repr=False)
+    webhook: Annotated[Text, passing(_web_address)] | None = Field(None, repr=False)
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
     scheduler: Text | None = None
     backtest: BacktestSection = Field(default_factory=BacktestSection)
@@ -168,9 +141,17 @@ class Config(Settings):
 
     def worker_count(self, asked: int | None) -> int:
         """The number asked for, else the config's."""
-        if asked is not None and not 1 <= asked <= MAX_WORKERS:
-            raise SettingError(f"workers must be from 1 to {MAX_WORKERS:,}; got {asked}.")
+        if asked is not None:
+            require_count("workers", asked, 1, MAX_WORKERS)
         return asked or self.workers
+
+    def design(self, days: int | None = None) -> Design:
+        """Of `volfit backtest`. Unless a window is set it is the run's, growing where need be."""
+        given = self.backtest.given(options_of(Design)) | ({} if days is None else {"days": days})
+        if "window" not in given and not given.get("expanding"):
+            window = self.model.window
+            given = {"window": window, "min_window": min(window, Design.window)} | given
+        return Design(**given)
 
     def store_location(self) -> str | Path:
         """A SQLite file's path, or a URL with its secrets filled in."""

@@ -4,55 +4,44 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from volfit.calendars import require_calendar
 from volfit.config.fields import (
     Confidence,
     Date,
-    Day,
     Name,
     Names,
     OrOne,
-    Section,
     Text,
-    one_of,
     passing,
+    section_of,
 )
-from volfit.estimators.credit.options import LONGEST_HORIZON, UNITS_A_YEAR, DefaultRateOptions
-from volfit.ingest.options import KINDS, UNITS, ReadOptions
-from volfit.ingest.rules import Rules
-from volfit.ingest.secrets import require_no_password
+from volfit.credit.options import LONGEST_HORIZON, UNITS_A_YEAR, DefaultRateOptions
+from volfit.ingest.reading.secrets import require_no_password
+from volfit.options.declaring import one_of, options_of
+from volfit.options.reading import OF_SERIES, OF_TABLE, ReadOptions
+from volfit.options.rules import ONE_SERIES, Rules
 
 _SQLITE = "sqlite:///"
-_READ_OPTIONS = [option.name for option in fields(ReadOptions)]
-_RULES = [rule.name for rule in fields(Rules)]
+_TableKeys: Any = section_of(ReadOptions, OF_TABLE)
+_SeriesKeys: Any = section_of(ReadOptions, OF_SERIES)
+_SharedRuleKeys: Any = section_of(Rules, [n for n in options_of(Rules) if n not in ONE_SERIES])
+_OwnRuleKeys: Any = section_of(Rules, ONE_SERIES)
 
-Location = Annotated[Text, Field(max_length=2000), passing(require_no_password)]
-Days = Annotated[tuple[Day, ...], OrOne]
+
+def _without_password(location: str) -> str:
+    require_no_password(location)
+    return location
 
 
-class TableSource(Section):
+Location = Annotated[Text, Field(max_length=2000), passing(_without_password)]
+
+
+class TableSource(_TableKeys):
     """A file or a query, with what the reader would otherwise infer of its format."""
 
     path: Location | None = None
     url: Location | None = None
-    query: Text | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    dayfirst: bool | None = None
-    date_format: Text | None = None
-    timezone: Text | None = None
-    missing: Annotated[tuple[str, ...], OrOne] | None = None
-    header_row: Annotated[int, Field(ge=0)] | None = None
-    encoding: Text | None = None
-    sheet: Text | None = None
-
-    @field_validator("separator", "decimal", "timezone", "encoding")
-    @classmethod
-    def _known_to_the_reader(cls, value: Any, info: ValidationInfo) -> Any:
-        ReadOptions(**{str(info.field_name): value})
-        return value
 
     @model_validator(mode="after")
     def _one_location(self) -> Self:
@@ -74,28 +63,18 @@ class TableSource(Section):
         return self.url
 
     def read_options(self) -> ReadOptions:
-        return ReadOptions(**self.given(_READ_OPTIONS))
+        return ReadOptions(**self.given(OF_TABLE))
 
 
-class SeriesSource(TableSource):
-    columns: Names | None = None
-    kind: Annotated[str, one_of(KINDS)] | None = None
-    units: Annotated[str, one_of(UNITS)] | None = None
-    series_column: Text | None = None
-    date_column: Text | None = None
-    name: Name | None = None
+class SeriesSource(TableSource, _SeriesKeys):
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**self.given(options_of(ReadOptions)))
 
 
-class CheckRules(Section):
-    calendar: Annotated[str, passing(require_calendar)] | None = None
-    adjusted: bool | None = None
-    stale_after: Annotated[int, Field(ge=0)] | None = None
-    min_returns: Annotated[int, Field(ge=50)] | None = None
-    periods_per_year: Annotated[float, Field(gt=0)] | None = None
-
+class CheckRules(_SharedRuleKeys):
     def rules(self) -> dict[str, Any]:
         """The keywords of volfit.ingest.Rules that are set, as JSON holds them."""
-        return self.model_dump(mode="json", include=set(_RULES), exclude_none=True)
+        return self.model_dump(mode="json", include=set(options_of(Rules)), exclude_none=True)
 
 
 class DataSource(CheckRules, SeriesSource):
@@ -104,12 +83,8 @@ class DataSource(CheckRules, SeriesSource):
     prefix: Name | None = None
 
 
-class SeriesRules(CheckRules):
+class SeriesRules(CheckRules, _OwnRuleKeys):
     """An entry of `series`: rules for one of them, over those of its source."""
-
-    accept: Days | None = None
-    exclude: Days | None = None
-    adjust: dict[Day, Annotated[float, Field(gt=0)]] | None = None
 
 
 class DefaultRateJob(TableSource):
@@ -124,7 +99,7 @@ class DefaultRateJob(TableSource):
     date: Text | None = None
     rating: Text | None = None
     by: Names | None = None
-    unit: Annotated[str, one_of(UNITS_A_YEAR)] | None = None
+    unit: Annotated[str, passing(one_of(UNITS_A_YEAR))] | None = None
     since: Date | None = None
     as_of: Date | None = None
     default_labels: Names | None = None
@@ -137,9 +112,6 @@ class DefaultRateJob(TableSource):
 
     def options(self) -> DefaultRateOptions:
         return DefaultRateOptions(**self.given(item.name for item in fields(DefaultRateOptions)))
-
-    def read_options(self) -> ReadOptions:
-        return ReadOptions(**self.given(set(_READ_OPTIONS) & set(TableSource.model_fields)))
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

@@ -27,6 +27,20 @@ def half_line() -> tuple[Array, Array]:
 
 
 class Distribution(ABC):
+    """The base of a distribution of shocks. Put an instance of a subclass in `DISTRIBUTIONS`.
+
+    Attributes
+    ----------
+    parameters : tuple of Parameter
+        Its shapes.
+
+    Examples
+    --------
+    >>> from volfit.distributions import DISTRIBUTIONS
+    >>> [parameter.name for parameter in DISTRIBUTIONS["skewt"].parameters]
+    ['nu', 'skew']
+    """
+
     parameters: ClassVar[tuple[Parameter, ...]] = ()
     symmetric: ClassVar[bool] = True
     smooth: ClassVar[bool] = True  # whether the density's curvature is bounded

@@ -4,8 +4,8 @@ import logging
 
 import pandas as pd
 
+from volfit.columns import LINE
 from volfit.errors import InputError, SettingError
-from volfit.estimators.rows import LINE
 from volfit.ingest import ReadOptions, Table, read_returns, read_table
 
 _ANSWERS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}

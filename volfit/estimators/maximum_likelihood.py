@@ -14,15 +14,15 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.display import Summary
-from volfit.errors import SettingError, require_choice
+from volfit.errors import SettingError
 from volfit.estimators import plots
 from volfit.estimators.families import FAMILIES
 from volfit.estimators.families.base import Likelihood
-from volfit.estimators.sample import Sample
+from volfit.estimators.sample import IidSample
 from volfit.flags import Flag
 from volfit.inference.covariance import inverse_information, outer_product, sandwich
 from volfit.inference.intervals import (
-    Estimate,
+    PointEstimate,
     RatioTest,
     delta_method,
     likelihood_ratio,
@@ -30,6 +30,7 @@ from volfit.inference.intervals import (
     require_level,
 )
 from volfit.inference.maximiser import Peak
+from volfit.options.declaring import require_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,13 +42,29 @@ _INTERVALS = {"exact": "exact", "profile": "profile-likelihood", "wald": "Wald"}
 def mle(sample: Any, dist: str, **options: Any) -> "DistributionFit":
     """Fit a distribution by maximum likelihood. Missing values are left out.
 
-    `normal_mixture` and `regime_switching` take `components` (2); they and `merton` take
-    `max_variance_ratio` (100).
+    Parameters
+    ----------
+    sample : list, array or Series
+    dist : str
+        Such as "gamma", "t", "weibull" or "normal_mixture"; docs/estimators.md has all.
+    **options
+        `components` (2) for a mixture or regimes, and `max_variance_ratio` (100) for those
+        and "merton".
+
+    Returns
+    -------
+    DistributionFit
+        With `.params`, `.std_errors()`, `.interval()`, `.test()` and `.quantile()`.
+
+    Examples
+    --------
+    >>> volfit.mle([1, 0, 0, 1, 1], "bernoulli").params.to_dict()
+    {'p': 0.6}
     """
-    return fit_sample(Sample.of(sample), dist, options)
+    return fit_sample(IidSample.of(sample), dist, options)
 
 
-def fit_sample(sample: Sample, dist: str, options: Mapping[str, Any]) -> "DistributionFit":
+def fit_sample(sample: IidSample, dist: str, options: Mapping[str, Any]) -> "DistributionFit":
     require_choice("dist", dist, FAMILIES)
     family = FAMILIES[dist]
     if unused := [option for option in options if option not in family.options]:
@@ -60,7 +77,24 @@ def fit_sample(sample: Sample, dist: str, options: Mapping[str, Any]) -> "Distri
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DistributionFit:
-    _sample: Sample
+    """A fitted distribution, as `volfit.mle` returns it.
+
+    Attributes
+    ----------
+    params : Series
+    loglik, aic, bic : float
+    flags : tuple of Flag
+    distribution
+        With scipy's `cdf`, `sf` and `ppf`.
+
+    Examples
+    --------
+    >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+    >>> gamma.params.index.tolist()
+    ['shape', 'rate']
+    """
+
+    _sample: IidSample
     _likelihood: Likelihood
     _peak: Peak
     _profiled: dict[tuple[int, float], tuple[float, float]] = field(default_factory=dict)
@@ -126,13 +160,36 @@ class DistributionFit:
         return tuple(flags)
 
     def covariance(self, kind: str = "observed") -> pd.DataFrame:
-        """From the `observed` or `expected` information, or the `sandwich`."""
+        """From the `observed` or `expected` information, or the `sandwich`.
+
+        Parameters
+        ----------
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> gamma.covariance().shape
+        (2, 2)
+        """
         at = zip(self._likelihood.parameters, self._peak.point.x, strict=True)
         slopes = np.where(self._peak.on_bound, np.nan, [p.slope(u) for p, u in at])
         matrix = self._covariance(kind) * slopes * slopes[:, None]
         return pd.DataFrame(matrix, self._names, self._names)
 
     def std_errors(self, kind: str = "observed") -> pd.Series:
+        """The estimates' standard errors.
+
+        Parameters
+        ----------
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> bool(gamma.std_errors("sandwich")["shape"] < 0.2)
+        True
+        """
         return self._named(np.sqrt(np.diag(self.covariance(kind))))
 
     def interval_method(self, kind: str = "observed") -> str:
@@ -147,7 +204,21 @@ class DistributionFit:
     def interval(
         self, level: float = 0.95, method: str | None = None, kind: str = "observed"
     ) -> pd.DataFrame:
-        """`low` and `high` for each parameter. `kind` chooses the errors of a Wald interval."""
+        """`low` and `high` for each parameter. `kind` chooses the errors of a Wald interval.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+        method : {"exact", "profile", "wald"}, optional
+            Default: the best that is quick.
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> gamma.interval(0.99).columns.tolist()
+        ['low', 'high']
+        """
         require_level(level)
         require_choice("kind", kind, ERRORS)
         method = method or self.interval_method(kind)
@@ -155,7 +226,7 @@ class DistributionFit:
         if method == "wald":
             if not self._likelihood.regular:
                 raise SettingError(f"The {self.dist} is not regular: it has no Wald interval.")
-            estimates = map(Estimate, self.params, self.std_errors(kind))
+            estimates = map(PointEstimate, self.params, self.std_errors(kind))
             ends: Any = [
                 np.clip(estimate.interval(level), *parameter.range)
                 for estimate, parameter in zip(estimates, self._likelihood.parameters, strict=True)
@@ -169,7 +240,19 @@ class DistributionFit:
         return pd.DataFrame(ends, self._names, ["low", "high"], float)
 
     def profile(self, name: str, values: Sequence[float] | Array | None = None) -> pd.Series:
-        """The highest log-likelihood with one parameter held at each of some values."""
+        """The highest log-likelihood with one parameter held at each of some values.
+
+        Parameters
+        ----------
+        name : str
+        values : sequence of float, optional
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> len(gamma.profile("shape", [1.5, 2, 2.5]))
+        3
+        """
         i = self._position(name)
         parameter = self._likelihood.parameters[i]
         if values is None:
@@ -187,7 +270,19 @@ class DistributionFit:
         return pd.Series(logliks, pd.Index(values, name=name), name="loglik").sort_index()
 
     def test(self, /, **values: float) -> RatioTest:
-        """The likelihood-ratio test that some parameters have given values: `test(shape=1)`."""
+        """The likelihood-ratio test that some parameters have given values: `test(shape=1)`.
+
+        Parameters
+        ----------
+        **values : float
+            The parameters to hold, by name.
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> gamma.test(shape=1).p_value < 0.01
+        True
+        """
         if not values:
             raise SettingError(f"Name the values to test, such as test({self._names[0]}=1).")
         positions = map(self._position, values)
@@ -201,18 +296,57 @@ class DistributionFit:
         fewer = likelihood_ratio(test.statistic / 2, 0, df - 1).p_value if df > 1 else 0.0
         return replace(test, p_value=(test.p_value + fewer) / 2)
 
-    def derive(self, function: Callable[[pd.Series], float], kind: str = "observed") -> Estimate:
-        """The MLE of a function of `params`, with its delta-method error."""
+    def derive(
+        self, function: Callable[[pd.Series], float], kind: str = "observed"
+    ) -> PointEstimate:
+        """The MLE of a function of `params`, with its delta-method error.
+
+        Parameters
+        ----------
+        function : callable
+            Of the Series of parameters.
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> round(gamma.derive(lambda p: p["shape"] / p["rate"]).value)
+        8
+        """
         return self._derive(lambda u: function(self._named(self._likelihood.values(u))), kind)
 
-    def exceedance(self, x: float, kind: str = "observed") -> Estimate:
-        """P(X > x), with its delta-method error."""
+    def exceedance(self, x: float, kind: str = "observed") -> PointEstimate:
+        """P(X > x), with its delta-method error.
+
+        Parameters
+        ----------
+        x : float
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> gamma.exceedance(30).value < 0.02
+        True
+        """
         if not isinstance(x, Real):
             raise SettingError(f"exceedance takes one number; got {x!r}.")
         return self._derive(lambda u: self._likelihood.distribution(u).sf(x), kind)
 
-    def quantile(self, q: float, kind: str = "observed") -> Estimate:
-        """The value that a share q lies below, with its delta-method error if continuous."""
+    def quantile(self, q: float, kind: str = "observed") -> PointEstimate:
+        """The value that a share q lies below, with its delta-method error if continuous.
+
+        Parameters
+        ----------
+        q : float
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> gamma.quantile(0.99).value > 20
+        True
+        """
         require_level(q)
         estimate = self._derive(lambda u: self._likelihood.distribution(u).ppf(q), kind)
         return replace(estimate, std_error=np.nan) if self._likelihood.discrete else estimate
@@ -222,12 +356,35 @@ class DistributionFit:
         return pd.DataFrame(self._likelihood.probabilities(self._peak.point.x), self._sample.index)
 
     def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
+        """The sample's quantiles against the fitted distribution's.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> _ = gamma.plot_qq()
+        """
         return plots.quantiles(self._sample.values, self.distribution, self.dist, ax)
 
     def plot_profile(
         self, name: str | None = None, level: float = 0.95, ax: "Axes | None" = None
     ) -> "Axes":
-        """One parameter's profile (by default the first), cut where its interval ends."""
+        """One parameter's profile (by default the first), cut where its interval ends.
+
+        Parameters
+        ----------
+        name : str, optional
+        level : float, default 0.95
+        ax : matplotlib.axes.Axes, optional
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> _ = gamma.plot_profile("shape")
+        """
         require_level(level)
         df = 1 if self._likelihood.regular else 2
         return plots.profile(self.profile(name or self._names[0]), self.loglik, level, df, ax)
@@ -241,6 +398,21 @@ class DistributionFit:
     def summary(
         self, level: float = 0.95, method: str | None = None, kind: str = "observed"
     ) -> Summary:
+        """Estimates, errors, intervals and flags, for a terminal or a notebook.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+        method : {"exact", "profile", "wald"}, optional
+            Default: the best that is quick.
+        kind : {"observed", "expected", "sandwich"}, default "observed"
+
+        Examples
+        --------
+        >>> gamma = volfit.mle(np.random.default_rng(0).gamma(2, 4, 500), "gamma")
+        >>> "shape" in gamma.summary()
+        True
+        """
         table = self.table(level, method, kind)
         intervals = _INTERVALS[method or self.interval_method(kind)]
         notes = (
@@ -292,7 +464,7 @@ class DistributionFit:
             return sandwich(self._information, outer_product(likelihood.scores(u)), held)
         return self._observed
 
-    def _derive(self, function: Callable[[Array], float], kind: str) -> Estimate:
+    def _derive(self, function: Callable[[Array], float], kind: str) -> PointEstimate:
         estimate = delta_method(function, self._peak.point.x, self._covariance(kind))
         return replace(estimate, std_error=np.nan) if self._peak.on_bound.all() else estimate
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.display import Summary
-from volfit.errors import InputError, require_choice
+from volfit.errors import InputError
 from volfit.estimators.sample import (
     BINARY,
     COUNTS,
@@ -20,7 +20,7 @@ from volfit.estimators.sample import (
     POSITIVE,
     REAL,
     UNIT_INTERVAL,
-    Sample,
+    IidSample,
     Support,
     require_a_positive_value,
     require_spread,
@@ -28,6 +28,7 @@ from volfit.estimators.sample import (
 from volfit.flags import Flag
 from volfit.inference.covariance import outer_product
 from volfit.inference.intervals import delta_method
+from volfit.options.declaring import require_choice
 
 
 def gamma_moments(mean: float, variance: float) -> tuple[float, float]:
@@ -48,7 +49,7 @@ def _require_variance_above_one(x: np.ndarray, dist: str) -> None:
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Formulas:
     names: tuple[str, ...]
     support: Support
     solve: Callable[[float, float], Sequence[float]]
@@ -56,16 +57,18 @@ class _Recipe:
 
 
 _RECIPES = {
-    "bernoulli": _Recipe(("p",), BINARY, lambda m, v: [m]),
-    "poisson": _Recipe(("rate",), COUNTS, lambda m, v: [m]),
-    "exponential": _Recipe(("rate",), NON_NEGATIVE, lambda m, v: [1 / m], require_a_positive_value),
-    "normal": _Recipe(("mean", "variance"), REAL, lambda m, v: [m, v]),
-    "uniform": _Recipe(("upper",), NON_NEGATIVE, lambda m, v: [2 * m], require_a_positive_value),
-    "power": _Recipe(("theta",), UNIT_INTERVAL, lambda m, v: [m / (1 - m)]),
-    "gamma": _Recipe(("shape", "rate"), NON_NEGATIVE, gamma_moments, require_spread),
-    "lognormal": _Recipe(("mu", "sigma"), POSITIVE, _lognormal, require_spread),
-    "symmetric_mixture": _Recipe(("mu",), REAL, lambda m, v: [np.sqrt(max(v + m * m - 1, 0))]),
-    "t": _Recipe(("nu",), REAL, lambda m, v: [2 * v / (v - 1)], _require_variance_above_one),
+    "bernoulli": _Formulas(("p",), BINARY, lambda m, v: [m]),
+    "poisson": _Formulas(("rate",), COUNTS, lambda m, v: [m]),
+    "exponential": _Formulas(
+        ("rate",), NON_NEGATIVE, lambda m, v: [1 / m], require_a_positive_value
+    ),
+    "normal": _Formulas(("mean", "variance"), REAL, lambda m, v: [m, v]),
+    "uniform": _Formulas(("upper",), NON_NEGATIVE, lambda m, v: [2 * m], require_a_positive_value),
+    "power": _Formulas(("theta",), UNIT_INTERVAL, lambda m, v: [m / (1 - m)]),
+    "gamma": _Formulas(("shape", "rate"), NON_NEGATIVE, gamma_moments, require_spread),
+    "lognormal": _Formulas(("mu", "sigma"), POSITIVE, _lognormal, require_spread),
+    "symmetric_mixture": _Formulas(("mu",), REAL, lambda m, v: [np.sqrt(max(v + m * m - 1, 0))]),
+    "t": _Formulas(("nu",), REAL, lambda m, v: [2 * v / (v - 1)], _require_variance_above_one),
 }
 
 
@@ -92,9 +95,26 @@ class MomentFit:
 
 
 def mom(sample: Any, dist: str) -> MomentFit:
-    """Estimate a distribution's parameters by matching its moments to the sample's."""
+    """Estimate a distribution's parameters by matching its moments to the sample's.
+
+    Parameters
+    ----------
+    sample : list, array or Series
+    dist : str
+        Such as "gamma", "uniform" or "lognormal"; docs/estimators.md has all.
+
+    Returns
+    -------
+    MomentFit
+        With `.params` and delta-method `.std_errors()`.
+
+    Examples
+    --------
+    >>> volfit.mom([1, 2, 3], "uniform").params.to_dict()
+    {'upper': 4.0}
+    """
     require_choice("dist", dist, _RECIPES)
-    recipe, data = _RECIPES[dist], Sample.of(sample)
+    recipe, data = _RECIPES[dist], IidSample.of(sample)
     data.require(recipe.support, dist)
     x = data.values
     if recipe.require:

@@ -1,6 +1,5 @@
 """The Q-Q plot and the likelihood profile, each drawn on given axes or on a new figure."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +7,9 @@ import pandas as pd
 from scipy.special import chdtri
 
 from volfit.arrays import Array
-from volfit.errors import SettingError, require_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from volfit.estimators.maximum_likelihood import DistributionFit
 
 _EACH_TAIL = 500  # points drawn in full at each end; the middle is thinned to as many
 
@@ -32,7 +28,7 @@ def quantiles(x: Array, distribution: Any, dist: str, ax: "Axes | None") -> "Axe
     ax = _axes(ax)
     ax.plot(fitted, np.sort(x)[ranks], ".", markersize=4)
     ax.axline((fitted[0], fitted[0]), slope=1, color="grey", linewidth=1)
-    ax.set(title=f"Q-Q plot: {dist}", xlabel="Fitted quantile", ylabel="Sample quantile")
+    ax.set(title=f"Q-Q plot: {dist}", xlabel="Fitted quantile", ylabel="IidSample quantile")
     return ax
 
 
@@ -50,21 +46,3 @@ def profile(logliks: pd.Series, peak: float, level: float, df: int, ax: "Axes | 
     ax.set(title=f"Likelihood profile: {name}", xlabel=name, ylabel="Log-likelihood less its peak")
     ax.legend()
     return ax
-
-
-def save(fit: "DistributionFit", level: float, path: Path) -> None:
-    """The Q-Q plot and every parameter's profile, on one page in the format of the suffix."""
-    from matplotlib.figure import Figure
-
-    names = fit.params.index
-    columns = min(len(names) + 1, 3)
-    rows = -(-(len(names) + 1) // columns)
-    figure = Figure((4.5 * columns, 3.6 * rows), layout="constrained")
-    require_choice("The plot's suffix", path.suffix.lower(), (".png", ".svg", ".pdf"))
-    fit.plot_qq(figure.add_subplot(rows, columns, 1))
-    for place, name in enumerate(names, 2):
-        fit.plot_profile(name, level, figure.add_subplot(rows, columns, place))
-    try:
-        figure.savefig(path)
-    except OSError as error:
-        raise SettingError(f"Cannot write the plot to {path}: {error.strerror}.") from None

@@ -13,10 +13,11 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.display import Summary
-from volfit.errors import InputError, SettingError, require_choice
+from volfit.errors import InputError, SettingError
 from volfit.estimators.families import FAMILIES
 from volfit.estimators.maximum_likelihood import DistributionFit, fit_sample
-from volfit.estimators.sample import COUNTS, Sample
+from volfit.estimators.sample import COUNTS, IidSample
+from volfit.options.declaring import require_choice
 
 _WIDE_COUNTS = 5  # the interquartile range from which whole numbers pass for measurements
 _LEAST_FOR_MIXTURES = 50
@@ -61,11 +62,29 @@ class Ranking:
 def rank_distributions(
     sample: Any, candidates: Sequence[str] | None = None, criterion: str = "bic"
 ) -> Ranking:
-    """Fit the candidates, by default every distribution that suits the sample, and rank them."""
+    """Fit the candidates, by default every distribution that suits the sample, and rank them.
+
+    Parameters
+    ----------
+    sample : list, array or Series
+    candidates : sequence of str, optional
+    criterion : {"bic", "aic"}, default "bic"
+
+    Returns
+    -------
+    Ranking
+        `.table` has a row for each, and `.best` is the best one's fit.
+
+    Examples
+    --------
+    >>> losses = np.random.default_rng(0).gamma(2, 4, 500)
+    >>> volfit.rank_distributions(losses, ["gamma", "normal"]).best.dist
+    'gamma'
+    """
     require_choice("criterion", criterion, ("bic", "aic"))
     if isinstance(candidates, str):
         raise SettingError(f"candidates must be a list of names, such as [{candidates!r}].")
-    data = Sample.of(sample)
+    data = IidSample.of(sample)
     fits, left_out = [], {}
     for dist in _suitable(data.values) if candidates is None or not len(candidates) else candidates:
         try:

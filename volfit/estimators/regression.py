@@ -15,19 +15,20 @@ from scipy.linalg import solve_triangular
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from volfit.arrays import Array
+from volfit.columns import as_numbers, require_aligned
 from volfit.display import Summary
-from volfit.errors import InputError, SettingError, require_choice
-from volfit.estimators.rows import as_numbers, require_aligned
+from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.inference.covariance import newey_west, outer_product
 from volfit.inference.intervals import (
-    Estimate,
+    PointEstimate,
     RatioTest,
     delta_method,
     likelihood_ratio,
     normal_critical_value,
     require_level,
 )
+from volfit.options.declaring import require_choice
 
 _KINDS = ("classical", "observed", "expected", "sandwich", "newey_west")
 _COLLINEAR = 1e-11  # what is left of a unit-length regressor after those before it
@@ -130,7 +131,9 @@ class Regression:
         drop = self.nobs * np.log1p(added / max(self.rss, 1e-300)) / 2
         return likelihood_ratio(float(drop), 0, len(values))
 
-    def derive(self, function: Callable[[pd.Series], float], kind: str = "classical") -> Estimate:
+    def derive(
+        self, function: Callable[[pd.Series], float], kind: str = "classical"
+    ) -> PointEstimate:
         """A function of `params`, with its delta-method error."""
         return delta_method(
             lambda x: function(pd.Series(x, self.params.index)),
@@ -158,7 +161,24 @@ class Regression:
 
 
 def ols(y: Any, x: Any) -> Regression:
-    """Regress y on a constant and the columns of x. Rows with a missing value are left out."""
+    """Regress y on a constant and the columns of x. Rows with a missing value are left out.
+
+    Parameters
+    ----------
+    y : list, array or Series
+    x : array, Series or DataFrame
+        A column per regressor.
+
+    Returns
+    -------
+    Regression
+        With `.params`, `.std_errors()`, `.interval()`, `.test()` and `.r_squared`.
+
+    Examples
+    --------
+    >>> volfit.ols(returns["USD"], returns[["GBP"]]).params.index.tolist()
+    ['const', 'GBP']
+    """
     response, columns = as_numbers(y, "y"), _regressors(x)
     require_aligned(
         y=y if isinstance(y, pd.Series | pd.DataFrame) else response.to_numpy(),

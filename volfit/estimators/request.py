@@ -8,12 +8,12 @@ import pandas as pd
 
 from volfit.display import Summary
 from volfit.errors import SettingError
-from volfit.estimators import plots
 from volfit.estimators.maximum_likelihood import DistributionFit, mle
 from volfit.estimators.moments import MomentFit, mom
 from volfit.estimators.ranking import rank_distributions
 from volfit.estimators.regression import Regression, ols
-from volfit.inference.intervals import Estimate
+from volfit.inference.intervals import PointEstimate
+from volfit.options.declaring import require_choice
 from volfit.strict_json import jsonable
 
 FORMAT = 1
@@ -99,7 +99,7 @@ class Request:
             table = pd.DataFrame(record["derived"]).T
             summaries.append(Summary("Functions of the parameters", [table]))
         if self.plot:
-            plots.save(fit, self._level, self.plot)
+            _save_plots(fit, self._level, self.plot)
         return self._with_test(fit, Answer(summaries, record, fit.converged))
 
     def _of_regression(self, fit: Regression) -> Answer:
@@ -120,7 +120,7 @@ class Request:
         return Answer([*answer.summaries, summary], record, answer.converged)
 
 
-def _row(estimate: Estimate) -> dict[str, float]:
+def _row(estimate: PointEstimate) -> dict[str, float]:
     return {"estimate": estimate.value, "std_error": estimate.std_error}
 
 
@@ -130,3 +130,21 @@ def _record(
     columns = table.rename(columns={"estimate": "params", "std_error": "std_errors"}).to_dict()
     flags = [asdict(flag) for flag in fit.flags]
     return {name: getattr(fit, name) for name in ("nobs", *figures)} | columns | {"flags": flags}
+
+
+def _save_plots(fit: DistributionFit, level: float, path: Path) -> None:
+    """The Q-Q plot and every parameter's profile, on one page in the format of the suffix."""
+    from matplotlib.figure import Figure
+
+    names = fit.params.index
+    columns = min(len(names) + 1, 3)
+    rows = -(-(len(names) + 1) // columns)
+    figure = Figure((4.5 * columns, 3.6 * rows), layout="constrained")
+    require_choice("The plot's suffix", path.suffix.lower(), (".png", ".svg", ".pdf"))
+    fit.plot_qq(figure.add_subplot(rows, columns, 1))
+    for place, name in enumerate(names, 2):
+        fit.plot_profile(name, level, figure.add_subplot(rows, columns, place))
+    try:
+        figure.savefig(path)
+    except OSError as error:
+        raise SettingError(f"Cannot write the plot to {path}: {error.strerror}.") from None

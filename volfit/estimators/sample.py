@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.columns import as_numbers, refuse_rows
 from volfit.errors import InputError
-from volfit.estimators.rows import as_numbers, refuse_rows
 from volfit.flags import Flag
 
 _MAGNITUDES = (1e-60, 1e60)  # fourth moments stay within floating point
@@ -30,13 +30,13 @@ BINARY = Support("values of 0 or 1", lambda x: (x == 0) | (x == 1))
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class IidSample:
     values: Array
     index: pd.Index
     flags: tuple[Flag, ...]
 
     @classmethod
-    def of(cls, data: Any) -> "Sample":
+    def of(cls, data: Any) -> "IidSample":
         """A private copy of the data, without its missing values."""
         column = as_numbers(data, "the sample")
         values, index = column.to_numpy(copy=True), column.index

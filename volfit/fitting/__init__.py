@@ -6,11 +6,11 @@ it. `result.Fit` is the face that users see, over the remaining modules.
 """
 
 from volfit.fitting.entry import fit, fit_many
-from volfit.fitting.model import Model
 from volfit.fitting.panel import Panel, fit_panel
-from volfit.fitting.regressors import Regressor
 from volfit.fitting.result import Fit
 from volfit.fitting.selection import Selection, select
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.regressors import Regressor
 
 __all__ = [
     "Fit",

@@ -1,27 +1,22 @@
 """One model fitted to every column of a table."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
-from time import monotonic
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from volfit.errors import InputError, SettingError, VolfitError
+from volfit.errors import InputError, VolfitError
 from volfit.fitting.entry import fit_many
-from volfit.fitting.model import Model
-from volfit.fitting.regressors import Regressor
 from volfit.fitting.result import Fit
-from volfit.fitting.sample import specify
-from volfit.processes import worker_options
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.regressors import Regressor
+from volfit.fitting.specification.sample import specify
+from volfit.options.declaring import require_count
+from volfit.processes import Progress, worker_options
 
 _CHUNK = 128
-_SECONDS_BETWEEN_REPORTS = 3.0
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,24 +48,45 @@ def fit_panel(
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
 ) -> Panel:
-    """Fit each column on the days that it has. One bad series never stops the others."""
+    """Fit each column on the days that it has. One bad series never stops the others.
+
+    Parameters
+    ----------
+    returns : DataFrame or 2-D array
+        A column per series, with NaN on the days that it lacks.
+    model : Model, mapping or str, optional
+        A model, its settings or a `vol` name. Default: a constant mean and GARCH(1,1), by
+        Gaussian quasi-likelihood.
+    workers : int, default 1
+        Processes to fit on.
+    mean_regressors, variance_regressors : sequence of Regressor
+    **settings
+        Those of `Model`, such as ``vol="gjr", dist="t"``.
+
+    Returns
+    -------
+    Panel
+        `.table` has a row per series, and `panel[name]` is that series' `Fit`.
+
+    Examples
+    --------
+    >>> panel = volfit.fit_panel(returns[["USD", "GBP"]], dist="t")
+    >>> panel.table["converged"].tolist()
+    [True, True]
+    """
     model = Model.of(model, **settings)
     names = specify(model, mean_regressors, variance_regressors).names
     frame = _as_frame(returns)
-    if not isinstance(workers, Integral) or workers < 1:
-        raise SettingError(f"workers must be a whole number of 1 or more; got {workers!r}.")
+    require_count("workers", workers)
     jobs = [
         (frame.iloc[:, first : first + _CHUNK], model, mean_regressors, variance_regressors)
         for first in range(0, frame.shape[1], _CHUNK)
     ]
     done: list[tuple[Fit | VolfitError, list]] = []
-    reported = monotonic()
+    progress = Progress("Fitted", frame.shape[1])
     for chunk in _run(jobs, workers):
         done += chunk
-        if monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
-            reported = monotonic()
-            _log.info("Fitted %d of %d series.", len(done), frame.shape[1])
-
+        progress.advance(len(chunk))
     columns = ["loglik", "converged", *names, *(f"se_{name}" for name in names)]
     columns += ["persistence", "nobs", "flags", "error"]
     table = pd.DataFrame([row for _, row in done], frame.columns.rename("series"), columns)

@@ -6,17 +6,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 from statsmodels.tsa.stattools import acf
 
-from volfit.fitting.solution import Solution
+from volfit.fitting.search.optimum import Optimum
 
 _LAGS = 20
 
 
 def plot(
-    title: str, solution: Solution, returns: pd.Series, volatility: pd.Series, z: pd.Series
+    title: str, optimum: Optimum, returns: pd.Series, volatility: pd.Series, z: pd.Series
 ) -> Figure:
     figure, axes = plt.subplot_mosaic("VVV;QAN", figsize=(11, 7), layout="constrained")
     figure.suptitle(title, parse_math=False)
-    equations, theta, scale = solution.equations, solution.theta, solution.scale
+    equations, theta, scale = optimum.equations, optimum.theta, optimum.scale
 
     axes["V"].plot(returns.abs(), color="0.8", linewidth=0.5, label="absolute return")
     axes["V"].plot(volatility, linewidth=1, label="volatility")

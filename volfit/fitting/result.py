@@ -14,174 +14,368 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.display import Summary
 from volfit.errors import SettingError
-from volfit.fitting import long_run, profiles, saving, uncertainty
-from volfit.fitting.bootstrap import Bootstrap, bootstrap
-from volfit.fitting.crosscheck import Crosscheck, crosscheck
-from volfit.fitting.history import History
-from volfit.fitting.model import Model
-from volfit.fitting.outlook import DEFAULT_PATHS, Outlook
-from volfit.fitting.paths import Simulation
-from volfit.fitting.regressors import Regressor
-from volfit.fitting.solving import Solved, after_new_days
+from volfit.fitting import saving
+from volfit.fitting.observations import Observations
+from volfit.fitting.search.estimation import Estimation, after_new_days
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.regressors import Regressor
+from volfit.fitting.uncertainty import covariance, long_run, profiles
+from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
+from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
 from volfit.flags import Flag
+from volfit.forecasting import Shocks, Simulation, Trouble, risk_of
+from volfit.forecasting.paths import Process
+from volfit.forecasting.risk import stream_of
+from volfit.forecasting.term_structure import term_structure
 from volfit.inference.diagnostics import diagnose
 from volfit.inference.intervals import RatioTest
+from volfit.options.declaring import require_count
+from volfit.options.model import FitOptions
+from volfit.options.risk import DEFAULT_PATHS, RiskOptions, levels, require_paths
 from volfit.risk import Risk, RiskSpec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+LONGEST_HORIZON = 100_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """Every figure is in the unit of the returns. One that would mean nothing is NaN."""
+    """A fitted model, as `volfit.fit` returns it.
 
-    _solved: Solved
-    _history: History
+    Every figure is in the unit of the returns. One that would mean nothing is NaN.
+
+    Attributes
+    ----------
+    params, start : Series
+        The estimates, and their method-of-moments starting values.
+    loglik, aic, bic, persistence, half_life, long_run_volatility : float
+    converged : bool
+    flags : tuple of Flag
+        What a reader must know, each with a code and a sentence.
+    returns, volatility, std_residuals : Series
+    next_mean, next_volatility : float
+    fallback : str or None
+        Why forecasts come from `forecaster` and not from the estimate.
+
+    Examples
+    --------
+    >>> fit = volfit.fit(returns["USD"], vol="gjr", dist="t")
+    >>> round(fit.persistence, 2), fit.fallback
+    (1.0, None)
+    """
+
+    _estimation: Estimation
+    _observations: Observations
 
     # What was fitted
 
     @property
     def name(self) -> Any:
-        return self._history.sample.name
+        """The series' own, or None."""
+        return self._observations.sample.name
 
     @property
     def model(self) -> Model:
-        return self._solved.specification.model
+        """The settings that were fitted."""
+        return self._estimation.specification.model
 
     @property
     def nobs(self) -> int:
         """The number of days in the likelihood."""
-        return self._solved.solution.days
+        return self._estimation.optimum.days
 
     @property
     def returns(self) -> pd.Series:
-        sample = self._history.sample
+        """The days that it has seen, with any that `update` added."""
+        sample = self._observations.sample
         return pd.Series(sample.columns[0], sample.index, name=self.name)
 
     # Estimates
 
     @property
     def params(self) -> pd.Series:
-        return self._by_parameter(self._solved.solution.description.params)
+        """The estimates, at the likelihood's highest maximum."""
+        return self._by_parameter(self._estimation.optimum.description.params)
 
     @property
     def start(self) -> pd.Series:
         """The method-of-moments starting values."""
-        return self._by_parameter(self._solved.solution.params_at(self._solved.start))
+        return self._by_parameter(self._estimation.optimum.params_at(self._estimation.start))
 
     def start_values(self) -> dict[str, float]:
-        """`start` as plain numbers: quicker, over many fits."""
-        values = self._solved.solution.params_at(self._solved.start).tolist()
-        return dict(zip(self._solved.specification.labels, values, strict=True))
+        """`start` as plain numbers: quicker, over many fits.
 
-    def std_errors(self, kind: str = "sandwich") -> pd.Series:
-        """Also "hessian", "opg", "bollerslev_wooldridge" and "newey_west"."""
-        solved = self._solved
-        return self._by_parameter(uncertainty.std_errors(solved.solution, solved.review, kind))
+        Examples
+        --------
+        >>> fit.start_values() == fit.start.to_dict()
+        True
+        """
+        values = self._estimation.optimum.params_at(self._estimation.start).tolist()
+        return dict(zip(self._estimation.specification.labels, values, strict=True))
 
-    def estimates(self, kind: str = "sandwich") -> dict[str, tuple[float, float]]:
-        """Each parameter's estimate and error as plain numbers: quicker, over many fits."""
-        solution, review = self._solved.solution, self._solved.review
-        errors = uncertainty.std_errors(solution, review, kind).tolist()
-        pairs = zip(solution.description.params.tolist(), errors, strict=True)
-        return dict(zip(self._solved.specification.labels, pairs, strict=True))
+    def std_errors(self, kind: str = FitOptions.std_errors) -> pd.Series:
+        """The estimates' standard errors.
 
-    def covariance(self, kind: str = "sandwich") -> pd.DataFrame:
-        solved, known = self._solved, self.std_errors(kind).notna().to_numpy()
-        matrix = uncertainty.covariance(solved.solution, solved.review, kind)
-        names = solved.specification.names
+        Parameters
+        ----------
+        kind : {"sandwich", "hessian", "opg", "bollerslev_wooldridge", "newey_west"}
+            The default, the sandwich, does not need the density to be right.
+
+        Returns
+        -------
+        Series
+            NaN where an error would be invalid, as on a bound.
+
+        References
+        ----------
+        White (1982), Econometrica 50(1). Bollerslev and Wooldridge (1992), Econometric Reviews
+        11(2).
+
+        Examples
+        --------
+        >>> bool(fit.std_errors("newey_west")["beta"] < 0.01)
+        True
+        """
+        estimation = self._estimation
+        return self._by_parameter(
+            covariance.std_errors(estimation.optimum, estimation.review, kind)
+        )
+
+    def estimates(self, kind: str = FitOptions.std_errors) -> dict[str, tuple[float, float]]:
+        """Each parameter's estimate and error as plain numbers: quicker, over many fits.
+
+        Parameters
+        ----------
+        kind : str
+            As for `std_errors`.
+
+        Examples
+        --------
+        >>> estimate, error = fit.estimates()["beta"]
+        >>> 0 < error < estimate
+        True
+        """
+        optimum, review = self._estimation.optimum, self._estimation.review
+        errors = covariance.std_errors(optimum, review, kind).tolist()
+        pairs = zip(optimum.description.params.tolist(), errors, strict=True)
+        return dict(zip(self._estimation.specification.labels, pairs, strict=True))
+
+    def covariance(self, kind: str = FitOptions.std_errors) -> pd.DataFrame:
+        """The estimates' covariance matrix.
+
+        Parameters
+        ----------
+        kind : {"sandwich", "hessian", "opg", "bollerslev_wooldridge", "newey_west"}
+            The default, the sandwich, does not need the density to be right.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> fit.covariance().shape
+        (6, 6)
+        """
+        estimation, known = self._estimation, self.std_errors(kind).notna().to_numpy()
+        matrix = covariance.covariance(estimation.optimum, estimation.review, kind)
+        names = estimation.specification.names
         return pd.DataFrame(np.where(known & known[:, None], matrix, nan), names, names)
 
     def _by_parameter(self, values: Array) -> pd.Series:
-        return pd.Series(values.copy(), self._solved.specification.names, copy=False)
+        return pd.Series(values.copy(), self._estimation.specification.names, copy=False)
 
     @property
     def loglik(self) -> float:
-        return self._solved.solution.loglik
+        """The log-likelihood of the returns, in their own unit."""
+        return self._estimation.optimum.loglik
 
     @property
     def aic(self) -> float:
+        """Akaike's criterion: lower is better."""
         return self._criterion(2)
 
     @property
     def bic(self) -> float:
+        """Schwarz's criterion: lower is better."""
         return self._criterion(log(self.nobs))
 
     def _criterion(self, penalty: float) -> float:
-        if self._solved.review.has("degenerate"):
+        if self._estimation.review.has("degenerate"):
             return nan
-        return penalty * self._solved.solution.engine.size - 2 * self.loglik
+        return penalty * self._estimation.optimum.engine.size - 2 * self.loglik
 
     @property
     def converged(self) -> bool:
-        return self._solved.solution.peak.converged
+        """Whether under 1e-6 of log-likelihood is left to gain, within the constraints."""
+        return self._estimation.optimum.peak.converged
+
+    @property
+    def has_maximum(self) -> bool:
+        """Whether it converged, on a likelihood that is not degenerate."""
+        return self._estimation.review.has_maximum
 
     @property
     def flags(self) -> tuple[Flag, ...]:
-        return (*self._solved.review.flags, *self._fallback_flags)
+        """What a reader must know, each with a code and a sentence."""
+        return (*self._estimation.review.flags, *self._fallback_flags)
 
     @property
     def persistence(self) -> float:
-        return self._solved.solution.description.persistence
+        """The share of a change in the variance that is expected to remain a day later."""
+        return self._estimation.optimum.description.persistence
 
     @property
     def half_life(self) -> float:
         """The days in which half of a shock to the variance fades."""
-        return long_run.value(self._solved, "half_life")
+        return long_run.value(self._estimation, "half_life")
 
     @property
     def long_run_volatility(self) -> float:
-        return long_run.value(self._solved, "long_run_volatility")
+        """The volatility at the long-run mean of whatever the equation moves."""
+        return long_run.value(self._estimation, "long_run_volatility")
 
     # Inference
 
-    def derived(self, kind: str = "sandwich") -> pd.DataFrame:
-        """Persistence, half-life and long-run volatility, with delta-method errors."""
-        return long_run.table(self._solved, kind)
+    def derived(self, kind: str = FitOptions.std_errors) -> pd.DataFrame:
+        """Persistence, half-life and long-run volatility, with delta-method errors.
+
+        Parameters
+        ----------
+        kind : str
+            As for `std_errors`.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> fit.derived().index.tolist()
+        ['persistence', 'half_life', 'long_run_volatility']
+        """
+        return long_run.table(self._estimation, kind)
 
     def interval(
         self, name: str | None = None, level: float = 0.95, method: str = "profile"
     ) -> pd.DataFrame | tuple[float, float]:
-        """One parameter's (low, high), or a table of all. `method` is "profile" or "wald"."""
-        table = profiles.intervals(self._solved, self._history.fitted, name, level, method)
+        """Confidence intervals for the parameters.
+
+        Parameters
+        ----------
+        name : str, optional
+            One parameter. Default: all.
+        level : float, default 0.95
+        method : {"profile", "wald"}, default "profile"
+
+        Returns
+        -------
+        tuple or DataFrame
+            One parameter's (low, high), or a table of all.
+
+        Examples
+        --------
+        >>> low, high = fit.interval("nu")
+        >>> bool(low < fit.params["nu"] < high)
+        True
+        """
+        table = profiles.intervals(self._estimation, self._observations.fitted, name, level, method)
         return table if name is None else tuple(table.loc[name].tolist())
 
     def likelihood_ratio(self, restricted: Fit) -> RatioTest:
-        """Tests a model that this one nests, fitted to the same days."""
+        """Tests a model that this one nests, fitted to the same days.
+
+        Parameters
+        ----------
+        restricted : Fit
+
+        Returns
+        -------
+        RatioTest
+            With `.statistic`, `.df` and `.p_value`.
+
+        Examples
+        --------
+        >>> fit.likelihood_ratio(volfit.fit(returns["USD"], dist="t")).df
+        1
+        """
         if not isinstance(restricted, Fit):
             raise SettingError("likelihood_ratio needs the Fit of a restricted model.")
-        return profiles.ratio_test(self._solved, restricted._solved)
+        return profiles.ratio_test(self._estimation, restricted._estimation)
 
     def bootstrap(self, replicates: int = 999, seed: int = 0) -> Bootstrap:
-        """Refits on series rebuilt from resampled residuals."""
-        return bootstrap(self._solved, self._history.fitted, replicates, seed)
+        """Refits on series rebuilt from resampled residuals.
+
+        Parameters
+        ----------
+        replicates : int, default 999
+        seed : int, default 0
+
+        Returns
+        -------
+        Bootstrap
+            With `.params`, `.std_errors()` and `.interval(level)`.
+
+        Examples
+        --------
+        >>> fit.bootstrap(20).interval().columns.tolist()
+        ['low', 'high']
+        """
+        return bootstrap(self._estimation, self._observations.fitted, replicates, seed)
 
     def crosscheck(self) -> Crosscheck:
-        """Fits the same model with arch, and compares."""
-        return crosscheck(self._solved, self._history.fitted)
+        """Fits the same model with arch, and compares.
+
+        Returns
+        -------
+        Crosscheck
+            With a `.verdict`, its `.reason`, and a `.table` of both sets of figures.
+
+        Examples
+        --------
+        >>> fit.crosscheck().verdict
+        'agrees'
+        """
+        return crosscheck(self._estimation, self._observations.fitted)
 
     def diagnostics(self) -> pd.DataFrame:
-        """Tests of the residuals, each with a plain reading."""
-        solution, equations = self._solved.solution, self._solved.solution.equations
-        z, estimated = solution.filtered[0], len(equations.free) - equations.targeting
+        """Tests of the residuals, each with a plain reading.
+
+        Returns
+        -------
+        DataFrame
+            A row per test: `statistic`, `p_value` and `reading`.
+
+        Examples
+        --------
+        >>> "arch_lm" in fit.diagnostics().index
+        True
+        """
+        optimum, equations = self._estimation.optimum, self._estimation.optimum.equations
+        z, estimated = optimum.filtered[0], len(equations.free) - equations.targeting
         names = [parameter.name for parameter in equations.free[:estimated]]
-        pit = equations.shocks.cdf(solution.theta, z)
-        return diagnose(z, solution.scores()[:estimated], pit, names, equations.ar + equations.ma)
+        pit = equations.shocks.cdf(optimum.theta, z)
+        return diagnose(z, optimum.scores()[:estimated], pit, names, equations.ar + equations.ma)
 
     # Day by day
 
     @property
     def volatility(self) -> pd.Series:
         """Each day's conditional standard deviation, as known the day before."""
-        return self._by_day(self._history.filtered[1] * self._solved.solution.scale)
+        return self._by_day(self._observations.filtered[1] * self._estimation.optimum.scale)
 
     @property
     def std_residuals(self) -> pd.Series:
-        return self._by_day(self._history.filtered[0])
+        """Each day's residual over its volatility."""
+        return self._by_day(self._observations.filtered[0])
 
     def _by_day(self, values: Array) -> pd.Series:
-        return pd.Series(values, self._history.sample.index[-values.size :], name=self.name)
+        index = self._observations.sample.index
+        return pd.Series(
+            values, index[-values.size :] if values.size < len(index) else index, name=self.name
+        )
 
     def update(
         self,
@@ -189,93 +383,225 @@ class Fit:
         mean_regressors: Sequence[Regressor] | None = None,
         variance_regressors: Sequence[Regressor] | None = None,
     ) -> Fit:
-        """The same parameters, filtered over further days. Give regressors that have grown."""
-        solved = self._solved.with_regressors(mean_regressors, variance_regressors)
-        history = self._history.extended(new_returns, solved.specification)
-        return Fit(after_new_days(solved, history.fitted, history.sample), history)
+        """The same parameters, filtered over further days.
+
+        Parameters
+        ----------
+        new_returns : Series, array or float
+            Every day after the last one seen.
+        mean_regressors, variance_regressors : sequence of Regressor, optional
+            The fitted ones again, if they have grown.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> earlier = volfit.fit(returns["USD"].iloc[:-5])
+        >>> earlier.update(returns["USD"].iloc[-5:]).params.equals(earlier.params)
+        True
+        """
+        estimation = self._estimation.with_regressors(mean_regressors, variance_regressors)
+        observations = self._observations.extended(new_returns, estimation.specification)
+        return Fit(
+            after_new_days(estimation, observations.fitted, observations.sample), observations
+        )
 
     # The days to come
 
     @property
+    def trouble(self) -> Trouble:
+        """What is wrong with the estimate on the days that it was fitted to, if anything."""
+        return self._estimation.review.trouble
+
+    @property
     def fallback(self) -> str | None:
-        """Why forecasts and risk come from another peak or from EWMA, if they do."""
-        return self._solved.fallback
+        """Why forecasts and risk come from another maximum or from EWMA, if they do."""
+        return self._estimation.fallback_reason
 
     @property
     def forecaster(self) -> Fit:
         """The fit that forecasts and risk come from: this one, unless there is a fallback."""
-        return self._stand_in or self  # not cached, as a cycle would keep the arrays alive
+        return self._fallback or self  # not cached, as a cycle would keep the arrays alive
 
     @cached_property
-    def _stand_in(self) -> Fit | None:
-        if (stand_in := self._solved.stand_in) is None:
+    def _fallback(self) -> Fit | None:
+        if (fallback := self._estimation.fallback) is None:
             return None
-        return Fit(stand_in, replace(self._history, solution=stand_in.solution))
+        return Fit(fallback, replace(self._observations, optimum=fallback.optimum))
 
     @property
     def _fallback_flags(self) -> tuple[Flag, ...]:
         return (Flag("fallback", self.fallback),) if self.fallback else ()
 
+    def _ahead(self, steps: int) -> tuple[Process, Array, float]:
+        """The forecaster's process, its regressors on the coming days, and their scale."""
+        require_count("horizon", steps, 1, LONGEST_HORIZON)
+        estimation, seen = self.forecaster._estimation, self.forecaster._observations
+        return (
+            seen.process,
+            seen.regressors_ahead(estimation.specification, steps),
+            seen.optimum.scale,
+        )
+
     @cached_property
-    def _outlook(self) -> Outlook:
-        return self.forecaster._history.outlook(self.forecaster._solved.specification)
+    def _next_day(self) -> tuple[float, float]:
+        process, regressors, scale = self._ahead(1)
+        mean, volatility, _ = process.today(regressors[0])
+        return float(mean * scale), float(volatility * scale)
 
     @property
     def next_mean(self) -> float:
-        return self._outlook.next_day[0]
+        """The expected return of the day after the last."""
+        return self._next_day[0]
 
     @property
     def next_volatility(self) -> float:
-        return self._outlook.next_day[1]
+        """The standard deviation of that day's return."""
+        return self._next_day[1]
+
+    @property
+    def shocks(self) -> Shocks:
+        """The forecaster's fitted distribution of the standardised residuals."""
+        return self.forecaster._observations.process.shocks
 
     def forecast(
         self,
         horizon: int = 1,
         calendar: str | None = None,
-        seed: int = 0,
+        seed: int = RiskOptions.seed,
         paths: int = DEFAULT_PATHS,
     ) -> pd.DataFrame:
-        """A row per day ahead: made on `as_of`, for `date`, with the `method` that gave it."""
-        table, index = (
-            self._outlook.term_structure(horizon, paths, seed),
-            self._history.sample.index,
+        """The volatility and mean of each coming day.
+
+        Parameters
+        ----------
+        horizon : int, default 1
+            In days.
+        calendar : str, optional
+            An exchange's code, such as "XNYS", for the dates. Default: the series' own week.
+        seed, paths : int
+            For an equation whose forecasts have no closed form.
+
+        Returns
+        -------
+        DataFrame
+            A row per day: made on `as_of`, for `date`, with the `method` that gave it.
+
+        Examples
+        --------
+        >>> fit.forecast(3)["method"].tolist()
+        ['exact', 'exact', 'exact']
+        """
+        table = term_structure(
+            *self._ahead(horizon), lambda: self.simulate(horizon, paths, seed).volatility
         )
-        table.insert(0, "as_of", index[-1])
-        table.insert(1, "date", self._history.days_ahead(horizon, calendar))
+        table.insert(0, "as_of", self._observations.sample.index[-1])
+        table.insert(1, "date", self._observations.days_ahead(horizon, calendar))
         table["fallback"] = self.fallback is not None
         return table
 
     def risk(
         self,
-        level: float = 0.99,
-        horizon: int = 1,
+        level: float | None = None,
+        horizon: int = RiskSpec.horizon,
         es_level: float | None = None,
-        side: str = "long",
-        method: str = "fhs",
+        side: str = RiskSpec.side,
+        method: str = RiskOptions.method,
         amount: float | None = None,
         paths: int | None = None,
-        seed: int = 0,
+        seed: int = RiskOptions.seed,
     ) -> Risk:
-        """VaR and ES, as positive losses. `method` is "fhs", "parametric" or "gpd"."""
-        spec = RiskSpec(level, es_level, horizon, side, method, amount)
+        """Value at risk and expected shortfall, as positive losses.
+
+        Parameters
+        ----------
+        level, es_level : float, optional
+            With neither, a 99% VaR and a 97.5% ES. `level` alone sets both.
+        horizon : int, default 1
+            In days. Beyond one, the figures come from simulated paths.
+        side : {"long", "short", "fall", "rise"}, default "long"
+            The last two are for changes in a yield or a spread.
+        method : {"fhs", "parametric", "gpd"}, default "fhs"
+            Filtered historical simulation, the fitted distribution, or a Pareto tail.
+        amount : float, optional
+            A position's size, for an answer in money. The returns must then be decimals.
+        paths, seed : int
+            Of the simulation.
+
+        Returns
+        -------
+        Risk
+            With `.var` and `.es`, their levels and their Monte Carlo errors.
+
+        References
+        ----------
+        Barone-Adesi, Giannopoulos and Vosper (1999), Journal of Futures Markets 19(5).
+        McNeil and Frey (2000), Journal of Empirical Finance 7(3-4).
+
+        Examples
+        --------
+        >>> risk = fit.risk(horizon=10)
+        >>> risk.level, risk.es_level, round(risk.var, 2)
+        (0.99, 0.975, 0.03)
+        """
+        spec = RiskSpec(*levels(level, es_level), horizon, side, method, amount)
         if amount is not None and side in ("long", "short"):
-            self._history.require_decimals()
-        risk = self._outlook.risk(spec, self.forecaster._history.filtered[0], paths, seed)
+            self._observations.require_decimals()
+        risk = risk_of(self.forecaster, spec, paths, seed)
         return replace(risk, flags=(*risk.flags, *self._fallback_flags)) if self.fallback else risk
 
     def simulate(
-        self, horizon: int = 10, paths: int = 1000, seed: int = 0, shocks: Array | None = None
+        self,
+        horizon: int = 10,
+        paths: int = 1000,
+        seed: int = RiskOptions.seed,
+        shocks: Array | None = None,
     ) -> Simulation:
-        """Future paths, from the fitted distribution or from given `shocks[path, day]`."""
-        if shocks is not None:
-            if np.ndim(shocks) != 2 or not np.isfinite(shocks).all():
-                raise SettingError("shocks must be finite, with a row a path and a column a day.")
-            paths, horizon = np.shape(shocks)
-        return self._outlook.simulate(horizon, paths, seed, shocks)
+        """Future paths of the returns and their volatility.
+
+        Parameters
+        ----------
+        horizon, paths, seed : int
+            The days in a path, how many to draw from the fitted distribution, and which.
+        shocks : array, optional
+            Standardised shocks to use instead, with a row a path and a column a day.
+
+        Returns
+        -------
+        Simulation
+
+        Examples
+        --------
+        >>> fit.simulate(horizon=5, paths=100).returns.shape
+        (100, 5)
+        """
+        if shocks is None:
+            require_count("horizon", horizon)
+            require_count("paths", paths)
+            require_paths(paths, horizon)
+            shocks = self.shocks.sample(stream_of(self, seed), paths, horizon)
+        elif np.ndim(shocks) != 2 or not np.isfinite(shocks).all():
+            raise SettingError("shocks must be finite, with a row a path and a column a day.")
+        process, regressors, scale = self._ahead(np.shape(shocks)[1])
+        return process.simulate(np.asarray(shocks), regressors, scale)
 
     # Showing and keeping
 
-    def summary(self, kind: str = "sandwich") -> Summary:
+    def summary(self, kind: str = FitOptions.std_errors) -> Summary:
+        """Estimates, errors, starting values and flags, for a terminal or a notebook.
+
+        Parameters
+        ----------
+        kind : str
+            As for `std_errors`.
+
+        Examples
+        --------
+        >>> fit.summary().title
+        'USD: GJR(1,1,1)-t'
+        """
         errors = self.std_errors(kind)
         estimates = pd.DataFrame(
             {"estimate": self.params, "std error": errors, "start": self.start}
@@ -283,7 +609,7 @@ class Fit:
         derived = self.derived(kind).set_axis(["estimate", "std error"], axis=1)
         criteria = "" if np.isnan(self.aic) else f", AIC {self.aic:.2f}, BIC {self.bic:.2f}"
         facts = (
-            f"{self._history.span}; {'converged' if self.converged else 'NOT converged'}. "
+            f"{self._observations.span}; {'converged' if self.converged else 'NOT converged'}. "
             f"Log-likelihood {self.loglik:.3f}{criteria}. Standard errors: {kind}."
         )
         name = "" if self.name is None else f"{self.name}: "
@@ -297,15 +623,46 @@ class Fit:
         return self.summary()._repr_html_()
 
     def plot(self) -> Figure:
-        """Volatility, a Q-Q plot, autocorrelations and the news-impact curve."""
+        """Volatility, a Q-Q plot, autocorrelations and the news-impact curve.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> len(fit.plot().axes)
+        4
+        """
         from volfit.fitting.plots import plot
 
         title = self.summary().title
-        return plot(title, self._solved.solution, self.returns, self.volatility, self.std_residuals)
+        return plot(
+            title, self._estimation.optimum, self.returns, self.volatility, self.std_residuals
+        )
 
     def to_json(self) -> str:
-        return saving.to_json(self._solved, self._history)
+        """The fit with its data, as text that `from_json` opens in this or any later release.
+
+        Examples
+        --------
+        >>> fit.to_json().startswith('{"format": ')
+        True
+        """
+        return saving.to_json(self._estimation, self._observations)
 
     @staticmethod
     def from_json(text: str) -> Fit:
+        """Open a saved fit. Nothing is estimated again.
+
+        Parameters
+        ----------
+        text : str
+            What `to_json` gave.
+
+        Examples
+        --------
+        >>> volfit.Fit.from_json(fit.to_json()).params.equals(fit.params)
+        True
+        """
         return Fit(*saving.from_json(text))

@@ -1,32 +1,23 @@
 """Refits over a moving window, each day's forecast made from the days before it alone.
 
 Every so often, and whenever an outlier enters or leaves the window, the search starts afresh and
-notes the rival peaks. In between, each window climbs from the peaks of the one before, which takes
-about two passes; where peaks compete, two scouts also set out each day to find new ones. Stretches
-between fresh searches are independent, so they run side by side.
+notes the rival maxima. In between, each window climbs from the maxima of the one before, which
+takes about two passes. Where maxima compete, two further starts are tried each day, in case a new
+one has risen. Stretches between fresh searches are independent, so they run side by side.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from volfit.arrays import Array
-from volfit.errors import InputError, SettingError
-from volfit.fitting import fallback
-from volfit.fitting.batch import Batch, batch_size, prepare
-from volfit.fitting.model import Model
-from volfit.fitting.paths import Process
-from volfit.fitting.regressors import Regressor
-from volfit.fitting.sample import Sample, Specification, checked_sample, specify
-from volfit.fitting.search import Climbs, climb, every_peak, may_have_rivals, search
-from volfit.fitting.series import title
-from volfit.fitting.solving import EWMA
-from volfit.fitting.starts import (
+from volfit.distributions import DISTRIBUTIONS
+from volfit.fitting.search import soundness
+from volfit.fitting.search.climbing import Climbs, climb, every_peak, may_have_rivals, search
+from volfit.fitting.search.finishing import finish
+from volfit.fitting.search.starts import (
     DRIFT,
     FIRST_SHAPES,
     FURTHER_SHAPES,
@@ -34,93 +25,80 @@ from volfit.fitting.starts import (
     variations,
     with_shapes,
 )
+from volfit.fitting.specification.batch import Batch, batch_size, prepare
+from volfit.fitting.specification.model import EWMA
+from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
+from volfit.forecasting import Shocks
+from volfit.forecasting.paths import Process
+from volfit.forecasting.rolling import Forecasts
+from volfit.forecasting.sources import LAST_GOOD_DAYS, Source, Trouble
+from volfit.options.backtest import Design
+from volfit.options.declaring import require_count
+from volfit.parameters import Theta
 
 _DAYS_BETWEEN_SEARCHES = 25
 _RIVALS, _RIVAL_GAP = 3, 20.0  # peaks followed, and how far below the highest they may be
-_SCOUTS = [shape for shape in FIRST_SHAPES + FURTHER_SHAPES if shape != DRIFT]
+_PROBES = [shape for shape in FIRST_SHAPES + FURTHER_SHAPES if shape != DRIFT]
+_FEEBLE = 1.2  # the volatility after a move of three standard deviations, over that after none
 _OUTLIER = 6.0  # standard deviations
 _TOLERANCE = 1e-6
 
 
-@dataclass(frozen=True)
-class Windows:
-    """Consecutive days forecast, a row each, in the unit of the returns."""
-
-    days: pd.Index
-    as_of: pd.Index
-    realised: Array
-    mean: Array
-    volatility: Array
-    residuals: Array  # [day, day of its window], standardised
-    params: Array  # [day, parameter]; NaN where the forecast is EWMA's
-    names: pd.Index
-    status: Array  # ok, carried (the last good parameters), fallback or failed
-    is_ewma: Array
-
-
 def roll(
-    returns: Any,
-    model: Model,
-    window: int,
-    refit_every: int = 1,
-    expanding: bool = False,
-    mean_regressors: Sequence[Regressor] = (),
-    variance_regressors: Sequence[Regressor] = (),
-) -> Iterator[Windows]:
-    """Forecast every day that has a full window before it."""
-    specification = specify(model, mean_regressors, variance_regressors)
-    for name, count, least in (
-        ("window", window, specification.fewest_days),
-        ("refit_every", refit_every, 1),
-    ):
-        if not isinstance(count, Integral) or isinstance(count, bool) or count < least:
-            raise SettingError(f"{name} must be a whole number of {least} or more; got {count!r}.")
-    sample = checked_sample(returns, specification)
-    if len(sample.index) <= window:
-        raise InputError(
-            f"{title(sample.name)} has {len(sample.index)} returns, which leaves none to forecast "
-            f"after a window of {window}."
-        )
-    return _Roller(specification, sample, window, refit_every, expanding).run()
+    specification: Specification,
+    returns: pd.Series,
+    design: Design,
+    last_good_days: int = LAST_GOOD_DAYS,
+) -> Iterator[Forecasts]:
+    """Forecast each of the design's days."""
+    require_count("window", design.shortest, specification.fewest_days)
+    first = design.first_day(len(returns))
+    sample = checked_sample(returns.iloc[design.start(first) :], specification)
+    return _Roller(specification, sample, design, last_good_days).run()
 
 
 class _Roller:
-    """A window is known by its number: 0 for the first, which forecasts day `window`."""
+    """A window is known by its number: 0 for the one that forecasts the first day."""
 
     def __init__(
-        self, specification: Specification, sample: Sample, window: int, every: int, expanding: bool
+        self, specification: Specification, sample: Sample, design: Design, last_good_days: int
     ) -> None:
         self.specification, self.engine, self.sample = specification, specification.engine, sample
-        self.window, self.every, self.expanding = window, every, expanding
-        self.count = count = len(sample.index) - window
-        self.together = 1 if expanding else batch_size(window)
+        self.design, self.every, self.last_good_days = design, design.refit_every, last_good_days
+        self.first = design.first_day(len(sample.index))
+        self.count = count = len(sample.index) - self.first
+        # Windows that are still growing differ in length, so they cannot share a batch.
+        self.growing = count if design.expanding else min(design.window - self.first, count)
         self.x = np.full((count, self.engine.size), np.nan)
         self.constants = np.full((count, len(self.engine.constants)), np.nan)
-        self.good = np.zeros(count, bool)
-        # The peaks of richer models come and go too freely to be followed.
+        self.arrived, self.sound = np.zeros((2, count), bool)
+        index = sample.index[self.first - 1 : -1]
+        is_dated = isinstance(index, pd.DatetimeIndex)
+        self.clock = np.asarray((index - index[0]).days if is_dated else range(count))
+        # The maxima of richer models come and go too freely to be followed.
         anywhere = np.zeros((1, self.engine.size))
         self.follows = self.engine.has_shape and not variations(self.engine, anywhere, anywhere)
 
-    def run(self) -> Iterator[Windows]:
-        refits = np.arange(0, self.count, self.every)
+    def run(self) -> Iterator[Forecasts]:
         stretch = max(1, _DAYS_BETWEEN_SEARCHES // self.every) if self.follows else 1
-        for first in range(0, refits.size, span := stretch * self.together):
-            self._estimate([refits[first + i : first + span : stretch] for i in range(stretch)])
-        last_good = np.maximum.accumulate(np.where(self.good, np.arange(self.count), -1))
-        for first in range(0, self.count, self.together):
-            numbers = np.arange(first, min(first + self.together, self.count))
-            yield self._forecast(numbers, last_good[numbers])
+        parts = np.split(np.arange(self.count), [self.growing])
+        for numbers, together in zip(parts, (1, batch_size(self.design.window)), strict=True):
+            refits = numbers[numbers % self.every == 0]
+            for first in range(0, refits.size, span := stretch * together):
+                self._estimate([refits[first + i : first + span : stretch] for i in range(stretch)])
+            for first in range(0, numbers.size, together):
+                yield self._forecast(numbers[first : first + together])
 
     def _columns(self, numbers: Array) -> Array:
-        if self.expanding:
-            return self.sample.columns[None, :, : numbers[0] + self.window]
-        return sliding_window_view(self.sample.columns, self.window, axis=1).swapaxes(0, 1)[numbers]
+        size = self.first + numbers[0] - self.design.start(self.first + numbers[0])
+        windows = sliding_window_view(self.sample.columns, size, axis=1).swapaxes(0, 1)
+        return windows[self.first + numbers - size]
 
     @np.errstate(all="ignore")  # a constant window has no scale, and ends as a bad one
     def _estimate(self, steps: list[Array]) -> None:
         """steps[i] holds the ith refit of each stretch."""
         engine = self.engine
-        # The peaks being followed, then places for two scouts.
+        # The maxima being followed, and then the day's two further starts.
         starts = np.full((steps[0].size, _RIVALS + 2, engine.size), np.nan)
         contested = np.zeros(steps[0].size, bool)
         for step, numbers in enumerate(filter(len, steps)):
@@ -129,17 +107,26 @@ class _Roller:
             if step:
                 before = numbers - self.every
                 starts = batch.carried(starts, self.constants[before])
-                scouts = (DRIFT, _SCOUTS[step % len(_SCOUTS)])
-                starts[:, _RIVALS:] = with_shapes(engine, starts[:, 0], scouts)[:, 1:]
-                starts[~contested, _RIVALS:] = np.nan
+                probes = (DRIFT, _PROBES[step % len(_PROBES)])
+                starts[:, _RIVALS:] = with_shapes(engine, starts[:, 0], probes)[:, 1:]
+                starts[~(contested | _react_feebly(batch, starts[:, 0])), _RIVALS:] = np.nan
                 starts[self._outlier_passed(batch, numbers, before)] = np.nan
             climbs = _rivals(climb(batch, starts, _TOLERANCE, _RIVAL_GAP))
             if (lost := np.flatnonzero(~climbs.arrived[:, 0])).size:
                 climbs[lost], contested[lost] = self._afresh(batch.take(lost))
             reached = climbs.inputs[..., : engine.size]
             starts[:, :_RIVALS] = np.where(climbs.arrived[..., None], reached, np.nan)
-            self.x[numbers], self.good[numbers] = starts[:, 0], climbs.arrived[:, 0]
+            self.x[numbers], self.arrived[numbers] = starts[:, 0], climbs.arrived[:, 0]
             self.constants[numbers] = batch.constants
+            if (stalled := np.flatnonzero(~climbs.arrived[:, 0])).size:
+                self._finish(batch.take(stalled), numbers[stalled])
+
+    def _finish(self, batch: Batch, numbers: Array) -> None:
+        """Where Newton's steps stall, scipy's solve carries on, as it does in a single fit."""
+        best = search(batch, moment_starts(batch))
+        for row in np.flatnonzero(np.isfinite(best.loglik)):
+            peak, _ = finish(batch.take(slice(row, row + 1)), best[row])
+            self.x[numbers[row]], self.arrived[numbers[row]] = peak.point.x, peak.converged
 
     def _afresh(self, batch: Batch) -> tuple[Climbs, Array | bool]:
         """The highest peaks, and whether others may rise before the next fresh search."""
@@ -157,46 +144,72 @@ class _Roller:
         return entered | (scales**2 < 1 - _OUTLIER**2 / batch.data.shape[2])
 
     @np.errstate(all="ignore")
-    def _forecast(self, numbers: Array, sources: Array) -> Windows:
-        columns, ahead = self._columns(numbers), self.sample.columns[:, numbers + self.window]
-        batch = prepare(self.specification, columns)
-        x = batch.carried(self.x[sources, None], self.constants[sources])[:, 0]
-        x[sources < 0] = np.nan
-        inputs = batch.inputs(x)
+    def _forecast(self, numbers: Array) -> Forecasts:
+        columns, ahead = self._columns(numbers), self.sample.columns[:, self.first + numbers]
+        batch, refits = prepare(self.specification, columns), numbers - numbers % self.every
+        inputs = self._inputs(batch, refits)
         filtered = batch.filtered(inputs)
-        trouble = fallback.troubles(batch, inputs, filtered.behaviour)
-        is_ewma = trouble != fallback.SOUND
-        if (rows := np.flatnonzero((trouble == fallback.IGNORES_SHOCKS) & (sources >= 0))).size:
-            blind = batch.take(rows)
-            reacting = fallback.best_reacting(blind, moment_starts(blind), _TOLERANCE)
-            inputs[rows], is_ewma[rows] = reacting.inputs, ~reacting.arrived
+        troubles = soundness.troubles(batch, inputs, filtered.behaviour, self.arrived[refits])
+        self.sound[numbers] = troubles == Trouble.NONE
+        sources = self._fall_back(batch, numbers, troubles, inputs)
+        if troubles.any():
             filtered = batch.filtered(inputs)
         mean, volatility = _next_day(batch, inputs, filtered.state, ahead[1:])
-        residuals, params = filtered.z, filtered.params
+        residuals, is_ewma = filtered.z, sources == Source.EWMA
         if is_ewma.any():
             plain = prepare(specify(EWMA), columns[is_ewma, :1])
-            stand_in = plain.filtered(plain.inputs(np.empty((len(plain), 0))))
-            mean[is_ewma], params[is_ewma] = 0, np.nan
-            volatility[is_ewma] = stand_in.behaviour.next_volatility * plain.constant("scale")
-            residuals[is_ewma] = stand_in.z[:, -residuals.shape[1] :]
+            ewma = plain.filtered(plain.inputs(np.empty((len(plain), 0))))
+            mean[is_ewma] = 0
+            volatility[is_ewma] = ewma.behaviour.next_volatility * plain.constant("scale")
+            residuals[is_ewma] = ewma.z[:, -residuals.shape[1] :]
 
         failed = ~((volatility > 0) & np.isfinite(volatility + mean + residuals.sum(axis=1)))
         mean[failed] = volatility[failed] = np.nan
-        carried = sources < numbers - numbers % self.every
-        marks = {"failed": failed, "fallback": trouble != fallback.SOUND, "carried": carried}
-        days = slice(numbers[0] + self.window - 1, numbers[-1] + self.window + 1)
-        return Windows(
-            days=self.sample.index[days][1:],
-            as_of=self.sample.index[days][:-1],
-            realised=ahead[0],
-            mean=mean,
-            volatility=volatility,
-            residuals=residuals,
-            params=params,
-            names=self.specification.names,
-            status=np.select(list(marks.values()), list(marks), "ok"),
-            is_ewma=is_ewma,
-        )
+        is_own = ~is_ewma & ~failed
+        params = zip(self.specification.labels, filtered.params[is_own].T[..., None], strict=True)
+        shocks = [
+            (is_own, Shocks(self.engine.equations.shocks, Theta(**dict(params)))),
+            (is_ewma & ~failed, Shocks(DISTRIBUTIONS[EWMA.dist], Theta())),
+        ]
+        marks = [failed, sources == Source.LAST_GOOD, troubles != Trouble.NONE]
+        status = np.select(marks, ["failed", "carried", "fallback"], "ok")
+        return Forecasts(mean, volatility, residuals, shocks, status)
+
+    def _inputs(self, batch: Batch, refits: Array) -> Array:
+        """The parameters of these refits, in the scale of the batch's windows."""
+        return batch.inputs(batch.carried(self.x[refits, None], self.constants[refits])[:, 0])
+
+    def _fall_back(self, batch: Batch, numbers: Array, troubles: Array, inputs: Array) -> Array:
+        """Each troubled row's source, by the policy. Its parameters replace the row's inputs."""
+        offers = {Source.REACTIVE_PEAK: self._reactive, Source.LAST_GOOD: self._last_good}
+        sources = np.full(len(batch), None)
+        for trouble in map(Trouble, np.unique(troubles[troubles != Trouble.NONE])):
+            rows = np.flatnonzero(troubles == trouble)
+            sources[rows] = Source.EWMA
+            for source in trouble.sources:
+                if source in offers and rows.size:
+                    offered, sound = offers[source](batch.take(rows), numbers[rows])
+                    inputs[rows[sound]], sources[rows[sound]] = offered[sound], source
+                    rows = rows[~sound]
+        return sources
+
+    def _reactive(self, batch: Batch, numbers: Array) -> tuple[Array, Array]:
+        climbed = soundness.best_reacting(batch, moment_starts(batch), _TOLERANCE)
+        return climbed.inputs, climbed.arrived
+
+    def _last_good(self, batch: Batch, numbers: Array) -> tuple[Array, Array]:
+        latest = np.maximum.accumulate(np.where(self.sound, np.arange(self.count), 0))[numbers]
+        is_recent = self.clock[numbers] - self.clock[latest] <= self.last_good_days
+        inputs = self._inputs(batch, latest - latest % self.every)
+        return inputs, self.sound[latest] & is_recent & soundness.is_sound(batch, inputs)
+
+
+def _react_feebly(batch: Batch, x: Array) -> Array:
+    """Where the variance barely reacts to a shock, a quite different maximum is often near."""
+    equations = batch.engine.equations
+    theta = equations.theta(list(x.T), batch.given)
+    calm, *shaken = (equations.volatility_after(theta, shock) for shock in (0.0, -3.0, 3.0))
+    return np.maximum(*shaken) < _FEEBLE * calm
 
 
 def _rivals(climbs: Climbs) -> Climbs:

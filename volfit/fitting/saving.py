@@ -12,53 +12,53 @@ import numpy as np
 import pandas as pd
 
 from volfit.errors import InputError, VolfitError
-from volfit.fitting.batch import prepare
-from volfit.fitting.history import History
-from volfit.fitting.model import Model
-from volfit.fitting.regressors import Regressor
-from volfit.fitting.review import review
-from volfit.fitting.sample import Sample, specify
-from volfit.fitting.solution import Solution
-from volfit.fitting.solving import Solved
+from volfit.fitting.observations import Observations
+from volfit.fitting.search.estimation import Estimation
+from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.search.review import review
+from volfit.fitting.specification.batch import prepare
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.regressors import Regressor
+from volfit.fitting.specification.sample import Sample, specify
 from volfit.inference.maximiser import Peak
 
 FORMAT = 1
 
 
-def to_json(solved: Solved, history: History) -> str:
-    sample, specification = history.sample, solved.specification
+def to_json(estimation: Estimation, observations: Observations) -> str:
+    sample, specification = observations.sample, estimation.specification
     document = {
         "format": FORMAT,
         "name": sample.name if isinstance(sample.name, str | int | None) else str(sample.name),
-        **_estimate(solved),
-        "fallback": solved.fallback,
-        "stand_in": solved.stand_in and _estimate(solved.stand_in),
+        **_estimate(estimation),
+        "fallback": estimation.fallback_reason,
+        "stand_in": estimation.fallback and _estimate(estimation.fallback),
         "days": _days(sample.index),
         "columns": sample.columns.tolist(),
-        "added": history.added,
+        "added": observations.added,
         "mean_regressors": [_regressor(regressor) for regressor in specification.in_mean],
         "variance_regressors": [_regressor(regressor) for regressor in specification.in_variance],
     }
     return json.dumps(document, allow_nan=False)
 
 
-def _estimate(solved: Solved) -> dict[str, Any]:
-    solution, peak = solved.solution, solved.solution.peak
-    free = [parameter.name for parameter in solution.equations.free]
-    multipliers = solution.inputs[len(free) :].tolist()
-    params = solution.description.params.tolist()
+def _estimate(estimation: Estimation) -> dict[str, Any]:
+    optimum, peak = estimation.optimum, estimation.optimum.peak
+    free = [parameter.name for parameter in optimum.equations.free]
+    multipliers = optimum.inputs[len(free) :].tolist()
+    params = optimum.description.params.tolist()
     return {
-        "model": solved.specification.model.settings(),
-        "params": dict(zip(solved.specification.names, params, strict=True)),
-        "loglik": solution.loglik,
+        "model": estimation.specification.model.settings(),
+        "params": dict(zip(estimation.specification.names, params, strict=True)),
+        "loglik": optimum.loglik,
         "coordinates": dict(zip(free, peak.point.x.tolist(), strict=True)),
-        "start": dict(zip(free, solved.start.tolist(), strict=True)),
-        "multipliers": dict(zip(solution.engine.constraints, multipliers, strict=False)),
+        "start": dict(zip(free, estimation.start.tolist(), strict=True)),
+        "multipliers": dict(zip(optimum.engine.constraints, multipliers, strict=False)),
         "converged": peak.converged,
         "gain": peak.gain,
-        "kinked": solution.kinked,
+        "kinked": optimum.kinked,
         "on_bound": np.compress(peak.on_bound, free).tolist(),
-        "binding": np.compress(peak.binding, solution.engine.constraints).tolist(),
+        "binding": np.compress(peak.binding, optimum.engine.constraints).tolist(),
     }
 
 
@@ -84,7 +84,7 @@ def _regressor(regressor: Regressor) -> dict[str, Any]:
     }
 
 
-def from_json(text: str) -> tuple[Solved, History]:
+def from_json(text: str) -> tuple[Estimation, Observations]:
     try:
         document = json.loads(text)
         if document["format"] > FORMAT:
@@ -98,7 +98,7 @@ def from_json(text: str) -> tuple[Solved, History]:
         raise InputError(f"This is not a fit saved by Fit.to_json ({error!r}).") from error
 
 
-def _opened(document: dict[str, Any]) -> tuple[Solved, History]:
+def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:
     sample = Sample(
         document["name"], _index(document["days"]), np.array(document["columns"], float)
     )
@@ -114,16 +114,20 @@ def _opened(document: dict[str, Any]) -> tuple[Solved, History]:
         ]
         for key in ("mean_regressors", "variance_regressors")
     ]
-    solved = _restored(document, fitted, regressors)
-    if stand_in := document["stand_in"]:
-        own = regressors if stand_in["model"] == document["model"] else []
-        solved = replace(
-            solved, fallback=document["fallback"], stand_in=_restored(stand_in, fitted, own)
+    estimation = _restored(document, fitted, regressors)
+    if fallback := document["stand_in"]:
+        own = regressors if fallback["model"] == document["model"] else []
+        estimation = replace(
+            estimation,
+            fallback=_restored(fallback, fitted, own),
+            fallback_reason=document["fallback"],
         )
-    return solved, History(solved.solution, sample, document["added"])
+    return estimation, Observations(estimation.optimum, sample, document["added"])
 
 
-def _restored(saved: dict[str, Any], sample: Sample, regressors: list[list[Regressor]]) -> Solved:
+def _restored(
+    saved: dict[str, Any], sample: Sample, regressors: list[list[Regressor]]
+) -> Estimation:
     specification = specify(Model.of(saved["model"]), *regressors)
     engine = specification.engine
     batch = prepare(specification, sample.columns[None, : 1 + len(specification.regressors)])
@@ -138,8 +142,8 @@ def _restored(saved: dict[str, Any], sample: Sample, regressors: list[list[Regre
     )
     held = np.concatenate([np.eye(len(free))[on_bound], np.asarray(point.normals)[binding]])
     peak = Peak(point, saved["converged"], saved["gain"], on_bound, binding, held)
-    solution = Solution.at(batch, inputs, peak, saved["kinked"])
-    return Solved(specification, solution, review(solution, specification.labels), start)
+    optimum = Optimum.at(batch, inputs, peak, saved["kinked"])
+    return Estimation(specification, optimum, review(optimum, specification.labels), start)
 
 
 def _index(days: dict[str, Any]) -> pd.Index:

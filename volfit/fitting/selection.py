@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from volfit.display import Summary
-from volfit.errors import InputError, SettingError, VolfitError, require_choice
+from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.entry import fit
-from volfit.fitting.model import Model
-from volfit.fitting.regressors import Regressor
 from volfit.fitting.result import Fit
-from volfit.fitting.sample import Specification, join, specify
-from volfit.fitting.series import as_series
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.regressors import Regressor
+from volfit.fitting.specification.sample import Specification, join, specify
+from volfit.fitting.specification.series import as_series
+from volfit.options.declaring import require_choice
+from volfit.options.model import CRITERIA, FitOptions
 
 DEFAULT_CANDIDATES = tuple(
     Model(vol, dist) for vol in ("garch", "gjr", "egarch") for dist in ("normal", "t", "skewt")
@@ -66,17 +68,35 @@ def labelled(
 def select(
     returns: Any,
     candidates: Candidates = DEFAULT_CANDIDATES,
-    criterion: str = "bic",
+    criterion: str = FitOptions.criterion,
     *,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
 ) -> Selection:
-    """Rank Models, mappings of `fit`'s keywords or `vol` names. `settings` apply to them all.
+    """Fit several models to the same days, and rank them. One that did not converge ranks last.
 
-    A candidate that did not converge ranks last.
+    Parameters
+    ----------
+    returns : Series or 1-D array
+    candidates : iterable of Model, mapping or str
+        Default: GARCH, GJR and EGARCH, each with normal, t and skewed t shocks.
+    criterion : {"bic", "aic"}, default "bic"
+    mean_regressors, variance_regressors : sequence of Regressor
+    **settings
+        Those of `Model`, for every candidate.
+
+    Returns
+    -------
+    Selection
+        `.best` is the chosen `Fit`, and `.table` the ranking.
+
+    Examples
+    --------
+    >>> volfit.select(returns["USD"], ["garch", {"vol": "garch", "dist": "t"}]).best.model.label
+    'GARCH(1,1)-t'
     """
-    require_choice("criterion", criterion, ("bic", "aic"))
+    require_choice("criterion", criterion, CRITERIA)
     series = as_series(returns)
     specifications = labelled(candidates, mean_regressors, variance_regressors, **settings)
 

@@ -22,7 +22,7 @@ def normal_critical_value(level: float) -> float:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class PointEstimate:
     value: float
     std_error: float
 
@@ -46,17 +46,17 @@ def likelihood_ratio(loglik: float, restricted_loglik: float, df: int) -> RatioT
     return RatioTest(statistic, df, float(chdtrc(df, statistic)))
 
 
-def delta_method(function: Callable[[Array], float], x: Array, covariance: Array) -> Estimate:
+def delta_method(function: Callable[[Array], float], x: Array, covariance: Array) -> PointEstimate:
     """A function of the parameters, with its first-order standard error."""
     value = float(function(x))
     if not np.isfinite(covariance).all():
-        return Estimate(value, np.nan)
+        return PointEstimate(value, np.nan)
     steps = 1e-4 * np.sqrt(np.maximum(covariance.diagonal(), 0))
     slope = np.zeros(x.size)
     for i in np.flatnonzero(steps > 1e-12 * np.abs(x)):
         step = np.eye(x.size)[i] * steps[i]
         slope[i] = (function(x + step) - function(x - step)) / (2 * steps[i])
-    return Estimate(value, float(np.sqrt(np.maximum(slope @ covariance @ slope, 0))))
+    return PointEstimate(value, float(np.sqrt(np.maximum(slope @ covariance @ slope, 0))))
 
 
 def profile_interval(

@@ -9,13 +9,13 @@ import pandas as pd
 
 from volfit.errors import InputError, SettingError
 from volfit.ingest import limits
-from volfit.ingest.checks import misread_as_returns
-from volfit.ingest.dataset import load
-from volfit.ingest.history import History, history_of
-from volfit.ingest.options import ReadOptions
-from volfit.ingest.quotes import Quotes, index_of
-from volfit.ingest.rules import Day, Rules
-from volfit.ingest.sources import Source
+from volfit.ingest.quality.checks import misread_as_returns
+from volfit.ingest.quality.returns import Returns, returns_of
+from volfit.ingest.reading.sources import Source
+from volfit.ingest.series.dataset import load
+from volfit.ingest.series.quotes import Day, Quotes, index_of
+from volfit.options.reading import ReadOptions
+from volfit.options.rules import Rules
 
 _log = logging.getLogger(__name__)
 _WARNINGS_SHOWN = 10
@@ -33,13 +33,38 @@ def read_returns(
     adjust: Mapping[Day, float] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Decimal log returns (first differences for a `level`): a column per series, oldest first.
+    """Read a file, a glob of files or a query as returns.
 
-    Each series keeps its own calendar, and is NaN on the days when it has no return. One that
-    cannot be turned into returns is left out with a logged warning; if it was asked for by name,
-    or no other is left, that is an error. `options` are those of `ReadOptions`.
+    A series that cannot be turned into returns is left out with a logged warning. If it was asked
+    for by name, or no other is left, that is an error.
 
-    `.attrs` holds the `kind`, what was `inferred`, and the `warnings`.
+    Parameters
+    ----------
+    path : path or URL
+    column : str or sequence of str, optional
+        Default: all.
+    kind : {"price", "log_return", "simple_return", "level"}, optional
+        Required unless a header such as Close tells.
+    units : {"decimal", "percent"}, optional
+        Of returns.
+    series_column : str, optional
+        In a long table, the column that names the series.
+    calendar, exclude, adjust
+        As in `volfit.ingest.Rules`.
+    **options
+        Those of `volfit.ingest.ReadOptions`.
+
+    Returns
+    -------
+    DataFrame
+        Decimal log returns (first differences for a `level`), a column per series and oldest
+        first, with NaN where a series has no return. `.attrs` holds the `kind`, what was
+        `inferred`, and the `warnings`.
+
+    Examples
+    --------
+    >>> volfit.read_returns("data/ecb_rates.csv", ["USD", "GBP"], kind="price").columns.tolist()
+    ['USD', 'GBP']
     """
     if column is not None and "columns" in options:
         raise SettingError("Give column or columns, not both.")
@@ -52,7 +77,7 @@ def read_returns(
     panel = _Panel(list(dataset.series.values()), str(path))
     asked = {name.casefold() for name in reading.columns}
     for name, quotes in dataset.series.items():
-        history = history_of(quotes, None, rules)
+        history = returns_of(quotes, None, rules)
         if failure := _failure(quotes, history):
             if name.casefold() in asked:
                 raise InputError(f"{name}: {failure}")
@@ -86,7 +111,7 @@ def read_returns(
     return frame
 
 
-def _failure(quotes: Quotes, history: History) -> str | None:
+def _failure(quotes: Quotes, history: Returns) -> str | None:
     faults = [finding for _, finding in history.events if finding.status == "failed"]
     if fault := faults[-1] if faults else misread_as_returns(quotes, history.days, history.returns):
         return fault.message
@@ -110,7 +135,7 @@ class _Panel:
         self._used = np.zeros(len(self._days), bool)
         self.sizes: dict[str, int] = {}
 
-    def add(self, name: str, history: History) -> None:
+    def add(self, name: str, history: Returns) -> None:
         column, days = self._values[len(self.sizes)], history.days
         top = self._row_of_day[days[0] - self._first]
         unbroken = len(self._days) - top == len(days)

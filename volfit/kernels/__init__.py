@@ -5,3 +5,7 @@ chain rule, `elementary` spells out exp and log so that they vectorise, `emitter
 code that runs several jobs side by side, and `kernel` caches and calls the result. `newton` climbs
 any such kernel from many starts at once.
 """
+
+from volfit.kernels import formula, functions
+
+formula.FUNCTIONS.update(functions.SPELLINGS)

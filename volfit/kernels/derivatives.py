@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations_with_replacement
 
-from volfit.kernels.formula import ONE, ZERO, Expr, hold, reciprocal, variable, where
+from volfit.kernels.formula import CONDITIONS, ONE, ZERO, Expr, hold, reciprocal, variable, where
 from volfit.kernels.program import Derivatives, Output, Program, States, total
 
 Direction = tuple[int, ...]  # (i,) or (i, j) with i <= j
@@ -32,7 +32,7 @@ class _Chain:
     def __init__(self, program: Program) -> None:
         self.free = {variable(name): i for i, name in enumerate(program.inputs[: program.free])}
         self.states = States(dict(program.states.first), dict(program.states.following))
-        self.links: dict[Expr, tuple[Expr, ...]] = {}
+        self.links: dict[Expr, dict[Expr, None]] = {}
         self.partials: dict[tuple[Expr, Expr], Expr] = {}
         self.derived: dict[tuple[Expr, Direction], Expr] = {}
         self.carried: dict[tuple[Expr, Direction], Expr] = {}
@@ -90,13 +90,13 @@ class _Chain:
                 result += _product(self.derivative(slope, direction[1:]), inner)
         return result
 
-    def _links(self, node: Expr) -> tuple[Expr, ...]:
-        """The nearest nodes below this one that have derivatives of their own."""
+    def _links(self, node: Expr) -> dict[Expr, None]:
+        """The nearest nodes below this one that have derivatives of their own, in order."""
         if node.op in _CHAINED:
-            return (node,) if node.op != "input" or node in self.free else ()
+            return {node: None} if node.op != "input" or node in self.free else {}
         if node not in self.links:
-            below = () if node.op == "less" else node.args
-            self.links[node] = tuple(dict.fromkeys(x for arg in below for x in self._links(arg)))
+            below = () if node.op in CONDITIONS else node.args
+            self.links[node] = {link: None for arg in below for link in self._links(arg)}
         return self.links[node]
 
     def _partial(self, node: Expr, link: Expr) -> Expr:
@@ -125,6 +125,8 @@ def _rule(node: Expr, inner: list[Expr]) -> Expr:
             return inner[0] * b + a * inner[1]
         case "reciprocal", _:
             return -(node * node) * inner[0]
+        case "abs", (a,):
+            return where(a < 0, -1, 1) * inner[0]
         case "sqrt", _:
             return reciprocal(node) * inner[0] / 2
         case "exp", _:

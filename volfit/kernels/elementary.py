@@ -30,7 +30,8 @@ def spell_log(x: Expr) -> Expr:
     mantissa = Expr("mantissa", x * root_two)
     ratio = (mantissa - root_two) / (mantissa + root_two)
     series = _polynomial([lift(2 / (2 * k + 1)) for k in range(10)], ratio * ratio)
-    return where(x > 0, Expr("exponent", x * root_two) * math.log(2) + ratio * series, math.nan)
+    result = Expr("exponent", x * root_two) * math.log(2) + ratio * series
+    return where(x > 0, result, where(x == 0, -math.inf, math.nan))
 
 
 def fold_logs(program: Program) -> Program:

@@ -146,12 +146,18 @@ class _Emitter:
                 return code.fmul(a, b, flags=_FUSED)
             case "reciprocal", [x]:
                 return code.fdiv(self._splat(1.0), x)
+            case "abs", [x]:
+                return self._intrinsic("fabs", x)
             case "sqrt", [x]:
                 return self._intrinsic("sqrt", x)
             case "round", [x]:
                 return self._intrinsic("rint", x)
-            case "less", [a, b]:
-                return code.fcmp_ordered("<", a, b)
+            case (("less" | "less_equal" | "equal") as op, [a, b]):
+                return code.fcmp_ordered({"less": "<", "less_equal": "<=", "equal": "=="}[op], a, b)
+            case "not", [condition]:
+                return code.not_(condition)
+            case "and", [a, b]:
+                return code.and_(a, b)
             case "where", [condition, a, b]:
                 return code.select(condition, a, b)
             case (("min" | "max") as op, [a, b]):  # a NaN in b comes through

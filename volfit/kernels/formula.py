@@ -1,9 +1,9 @@
 """Records numpy arithmetic as a graph, so that one formula serves for numbers and for kernels.
 
-A formula is a plain function that uses operators, `abs`, `np.exp`, `np.log`, `np.sqrt`,
-`np.where` and `scipy.special.gammaln`. Given numbers it computes; given `Expr`s it builds a graph.
-Equal subexpressions are one object, and each has a digest of its structure, which orders operands
-and keys the cache identically in every process.
+A formula is a plain function that uses operators, comparisons and the numpy functions in
+`functions`. Given numbers it computes; given `Expr`s it builds a graph, and whatever the graph
+cannot hold is refused. Equal subexpressions are one object, and each has a digest of its
+structure, which orders operands and keys the cache identically in every process.
 """
 
 from __future__ import annotations
@@ -21,7 +21,18 @@ from volfit.errors import SettingError
 Value = Any  # a float, an array or an Expr
 
 _INTERNED: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
+FUNCTIONS: dict[str, Callable[..., Expr]] = {}  # by numpy's name; `functions` fills it
 _OUT_OF_LOOP = ("sum", "last")
+CONDITIONS = (
+    "less",
+    "less_equal",
+    "equal",
+    "not",
+    "and",
+)  # true or false, where others are numbers
+# Numbers are gathered at the front of a product only within these sizes. Past them, the rest of
+# the product could overflow although the whole does not.
+_SMALLEST_FACTOR, _LARGEST_FACTOR = 1e-30, 1e30
 
 
 class Expr:
@@ -46,18 +57,22 @@ class Expr:
         return node
 
     def __add__(self, other: Value) -> Expr:
-        return _add(self, lift(other))
+        return _add(*_terms(self, other))
 
     def __mul__(self, other: Value) -> Expr:
-        return _multiply(self, lift(other))
+        return self & other if _are_conditions(self, other) else _multiply(lift(self), lift(other))
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __neg__(self) -> Expr:
         return self * -1
 
+    def __pos__(self) -> Expr:
+        return self
+
     def __sub__(self, other: Value) -> Expr:
-        return self + -lift(other)
+        a, b = _terms(self, other)
+        return a + -b
 
     def __rsub__(self, other: Value) -> Expr:
         return -self + other
@@ -66,37 +81,92 @@ class Expr:
         return self * reciprocal(lift(other))
 
     def __rtruediv__(self, other: Value) -> Expr:
-        return reciprocal(self) * other
+        return reciprocal(lift(self)) * other
 
     def __pow__(self, exponent: Value) -> Expr:
-        return _power(self, lift(exponent))
+        return _power(lift(self), lift(exponent))
 
     def __rpow__(self, base: Value) -> Expr:
-        return _power(lift(base), self)
+        return _power(lift(base), lift(self))
 
     def __abs__(self) -> Expr:
-        return self * where(self < 0, -1, 1)
+        if self.op == "number":
+            return lift(abs(self.label))
+        return self if self.op in ("abs", "exp", "sqrt") else Expr("abs", lift(self))
 
     def __lt__(self, other: Value) -> Expr:
-        return Expr("less", self, lift(other))
+        return Expr("less", lift(self), lift(other))
+
+    def __le__(self, other: Value) -> Expr:
+        return Expr("less_equal", lift(self), lift(other))
 
     def __gt__(self, other: Value) -> Expr:
-        return Expr("less", lift(other), self)
+        return lift(other) < lift(self)
+
+    def __ge__(self, other: Value) -> Expr:
+        return lift(other) <= lift(self)
+
+    def __eq__(self, other: Value) -> Expr:  # type: ignore[override]
+        """A condition, as in numpy. To tell whether two nodes are the same, use `is`."""
+        return Expr("equal", lift(self), lift(other))
+
+    def __ne__(self, other: Value) -> Expr:  # type: ignore[override]
+        return ~(self == other)
+
+    __hash__ = object.__hash__
+
+    def __invert__(self) -> Expr:
+        return Expr("not", _truth(self))
+
+    def __and__(self, other: Value) -> Expr:
+        return Expr("and", _truth(self), _truth(other))
+
+    def __or__(self, other: Value) -> Expr:
+        return ~(~self & ~_truth(other))
+
+    __rand__, __ror__ = __and__, __or__
 
     def __bool__(self) -> bool:
         raise SettingError("A formula cannot branch with `if`, `min` or `max`: use np.where.")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Value) -> Expr:
-        if ufunc.__name__ not in _UFUNCS:
-            raise SettingError(f"A formula can use {', '.join(_UFUNCS)}; not {ufunc.__name__}.")
-        return _UFUNCS[ufunc.__name__](*map(lift, operands))
+    def __float__(self) -> float:
+        raise SettingError("A formula cannot use `float` or the `math` module: use numpy's.")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Value, **more: Any) -> Expr:
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        return _call(name, operands, more)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Expr:
-        return where(*args) if function is np.where else NotImplemented
+        return _call(function.__name__, args, kwargs)
+
+
+def _call(name: str, operands: tuple[Value, ...], keywords: dict[str, Any]) -> Expr:
+    if name not in FUNCTIONS or keywords:
+        name += " with keywords" if name in FUNCTIONS else ""
+        raise SettingError(f"A formula can use {', '.join(FUNCTIONS)}; not {name}.")
+    as_nodes = (x if x is None or isinstance(x, Expr) else lift(x) for x in operands)
+    return FUNCTIONS[name](*as_nodes)
 
 
 def lift(value: Value) -> Expr:
-    return value if isinstance(value, Expr) else Expr("number", label=float(value) + 0.0)
+    """A value as a number in the graph. A condition counts as 1 or 0."""
+    if isinstance(value, Expr):
+        return Expr("where", value, ONE, ZERO) if value.op in CONDITIONS else value
+    return Expr("number", label=float(value) + 0.0)
+
+
+def _truth(value: Value) -> Expr:
+    return value if _are_conditions(value) else lift(value) != 0
+
+
+def _are_conditions(*values: Value) -> bool:
+    return all(isinstance(value, Expr) and value.op in CONDITIONS for value in values)
+
+
+def _terms(a: Value, b: Value) -> tuple[Expr, Expr]:
+    if _are_conditions(a, b):  # numpy takes True + True for True, where Python takes it for 2
+        raise SettingError("A formula cannot add or subtract conditions: multiply one by 1.0.")
+    return lift(a), lift(b)
 
 
 ZERO, ONE = lift(0), lift(1)
@@ -147,12 +217,17 @@ def _multiply(a: Expr, b: Expr) -> Expr:
     coefficient, rest = m * n, y if x is ONE else x if y is ONE else _ordered("mul", x, y)
     if coefficient is ZERO or rest is ONE:
         return coefficient
+    if (
+        coefficient.op == "number"
+        and not _SMALLEST_FACTOR < abs(coefficient.label) < _LARGEST_FACTOR
+    ):
+        return hold(Expr("mul", coefficient, rest))
     return rest if coefficient is ONE else Expr("mul", coefficient, rest)
 
 
 def reciprocal(x: Expr) -> Expr:
     if x.op == "number":
-        return lift(1 / x.label)
+        return lift(1 / x.label if x.label else math.inf)
     coefficient, rest = split_coefficient(x, x.daily)
     if coefficient is not ONE:
         return reciprocal(coefficient) * reciprocal(rest)
@@ -167,15 +242,16 @@ def _square(x: Expr) -> Expr:
         return _square(x.args[0]) * _square(x.args[1])
     if x.op == "reciprocal" and x.args[0].op == "sqrt":
         return reciprocal(x.args[0].args[0])
+    if x.op == "abs":
+        return _square(x.args[0])
     return x.args[0] if x.op == "sqrt" else x * x
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
-    if base is ZERO or base is ONE:
+    if base is ONE:
         return base
-    if exponent.op != "number" or (2 * exponent.label) % 1:
-        # The choice keeps the derivatives finite at a base of zero.
-        return where(base > 0, exp(exponent * log(base)), 0)
+    if exponent.op != "number" or (2 * exponent.label) % 1 or abs(exponent.label) > 64:
+        return _general_power(base, exponent)
     power = exponent.label
     if power < 0:
         return reciprocal(base**-power)
@@ -186,53 +262,40 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     return _square(base ** (power / 2)) if power else ONE
 
 
+def _general_power(base: Expr, exponent: Expr) -> Expr:
+    size = abs(base)
+    at_zero = where(exponent > 0, 0, where(exponent == 0, 1, math.inf))
+    # A base of zero is a branch of its own, which keeps the derivatives finite there.
+    result = where(size == 0, at_zero, exp(exponent * log(size)))
+    if size is base:
+        return result
+    # A negative base has a real power only where the exponent is whole.
+    is_whole, is_even = (Expr("round", x) == x for x in (exponent, exponent / 2))
+    return result * where(base < 0, where(is_even, 1, where(is_whole, -1, math.nan)), 1)
+
+
+@np.errstate(all="ignore")
+def _applied(op: str, x: Expr) -> Expr:
+    return lift(getattr(np, op)(x.label)) if x.op == "number" else Expr(op, lift(x))
+
+
 def sqrt(x: Expr) -> Expr:
-    return lift(math.sqrt(x.label)) if x.op == "number" else Expr("sqrt", x)
+    return _applied("sqrt", x)
 
 
 def exp(x: Expr) -> Expr:
-    return lift(math.exp(x.label)) if x.op == "number" else Expr("exp", x)
+    return _applied("exp", x)
 
 
 def log(x: Expr) -> Expr:
-    if x.op == "number":
-        return lift(math.log(x.label))
     if x.op == "sqrt":
         return log(x.args[0]) / 2
-    return x.args[0] if x.op == "exp" else Expr("log", x)
+    return x.args[0] if x.op == "exp" else _applied("log", x)
 
 
 def where(condition: Value, then: Value, otherwise: Value) -> Expr:
-    then, otherwise = lift(then), lift(otherwise)
-    if not isinstance(condition, Expr):
-        return then if condition else otherwise
+    then, otherwise, condition = lift(then), lift(otherwise), _truth(condition)
+    if all(arg.op == "number" for arg in condition.args):
+        holds = getattr(np, condition.op)(*(arg.label for arg in condition.args))
+        return then if holds else otherwise
     return then if then is otherwise else Expr("where", condition, then, otherwise)
-
-
-def _log_gamma(x: Expr) -> Expr:
-    """Stirling's series, after stepping up by ten, where it is exact to rounding."""
-    shifted = x + 10
-    series = ZERO
-    for coefficient in (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12):
-        series = series * reciprocal(shifted) ** 2 + coefficient
-    stirling = (shifted - 0.5) * log(shifted) - shifted + math.log(2 * math.pi) / 2
-    steps = math.prod((x + step for step in range(1, 10)), start=ONE)
-    return hold(stirling + series / shifted - log(x) - log(hold(steps)))
-
-
-_UFUNCS: dict[str, Callable[..., Expr]] = {
-    "add": _add,
-    "subtract": Expr.__sub__,
-    "multiply": _multiply,
-    "divide": Expr.__truediv__,
-    "power": _power,
-    "negative": Expr.__neg__,
-    "absolute": Expr.__abs__,
-    "less": Expr.__lt__,
-    "greater": Expr.__gt__,
-    "sqrt": sqrt,
-    "exp": exp,
-    "log": log,
-    "arcsinh": lambda x: where(x < 0, -1, 1) * log(abs(x) + sqrt(1 + x**2)),
-    "gammaln": _log_gamma,
-}

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import sys
 from collections.abc import Callable
 from threading import Lock
 
@@ -10,6 +11,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.errors import SettingError
 from volfit.kernels import cache
 from volfit.kernels.derivatives import differentiate
 from volfit.kernels.elementary import fold_logs
@@ -19,24 +21,40 @@ LANES = 4  # a fit's first starts fill them, and every recent x86 processor has 
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 5)
 _COMPILING = Lock()
+_DEEPEST = 10_000
 
 
 class Kernel:
-    def __init__(self, program: Program, on_compile: Callable[[], None] = lambda: None) -> None:
+    """New code is kept only once it has passed `verify`, which raises if it is wrong.
+
+    A formula that was traced wrongly could have the graph of a kernel that is already kept, so
+    one that is not `trusted` is verified each time that it is loaded.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        on_compile: Callable[[], None] = lambda: None,
+        verify: Callable[["Kernel"], None] = lambda kernel: None,
+        trusted: bool = True,
+    ) -> None:
         self.inputs, self.columns = len(program.inputs), program.columns
         self.outputs, self.traces = program.width(program.outputs), program.width(program.traces)
         with _COMPILING:
             machine = _target_machine()
             key = cache.checksum(_host() + program.fingerprint()).hex()
-            code = cache.load(key)
-            if code is None:
+            if (code := (kept := cache.load(key))) is None:
                 on_compile()
-                cache.save(key, code := _compile(program, machine))
+                code = _compile(program, machine)
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
             self.address: int = self._engine.get_function_address("kernel")
         self._function = _SIGNATURE(self.address)
+        if not (kept and trusted):
+            verify(self)
+        if not kept:
+            cache.save(key, code)
 
     def __call__(
         self, inputs: Array, data: Array, series: Array | None = None
@@ -64,7 +82,14 @@ class Kernel:
 def _compile(program: Program, machine: llvm.TargetMachine) -> bytes:
     from volfit.kernels.emitter import emit
 
-    module = llvm.parse_assembly(emit(fold_logs(differentiate(program))))
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, _DEEPEST))  # the passes recurse down the graph
+    try:
+        module = llvm.parse_assembly(emit(fold_logs(differentiate(program))))
+    except RecursionError:
+        raise SettingError("The formula has too many steps in a row to be compiled.") from None
+    finally:
+        sys.setrecursionlimit(usual)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     return machine.emit_object(module)
 

@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 
 from volfit.arrays import Array
 from volfit.kernels import cache
-from volfit.kernels.quadratic import first_slack, helper, newton_step
+from volfit.kernels.quadratic import WORK_ROWS, first_slack, helper, newton_step
 
 CLIMBING, ARRIVED, KINKED, STALLED, OUTSIDE, DROPPED = range(6)
 
@@ -85,7 +85,7 @@ def climb(
     m = (outputs.shape[1] - first_slack(k)) // (1 + k)
     trials, results = np.empty(inputs.shape), np.empty(outputs.shape)
     steps, progress = np.zeros((jobs, k + m)), np.zeros((jobs, 5))
-    work = np.empty((2, k + 5, k + m))
+    work = np.empty((2, k + WORK_ROWS, k + m))
     live, live_series = status.copy(), series.copy()
 
     for round_ in range(_MOST_ROUNDS):

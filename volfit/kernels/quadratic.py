@@ -11,6 +11,10 @@ from volfit.arrays import Array
 
 _WALL = 1e8  # the curvature, relative to the likelihood's, that holds a step on a constraint
 
+# `work[0]` holds a factorisation in k rows, and then these; `work[1]` holds the curvature.
+WORK_ROWS = 5
+_SIDE, _TARGET, _FORCE, _STIFFNESS, _PIVOTS = range(-1, -1 - WORK_ROWS, -1)
+
 helper = register_jitable(error_model="numpy", _nrt=False)
 
 
@@ -30,7 +34,7 @@ def newton_step(
     """
     k = len(lower)
     slacks = first_slack(k)
-    curvature, stiffness = work[1], work[0, -4]
+    curvature, stiffness = work[1], work[0, _STIFFNESS]
     damping = 0.0
     while True:
         at = 1 + k
@@ -67,7 +71,7 @@ def _solve_quadratic(
     slacks = first_slack(k)
     normals = slacks + m
     # `side` is -1 on a lower bound, +1 on an upper bound, and 1 for a binding constraint.
-    side, target, force, stiffness = work[-1], work[-2], work[-3], work[-4]
+    side, target, force, stiffness = work[_SIDE], work[_TARGET], work[_FORCE], work[_STIFFNESS]
     for i in range(k):
         step[i] = 0.0
         side[i] = -1.0 if x[i] <= lower[i] else 1.0 if x[i] >= upper[i] or i < held else 0.0
@@ -138,7 +142,7 @@ def _solve_on_face(x: Array, output: Array, k: int, m: int, work: Array, curvatu
 
     A pivot of the wrong sign is flipped, which makes the step climb where the surface is a saddle.
     """
-    side, target, stiffness, pivots = work[-1], work[-2], work[-4], work[-5]
+    side, target, stiffness, pivots = work[_SIDE], work[_TARGET], work[_STIFFNESS], work[_PIVOTS]
     slacks = first_slack(k)
     normals = slacks + m
     for i in range(k):

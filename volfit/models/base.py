@@ -27,6 +27,20 @@ OMEGA = Parameter("omega", 1e-8, 10)
 
 @dataclass(frozen=True)
 class Volatility(ABC):
+    """The base of a volatility equation. docs/own-model.md shows how to write one.
+
+    Parameters
+    ----------
+    p, o, q : int
+        Lags of the shock, of its asymmetric part and of the level.
+
+    Examples
+    --------
+    >>> from volfit.models import MODELS
+    >>> [parameter.name for parameter in MODELS["garch"](p=2).parameters()]
+    ['omega', 'alpha', 'alpha2', 'beta']
+    """
+
     p: int = 1  # lags of the shock
     o: int = 0  # lags of its asymmetric part
     q: int = 1  # lags of the level

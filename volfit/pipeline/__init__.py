@@ -1,13 +1,13 @@
 """The daily run, and what is done with runs afterwards.
 
-    config -> book -> evaluation (batches of series, over workers) -> store -> files and webhook
+    config -> inputs -> evaluation (assessments, over workers) -> store -> export and monitoring
 
-`daily` ties these together. `attribution` explains a change in VaR between two runs, and `pins`
-holds a calibration still.
+`daily` ties these together. `attribution` explains a change in VaR between two runs, `pins` holds
+a calibration still, and `backtest` tests what a run publishes.
 """
 
 from volfit.pipeline.attribution import diff
 from volfit.pipeline.daily import open_store, run
-from volfit.pipeline.pins import pin, reproduce, verify
+from volfit.pipeline.pins.pinning import pin, reproduce, verify
 
 __all__ = ["diff", "open_store", "pin", "reproduce", "run", "verify"]

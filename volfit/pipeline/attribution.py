@@ -13,17 +13,18 @@ from math import nan
 import numpy as np
 import pandas as pd
 
+from volfit.assessment.figures import measure
+from volfit.assessment.records import Inputs, SeriesResult
+from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.errors import VolfitError
-from volfit.pipeline.book import Book, cut, stored_book
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.evaluation import Evaluation
-from volfit.pipeline.figures import one_day_var
+from volfit.pipeline.inputs import MarketData, stored_data
 from volfit.pipeline.portfolio import portfolio_of
 from volfit.pipeline.replay import as_published, replay, settings_of
-from volfit.store import Inputs, Run, SeriesResult
+from volfit.store import Run
 from volfit.store.records import Portfolio
-from volfit.store.redraw import forecaster_of
 
 CAUSES = ("restated_data", "new_data", "refit", "config", "software")
 _ROUNDING = 1e-9
@@ -43,11 +44,29 @@ class Diff:
 
 
 def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
-    """From one stored run to another, each named as `Store.run` takes it."""
+    """Split the change in one-day VaR between two stored runs by its causes.
+
+    Parameters
+    ----------
+    config : path
+    run_a, run_b : str or date
+        "latest", a date, or a date and revision such as "2026-11-23.1".
+
+    Returns
+    -------
+    Diff
+        `.table` has a row per series, and `.portfolio` the same in money.
+
+    Examples
+    --------
+    >>> _ = volfit.run("configs/desk.yaml", since="2026-11-20")
+    >>> float(volfit.diff("configs/desk.yaml", "2026-11-20", "latest").table.at["USD", "config"])
+    0.0
+    """
     with open_store(config) as store:
         a, b = store.run(run_a), store.run(run_b)
         old, new = sorted((a, b), key=lambda run: (run.as_of, run.revision))
-        steps = _steps(old, stored_book(store, old), new, stored_book(store, new))
+        steps = _steps(old, stored_data(store, old), new, stored_data(store, new))
     names = list(steps[-1] | steps[0])
     values = np.array([[step.get(name, nan) for step in steps] for name in names])
     values = values.reshape(len(names), len(steps))
@@ -66,26 +85,26 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
     return Diff(a, b, series, portfolio, settings_of(a).changes_to(settings_of(b)))
 
 
-def _steps(old: Run, old_book: Book, new: Run, new_book: Book) -> list[Vars]:
+def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> list[Vars]:
     """The VaRs as published in the old run, at each step, and as published in the new one."""
     old_settings, new_settings = (_one_day_only(settings_of(run)) for run in (old, new))
-    start, end = _today(old, old_book, old_settings), _today(new, new_book, new_settings)
+    start, end = _today(old, old_data, old_settings), _today(new, new_data, new_settings)
     recipes = {
-        name: replace(recipe, last_day=new_book.recipes[name].last_day)
-        for name, recipe in old_book.recipes.items()
-        if name in new_book.recipes
+        name: replace(recipe, last_day=new_data.recipes[name].last_day)
+        for name, recipe in old_data.recipes.items()
+        if name in new_data.recipes
     }
     held = {name: replace(start.series[name], recipe=recipe) for name, recipe in recipes.items()}
-    regressors = old_book.inputs.regressors | new_book.inputs.regressors
-    further = Inputs(new_book.inputs.series, regressors)
+    regressors = old_data.inputs.regressors | new_data.inputs.regressors
+    further = Inputs(new_data.inputs.series, regressors)
     restated = {
-        name: cut(further.series[name], result.last_date)
+        name: further.series[name].until(result.last_date)
         for name, result in held.items()
         if result.last_date is not None
     }
     refit = end
-    if old_settings != new_settings or recipes != new_book.recipes:
-        refit = replay(new, Book(further, recipes), old_settings)
+    if old_settings != new_settings or recipes != new_data.recipes:
+        refit = replay(new, MarketData(further, recipes), old_settings)
     return [
         _vars_of(as_published(old)),
         _vars_of(start),
@@ -98,13 +117,13 @@ def _steps(old: Run, old_book: Book, new: Run, new_book: Book) -> list[Vars]:
 
 
 def _one_day_only(settings: Settings) -> Settings:
-    risk = settings.risk.model_copy(update={"horizons": (1,)})
+    risk = settings.risk.model_copy(update={"horizons": (1,), "paths": None})
     return settings.model_copy(update={"risk": risk, "crosscheck": "none", "default_rates": ()})
 
 
-def _today(run: Run, book: Book, settings: Settings) -> Evaluation:
+def _today(run: Run, data: MarketData, settings: Settings) -> Evaluation:
     """The run as the installed software computes it."""
-    return as_published(run) if run.versions == versions() else replay(run, book, settings)
+    return as_published(run) if run.versions == versions() else replay(run, data, settings)
 
 
 def _vars_of(evaluation: Evaluation) -> Vars:
@@ -123,11 +142,12 @@ def _filtered(
 ) -> Vars:
     """The VaRs from these inputs under the parameters of the held results."""
     found: Vars = {}
+    risk = settings.risk_options()
     for name, result in held.items():
         if result.risk:
             try:
                 fit = forecaster_of(result, inputs, as_of)
-                found[name] = one_day_var(fit, result.risk[0].side, settings.risk)
+                found[name] = measure(fit, risk, result.risk[0].side).var
             except VolfitError:
                 continue  # this series' change then has no split
     if settings.positions:

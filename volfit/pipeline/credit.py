@@ -15,7 +15,7 @@ def read_records(job: DefaultRateJob, folder: Path) -> bytes:
     """The job's file, or its query's rows as CSV."""
     location = job.location(folder)
     if job.query:
-        from volfit.ingest.database import run_query
+        from volfit.ingest.reading.database import run_query
 
         return run_query(location, job.query).to_csv(index=False).encode()
     try:
@@ -27,7 +27,7 @@ def read_records(job: DefaultRateJob, folder: Path) -> bytes:
 
 def default_rates(job: DefaultRateJob, records: bytes, as_of: date | None) -> DefaultRateResult:
     """Nothing after `as_of` is used; without it, the records' own last date is."""
-    from volfit.estimators import default_rate_job
+    from volfit.credit import default_rate_job
 
     try:
         options = job.options()
@@ -39,5 +39,4 @@ def default_rates(job: DefaultRateJob, records: bytes, as_of: date | None) -> De
             result = default_rate_job(copy, options, as_of, replace(job.read_options(), query=None))
     except (VolfitError, OSError) as error:
         return DefaultRateResult(job.name, "failed", str(error))
-    stale = " ".join(flag.message for flag in result.flags if flag.code == "stale")
-    return DefaultRateResult(job.name, "stale" if stale else "ok", stale, result.to_dict())
+    return DefaultRateResult(job.name, result.status, result.reason, result.to_dict())

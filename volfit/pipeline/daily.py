@@ -19,17 +19,19 @@ from os import PathLike
 from pathlib import Path
 
 import volfit
+from volfit.assessment.jobs import Work
+from volfit.assessment.records import Fallback
 from volfit.config import Config, Settings, load_config
 from volfit.errors import InputError, SettingError
-from volfit.pipeline import monitor, webhook
-from volfit.pipeline.book import Book, read_book
+from volfit.forecasting import Source
 from volfit.pipeline.credit import default_rates
-from volfit.pipeline.evaluation import Past, evaluate
-from volfit.pipeline.publish import publish
+from volfit.pipeline.evaluation import Past, evaluate, work_of
+from volfit.pipeline.export.run_files import publish
+from volfit.pipeline.inputs import MarketData, read_data
+from volfit.pipeline.monitoring import alerts, scores, webhook
 from volfit.pipeline.workers import Workers, open_workers
 from volfit.store import Run, Store, WritableStore
 from volfit.store.inputs import pack
-from volfit.store.records import Fallback
 
 ConfigLike = Config | str | PathLike[str]
 DateLike = date | str
@@ -52,10 +54,28 @@ def run(
     since: DateLike | None = None,
     workers: int | None = None,
 ) -> Run:
-    """Do what `volfit run` does, and return the run for `as_of`.
+    """Do what `volfit run` does: assess a config's series, store the run and write its files.
 
-    `as_of` is a date, "today", or None for the data's last date. `since` first runs every date of
-    the data from that one on.
+    Parameters
+    ----------
+    config : path
+    as_of : date or str, optional
+        A date or "today". Default: the data's last.
+    since : date or str, optional
+        First run every date of the data from this one on.
+    workers : int, optional
+        Processes to fit on. Default: the config's.
+
+    Returns
+    -------
+    Run
+        The one for `as_of`. `.series` has each result, and `.actions` what needs action.
+
+    Examples
+    --------
+    >>> run = volfit.run("configs/desk.yaml", as_of="2026-11-20")
+    >>> run.label, run.actions
+    ('2026-11-20.1', [])
     """
     for published in run_dates(config, as_of, since, workers):
         last = published.run
@@ -63,7 +83,25 @@ def run(
 
 
 def open_store(config: ConfigLike) -> Store:
-    """The history of a config's runs, for reading."""
+    """The history of a config's runs, for reading.
+
+    Parameters
+    ----------
+    config : path
+
+    Returns
+    -------
+    Store
+        With `.runs()`, `.run(label)`, `.table(label)`, `.history(series)` and `.results()`.
+        Close it, or use it in a `with`.
+
+    Examples
+    --------
+    >>> _ = volfit.run("configs/desk.yaml", since="2026-11-20")
+    >>> with volfit.open_store("configs/desk.yaml") as store:
+    ...     store.runs().index.tolist()
+    ['2026-11-20.1', '2026-11-23.1']
+    """
     config = load_config(config)
     return Store(config.store_location(), config.name)
 
@@ -82,11 +120,11 @@ def run_dates(
     try:
         with open_workers(count, config.expanded("scheduler") or None) as pool:
             with pool.starting(__name__):
-                book = read_book(config, config.folder)
-            dates = _dates(book, first, last or last_date(config, book))
+                data = read_data(config, config.folder)
+            dates = _dates(data, first, last or last_date(config, data))
             with WritableStore(config.store_location(), config.name) as store:
                 for day in dates:
-                    stored, is_new = _stored_run(config, book.until(day), day, store, pool)
+                    stored, is_new = _stored_run(config, data.until(day), day, store, pool)
                     folder = publish(store, stored, config.output_folder)
                     if hook and day == dates[-1]:
                         webhook.tell_of_actions(hook, store, stored)
@@ -95,6 +133,14 @@ def run_dates(
         if hook:
             webhook.tell_of_failure(hook, config.name, error)
         raise
+
+
+def config_work(config: ConfigLike, as_of: DateLike | None) -> Work:
+    """What a run for the date would assess. The store is not consulted."""
+    config, day = load_config(config), as_date(as_of, "as_of")
+    data = read_data(config, config.folder)
+    day = day or last_date(config, data)
+    return work_of(config, data.until(day), day)
 
 
 def as_date(value: DateLike | None, setting: str) -> date | None:
@@ -108,9 +154,9 @@ def as_date(value: DateLike | None, setting: str) -> date | None:
         ) from None
 
 
-def last_date(settings: Settings, book: Book) -> date:
+def last_date(settings: Settings, data: MarketData) -> date:
     """The date to run for when none is given."""
-    last = book.last_date() or _last_credit_date(settings, book)
+    last = data.last_date() or _last_credit_date(settings, data)
     if last is None:
         log.info("The data has no dates, so this is for today, %s.", date.today())
         return date.today()
@@ -118,8 +164,8 @@ def last_date(settings: Settings, book: Book) -> date:
     return last
 
 
-def _last_credit_date(settings: Settings, book: Book) -> date | None:
-    files = book.inputs.files
+def _last_credit_date(settings: Settings, data: MarketData) -> date | None:
+    files = data.inputs.files
     jobs = [
         default_rates(j, files[j.name], None) for j in settings.default_rates if j.name in files
     ]
@@ -138,9 +184,9 @@ def versions() -> dict[str, str]:
     return {"volfit": volfit.__version__, "python": platform.python_version(), **libraries}
 
 
-def _dates(book: Book, first: date | None, last: date) -> list[date]:
-    starts = [q.dates[0].item() for q in book.inputs.series.values() if q.dated and len(q.dates)]
-    if starts and last < min(starts) and not book.inputs.files:
+def _dates(data: MarketData, first: date | None, last: date) -> list[date]:
+    starts = [q.dates[0].item() for q in data.inputs.series.values() if q.dated and len(q.dates)]
+    if starts and last < min(starts) and not data.inputs.files:
         raise InputError(f"There is no data up to {last}: it starts on {min(starts)}.")
     if first is None:
         return [last]
@@ -148,27 +194,27 @@ def _dates(book: Book, first: date | None, last: date) -> list[date]:
         raise SettingError(f"The first date, {first}, is after the last, {last}.")
     if not starts:
         raise InputError("A backfill needs series with dates.")
-    return sorted({*book.dates_between(first, last), last})
+    return sorted({*data.dates_between(first, last), last})
 
 
 def _stored_run(
-    config: Config, book: Book, as_of: date, store: WritableStore, workers: Workers
+    config: Config, data: MarketData, as_of: date, store: WritableStore, workers: Workers
 ) -> tuple[Run, bool]:
-    packed, settings = pack(book.inputs), config.record()
-    unread = sorted(book.unread), sorted(book.unread_jobs)
+    packed, settings = pack(data.inputs), config.record()
+    unread = sorted(data.unread), sorted(data.unread_jobs)
     identity = [str(as_of), settings, packed.digest(), unread, versions()]
     fingerprint = sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
     if identical := store.identical_run(as_of, fingerprint):
         return identical, False
 
-    forecasts = store.forecasts_before(as_of, monitor.SCORED_DAYS)
+    forecasts = store.forecasts_before(as_of, scores.SCORED_DAYS)
     past = Past(
-        monitor.tracks_of(forecasts, config.risk.var), partial(_last_good, config, store, as_of)
+        scores.tracks_of(forecasts, config.risk.var), partial(_last_good, config, store, as_of)
     )
     entries = workers.meanwhile(partial(store.add_blocks, packed))
     # The report's residual tests need this slow import, which can be had while the workers fit.
     workers.meanwhile(partial(import_module, "statsmodels.stats.diagnostic"))
-    found = evaluate(config, book, as_of, workers, past)
+    found = evaluate(config, data, as_of, workers, past)
     before = store.run_before(as_of)
     new = Run(
         name=config.name,
@@ -181,13 +227,13 @@ def _stored_run(
         var_level=config.risk.var,
         es_level=config.risk.es,
         config=settings,
-        sources=tuple(book.sources),
-        notes=tuple(book.notes),
+        sources=tuple(data.sources),
+        notes=tuple(data.notes),
         portfolio=found.portfolio,
         default_rates=found.default_rates,
         series=tuple(found.series.values()),
     )
-    return store.add(monitor.compared(new, before, config.alerts), entries())
+    return store.add(alerts.compared(new, before, config.alerts), entries())
 
 
 def _last_good(settings: Settings, store: Store, as_of: date, series: str) -> Fallback | None:
@@ -198,8 +244,10 @@ def _last_good(settings: Settings, store: Store, as_of: date, series: str) -> Fa
     since = as_of - timedelta(settings.fallback.days)
     for day, _, result in reversed(store.past_results(series, since, as_of, revisions=True)):
         used, estimate = result.forecaster, result.estimate
-        is_own = result.fallback is None or result.fallback.source == "reactive_peak"
+        is_own = result.fallback is None or result.fallback.source == Source.REACTIVE_PEAK
         is_sound = result.status in ("ok", "warning", "fallback")
         if used and estimate and is_own and is_sound and estimate.model in models:
-            return Fallback(used.label, used.model, used.params, used.skip, "last_good", day)
+            return Fallback(
+                used.label, used.model, used.params, used.skip, Source.LAST_GOOD.value, day
+            )
     return None

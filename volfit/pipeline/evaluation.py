@@ -1,7 +1,5 @@
-"""One date's results from a book: the part of a run that computes, and writes nothing."""
+"""One date's results from the data: the part of a run that computes, and writes nothing."""
 
-import logging
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -10,21 +8,21 @@ from math import ceil
 
 import numpy as np
 
+from volfit.assessment.assess import BATCH, FIT_FAILED, assess, failed
+from volfit.assessment.jobs import Job, Plan, Work
+from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
-from volfit.pipeline.assess import FIT_FAILED, assess, failed
-from volfit.pipeline.book import Book
 from volfit.pipeline.credit import default_rates
-from volfit.pipeline.jobs import Job, Plan, Track
+from volfit.pipeline.inputs import MarketData
+from volfit.pipeline.monitoring.scores import Track, scores_of
 from volfit.pipeline.portfolio import portfolio_of
 from volfit.pipeline.workers import Workers
-from volfit.store.records import DefaultRateResult, Fallback, Portfolio, SeriesResult
+from volfit.store.records import DefaultRateResult, Portfolio
 
 CROSSCHECK_ALL_UP_TO = 50
 CROSSCHECK_SAMPLE = 20
-_LARGEST_BATCH = 100
-_PROGRESS_EVERY = 2.0  # seconds
 
-log = logging.getLogger(__name__)
+Tracked = tuple[Job, Sequence[Track]]  # a series, and the VaRs published for it
 
 
 @dataclass(frozen=True)
@@ -44,62 +42,50 @@ class Evaluation:
 
 def evaluate(
     settings: Settings,
-    book: Book,
+    data: MarketData,
     as_of: date,
     workers: Workers | None = None,
     past: Past | None = None,
 ) -> Evaluation:
-    """The book must hold nothing after `as_of`."""
-    series = assess_book(settings, book, as_of, workers, past)
-    series |= {name: SeriesResult(name, "failed", why) for name, why in book.unread.items()}
+    """The data must hold nothing after `as_of`."""
+    work = work_of(settings, data, as_of, settings.crosscheck)
+    series = _results(work, workers or Workers(), past or Past())
+    series |= {name: SeriesResult(name, "failed", why) for name, why in data.unread.items()}
     jobs = tuple(
-        DefaultRateResult(job.name, "failed", book.unread_jobs[job.name])
-        if job.name in book.unread_jobs
-        else default_rates(job, book.inputs.files[job.name], as_of)
+        DefaultRateResult(job.name, "failed", data.unread_jobs[job.name])
+        if job.name in data.unread_jobs
+        else default_rates(job, data.inputs.files[job.name], as_of)
         for job in settings.default_rates
     )
-    portfolio = portfolio_of(settings, series, book.inputs, as_of) if settings.positions else None
+    portfolio = portfolio_of(settings, series, data.inputs, as_of) if settings.positions else None
     return Evaluation(series, portfolio, jobs)
 
 
-def assess_book(
-    settings: Settings,
-    book: Book,
-    as_of: date,
-    workers: Workers | None = None,
-    past: Past | None = None,
-) -> dict[str, SeriesResult]:
-    workers, past, model = workers or Workers(), past or Past(), settings.model
+def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str = "none") -> Work:
+    """The data must hold nothing after `as_of`."""
+    model, sample = settings.model, crosscheck_sample(list(data.recipes), as_of, crosscheck)
     plan = Plan(
-        as_of,
-        model.models(),
-        model.criterion or "bic",
-        model.std_errors,
-        settings.risk,
-        settings.seed,
-        book.inputs.regressors,
+        as_of, model.models(), model.options(), settings.risk_options(), data.inputs.regressors
     )
-    sample = crosscheck_sample(list(book.recipes), as_of, settings.crosscheck)
     jobs = [
-        Job(
-            book.inputs.series[name],
-            recipe,
-            settings.positions.get(name),
-            name in sample,
-            past.tracks.get(name, ()),
-        )
-        for name, recipe in book.recipes.items()
+        Job(data.inputs.series[name], recipe, settings.positions.get(name), name in sample)
+        for name, recipe in data.recipes.items()
     ]
-    results = _execute(plan, jobs, workers)
+    notes, unread = [note.message for note in data.notes], data.unread | data.unread_jobs
+    return Work(plan, jobs, data.sources, unread, notes, list(data.inputs.files))
+
+
+def _results(work: Work, workers: Workers, past: Past) -> dict[str, SeriesResult]:
+    results = _on_workers(work.plan, work.jobs, workers, past)
     # Failed fits are rare, so the store is asked for last good parameters only after the fact.
     again = [
         replace(job, last_good=last_good)
-        for job in jobs
+        for job in work.jobs
         if any(finding.code == FIT_FAILED for finding in results[job.quotes.name].findings)
         and (last_good := past.last_good(job.quotes.name))
     ]
-    results |= _execute(plan, again, workers)
-    return {name: results[name] for name in book.recipes}
+    results |= _on_workers(work.plan, again, workers, past)
+    return {job.quotes.name: results[job.quotes.name] for job in work.jobs}
 
 
 def crosscheck_sample(names: Sequence[str], as_of: date, setting: str) -> set[str]:
@@ -113,17 +99,25 @@ def crosscheck_sample(names: Sequence[str], as_of: date, setting: str) -> set[st
     return {ordered[(start + i) % len(ordered)] for i in range(CROSSCHECK_SAMPLE)}
 
 
-def _execute(plan: Plan, jobs: list[Job], workers: Workers) -> dict[str, SeriesResult]:
+def _on_workers(
+    plan: Plan, jobs: Sequence[Job], workers: Workers, past: Past
+) -> dict[str, SeriesResult]:
     # The sample goes first and together, so that only one worker has to import arch.
-    jobs = sorted(jobs, key=lambda job: not job.crosscheck)
-    size = max(1, min(_LARGEST_BATCH, ceil(len(jobs) / workers.count)))
-    batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-    on_death = partial(failed, reason="Its fit ended the worker process, each time it was tried.")
-    results: dict[str, SeriesResult] = {}
-    last_told = time.monotonic()
-    for batch in workers.map(partial(assess, plan), batches, on_death):
-        results |= {result.series: result for result in batch}
-        if time.monotonic() - last_told > _PROGRESS_EVERY and len(results) < len(jobs):
-            log.info("Fitted %s of %s series.", f"{len(results):,}", f"{len(jobs):,}")
-            last_told = time.monotonic()
-    return results
+    ordered = sorted(jobs, key=lambda job: not job.crosscheck)
+    tracked = [(job, past.tracks.get(job.quotes.name, ())) for job in ordered]
+    size = max(1, min(BATCH, ceil(len(jobs) / workers.count)))
+    found = workers.each(
+        partial(_scored, plan), tracked, size, lambda item, why: failed(item[0], why), "Fitted"
+    )
+    return {result.series: result for result in found}
+
+
+def _scored(plan: Plan, batch: Sequence[Tracked]) -> list[SeriesResult]:
+    """What a worker does. It returns only records, which are small."""
+    jobs, tracks = zip(*batch, strict=True)
+    return [
+        replace(one.result, scores=scores_of(own, one.checked, plan.risk.level))
+        if own and one.checked and one.forecaster
+        else one.result
+        for one, own in zip(assess(plan, jobs), tracks, strict=True)
+    ]

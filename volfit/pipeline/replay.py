@@ -3,8 +3,8 @@
 from pydantic import ValidationError
 
 from volfit.config import Settings
-from volfit.pipeline.book import Book
 from volfit.pipeline.evaluation import Evaluation, Past, evaluate
+from volfit.pipeline.inputs import MarketData
 from volfit.store import Run, StoreError
 
 
@@ -20,11 +20,11 @@ def as_published(run: Run) -> Evaluation:
     return Evaluation(series, run.portfolio, run.default_rates)
 
 
-def replay(run: Run, book: Book, settings: Settings) -> Evaluation:
+def replay(run: Run, data: MarketData, settings: Settings) -> Evaluation:
     """A series whose fit fails falls back to the same old parameters as it did in the run."""
     last_good = {
         result.series: result.fallback
         for result in run.series
         if result.fallback and result.fallback.source == "last_good"
     }
-    return evaluate(settings, book, run.as_of, past=Past(last_good=last_good.get))
+    return evaluate(settings, data, run.as_of, past=Past(last_good=last_good.get))

@@ -15,11 +15,11 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from volfit.errors import VolfitError, missing_extra
-from volfit.processes import worker_options
+from volfit.processes import Progress, worker_options
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Work = Callable[[Sequence[Item]], list[Result]]
+Task = Callable[[Sequence[Item]], list[Result]]
 
 _ROUNDS_TOGETHER = 2
 _MOST_DEATHS = 40  # beyond this the machine is at fault, and not a series
@@ -33,9 +33,25 @@ class Workers:
     count: int = 1
     deaths: tuple[type[BaseException], ...] = (BrokenProcessPool,)
 
+    def each(
+        self,
+        task: Task[Item, Result],
+        items: Sequence[Item],
+        together: int,
+        failed: Callable[[Item, str], Result],
+        verb: str,
+    ) -> Iterator[Result]:
+        """Each series' result as soon as it is ready, with progress in the log."""
+        batches = [items[start : start + together] for start in range(0, len(items), together)]
+        why = "It ended the worker process, each time it was tried."
+        progress = Progress(verb, len(items))
+        for results in self.map(task, batches, lambda item: failed(item, why)):
+            progress.advance(len(results))
+            yield from results
+
     def map(
         self,
-        work: Work[Item, Result],
+        work: Task[Item, Result],
         batches: Sequence[Sequence[Item]],
         on_death: Callable[[Item], Result],
     ) -> Iterator[list[Result]]:
@@ -84,7 +100,7 @@ class Workers:
 
     def _one_at_a_time(
         self,
-        work: Work[Item, Result],
+        work: Task[Item, Result],
         batches: list[Sequence[Item]],
         on_death: Callable[[Item], Result],
     ) -> Iterator[list[Result]]:
@@ -103,7 +119,7 @@ class Workers:
                 else:
                     yield [on_death(batch[0])]
 
-    def _send(self, work: Work[Item, Result], batches: Mapping[int, Sequence[Item]]) -> Any:
+    def _send(self, work: Task[Item, Result], batches: Mapping[int, Sequence[Item]]) -> Any:
         from joblib import Parallel, delayed
 
         def numbered(number: int, batch: Sequence[Item]) -> tuple[int, list[Result]]:

@@ -5,8 +5,8 @@ Jinja escapes it, so the summary and the table read without scripts, as in a mai
 script only sorts, searches, opens a series and draws its charts.
 """
 
+from volfit.report.backtest import render_backtest
 from volfit.report.morning import render_run, render_served_run
 from volfit.report.series import render_series
-from volfit.report.validation import render_validation
 
-__all__ = ["render_run", "render_series", "render_served_run", "render_validation"]
+__all__ = ["render_backtest", "render_run", "render_series", "render_served_run"]

@@ -6,16 +6,18 @@ from datetime import date
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.assessment.records import SeriesResult
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting import Fit
+from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.ingest import Quotes
-from volfit.ingest.rules import day_number
+from volfit.ingest.series.quotes import day_number
 from volfit.parameters import Theta
 from volfit.report import readings
 from volfit.report.charts import YEAR, Chart, Trace, chart, marks
 from volfit.report.formats import counted, in_percent, level, measure
 from volfit.risk import RiskSpec
-from volfit.store.records import ACTION_STATUSES, STATUSES, Run, SeriesResult
+from volfit.store.records import Run
 
 Past = Sequence[tuple[date, SeriesResult]]  # oldest first, and ending with the run's own
 
@@ -27,7 +29,8 @@ _FLAGGED = "Named in a finding"
 
 def quotes(given: Quotes, result: SeriesResult, is_whole: bool) -> Chart | None:
     """Where a finding blames the data, the quickest check is to look at it."""
-    shown = slice(-(result.recipe.window + 1) if result.recipe else 0, None)
+    window = result.recipe and result.recipe.window
+    shown = slice(-(window + 1) if window else 0, None)
     days, values = given.days[shown], given.values[shown]
     if np.isfinite(values).sum() < 2:
         return None

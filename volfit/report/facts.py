@@ -1,6 +1,8 @@
 """What the first screen, the table and a series' view all say of a run's results."""
 
-from volfit.store.records import ACTION_STATUSES, STATUSES, Outcome, Run, SeriesResult
+from volfit.assessment.records import Outcome, SeriesResult
+from volfit.flags import ACTION_STATUSES, STATUSES
+from volfit.store.records import Run
 
 
 def by_urgency(run: Run) -> list[SeriesResult]:

@@ -8,13 +8,14 @@ from functools import partial
 
 from markupsafe import Markup
 
+from volfit.assessment.records import SeriesResult
 from volfit.report.facts import by_urgency, currency_of
 from volfit.report.overview import Overview, overview_of
 from volfit.report.page import render
 from volfit.report.series import FEW_SERIES, charted_views, plain_view
 from volfit.report.series_table import series_table
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
-from volfit.store import Run, SeriesResult, Store
+from volfit.store import Run, Store
 
 _OTHERS_CHARTED = 20  # in a large run, besides those that need action
 _OTHERS_VIEWED = 100
@@ -22,7 +23,25 @@ _LISTED = 5  # on the first screen, of each kind
 
 
 def render_run(store: Store, run: Run) -> str:
-    """One self-contained page."""
+    """A stored run's morning report, as one HTML page that needs no network.
+
+    Parameters
+    ----------
+    store : Store
+    run : Run
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> from volfit.report import render_run
+    >>> run = volfit.run("configs/desk.yaml", as_of="2026-11-20")
+    >>> with volfit.open_store("configs/desk.yaml") as store:
+    ...     "fx-desk" in render_run(store, run)
+    True
+    """
     overview = overview_of(run)
     return _page(run, overview, _views(store, run, overview), served=False)
 

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from volfit.assessment.records import Outcome, SeriesResult
+from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.report import readings
 from volfit.report.facts import alerts_of, by_urgency, outcomes_of, status_of, var_change
 from volfit.report.page import link_to
-from volfit.store.records import ACTION_STATUSES, STATUSES, Outcome, Run, SeriesResult
+from volfit.store.records import Run
 
 
 class Item(NamedTuple):

@@ -2,9 +2,9 @@
 
 import re
 
+from volfit.assessment.records import Estimate, SeriesResult
 from volfit.report.formats import counted, known, measure, number
 from volfit.risk import backtests
-from volfit.store.records import Estimate, SeriesResult
 
 STATUSES = {
     "ok": "Nothing to report.",

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from volfit.assessment.records import Inputs, SeriesResult
+from volfit.assessment.windows import forecaster_of, regressors_of
 from volfit.errors import VolfitError
 from volfit.fitting import Fit, fit
 from volfit.inference.diagnostics import SIGNIFICANCE
@@ -17,8 +19,7 @@ from volfit.report.charts import Chart
 from volfit.report.curves import Past
 from volfit.report.facts import currency_of, status_of, var_change
 from volfit.report.page import render
-from volfit.store import Inputs, NotStored, Run, SeriesResult, Store
-from volfit.store.redraw import forecaster_of, regressors_of
+from volfit.store import NotStored, Run, Store
 
 FEW_SERIES = 120  # so many all get charts, of their whole windows; more get only the recent days
 _LONGEST_HISTORY = 366  # days
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Details:
     """What is worked out from the stored inputs and earlier runs."""
 
     quotes: Chart | None = None
@@ -59,7 +60,7 @@ def charted_views(
     is_whole = len(results) <= FEW_SERIES
     for result in results:
         past = [(as_of, old) for as_of, _, old in store.past_results(result.series, *span)]
-        evidence = _evidence(run, result, inputs, [*past, (run.as_of, result)], is_whole)
+        evidence = _details(run, result, inputs, [*past, (run.as_of, result)], is_whole)
         yield result.series, _view(run, result, evidence)
 
 
@@ -68,16 +69,14 @@ def plain_view(run: Run, result: SeriesResult) -> Markup:
     return _view(run, result, None)
 
 
-def _view(run: Run, result: SeriesResult, evidence: Evidence | None) -> Markup:
+def _view(run: Run, result: SeriesResult, evidence: Details | None) -> Markup:
     facts = {"status": status_of(result), "move": var_change(result), "currency": currency_of(run)}
     return render("series.html", run=run, result=result, evidence=evidence, **facts)
 
 
-def _evidence(
-    run: Run, result: SeriesResult, inputs: Inputs, past: Past, is_whole: bool
-) -> Evidence:
+def _details(run: Run, result: SeriesResult, inputs: Inputs, past: Past, is_whole: bool) -> Details:
     history, reading = curves.parameter_history(past)
-    found = Evidence(history=history, history_reading=reading)
+    found = Details(history=history, history_reading=reading)
     try:
         if result.status != "ok" and result.series in inputs.series:
             found = replace(

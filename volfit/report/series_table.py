@@ -3,6 +3,7 @@
 from functools import partial
 from math import sqrt
 
+from volfit.assessment.records import Score, SeriesResult
 from volfit.report import formats
 from volfit.report.facts import (
     alerts_of,
@@ -14,11 +15,11 @@ from volfit.report.facts import (
     var_change,
 )
 from volfit.report.formats import fixed, level, measure
-from volfit.report.table import ZONES, Cell, Column, Table, figure, table_of, traffic_light
-from volfit.store.records import Run, Score, SeriesResult
+from volfit.report.table import ZONES, Cell, Column, HtmlTable, figure, table_of, traffic_light
+from volfit.store.records import Run
 
 
-def series_table(run: Run) -> Table:
+def series_table(run: Run) -> HtmlTable:
     var, es, money = f"{level(run.var_level)} VaR", f"{level(run.es_level)} ES", currency_of(run)
     longest = max((f.horizon for result in run.series for f in result.risk), default=1)
     longer = Column(var, f"{longest} days", partial(_longer_var, longest), "figure minor")

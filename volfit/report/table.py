@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     columns: list[Column]
     rows: list[Row]
     filters: dict[str, tuple[str, int]]  # by tag: title and count
@@ -44,7 +44,7 @@ class Table:
 
 def table_of(
     records: Sequence[Any], columns: list[Column], filters: dict[str, Callable[[Any], object]]
-) -> Table:
+) -> HtmlTable:
     """Each record has its name in `.series`. `filters` are by title."""
     cells = [list(map(column.cell, records)) for column in columns]
     blank = Cell()
@@ -58,7 +58,7 @@ def table_of(
     counts = {tag: (title, sum(tag in own for own in tagged)) for title, tag in tags.items()}
     by_row = zip(records, tagged, *(own for _, own in kept), strict=True)
     rows = [Row(record.series, link_to(record.series), own, row) for record, own, *row in by_row]
-    return Table([column for column, _ in kept], rows, counts)
+    return HtmlTable([column for column, _ in kept], rows, counts)
 
 
 def figure(value: float | None, shown: Callable[..., str], *details: object) -> Cell:

@@ -15,18 +15,14 @@ from volfit.risk.measures import (
     window_risk,
 )
 from volfit.risk.pareto import ParetoTail, fit_pareto_tail
-from volfit.risk.portfolio import PortfolioRisk, common_residuals, portfolio_days, portfolio_risk
 from volfit.risk.sampling import generator
-from volfit.risk.spec import METHODS, SIDES, Risk, RiskSpec, pnl, side_of
+from volfit.risk.spec import SIDES, Risk, RiskSpec, pnl, side_of
 
 __all__ = [
-    "METHODS",
     "SIDES",
     "ParetoTail",
-    "PortfolioRisk",
     "Risk",
     "RiskSpec",
-    "common_residuals",
     "draw_shocks",
     "empirical_cdf",
     "empirical_var_es",
@@ -34,8 +30,6 @@ __all__ = [
     "generator",
     "one_day_risk",
     "pnl",
-    "portfolio_days",
-    "portfolio_risk",
     "quantile_risk",
     "side_of",
     "simulated_risk",

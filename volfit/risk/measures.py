@@ -11,14 +11,14 @@ from math import sqrt
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.errors import SettingError
 from volfit.flags import Flag
+from volfit.options.risk import require_paths
 from volfit.risk import empirical
 from volfit.risk.pareto import LIGHTEST_SHAPE, ParetoTail, fit_pareto_tail, fit_pareto_tails
 from volfit.risk.sampling import resample_days
 from volfit.risk.spec import Risk, RiskSpec, as_percent
 
-_FEWEST_PATHS_IN_TAIL = 10  # with fewer, the Monte Carlo error is itself a guess
+Loss = Callable[[Array], Array]  # from shocks on the losing side, in standard deviations
 
 # Equally likely points of a continuous tail, as shares of its probability. Stopping at the last
 # midpoint matters: exp() of a power tail has no mean, so a short's exact ES in money is infinite.
@@ -29,17 +29,14 @@ def one_day_risk(
     spec: RiskSpec, residuals: Array, mean: float = 0.0, volatility: float = 1.0
 ) -> Risk:
     """By fhs or gpd, for a day whose outcome is mean + volatility * a standardised residual."""
-    if not uses_pareto(spec, residuals.size):
-        losses = spec.losses(mean + volatility * residuals)
-        return spec.answer(*empirical.empirical_var_es(losses, *spec.levels))
-
-    def loss(shock: Array) -> Array:
-        return spec.losses(mean + volatility * spec.sign * shock)
-
     shocks = spec.sign * residuals
-    tail = _pareto_tail(spec, shocks)
-    (var, _), (_, es) = (_with_tail(spec, level, shocks, tail, loss) for level in spec.levels)
-    return spec.answer(var, es, flags=extrapolation(spec, residuals.size), method="gpd")
+    tail = _pareto_tail(spec, shocks) if uses_pareto(spec, shocks.size) else None
+    var, _, es = _figures(
+        spec, shocks, tail, lambda shock: spec.losses(mean + volatility * spec.sign * shock)
+    )
+    if tail is None:
+        return spec.answer(var, es)
+    return spec.answer(var, es, flags=extrapolation(spec, shocks.size), method="gpd")
 
 
 def window_risk(spec: RiskSpec, residuals: Array, outcomes: Array) -> Array:
@@ -47,26 +44,33 @@ def window_risk(spec: RiskSpec, residuals: Array, outcomes: Array) -> Array:
 
     Gives four rows, in standard deviations: the VaR, the VaR at the ES's level, the ES, and the
     chance of a loss as bad as the outcome. A day whose tail cannot be fitted has NaN in the first
-    three. The figures are those of `one_day_risk`.
+    three.
     """
     shocks, realised, size = spec.sign * residuals, spec.sign * outcomes, residuals.shape[1]
     chance = 1 - empirical.empirical_cdf(shocks, realised)
     if not uses_pareto(spec, size):
-        var_rank, es_rank = (empirical.tail_size(level, size) for level in spec.levels)
-        count = int(max(var_rank, es_rank)) + 1
-        shocks.partition(size - count)  # in place: a second copy would cost more than the rest
-        ranked = empirical.worst(shocks[:, -count:], count)
-        var, es_var = (empirical.loss_at(ranked, rank) for rank in (var_rank, es_rank))
-        return np.array([var, es_var, empirical.mean_to(ranked, es_rank), chance])
-
+        return np.array([*_figures(spec, shocks, None), chance])
     tail = fit_pareto_tails(shocks, _lightest_shape(spec))
-    by_level = {level: _with_tail(spec, level, shocks, tail) for level in set(spec.levels)}
-    level, es_level = spec.levels
-    if spec.method == "gpd" or not empirical.supports(es_level, size):
+    if spec.method == "gpd" or not empirical.supports(spec.levels[1], size):
         chance = np.where(realised > tail.threshold, tail.chance_beyond(realised), chance)
-    figures = np.array([by_level[level][0], *by_level[es_level], chance])
-    figures[:3, np.isnan(tail.shape)] = np.nan
-    return figures
+    return np.array([*np.where(np.isnan(tail.shape), np.nan, _figures(spec, shocks, tail)), chance])
+
+
+def _figures(
+    spec: RiskSpec, shocks: Array, tail: ParetoTail | None, loss: Loss = np.asarray
+) -> tuple[Array, Array, Array]:
+    """The VaR, the VaR at the ES's level, and the ES. This reorders the shocks."""
+    level, es_level = spec.levels
+    if tail is not None:
+        by_level = {each: _with_tail(spec, each, shocks, tail, loss) for each in {level, es_level}}
+        return by_level[level][0], by_level[es_level][0], by_level[es_level][1]
+    size = shocks.shape[-1]
+    var_rank, es_rank = (empirical.tail_size(each, size) for each in spec.levels)
+    count = int(max(var_rank, es_rank)) + 1
+    shocks.partition(size - count)  # in place: a second copy would cost more than the rest
+    ranked = loss(empirical.worst(shocks[..., -count:], count))
+    var, es_var = (empirical.loss_at(ranked, rank) for rank in (var_rank, es_rank))
+    return var, es_var, empirical.mean_to(ranked, es_rank)
 
 
 def _with_tail(
@@ -74,7 +78,7 @@ def _with_tail(
     level: float,
     shocks: Array,
     tail: ParetoTail,
-    loss: Callable[[Array], Array] = np.asarray,
+    loss: Loss,
 ) -> Array:
     """VaR and ES at one level, where the Pareto tail stands in for the sample's worst shocks."""
     size = shocks.shape[-1]
@@ -130,11 +134,8 @@ def simulated_risk(spec: RiskSpec, outcomes: Array, sample_size: int | None = No
 
     `sample_size` is the number of residuals behind `draw_shocks`, where the shocks came from it.
     """
-    paths, highest = outcomes.size, max(spec.levels)
-    if paths < (needed := empirical.size_needed(highest, _FEWEST_PATHS_IN_TAIL) + 1):
-        raise SettingError(
-            f"A level of {as_percent(highest)} takes {needed:,} paths or more; got {paths:,}."
-        )
+    paths = outcomes.size
+    require_paths(paths, 1, max(spec.levels))
     var_rank, es_rank = (empirical.tail_size(level, paths) for level in spec.levels)
     rank_error = sqrt(var_rank * spec.level)  # binomial
     ranked = empirical.worst(

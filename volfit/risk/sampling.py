@@ -5,10 +5,7 @@ from hashlib import sha256
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.errors import SettingError
-from volfit.risk.spec import require_count
-
-MOST_DRAWS = 100_000_000  # paths times days: 800 MB for each array of them
+from volfit.options.declaring import require_count
 
 
 def generator(seed: int, name: object) -> np.random.Generator:
@@ -20,9 +17,4 @@ def generator(seed: int, name: object) -> np.random.Generator:
 
 def resample_days(days: int, horizon: int, paths: int, rng: np.random.Generator) -> Array:
     """Indices into a history, paths by horizon. A longer horizon extends the same paths."""
-    require_count("paths", paths)
-    if paths * horizon > MOST_DRAWS:
-        raise SettingError(
-            f"{paths:,} paths of {horizon:,} days are past the limit of {MOST_DRAWS:,} draws."
-        )
     return rng.integers(days, size=(horizon, paths)).T

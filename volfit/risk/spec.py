@@ -7,34 +7,22 @@ The side carries the kind of outcome: a position is long or short in a log retur
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.errors import SettingError, require_choice
+from volfit.errors import SettingError
 from volfit.flags import Flag
+from volfit.options.declaring import confidence, require, require_choice, require_count
+from volfit.options.risk import METHODS, RiskOptions
 
-METHODS = ("fhs", "parametric", "gpd")
 SIDES = ("long", "short", "fall", "rise")
-
-
-def require_risk_level(setting: str, level: float) -> None:
-    """Refuse 99 and 0.01, the two usual ways of mistyping 0.99."""
-    if not (isinstance(level, Real) and 0.5 < level < 1):
-        raise SettingError(
-            f"{setting} is a confidence level between 0.5 and 1, such as 0.99; got {level!r}."
-        )
 
 
 def as_percent(level: float) -> str:
     """Such as '97.5%', without the dust of floating point."""
     return f"{100 * level:.10g}%"
-
-
-def require_count(setting: str, value: int, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise SettingError(f"{setting} must be a whole number, {least} or more; got {value!r}.")
 
 
 def pnl(outcomes: Array, amount: float, kind: str = "log_return") -> Array:
@@ -83,16 +71,16 @@ class Risk:
 class RiskSpec:
     """A checked request for VaR and ES."""
 
-    level: float = 0.99
+    level: float = RiskOptions.level
     es_level: float | None = None  # the VaR's level unless given
     horizon: int = 1
     side: str = "long"
-    method: str = "fhs"
+    method: str = RiskOptions.method
     amount: float | None = None  # the size of a position on that side, for an answer in money
 
     def __post_init__(self) -> None:
         for setting, level in zip(("level", "es_level"), self.levels, strict=True):
-            require_risk_level(setting, level)
+            require(setting, level, confidence)
         require_count("horizon", self.horizon)
         require_choice("side", self.side, SIDES)
         require_choice("method", self.method, METHODS)
@@ -113,6 +101,12 @@ class RiskSpec:
     def sign(self) -> float:
         """The direction of the outcomes that lose."""
         return -1.0 if self.side in ("long", "fall") else 1.0
+
+    @property
+    def tails(self) -> tuple[float, float]:
+        """The probabilities at which the outcomes' distribution has those two levels' losses."""
+        level, es_level = self.levels
+        return (level, es_level) if self.sign > 0 else (1 - level, 1 - es_level)
 
     def losses(self, outcomes: Array) -> Array:
         if self.amount is None:

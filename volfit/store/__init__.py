@@ -1,13 +1,12 @@
 """The history of runs, in SQLite or PostgreSQL through one code path.
 
 A run is written once and never changed. It holds its results, config, versions and seed, and the
-inputs that it saw, from which `volfit.store.redraw` rebuilds any of its series.
+inputs that it saw. This package computes nothing.
 """
 
 from volfit.store.database import StoreError
-from volfit.store.inputs import Inputs
 from volfit.store.reading import NotStored, Store
-from volfit.store.records import Run, SeriesResult
+from volfit.store.records import Run
 from volfit.store.writing import WritableStore
 
-__all__ = ["Inputs", "NotStored", "Run", "SeriesResult", "Store", "StoreError", "WritableStore"]
+__all__ = ["NotStored", "Run", "Store", "StoreError", "WritableStore"]

@@ -7,29 +7,23 @@ written in any order, and each is read back in one step.
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from itertools import pairwise
 
 import numpy as np
 
+from volfit.assessment.records import Inputs
 from volfit.ingest import Quotes
 
 _DIGEST_SIZE = 16
 _BLOCK_DAYS = 203  # 29 weeks: three blocks of weekdays fill one SQLite page
 _BLOCK_BYTES = 1 << 16  # of a file
-_ROW = np.dtype([("day", "u1"), ("value", "<f8")])  # after the block's number, in 8 bytes
 
 
 @dataclass(frozen=True)
-class Inputs:
-    series: dict[str, Quotes] = field(default_factory=dict)
-    regressors: dict[str, Quotes] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)  # by default-rate job
-
-
-@dataclass(frozen=True)
-class Entry:
+class InputEntry:
     """One input, as the list of its blocks."""
 
     role: str
@@ -40,7 +34,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Packed:
-    entries: list[Entry]
+    entries: list[InputEntry]
     blocks: dict[bytes, bytes]
 
     def digest(self) -> str:
@@ -54,17 +48,18 @@ def pack(inputs: Inputs) -> Packed:
     def add(role: str, name: str, header: dict[str, object], contents: Sequence[bytes]) -> None:
         digests = [sha256(content).digest()[:_DIGEST_SIZE] for content in contents]
         packed.blocks.update(zip(digests, contents, strict=True))
-        packed.entries.append(Entry(role, name, json.dumps(header), b"".join(digests)))
+        packed.entries.append(InputEntry(role, name, json.dumps(header), b"".join(digests)))
 
     for role, group in ("series", inputs.series), ("regressor", inputs.regressors):
         for name, quotes in group.items():
-            add(role, name, {"kind": quotes.kind, "dated": quotes.dated}, _cut(quotes))
+            extras = {"extras": list(quotes.extras)} if quotes.extras else {}
+            add(role, name, {"kind": quotes.kind, "dated": quotes.dated, **extras}, _cut(quotes))
     for name, content in inputs.files.items():
         add("file", name, {}, _pieces(content, _BLOCK_BYTES))
     return packed
 
 
-def unpack(entries: Iterable[Entry], blocks: Mapping[bytes, bytes]) -> Inputs:
+def unpack(entries: Iterable[InputEntry], blocks: Mapping[bytes, bytes]) -> Inputs:
     inputs = Inputs()
     for entry in entries:
         contents = [blocks[digest] for digest in block_names(entry.digests)]
@@ -84,24 +79,35 @@ def _pieces(content: bytes, size: int) -> list[bytes]:
     return [content[start : start + size] for start in range(0, len(content), size)]
 
 
+@cache
+def _row(extras: int) -> np.dtype:
+    """A day in a block. The rows follow the block's number, which takes 8 bytes."""
+    return np.dtype([("day", "u1"), ("values", "<f8", (1 + extras,))])
+
+
 def _cut(quotes: Quotes) -> list[bytes]:
     days = quotes.days
     if not len(days):
         return []
     numbers = days // _BLOCK_DAYS
-    rows = np.empty(len(days), _ROW)
-    rows["day"], rows["value"] = days - numbers * _BLOCK_DAYS, quotes.values
+    rows = np.empty(len(days), _row(len(quotes.extras)))
+    rows["day"] = days - numbers * _BLOCK_DAYS
+    rows["values"].T[:] = [quotes.values, *quotes.extras.values()]
     edges = [0, *(np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist(), len(days)]
-    content, size = rows.tobytes(), _ROW.itemsize
+    content, size = rows.tobytes(), rows.itemsize
     return [
         number.to_bytes(8, "little", signed=True) + content[start * size : end * size]
         for number, (start, end) in zip(numbers[edges[:-1]].tolist(), pairwise(edges), strict=True)
     ]
 
 
-def _joined(name: str, contents: Sequence[bytes], kind: str, dated: bool) -> Quotes:
+def _joined(
+    name: str, contents: Sequence[bytes], kind: str, dated: bool, extras: Sequence[str] = ()
+) -> Quotes:
     numbers = np.frombuffer(b"".join(content[:8] for content in contents), "<i8")
-    rows = np.frombuffer(b"".join(content[8:] for content in contents), _ROW)
-    lengths = np.array([(len(content) - 8) // _ROW.itemsize for content in contents], int)
+    rows = np.frombuffer(b"".join(content[8:] for content in contents), _row(len(extras)))
+    lengths = np.array([(len(content) - 8) // rows.itemsize for content in contents], int)
     days = np.repeat(numbers * _BLOCK_DAYS, lengths) + rows["day"]
-    return Quotes(name, kind, days.view("M8[D]") if dated else days, rows["value"].copy())
+    values, *others = rows["values"].T.copy()
+    dates = days.view("M8[D]") if dated else days
+    return Quotes(name, kind, dates, values, extras=dict(zip(extras, others, strict=True)))

@@ -12,10 +12,11 @@ from typing import Any, Self
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, select
 
+from volfit.assessment.records import Inputs, SeriesResult
 from volfit.errors import suggestion
 from volfit.store.database import Database, StoreError
-from volfit.store.inputs import Entry, Inputs, block_names, unpack
-from volfit.store.records import RUN_JSON, SERIES_JSON, Run, SeriesResult
+from volfit.store.inputs import InputEntry, block_names, unpack
+from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 from volfit.store.rows import flat_row
 from volfit.store.schema import blocks, inputs, results, runs
 
@@ -32,6 +33,16 @@ class Store:
 
     One instance may be shared between threads. Where a date has several revisions, the methods
     that span dates use the latest.
+
+    Parameters
+    ----------
+    location : path or URL
+    name : str
+
+    Examples
+    --------
+    >>> store.name
+    'fx-desk'
     """
 
     _creates = False
@@ -39,6 +50,7 @@ class Store:
     def __init__(self, location: str | Path, name: str) -> None:
         self.name = name
         self._database = Database(location, self._creates)
+        self._levels: dict[str, dict[str, Any]] = {}  # by run
 
     def __enter__(self) -> Self:
         return self
@@ -50,7 +62,13 @@ class Store:
         self._database.close()
 
     def runs(self) -> pd.DataFrame:
-        """A row per run and revision, oldest first, with counts of its series and actions."""
+        """A row per run and revision, oldest first, with counts of its series and actions.
+
+        Examples
+        --------
+        >>> store.runs().index[0]
+        '2026-11-20.1'
+        """
         names = ("as_of", "revision", "created", "series", "failed", "actions")
         query = select(*runs.c[names]).where(runs.c.name == self.name)
         frame = self._frame(query.order_by(runs.c.as_of, runs.c.revision))
@@ -59,27 +77,70 @@ class Store:
         return frame.set_index(pd.Index(labels, name="run"))
 
     def run(self, label: str | date = "latest", series: Collection[str] | None = None) -> Run:
-        """The run `latest`, `2026-11-23` (its latest revision) or `2026-11-23.1`.
+        """One run, whole. A date alone gives its latest revision.
 
-        `series` limits the series that are read with it.
+        Parameters
+        ----------
+        label : str or date, default "latest"
+            Or a date, or a date and revision such as "2026-11-23.1".
+        series : collection of str, optional
+            Read only these series with it.
+
+        Examples
+        --------
+        >>> len(store.run("2026-11-20", ["USD"]).series)
+        1
         """
         with self._database.reading() as connection:
             return self._whole(connection, self._id_of(connection, label), series)
 
     def table(self, label: str | date = "latest") -> pd.DataFrame:
-        """One run by `series`, with the columns of results.csv."""
+        """One run by `series`, with the columns of results.csv.
+
+        Parameters
+        ----------
+        label : str or date, default "latest"
+            Or a date, or a date and revision such as "2026-11-23.1".
+
+        Examples
+        --------
+        >>> store.table().at["USD", "status"]
+        'ok'
+        """
         rows = [flat_row(result) for result in self.run(label).series]
         return pd.DataFrame(rows, pd.Index([row.pop("series") for row in rows], name="series"))
 
     def results(self, since: date | None = None, until: date | None = None) -> pd.DataFrame:
-        """The status, volatility, VaR and ES of every series: a row per date and series."""
+        """The status, volatility, VaR and ES of every series: a row per date and series.
+
+        Parameters
+        ----------
+        since, until : date, optional
+
+        Examples
+        --------
+        >>> store.results()["series"].nunique()
+        8
+        """
         names = ("series", "status", "volatility", "var", "es")
         query = select(runs.c.as_of, runs.c.revision, *results.c[names]).join_from(runs, results)
         query = query.where(self._current(since, until))
         return self._frame(query.order_by(runs.c.as_of, results.c.position))
 
     def history(self, series: str, revisions: bool = False) -> pd.DataFrame:
-        """One series over time, by `as_of`, with the columns of results.csv."""
+        """One series over time, by `as_of`, with the columns of results.csv.
+
+        Parameters
+        ----------
+        series : str
+        revisions : bool, default False
+            Also give the revisions that were replaced.
+
+        Examples
+        --------
+        >>> len(store.history("USD"))
+        2
+        """
         self.require_series(series)
         rows = [
             {"as_of": as_of, "revision": revision, **flat_row(result)}
@@ -115,14 +176,27 @@ class Store:
         )
         with self._database.reading() as connection:
             rows = connection.execute(query).all()
-        return [(as_of, revision, _result(record)) for as_of, revision, record in rows]
+        return [(day, n, self._result(record, f"{day}.{n}")) for day, n, record in rows]
 
     def inputs(self, run: Run, names: Collection[str] | None = None) -> Inputs:
-        """The quotes and files that a run saw, or those of them with these names."""
+        """The quotes and files that a run saw, or those of them with these names.
+
+        Parameters
+        ----------
+        run : Run
+        names : collection of str, optional
+
+        Examples
+        --------
+        >>> store.inputs(store.run()).series["USD"].kind
+        'price'
+        """
         with self._database.reading() as connection:
             query = select(*inputs.c["role", "name", "header", "digests"])
             query = query.where(inputs.c.run_id == self._id_of(connection, run.label))
-            entries = [Entry(*row) for row in _rows_among(connection, query, inputs.c.name, names)]
+            entries = [
+                InputEntry(*row) for row in _rows_among(connection, query, inputs.c.name, names)
+            ]
             digests = {digest for entry in entries for digest in block_names(entry.digests)}
             found = _rows_among(connection, select(blocks), blocks.c.digest, digests)
             contents = {row.digest: row.content for row in found}
@@ -173,8 +247,17 @@ class Store:
         header = connection.execute(select(runs.c.record).where(runs.c.id == run_id)).scalar_one()
         query = select(results.c.position, results.c.record).where(results.c.run_id == run_id)
         rows = sorted(_rows_among(connection, query, results.c.series, names))
-        series = tuple(_result(record) for _, record in rows)
-        return replace(RUN_JSON.validate_json(zlib.decompress(header)), series=series)
+        run = RUN_JSON.validate_json(zlib.decompress(header))
+        self._levels[run.label] = {"var_level": run.var_level, "es_level": run.es_level}
+        return replace(run, series=tuple(self._result(record, run.label) for _, record in rows))
+
+    def _result(self, record: bytes, label: str) -> SeriesResult:
+        result = SERIES_JSON.validate_json(zlib.decompress(record))
+        if result.es is None or result.es_level:
+            return result
+        if label not in self._levels:  # format 1 kept the levels only with the run
+            self.run(label, series=())
+        return replace(result, **self._levels[label])
 
     def _frame(self, query: Select) -> pd.DataFrame:
         with self._database.reading() as connection:
@@ -196,10 +279,6 @@ def _rows_among(
     ordered = sorted(values)
     for start in range(0, len(ordered), _KEYS_A_QUERY):
         yield from connection.execute(query.where(key.in_(ordered[start : start + _KEYS_A_QUERY])))
-
-
-def _result(record: bytes) -> SeriesResult:
-    return SERIES_JSON.validate_json(zlib.decompress(record))
 
 
 def _parse_label(label: str) -> tuple[date, int | None]:

@@ -1,6 +1,6 @@
 """A series' result as one flat row, for results.csv and for DataFrames."""
 
-from volfit.store.records import SeriesResult
+from volfit.assessment.records import SeriesResult
 
 _ESTIMATE_COLUMNS = ("converged", "persistence", "half_life", "long_run_volatility", "aic", "bic")
 
@@ -16,6 +16,8 @@ def flat_row(result: SeriesResult) -> dict[str, object]:
         "var": result.var,
         "es": result.es,
         "loglik": estimate and estimate.loglik,
+        "var_level": result.var_level,
+        "es_level": result.es_level,
         "kind": result.kind,
         "last_date": result.last_date,
         "forecast_date": result.forecast_date,

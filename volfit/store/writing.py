@@ -9,8 +9,8 @@ from datetime import date
 
 from sqlalchemy import Connection, Row, Table, func, insert, select, text
 
-from volfit.ingest.rules import day_number
-from volfit.store.inputs import Entry, Packed, block_names
+from volfit.ingest.series.quotes import day_number
+from volfit.store.inputs import InputEntry, Packed, block_names
 from volfit.store.reading import Store
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 from volfit.store.schema import inputs, notices, results, runs
@@ -32,7 +32,7 @@ class WritableStore(Store):
                 return None
             return self._whole(connection, latest.id, None)
 
-    def add_blocks(self, packed: Packed) -> list[Entry]:
+    def add_blocks(self, packed: Packed) -> list[InputEntry]:
         """Store what is new in these inputs, and return the entries for `add`.
 
         Blocks that no run comes to name are never seen, and serve the run when it is tried again.
@@ -46,7 +46,7 @@ class WritableStore(Store):
                 connection.execute(_ADD_BLOCK, new)
         return packed.entries
 
-    def add(self, run: Run, entries: list[Entry]) -> tuple[Run, bool]:
+    def add(self, run: Run, entries: list[InputEntry]) -> tuple[Run, bool]:
         """The run as it is stored, with its revision, and whether it is new.
 
         It is not new if another process stored the same run while this one computed it.

@@ -6,21 +6,21 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from volfit.cli.reading import with_reading_options
+from volfit.cli.options import Given, is_config, with_options
 from volfit.errors import SettingError
-from volfit.ingest.options import ReadOptions
+from volfit.options.reading import OF_TABLE, ReadOptions
 
 
 def _column(holds: str) -> Any:
     return Option(metavar="COLUMN", help=f"Of a file: {holds}")
 
 
-@with_reading_options(table_only=True)
+@with_options("reading", ReadOptions, ("date_column", "series_column", *OF_TABLE))
 def backtest(
     source: Annotated[
         str, Argument(metavar="CONFIG|FILE", help="A .yaml config, or a table of VaR and P&L.")
     ],
-    reading: ReadOptions,
+    reading: Given,
     as_of: Annotated[
         str | None, Option(metavar="DATE", help="The last day. Default: the data's last.")
     ] = None,
@@ -39,8 +39,6 @@ def backtest(
     es: Annotated[str | None, _column("the ES.")] = None,
     es_var: Annotated[str | None, _column("the VaR at the ES's level, if that differs.")] = None,
     pit: Annotated[str | None, _column("the forecast chance of a P&L as low.")] = None,
-    date_column: Annotated[str | None, _column("the dates.")] = None,
-    series_column: Annotated[str | None, _column("the book or desk, in a long table.")] = None,
     level: Annotated[
         float | None, Option(help="Of a file's VaR. Default: from its header, or 0.99.")
     ] = None,
@@ -60,14 +58,12 @@ def backtest(
     for_config = _given(as_of=as_of, days=days, series=series, workers=workers)
     columns = _given(pnl=pnl, var=var, es=es, es_var=es_var, pit=pit)
     columns |= _given(level=level, es_level=es_level, lag=lag)
-    reading = reading.updated(date_column=date_column, series_column=series_column)
-    if source.lower().endswith((".yaml", ".yml")):
-        unused = [k for k, value in vars(reading).items() if value != getattr(ReadOptions(), k)]
-        _refuse([*columns, *unused], "a file of VaR and P&L; a config has settings of its own")
+    if is_config(source):
+        _refuse([*columns, *reading], "a file of VaR and P&L; a config has settings of its own")
         validation = backtest_job.of_config(source, for_config, output, as_json)
     else:
         _refuse(list(for_config), "a config, whose name ends in .yaml")
-        validation = backtest_job.of_file(source, columns, reading, output, as_json)
+        validation = backtest_job.of_file(source, columns, ReadOptions(**reading), output, as_json)
     raise typer.Exit(1 if validation.needs_action else 0)
 
 

@@ -1,41 +1,38 @@
-"""`volfit check`: how the input is read, and what is wrong with it."""
+"""`volfit check`: how the input is read, and the status that a run would give each series."""
 
 import json
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from volfit.cli.reading import with_reading_options
-from volfit.errors import SettingError
-from volfit.ingest.options import ReadOptions
+from volfit.cli.assessing import AsOf, Regressors, Source, with_assessment_options, work_of
+from volfit.cli.options import Given
+from volfit.options.model import FitOptions
 
 
-@with_reading_options()
+@with_assessment_options
 def check(
-    source: Annotated[
-        str, Argument(metavar="CONFIG|FILE", help="A config; or a file, glob or database URL.")
-    ],
-    reading: ReadOptions,
-    as_of: Annotated[
-        str | None, Option(help="A date or `today`. Left out: the data's last date.")
-    ] = None,
-    window: Annotated[int | None, Option(min=50, help="The returns that count (2,500).")] = None,
-    calendar: Annotated[str | None, Option(help="An exchange's code, such as XNYS.")] = None,
-    adjusted: Annotated[bool, Option("--adjusted", help="No move is a split.")] = False,
+    source: Source,
+    model: Given,
+    fitting: Given,
+    risk: Given,
+    rules: Given,
+    reading: Given,
+    as_of: AsOf = None,
+    mean_regressor: Regressors = None,
+    variance_regressor: Regressors = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show how the input is read and what is wrong with it. Nothing is written.
+    """Show how the input is read, and what a run would find wrong with it. Nothing is written.
 
-    Exits with 1 if a series is suspect, stale or failed.
+    Exits with 1 if a series needs action.
     """
-    from volfit.cli import checking
+    from volfit.cli import check_output
 
-    if not source.lower().endswith((".yaml", ".yml")):
-        review = checking.review_file(source, reading, as_of, window, calendar, adjusted)
-    elif reading != ReadOptions() or window or calendar or adjusted:
-        raise SettingError("With a config, only --as-of and --json apply. Set the rest in it.")
-    else:
-        review = checking.review_config(source, as_of)
-    print(json.dumps(review, indent=2, allow_nan=False) if as_json else checking.as_text(review))
+    series = {"mean": mean_regressor, "variance": variance_regressor}
+    given = {"model": model, "fitting": fitting, "risk": risk, "rules": rules, "reading": reading}
+    work = work_of(source, as_of, given | {"series": series}, FitOptions.window)
+    review = check_output.review_of(work)
+    print(json.dumps(review, indent=2) if as_json else check_output.as_text(review))
     raise typer.Exit(int(review["needs_action"]))

@@ -6,19 +6,20 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from volfit.cli.reading import report_inferred, with_reading_options
+from volfit.cli.logs import report_inferred
+from volfit.cli.options import Given, with_options
 from volfit.errors import SettingError
-from volfit.ingest.options import ReadOptions
+from volfit.options.reading import OF_TABLE, ReadOptions
 
 
 def _column(holds: str, *flags: str) -> Any:
     return Option(*flags, metavar="COLUMN", help=holds)
 
 
-@with_reading_options(table_only=True)
+@with_options("reading", ReadOptions, OF_TABLE)
 def default_rate(
     file: Annotated[str, Argument(help="Durations, loan records or a rating history.")],
-    reading: ReadOptions,
+    reading: Given,
     by: Annotated[list[str] | None, _column("Group by this; may be repeated.")] = None,
     as_of: Annotated[
         str | None, Option(metavar="DATE", help="Open loans and last ratings are censored here.")
@@ -32,7 +33,7 @@ def default_rate(
     horizons: Annotated[
         list[float] | None, Option("--horizon", help="In years (1); may be repeated.")
     ] = None,
-    level: Annotated[float, Option(help="Of the intervals.")] = 0.95,
+    level: Annotated[float | None, Option(help="Of the intervals (0.95).")] = None,
     duration: Annotated[str | None, _column("Time to default or censoring.")] = None,
     defaulted: Annotated[str | None, _column("The default flag or status.")] = None,
     entry: Annotated[str | None, _column("Late entry: the date, or age, first watched.")] = None,
@@ -60,13 +61,13 @@ def default_rate(
 
     Columns with their usual names are found without being named.
     """
-    from volfit import estimators
+    from volfit import credit
 
-    result = estimators.default_rate(
+    result = credit.default_rate(
         file,
         defaulted,
         unit,
-        reading=reading,
+        reading=ReadOptions(**reading),
         duration=duration,
         entry=entry,
         start=start,
@@ -81,8 +82,7 @@ def default_rate(
         default_labels=default_labels,
         withdrawn_labels=withdrawn_labels,
         allowed=[_moves(text) for text in allowed or ()],
-        horizons=horizons or [1],
-        level=level,
+        **{k: v for k, v in (("horizons", horizons), ("level", level)) if v is not None},
     )
     report_inferred(result.inferred)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result.summary())

@@ -19,6 +19,7 @@ def history(
     """Show one series' figures, parameters and breaches over time."""
     from volfit.cli.run_summary import model_name
     from volfit.pipeline import open_store
+    from volfit.risk.spec import as_percent
     from volfit.store.rows import flat_row
 
     with open_store(config) as store:
@@ -35,20 +36,33 @@ def history(
         outcome = result.scores[0].latest if result.scores else None
         breached = any(score.latest and score.latest.breach for score in result.scores)
         figures = (result.volatility, result.var, result.es, outcome.realised if outcome else None)
+        levels = (result.var_level, result.es_level)
         rows.append(
             [
                 f"{day}.{revision}",
                 result.status,
                 model_name(result),
+                "/".join(as_percent(level) for level in levels if level) or "-",
                 *(size(figure, result.kind) for figure in figures),
                 "BREACH" if breached else "",
                 result.scores[0].zone if result.scores else "-",
                 *(cell(params.get(name), "#.4g") for name in names),
             ]
         )
-    header = ["run", "status", "model", "volatility", "VaR", "ES", "day's move", "", "light"]
+    header = [
+        "run",
+        "status",
+        "model",
+        "VaR/ES",
+        "volatility",
+        "VaR",
+        "ES",
+        "day's move",
+        "",
+        "light",
+    ]
     print(printable(series), end="\n\n")
-    print(table(header + names, rows, text_columns=3))
+    print(table(header + names, rows, text_columns=4))
     print("\nVolatility, VaR and ES are for the next day. A day's move meets the VaR before it.")
     if actions := [f"{day}.{n}: {r.reason}" for day, n, r in reversed(past) if r.needs_action]:
         print(printable(listed("\nNeeded action, latest first", actions)))

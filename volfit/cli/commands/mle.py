@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from volfit.cli.reading import with_reading_options
+from volfit.cli.options import Given, with_options
 from volfit.errors import SettingError
-from volfit.ingest.options import ReadOptions
+from volfit.options.reading import ReadOptions
 
 _DISTS = (
     "bernoulli, poisson, exponential, normal, uniform, power, gamma, t, lognormal, weibull, "
@@ -17,10 +17,10 @@ _DISTS = (
 )
 
 
-@with_reading_options()
+@with_options("reading", ReadOptions)
 def mle(
     file: Annotated[str, Argument(help="A table with the sample in one column.")],
-    reading: ReadOptions,
+    reading: Given,
     dist: Annotated[str | None, Option(help=_DISTS)] = None,
     moments: Annotated[
         bool | None, Option("--moments", help="Use the method of moments instead.")
@@ -71,7 +71,7 @@ def mle(
         exceedance=exceedance,
         plot=plot,
     )
-    answer = request.answer(*read_sample(file, reading, on or []))
+    answer = request.answer(*read_sample(file, ReadOptions(**reading), on or []))
     print(json.dumps(answer.to_dict(), indent=2, allow_nan=False) if as_json else answer)
     raise typer.Exit(0 if answer.converged else 1)
 

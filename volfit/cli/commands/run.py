@@ -8,7 +8,6 @@ import typer
 from typer import Argument, Option
 
 from volfit.cli import logs
-from volfit.errors import VolfitError
 
 log = logging.getLogger("volfit.run")
 
@@ -34,24 +33,17 @@ def run(
     from volfit.store.records import RUN_JSON
 
     needs_action = False
-    try:
-        for published in run_dates(config, as_of, since, workers):
-            last = published.run
-            needs_action |= bool(last.actions)
-            fields = {"run": last.label, "new": published.is_new, "actions": len(last.actions)}
-            stored = "Stored" if published.is_new else "Nothing has changed since"
-            log.info(
-                "%s %s. Files: %s",
-                stored,
-                headline(last),
-                published.folder,
-                extra={"fields": fields},
-            )
-    except VolfitError as error:
-        log.error("Error: %s", error)
-        raise typer.Exit(2) from None
-    except Exception:  # Python's own exit code, 1, would tell a scheduler that the run finished
-        log.exception("The run could not be finished.")
-        raise typer.Exit(2) from None
+    for published in run_dates(config, as_of, since, workers):
+        last = published.run
+        needs_action |= bool(last.actions)
+        fields = {"run": last.label, "new": published.is_new, "actions": len(last.actions)}
+        stored = "Stored" if published.is_new else "Nothing has changed since"
+        log.info(
+            "%s %s. Files: %s",
+            stored,
+            headline(last),
+            published.folder,
+            extra={"fields": fields},
+        )
     print(RUN_JSON.dump_json(last).decode() if as_json else summary(last))
     raise typer.Exit(1 if needs_action else 0)

@@ -1,7 +1,13 @@
 """The distributions that `mle` fits. A new one is a `Likelihood` and a line here."""
 
 from volfit.estimators.families.base import Likelihood
-from volfit.estimators.families.closed_forms import Exponential, Lognormal, Normal, Power, Uniform
+from volfit.estimators.families.closed_forms import (
+    Exponential,
+    Lognormal,
+    NormalFamily,
+    Power,
+    Uniform,
+)
 from volfit.estimators.families.counts import Bernoulli, Poisson
 from volfit.estimators.families.lifetimes import Gamma, Weibull
 from volfit.estimators.families.merton import Merton
@@ -13,7 +19,7 @@ _FAMILIES: tuple[type[Likelihood], ...] = (
     Bernoulli,
     Poisson,
     Exponential,
-    Normal,
+    NormalFamily,
     Uniform,
     Power,
     Gamma,

@@ -21,7 +21,7 @@ from volfit.inference.maximiser import Peak, Point, judge, maximise
 
 
 @dataclass(frozen=True)
-class Parameter:
+class FamilyParameter:
     """A parameter equal to centre + unit x u, for u between the bounds."""
 
     name: str
@@ -45,7 +45,7 @@ class Parameter:
         return (value - self.centre) / self.unit
 
 
-class Positive(Parameter):
+class Positive(FamilyParameter):
     """A parameter equal to unit x exp(u)."""
 
     def value(self, u: float) -> float:
@@ -58,7 +58,7 @@ class Positive(Parameter):
         return np.log(value / self.unit) if value > 0 else np.nan
 
 
-class Reciprocal(Parameter):
+class Reciprocal(FamilyParameter):
     """A parameter equal to 1/u, so that infinity is an ordinary value."""
 
     def value(self, u: float) -> float:
@@ -80,7 +80,7 @@ class Likelihood(ABC):
     regular: ClassVar[bool] = True  # the usual theory of errors and ratio tests holds
     options: ClassVar[tuple[str, ...]] = ()  # the keywords that the constructor takes
     most_profiled: ClassVar[int] = 20_000  # larger samples get Wald intervals by default
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[FamilyParameter, ...]
 
     def __init__(self, x: Array) -> None:
         self.x, self.n = x, x.size

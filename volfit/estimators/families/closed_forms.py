@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from volfit.arrays import Array
-from volfit.estimators.exact import gamma_interval
-from volfit.estimators.families.base import ClosedForm, Parameter, Positive, scalar_point
+from volfit.estimators.families.base import ClosedForm, FamilyParameter, Positive, scalar_point
 from volfit.estimators.sample import (
     NON_NEGATIVE,
     POSITIVE,
@@ -16,6 +15,7 @@ from volfit.estimators.sample import (
     require_spread,
 )
 from volfit.flags import Flag
+from volfit.inference.exact import gamma_interval
 from volfit.inference.maximiser import Peak, Point
 
 
@@ -76,7 +76,7 @@ class Power(Exponential):
         return powerlaw(self.values(u)[0])
 
 
-class Normal(ClosedForm):
+class NormalFamily(ClosedForm):
     name = "normal"
     names, power = ("mean", "variance"), 2  # the second parameter is the deviation to this power
 
@@ -86,7 +86,7 @@ class Normal(ClosedForm):
         self.y, self.log_jacobian = self._transformed()
         self.mean, self.deviation = self.y.mean(), self.y.std()
         self.parameters = (
-            Parameter(self.names[0], unit=self.deviation, centre=self.mean),
+            FamilyParameter(self.names[0], unit=self.deviation, centre=self.mean),
             Positive(self.names[1], unit=self.deviation**self.power),
         )
 
@@ -138,7 +138,7 @@ class Normal(ClosedForm):
         return norm(mean, np.sqrt(variance))
 
 
-class Lognormal(Normal):
+class Lognormal(NormalFamily):
     name, support = "lognormal", POSITIVE
     names, power = ("mu", "sigma"), 1
 

@@ -17,7 +17,7 @@ from scipy.special import ndtr, ndtri
 
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
-from volfit.estimators.families.base import Likelihood, Parameter, Positive
+from volfit.estimators.families.base import FamilyParameter, Likelihood, Positive
 from volfit.estimators.sample import require_spread
 from volfit.flags import Flag
 from volfit.inference.maximiser import Peak, Point
@@ -81,10 +81,10 @@ class NormalComponents(Likelihood):
         self.centre, self.spread = x.mean(), x.std()
         self.y = (x - self.centre) / self.spread
 
-    def means_and_variances(self, count: int) -> list[Parameter]:
+    def means_and_variances(self, count: int) -> list[FamilyParameter]:
         numbers = range(1, count + 1)
         return [
-            *(Parameter(f"mean{j}", unit=self.spread, centre=self.centre) for j in numbers),
+            *(FamilyParameter(f"mean{j}", unit=self.spread, centre=self.centre) for j in numbers),
             *(Positive(f"variance{j}", -60, 30, unit=self.spread**2) for j in numbers),
         ]
 

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import betainccinv, betaincinv, gammaln, xlog1py, xlogy
 
 from volfit.arrays import Array
-from volfit.estimators.exact import garwood_interval
-from volfit.estimators.families.base import ClosedForm, Parameter, scalar_point
+from volfit.estimators.families.base import ClosedForm, FamilyParameter, scalar_point
 from volfit.estimators.sample import BINARY, COUNTS
 from volfit.flags import Flag
+from volfit.inference.exact import garwood_interval
 from volfit.inference.maximiser import Peak, Point
 
 
@@ -20,7 +20,7 @@ def _over(count: float, divisor: float) -> float:
 
 class Bernoulli(ClosedForm):
     name, support, discrete = "bernoulli", BINARY, True
-    parameters = (Parameter("p", 0, 1),)
+    parameters = (FamilyParameter("p", 0, 1),)
 
     def __init__(self, x: Array) -> None:
         super().__init__(x)
@@ -67,7 +67,7 @@ class Poisson(ClosedForm):
         super().__init__(x)
         self.total = x.sum()
         self.log_factorials = gammaln(x + 1).sum()
-        self.parameters = (Parameter("rate", 0),)
+        self.parameters = (FamilyParameter("rate", 0),)
 
     def start(self) -> Array:
         return np.array([self.total / self.n])

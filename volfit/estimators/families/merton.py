@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from volfit.arrays import Array
-from volfit.estimators.families.base import Parameter, Positive
+from volfit.estimators.families.base import FamilyParameter, Positive
 from volfit.estimators.families.components import MAX_VARIANCE_RATIO, IndependentMixture, posterior
 from volfit.inference.maximiser import Peak
 
@@ -30,10 +30,10 @@ class Merton(IndependentMixture):
         self.widest = np.log(max_variance_ratio - 1) / 2  # ln(jump_deviation / volatility)
         self.extremes = np.array([self.y.min(), self.y.max()])
         self.parameters = (
-            Parameter("drift", unit=self.spread, centre=self.centre),
+            FamilyParameter("drift", unit=self.spread, centre=self.centre),
             Positive("volatility", *_SIZES, unit=self.spread),
             Positive("jump_rate", *np.log(_RATES)),
-            Parameter("jump_mean", unit=self.spread),
+            FamilyParameter("jump_mean", unit=self.spread),
             Positive("jump_deviation", *_SIZES, unit=self.spread),
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.errors import SettingError
-from volfit.estimators.families.base import Parameter
+from volfit.estimators.families.base import FamilyParameter
 from volfit.estimators.families.components import (
     MAX_VARIANCE_RATIO,
     IndependentMixture,
@@ -35,7 +35,7 @@ class NormalMixture(IndependentMixture):
         require_components(components, most=8)
         self.count = components
         super().__init__(x, max_variance_ratio, self.free_parameters)
-        weights = (Parameter(f"weight{j + 1}", _LEAST_WEIGHT, 1) for j in range(components))
+        weights = (FamilyParameter(f"weight{j + 1}", _LEAST_WEIGHT, 1) for j in range(components))
         self.parameters = (*weights, *self.means_and_variances(components))
 
     @property

@@ -13,7 +13,7 @@ from scipy.special import digamma, gammaln, stdtrit, zeta
 
 from volfit.arrays import Array
 from volfit.distributions.student import matched_nu
-from volfit.estimators.families.base import Likelihood, Parameter, Positive, Reciprocal
+from volfit.estimators.families.base import FamilyParameter, Likelihood, Positive, Reciprocal
 from volfit.estimators.sample import require_spread
 from volfit.flags import Flag
 from volfit.inference.maximiser import GAIN_TOLERANCE, Peak, Point
@@ -71,7 +71,7 @@ class StudentT(Likelihood):
             np.array([ordered[first + n // 6] - median, widths[first]]) / self.spread
         )
         self.parameters = (
-            Parameter("loc", unit=self.spread, centre=median),
+            FamilyParameter("loc", unit=self.spread, centre=median),
             Positive("scale", unit=self.spread),
             Reciprocal("nu", 0, 1 / least_nu),
         )

@@ -51,6 +51,22 @@ def duration(breaches: Array) -> Statistic:
     It compares a Weibull with an exponential. The waits before the first breach and after the
     last are censored. The table leaves it out: waits are whole days, which it mistakes for
     memory, so at 95% over 2,500 days it fails about one right model in six.
+
+    Parameters
+    ----------
+    breaches : array of bool
+        A value per day.
+
+    Returns
+    -------
+    Statistic
+        With `.value` and `.p_value`.
+
+    Examples
+    --------
+    >>> from volfit.risk.backtests import duration
+    >>> duration(np.arange(500) % 50 == 0).p_value < 0.01
+    True
     """
     days = np.flatnonzero(breaches) + 1
     if days.size < 2:

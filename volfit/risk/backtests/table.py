@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from volfit.arrays import Array
 from volfit.errors import InputError
+from volfit.options.backtest import FEWEST_DAYS
+from volfit.options.risk import RiskOptions
 from volfit.risk.backtests import coverage, shortfall
 from volfit.risk.backtests.coverage import Statistic
 from volfit.risk.spec import RiskSpec, as_percent
 
 SIGNIFICANCE = 0.05
 _BASEL_DAYS = 250
-FEWEST_DAYS = 10
 _FEW_BREACHES = 5  # expected; below this the asymptotic p-values are rough
 _OVERSIZED = ("dynamic_quantile", "du_escanciano_conditional")  # by simulation at 99%
 TITLES = {
@@ -35,7 +36,7 @@ Row = tuple[str, float, float, str, str]
 def backtest_table(
     pnl: ArrayLike,
     var: ArrayLike,
-    level: float = 0.99,
+    level: float = RiskOptions.level,
     *,
     es: ArrayLike | None = None,
     es_level: float | None = None,

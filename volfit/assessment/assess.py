@@ -1,0 +1,219 @@
+"""From quotes to a result: check, fit, fall back if need be, forecast, and give the status."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.assessment import figures
+from volfit.assessment.gate import judged
+from volfit.assessment.jobs import Job, Plan
+from volfit.assessment.records import Day, Fallback, SeriesResult
+from volfit.assessment.windows import Regressors, checked_window, refilter, regressors_of
+from volfit.calendars import next_dates
+from volfit.errors import InputError, VolfitError
+from volfit.fitting import Fit, Selection, fit, fit_many, select
+from volfit.fitting.specification.model import EWMA
+from volfit.forecasting.sources import Source, Trouble, fall_back
+from volfit.ingest import Checked, Finding
+from volfit.risk import Risk
+
+FIT_FAILED = "fit_failed"  # the finding of a series that earlier parameters could serve
+BATCH = 100  # series fitted together
+# Any flag that is not here is a warning. Those that are only notes need no decision: they withhold
+# an error or a half-life, and harm no VaR.
+_FLAG_STATUSES = dict.fromkeys(("on_bound", "integrated", "unidentified", "spiky"), "ok")
+_FLAG_STATUSES |= {"fallback": "fallback", FIT_FAILED: "fallback"}
+
+Attempt = Fit | Selection | VolfitError
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The result, with the live objects behind it. A failed series has no forecaster."""
+
+    result: SeriesResult
+    checked: Checked | None = None
+    fit: Fit | None = None  # the estimate, if there is one
+    selection: Selection | None = None
+    forecaster: Fit | None = None
+    risks: tuple[Risk, ...] = ()  # as `result.risk` lists them
+
+
+def assess(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
+    """One for each job, in order. Nothing that goes wrong with a series stops another."""
+    for first in range(0, len(jobs), BATCH):
+        batch = jobs[first : first + BATCH]
+        try:
+            found = list(_assessed(plan, batch))
+        except Exception as error:
+            if len(batch) > 1:
+                found = [one for job in batch for one in assess(plan, [job])]
+            else:
+                found = [Assessment(failed(batch[0], explained(error, batch[0])))]
+        yield from found
+
+
+def explained(error: Exception, job: Job) -> str:
+    """Why a series failed. A fault of volfit's own is logged too, with its traceback."""
+    if isinstance(error, VolfitError):
+        return str(error)
+    log.exception("Internal error on %r. Please report it.", job.quotes.name)
+    return f"Internal error: {error!r}."
+
+
+def failed(job: Job, reason: str) -> SeriesResult:
+    name, kind = job.quotes.name, job.quotes.kind
+    return SeriesResult(name, "failed", reason, kind, job.recipe, position=job.position)
+
+
+def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
+    windows = [checked_window(job.quotes, plan.as_of, job.recipe) for job in jobs]
+    usable = [checked.returns for checked in windows if checked.status != "failed"]
+    attempts: Iterator[Attempt]
+    try:
+        regressors = regressors_of(jobs[0].recipe.regressors, plan.regressors)
+        attempts = iter(_attempts(plan, usable, regressors))
+    except InputError as error:  # in a regressor, which all share
+        regressors, attempts = {}, repeat(error)
+    for job, checked in zip(jobs, windows, strict=True):
+        if checked.status == "failed":
+            yield Assessment(_result(job, checked, []), checked)
+            continue
+        try:
+            yield _forecast(plan, job, checked, next(attempts), regressors)
+        except VolfitError as error:
+            no_forecast = Finding("no_forecast", None, "failed", str(error))
+            yield Assessment(_result(job, checked, [no_forecast]), checked)
+
+
+def _attempts(plan: Plan, returns: list[pd.Series], regressors: Regressors) -> Sequence[Attempt]:
+    if len(plan.models) == 1:
+        return fit_many(returns, plan.models[0], **regressors)
+
+    def choose(series: pd.Series) -> Attempt:
+        try:
+            return select(series, plan.models, plan.fitting.criterion, **regressors)
+        except VolfitError as error:
+            return error
+
+    return [choose(series) for series in returns]
+
+
+def _forecast(
+    plan: Plan, job: Job, checked: Checked, attempt: Attempt, regressors: Regressors
+) -> Assessment:
+    selection = attempt if isinstance(attempt, Selection) else None
+    tried = attempt.best if isinstance(attempt, Selection) else attempt
+    own = tried if isinstance(tried, Fit) else None
+    forecaster, fallback, notes = _forecaster(job, checked.returns, tried, regressors)
+    risks = figures.risk_figures(forecaster, job, plan.risk)
+    headline, *_ = risks
+    if None in (headline.volatility, headline.var, headline.es):
+        raise InputError("The model gives no finite forecast for this window.")
+    flags = dict.fromkeys(flag for risk in risks.values() for flag in risk.flags)
+    notes += [_note(flag.code, flag.message) for flag in flags]
+    if min(figure.var or 0 for figure in risks if figure.horizon == 1) <= 0:
+        notes.append(_note("no_loss", "The VaR is not above zero: the tail is empty."))
+    crosscheck = figures.crosscheck_of(own) if own and job.crosscheck else None
+    if crosscheck and crosscheck.verdict == "disagrees":
+        notes.append(_note("crosscheck", f"arch disagrees. {crosscheck.reason}"))
+
+    # A doubtful move may be why the fit is unsound, so trials use the model that was asked for.
+    is_carried = fallback is not None and fallback.source == Source.LAST_GOOD
+    model = own.model if own and not is_carried else forecaster.model
+    refit = partial(fit_many, model=model, **(regressors if own or is_carried else {}))
+    skip = len(checked.values) - len(own.returns) if own and selection else 0
+    result = _result(
+        job,
+        judged(job, checked, forecaster, refit, plan.risk),
+        notes,
+        estimate=figures.estimate_of(own, plan.fitting.std_errors, skip) if own else None,
+        fallback=fallback,
+        ranking=figures.ranking_of(selection) if selection else (),
+        crosscheck=crosscheck,
+        forecast_date=_next_day(checked, job.recipe.rules.get("calendar")),
+        mean=forecaster.next_mean,
+        volatility=headline.volatility,
+        var=headline.var,
+        es=headline.es,
+        var_level=plan.risk.level,
+        es_level=plan.risk.es_level,
+        risk=tuple(risks),
+    )
+    return Assessment(result, checked, own, selection, forecaster, tuple(risks.values()))
+
+
+def _forecaster(
+    job: Job, returns: pd.Series, tried: Fit | VolfitError, regressors: Regressors
+) -> tuple[Fit, Fallback | None, list[Finding]]:
+    """What the figures come from, its record if that is a fallback, and what must be said."""
+    own = tried if isinstance(tried, Fit) else None
+    flags = own.flags if own else ()
+    notes = [_note(flag.code, flag.message) for flag in flags if flag.code != "fallback"]
+    if own and not own.fallback:
+        return own, None, notes
+
+    def last_good() -> Fit | None:
+        try:
+            found = refilter(returns, job.last_good, regressors) if job.last_good else None
+        except VolfitError:
+            return None  # they no longer apply, as when a regressor is missing
+        return None if found is None or found.fallback else found
+
+    # A fit has already tried every source but the last good parameters, which only a run has.
+    trouble = own.trouble if own else Trouble.NO_MAXIMUM
+    its_own = Source.REACTIVE_PEAK if own and own.forecaster.model != EWMA else Source.EWMA
+    offers = {
+        Source.LAST_GOOD: last_good,
+        its_own: lambda: own.forecaster if own else fit(returns, EWMA),
+    }
+    source, forecaster = fall_back(trouble, offers)
+    if source is Source.LAST_GOOD and (fallback := job.last_good):
+        message = trouble.explained(f"the parameters of {fallback.fitted_on}")
+    else:
+        fallback = figures.fallback_of(forecaster, source, len(returns) - len(forecaster.returns))
+        message = own.fallback if own and own.fallback else trouble.explained("EWMA")
+    code = FIT_FAILED if Source.LAST_GOOD in trouble.sources else "fallback"
+    return forecaster, fallback, [*notes, _note(code, message if own else f"{message} {tried}")]
+
+
+def _note(code: str, message: str) -> Finding:
+    return Finding(code, None, _FLAG_STATUSES.get(code, "warning"), message)
+
+
+def _result(job: Job, checked: Checked, notes: list[Finding], **fitted: Any) -> SeriesResult:
+    findings = (*checked.findings, *notes)
+    # Among equally grave findings the reason starts with the last, and the data's matter most.
+    checked = replace(checked, findings=(*reversed(notes), *checked.findings))
+    first, last = checked.dates[[0, -1]].tolist() if len(checked.dates) else (None, None)
+    return SeriesResult(
+        job.quotes.name,
+        checked.status,
+        checked.reason,
+        job.quotes.kind,
+        job.recipe,
+        findings,
+        first_date=first,
+        last_date=last,
+        nobs=len(checked.values),
+        periods_per_year=checked.periods_per_year,
+        position=job.position,
+        **fitted,
+    )
+
+
+def _next_day(checked: Checked, calendar: str | None) -> Day:
+    return _day_after(checked.dates.tobytes(), checked.dates.dtype.str, calendar)
+
+
+@lru_cache(256)  # most series share their dates
+def _day_after(dates: bytes, dtype: str, calendar: str | None) -> Day:
+    index = pd.Index(np.frombuffer(dates, dtype))
+    return next_dates(index, 1, calendar).to_numpy().astype(dtype).item()

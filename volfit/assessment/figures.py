@@ -1,0 +1,81 @@
+"""A fit's estimates, forecasts and risk as records, in which a withheld figure is None."""
+
+from itertools import product
+
+from volfit.assessment.jobs import Job
+from volfit.assessment.records import Candidate, CrossCheck, Estimate, Fallback, RiskFigure
+from volfit.fitting import Fit, Selection
+from volfit.options.risk import RiskOptions
+from volfit.risk import Risk, side_of
+from volfit.strict_json import jsonable
+
+
+def estimate_of(fit: Fit, std_errors: str, skip: int) -> Estimate:
+    estimates = fit.estimates(std_errors)
+    figures = ("loglik", "aic", "bic", "persistence", "half_life", "long_run_volatility")
+    return Estimate(
+        fit.model.label,
+        fit.model.settings(),
+        {name: value for name, (value, _) in estimates.items()},
+        skip,
+        std_errors={name: jsonable(error) for name, (_, error) in estimates.items()},
+        start=jsonable(fit.start_values()),
+        converged=fit.converged,
+        flags=fit.flags,
+        **{name: jsonable(getattr(fit, name)) for name in figures},
+    )
+
+
+def fallback_of(fit: Fit, source: str, skip: int = 0) -> Fallback:
+    return Fallback(fit.model.label, fit.model.settings(), fit.params.to_dict(), skip, str(source))
+
+
+def ranking_of(selection: Selection) -> tuple[Candidate, ...]:
+    return tuple(
+        Candidate(
+            label, jsonable(row["loglik"]), jsonable(row["aic"]), jsonable(row["bic"]), row["flags"]
+        )
+        for label, row in selection.table.to_dict("index").items()
+    )
+
+
+def crosscheck_of(fit: Fit) -> CrossCheck:
+    check = fit.crosscheck()
+    table = {name: jsonable(row) for name, row in check.table.to_dict("index").items()}
+    return CrossCheck(check.verdict, check.reason, table)
+
+
+def measure(
+    fit: Fit, risk: RiskOptions, side: str, horizon: int = 1, amount: float | None = None
+) -> Risk:
+    asked = risk.level, horizon, risk.es_level, side, risk.method, amount
+    return fit.risk(*asked, risk.path_count, risk.seed)
+
+
+def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk]:
+    """Every horizon and side, the one-day headline first: each record, and what it was made of."""
+    volatilities = [fit.next_volatility]
+    if risk.horizons[-1] > 1:
+        forecast = fit.forecast(risk.horizons[-1], seed=risk.seed, paths=risk.path_count)
+        volatilities = forecast["cumulative_volatility"].tolist()
+    figures = {}
+    for horizon, side in product(risk.horizons, job.sides(risk)):
+        answer, money = measure(fit, risk, side, horizon), None
+        if job.position is not None and side == side_of(job.position, job.quotes.kind):
+            money = measure(fit, risk, side, horizon, abs(job.position))
+        figures[_figure(answer, volatilities[horizon - 1], money)] = answer
+    return figures
+
+
+def _figure(risk: Risk, volatility: float, money: Risk | None) -> RiskFigure:
+    return RiskFigure(
+        risk.horizon,
+        risk.side,
+        jsonable(volatility),
+        jsonable(risk.var),
+        jsonable(risk.es),
+        var_error=risk.var_error or None,
+        es_error=risk.es_error or None,
+        var_amount=jsonable(money.var) if money else None,
+        es_amount=jsonable(money.es) if money else None,
+    )

@@ -1,0 +1,77 @@
+"""Work that comes without a config: the series in one file, or one list of returns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+
+from volfit.assessment.jobs import Job, Plan, Work
+from volfit.assessment.records import Recipe, RegressorUse, SourceReading
+from volfit.assessment.windows import require_usable
+from volfit.errors import InputError
+from volfit.fitting import Model
+from volfit.fitting.observations import LARGEST_DECIMAL
+from volfit.ingest import Quotes, ReadOptions, Rules, load
+from volfit.options.model import FitOptions
+from volfit.options.risk import RiskOptions
+
+
+def file_work(
+    source: str,
+    reading: ReadOptions,
+    models: Sequence[Model],
+    fitting: FitOptions,
+    risk: RiskOptions,
+    recipe: Recipe,
+    as_of: date | int | None,
+    position: float | None,
+) -> Work:
+    """A column that is a regressor is not fitted, unless `reading` asks for it."""
+    for model in models:
+        require_usable(model, recipe.regressors)
+    dataset = load(source, reading)
+    used = {use.series for use in recipe.regressors}
+    regressors = {use.name: _regressor(source, reading, use) for use in recipe.regressors}
+    uses = tuple(replace(use, series=use.name) for use in recipe.regressors)
+    last_day = as_of if isinstance(as_of, int) else dataset.last_day
+    recipe = replace(recipe, regressors=uses, last_day=last_day)
+    jobs = [
+        Job(quotes, recipe, position)
+        for name, quotes in dataset.series.items()
+        if name not in used or name in reading.columns
+    ]
+    if not jobs:
+        raise InputError("The file holds no series but the regressors.")
+    day = as_of if isinstance(as_of, date) else dataset.last_date or date.today()
+    plan = Plan(day, models, fitting, risk, regressors)
+    return Work(plan, jobs, [SourceReading(source, dataset.inferred)])
+
+
+def _regressor(source: str, reading: ReadOptions, use: RegressorUse) -> Quotes:
+    own = replace(reading, columns=(use.series,), name=None)
+    if not use.transform.endswith("return"):
+        own = replace(own, kind="level", units=None)  # the numbers as they are written
+    return next(iter(load(source, own).series.values()))
+
+
+def returns_job(
+    name: str,
+    returns: Sequence[float],
+    dates: Sequence[date] | None,
+    window: int | None,
+    rules: Rules,
+) -> Job:
+    """Log returns in any unit, which their figures keep. Without dates, days count from 1."""
+    values = np.array(returns, float)
+    days = np.arange(1, values.size + 1) if dates is None else np.array(dates, "M8[D]")
+    if not values.size:
+        raise InputError(f"There are no returns, and a fit needs {rules.min_returns}.")
+    if days.size != values.size or not (days[1:] > days[:-1]).all():
+        raise InputError("dates must give one date for each return, oldest first.")
+    # The checks for splits need decimals; each larger unit in use is a hundred of the last.
+    typical = np.median(np.abs(values))
+    unit = 100.0 ** np.ceil(np.log10(max(typical / LARGEST_DECIMAL, 1)) / 2)
+    last_day = values.size if dates is None else None
+    quotes = Quotes(name, "log_return", days, values, unit=float(unit))
+    return Job(quotes, Recipe(window, vars(rules), last_day=last_day))

@@ -1,0 +1,82 @@
+"""From quotes and a recipe to what is fitted, and from a record back to its fit.
+
+A live run and a later look at a stored one both come this way, so they see the same series.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from volfit.assessment.records import FittedModel, Inputs, Recipe, RegressorUse, SeriesResult
+from volfit.errors import InputError, SettingError
+from volfit.fitting import Fit, Model, Regressor, fit
+from volfit.fitting.specification.regressors import require_lag
+from volfit.fitting.specification.sample import specify
+from volfit.forecasting import Source
+from volfit.ingest import Checked, Finding, Quotes, Rules, check
+
+Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regressors of volfit.fit
+
+
+def checked_window(quotes: Quotes, as_of: date, recipe: Recipe) -> Checked:
+    until = as_of if quotes.dated else recipe.last_day
+    return check(quotes, until, recipe.window, Rules(**recipe.rules))
+
+
+def earlier_findings(quotes: Quotes, as_of: date, recipe: Recipe, window: Checked) -> list[Finding]:
+    """What is wrong with the days before the window, which bear on no figure."""
+    if len(window.dates) != recipe.window:
+        return []
+    whole, start = checked_window(quotes, as_of, replace(recipe, window=None)), window.dates[0]
+    dated = (finding for finding in whole.findings if finding not in window.findings)
+    return [finding for finding in dated if finding.date and type(start)(finding.date) < start]
+
+
+def regressors_of(uses: Collection[RegressorUse], quotes: Mapping[str, Quotes]) -> Regressors:
+    regressors: Regressors = {"mean_regressors": [], "variance_regressors": []}
+    for use in uses:
+        if use.series not in quotes:
+            raise InputError(f"The regressor {use.series!r} could not be read.")
+        own = quotes[use.series]
+        values = check(own).returns if use.transform.endswith("return") else own.as_series()
+        values = values**2 if use.transform.startswith("squared") else values
+        regressor = Regressor(values.rename(use.name), use.lag, use.known_ahead)
+        regressors[f"{use.equation}_regressors"].append(regressor)
+    return regressors
+
+
+def require_usable(model: Model, uses: Collection[RegressorUse]) -> None:
+    """Refuse, before any data is read, settings that could fit no series."""
+    for use in uses:
+        require_lag(use.lag, use.known_ahead)
+        if use.known_ahead and use.transform.endswith("return"):
+            raise SettingError(f"{use.name} is a return, which cannot be known ahead.")
+    in_mean, in_variance = (
+        [Regressor(pd.Series([1.0], name=u.name), u.lag, True) for u in uses if u.equation == part]
+        for part in ("mean", "variance")
+    )
+    specify(model, in_mean, in_variance)
+
+
+def refilter(returns: pd.Series, fitted: FittedModel, regressors: Regressors) -> Fit:
+    """The returns under a recorded model and its parameters."""
+    # These two only restrict a search, and here every parameter is given.
+    model = Model.of(fitted.model, variance_targeting=False, max_persistence=None)
+    window = returns.iloc[fitted.skip :] if fitted.skip else returns
+    return fit(window, model, fixed=fitted.params, **regressors)
+
+
+def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
+    """These inputs under the model and parameters that a result's figures came from."""
+    recipe, fitted = result.recipe, result.forecaster
+    if recipe is None or fitted is None:
+        raise InputError(f"{result.series!r} has no figures. {result.reason}")
+    checked = checked_window(inputs.series[result.series], as_of, recipe)
+    if checked.status == "failed":
+        raise InputError(checked.reason)
+    is_ewma = result.fallback is not None and result.fallback.source == Source.EWMA
+    regressors = {} if is_ewma else regressors_of(recipe.regressors, inputs.regressors)
+    return refilter(checked.returns, fitted, regressors).forecaster

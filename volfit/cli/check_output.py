@@ -1,0 +1,101 @@
+"""What `volfit check` prints, as plain data and as text."""
+
+from collections import Counter
+from dataclasses import asdict
+from textwrap import fill
+from typing import Any
+
+from volfit.assessment.assess import Assessment, assess
+from volfit.assessment.jobs import Job, Plan, Work
+from volfit.assessment.windows import earlier_findings
+from volfit.cli.terminal import cell, printable, table
+from volfit.flags import ACTION_STATUSES, STATUSES, worst
+from volfit.strict_json import jsonable
+
+FORMAT = 1
+_ALL_LISTED_UP_TO = 60  # series; past that, the text leaves out those that are ok
+_EARLIER_LISTED = 3
+_COPIED = ("series", "kind", "status", "reason", "periods_per_year", "volatility", "var", "es")
+
+Review = dict[str, Any]
+
+
+def review_of(work: Work) -> Review:
+    found = zip(work.jobs, assess(work.plan, work.jobs), strict=True)
+    series = [_entry(work.plan, job, assessment) for job, assessment in found]
+    status = worst([*(entry["status"] for entry in series), *("failed" for _ in work.unread)])
+    is_dated = not series or any(job.quotes.dated for job in work.jobs)
+    review = {
+        "format": FORMAT,
+        "as_of": work.plan.as_of if is_dated else None,
+        "status": status,
+        "needs_action": status in ACTION_STATUSES,
+        "var_level": work.plan.risk.level,
+        "es_level": work.plan.risk.es_level,
+        "sources": [asdict(source) for source in work.sources],
+        "series": series,
+        "default_rates": work.default_rates,
+        "unread": [{"name": name, "reason": why} for name, why in work.unread.items()],
+        "notes": work.notes,
+    }
+    return jsonable(review)
+
+
+def _entry(plan: Plan, job: Job, assessment: Assessment) -> Review:
+    result, checked = assessment.result, assessment.checked
+    earlier = earlier_findings(job.quotes, plan.as_of, job.recipe, checked) if checked else []
+    span = {"first_date": result.first_date, "last_date": result.last_date}
+    return {key: getattr(result, key) for key in _COPIED} | {
+        "returns": result.nobs or 0,
+        **{key: None if day is None else str(day) for key, day in span.items()},
+        "findings": [asdict(finding) for finding in result.findings],
+        "before_window": [{"code": f.code, "date": f.date, "message": f.message} for f in earlier],
+    }
+
+
+def as_text(review: Review) -> str:
+    parts = [
+        "\n".join([source["source"], *map(_item, source["inferred"])])
+        for source in review["sources"]
+    ]
+    series = review["series"]
+    listed = [s for s in series if len(series) <= _ALL_LISTED_UP_TO or s["status"] != "ok"]
+    if listed:
+        header = ("series", "kind", "status", "returns", "first", "last", "a year")
+        parts.append(table(header, map(_row, listed), text_columns=3))
+    for entry in sorted(listed, key=lambda entry: -STATUSES.index(entry["status"])):
+        if lines := _findings(entry):
+            parts.append("\n".join([entry["series"], *map(_item, lines)]))
+    parts += [f"{u['name']}\n{_item('failed: ' + u['reason'])}" for u in review["unread"]]
+    parts += [f"{job}\n{_item('Read for default rates.')}" for job in review["default_rates"]]
+    parts += review["notes"]
+    counts = Counter([entry["status"] for entry in series] + ["failed"] * len(review["unread"]))
+    if counts:
+        tally = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+        when = f" as of {review['as_of']}" if review["as_of"] else ""
+        parts.append(f"{counts.total():,} series{when}: {tally}.")
+    return printable("\n\n".join(parts))
+
+
+def _row(entry: Review) -> list[str]:
+    dates = [cell(entry["first_date"]), cell(entry["last_date"])]
+    counts = f"{entry['returns']:,}", cell(entry["periods_per_year"], "g")
+    return [entry["series"], entry["kind"], entry["status"], counts[0], *dates, counts[1]]
+
+
+def _findings(entry: Review) -> list[str]:
+    lines = [
+        f"{'note' if finding['status'] == 'ok' else finding['status']}: {finding['message']}"
+        for finding in entry["findings"]
+    ]
+    earlier = entry["before_window"]
+    # The first sentence only: there is nothing to cure outside the window.
+    told = [finding["message"].split(". ")[0].rstrip(".") for finding in earlier]
+    lines += [f"before the window: {sentence}." for sentence in told[-_EARLIER_LISTED:]]
+    if len(earlier) > _EARLIER_LISTED:
+        lines.append(f"before the window: {len(earlier) - _EARLIER_LISTED} more, in --json.")
+    return lines
+
+
+def _item(text: str) -> str:
+    return fill(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)

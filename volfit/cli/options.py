@@ -1,0 +1,82 @@
+"""Flags made from the declared options, for every command that takes them."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from volfit.errors import SettingError
+from volfit.options.declaring import Option, options_of, require
+
+Command = Callable[..., None]
+Given = dict[str, Any]  # the options that were typed, by name
+_METAVARS = {int: "N", float: "NUMBER"}
+
+
+def with_options(
+    parameter: str, group: type, names: Iterable[str] = (), repeated: Iterable[str] = ()
+) -> Callable[[Command], Command]:
+    """Replace a command's parameter by a flag for each option of the group, or for those named.
+
+    The command gets those that were typed. One that may be `repeated` comes as a list.
+    """
+    options = [options_of(group)[name] for name in names or options_of(group)]
+    added = [
+        inspect.Parameter(
+            f"{parameter}_{option.name}",  # so that the command may have a parameter of that name
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=_annotation(option, bool(option.shape) or option.name in repeated),
+        )
+        for option in options
+    ]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            typed = [(o, arguments.pop(f"{parameter}_{o.name}", None)) for o in options]
+            given = {o.name: _value(o, text) for o, text in typed if text is not None}
+            command(**{parameter: given}, **arguments)
+
+        own = inspect.signature(command).parameters.values()
+        parameters = [each for each in own if each.name != parameter] + added
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def is_config(source: str) -> bool:
+    return source.lower().endswith((".yaml", ".yml"))
+
+
+def flag_of(option: Option) -> str:
+    return option.flag or f"--{option.name.replace('_', '-')}"
+
+
+def _annotation(option: Option, is_repeated: bool) -> Any:
+    has_default = option.default and not option.shape
+    help = f"{option.help} Default: {option.default}." if has_default else option.help
+    help += " May be repeated." if is_repeated else ""
+    kind = bool if option.kind is bool else list[str] if is_repeated else str
+    metavar = "KEY=VALUE" if option.shape is dict else _METAVARS.get(option.kind)
+    flag = typer.Option(flag_of(option), help=help, metavar=metavar, show_default=False)
+    return Annotated[kind | None, flag]
+
+
+def _value(option: Option, typed: Any) -> Any:
+    def item(text: Any) -> Any:
+        try:
+            text = option.read(text)
+            value = option.kind(text) if option.kind in _METAVARS else text
+        except ValueError:
+            wanted = "a whole number" if option.kind is int else "a number"
+            raise SettingError(f"{flag_of(option)} needs {wanted}; got {text!r}.") from None
+        return require(flag_of(option), value, option.check)
+
+    if option.shape is dict:
+        return {key.strip(): item(text) for key, _, text in (t.partition("=") for t in typed)}
+    return [item(text) for text in typed] if isinstance(typed, list) else item(typed)

@@ -1,0 +1,79 @@
+"""The generator of a rating history, and its transition matrices.
+
+Each entry of the generator is a default rate by another name: moves from one rating to another,
+over the time spent in the first. Default is the last state, and is never left.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import expm
+
+from volfit.arrays import Array
+from volfit.credit.options import require_horizon
+from volfit.flags import Flag
+
+
+@dataclass(frozen=True, eq=False)
+class Migration:
+    counts: pd.DataFrame  # moves from row to column
+    exposure: pd.Series  # years
+
+    @classmethod
+    def of(
+        cls, states: list[str], held: Array, years: Array, origins: Array, targets: Array
+    ) -> "Migration":
+        k = len(states)
+        counts = np.bincount(origins * k + targets, minlength=k * k).reshape(k, k)
+        exposure = np.bincount(held, years, minlength=k)
+        kept = (exposure > 0) | counts.any(axis=0)
+        kept[-1] = True
+        names = pd.Index(states)[kept]
+        return cls(
+            pd.DataFrame(counts[np.ix_(kept, kept)], names.rename("from"), names.rename("to")),
+            pd.Series(exposure[kept], names.rename("from")),
+        )
+
+    @property
+    def flags(self) -> list[Flag]:
+        unheld = self.exposure.index[:-1][self.exposure.iloc[:-1] == 0]
+        message = (
+            f"No time was spent in {', '.join(unheld)}, so the matrices show no way out of it. If "
+            "it is a default or a withdrawal, list it in default_labels or withdrawn_labels."
+        )
+        return [Flag("no_exposure", message)] if len(unheld) else []
+
+    @property
+    def generator(self) -> pd.DataFrame:
+        """Rates a year. Each row sums to 0."""
+        return self._per_year(self.counts - np.diag(self.counts.sum(axis=1)))
+
+    @property
+    def std_errors(self) -> pd.DataFrame:
+        """Of the generator; NaN where no such move was seen."""
+        moves = self.counts + np.diag(self.counts.sum(axis=1))
+        return self._per_year(moves.where(moves > 0) ** 0.5)
+
+    def transition(self, years: float = 1) -> pd.DataFrame:
+        """The probability of being in each column's state after some years in all."""
+        matrix = expm(self.generator.to_numpy() * require_horizon(years)).clip(0, 1)
+        return pd.DataFrame(matrix, self.counts.index, self.counts.columns)
+
+    def to_dict(self, horizons: Sequence[float]) -> dict[str, Any]:
+        return {
+            "states": self.exposure.index.tolist(),
+            "exposure": self.exposure.tolist(),
+            "counts": self.counts.to_numpy().tolist(),
+            "generator": self.generator.to_numpy().tolist(),
+            "std_errors": self.std_errors.to_numpy().tolist(),
+            "transitions": [
+                {"years": years, "matrix": self.transition(years).to_numpy().tolist()}
+                for years in horizons
+            ],
+        }
+
+    def _per_year(self, moves: pd.DataFrame) -> pd.DataFrame:
+        return moves.div(self.exposure.where(self.exposure > 0, 1), axis=0)

@@ -1,0 +1,120 @@
+"""The days that a fit has seen: those it was estimated on, and any added since."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.calendars import next_dates
+from volfit.errors import InputError
+from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.specification.sample import Sample, Specification, join
+from volfit.fitting.specification.series import as_series, label, require_finite, title
+from volfit.forecasting.paths import Process
+
+_NOTHING = np.empty((2, 0))
+LARGEST_DECIMAL = 0.12  # a typical return above this is in percent
+_LONGEST_CLOSURE = pd.Timedelta(days=12)
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    optimum: Optimum
+    sample: Sample
+    added: int = 0  # days at the end that the estimates have not seen
+
+    @property
+    def fitted(self) -> Sample:
+        return self.sample[: -self.added] if self.added else self.sample
+
+    @property
+    def span(self) -> str:
+        index = self.fitted.index[-self.optimum.days :]
+        is_dated = isinstance(index, pd.DatetimeIndex)
+        dates = f", {label(index[0])} to {label(index[-1])}" if is_dated else ""
+        updated = f", then updated over {self.added:,}" if self.added else ""
+        return f"{len(index):,} days{dates}{updated}"
+
+    @property
+    def filtered(self) -> Array:
+        """Two rows: the standardised residuals, and the volatility of the scaled returns."""
+        if not self.added:
+            return self.optimum.filtered
+        return np.concatenate([self.optimum.filtered, self._since[0]], axis=1)
+
+    @cached_property
+    def _since(self) -> tuple[Array, Process]:
+        """The added days filtered, and the process after them."""
+        optimum = self.optimum
+        process = Process(optimum.equations, optimum.theta, optimum.description.state)
+        if not self.added:
+            return _NOTHING, process
+        scaled = self.sample.columns[: optimum.units.size, -self.added :] / optimum.units[:, None]
+        return process.observe(scaled[0], scaled[1:].T)
+
+    @property
+    def process(self) -> Process:
+        """On scaled returns, standing before the next day."""
+        return self._since[1]
+
+    def regressors_ahead(self, specification: Specification, steps: int) -> Array:
+        """Scaled, with a row for each coming day."""
+        ahead = np.empty((steps, len(specification.regressors)))
+        for i, regressor in enumerate(specification.regressors):
+            ahead[:, i] = regressor.after(self.sample.index, steps) / self.optimum.units[1 + i]
+        return ahead
+
+    def days_ahead(self, steps: int, calendar: str | None = None) -> pd.Index:
+        index = self.sample.index
+        if not isinstance(index, pd.DatetimeIndex):
+            return next_dates(index, steps, calendar)
+        if (spacing := (index[-20:][1:] - index[-20:][:-1]).median()) < pd.Timedelta(hours=12):
+            return pd.date_range(index[-1] + spacing, periods=steps, freq=spacing)
+        return next_dates(index, steps, calendar).tz_localize(None).tz_localize(index.tz)
+
+    def require_decimals(self) -> None:
+        """A sum of money can be had only from returns whose unit is known."""
+        if np.median(np.abs(self.sample.columns[0])) > LARGEST_DECIMAL:
+            raise InputError(
+                f"{title(self.sample.name)} is too large to be decimal log returns, which "
+                "`amount` needs. If it is in percent, fit it divided by 100."
+            )
+
+    def extended(self, new_returns: Any, specification: Specification) -> "Observations":
+        new = as_series([new_returns] if np.isscalar(new_returns) else new_returns)
+        if new.empty:
+            return self
+        sample, name = self.sample, self.sample.name
+        new = new.set_axis(self._days_for(new, isinstance(new_returns, pd.Series | pd.DataFrame)))
+        require_finite(name, new.index, new.to_numpy())
+        sizes = np.abs(new.to_numpy()) / self.optimum.scale
+        if sizes.max() > 1e3 or (sizes.size >= 3 and np.median(sizes) > 15):
+            raise InputError(
+                f"{title(name)} has new values {np.median(sizes):,.0f} times its standard "
+                "deviation: they look like prices, or are in another unit."
+            )
+        columns = np.concatenate([sample.columns, join(new, specification).columns], axis=1)
+        longer = Sample(name, sample.index.append(new.index), columns)
+        return replace(self, sample=longer, added=self.added + len(new))
+
+    def _days_for(self, new: pd.Series, labelled: bool) -> pd.Index:
+        index, name = self.sample.index, title(self.sample.name)
+        if not isinstance(index, pd.DatetimeIndex):
+            after = index[-1] + 1 if index.dtype.kind in "iu" else len(index)
+            continues = labelled and new.index.dtype.kind in "iu" and new.index[0] >= after
+            return new.index if continues else pd.RangeIndex(after, after + len(new))
+        if not isinstance(new.index, pd.DatetimeIndex):
+            if labelled:
+                raise InputError(f"{name} is dated, so new returns need dates too.")
+            return self.days_ahead(len(new))
+        days = new.index.tz_localize(None).tz_localize(index.tz)
+        gap = days[0] - index[-1]
+        if days[0] <= index[-1] or gap > max(_LONGEST_CLOSURE, 1.2 * index.diff().max()):
+            raise InputError(
+                f"{name} runs to {label(index[-1])}, but the new returns start on "
+                f"{label(days[0])}. Pass every day after the last, and no others."
+            )
+        return days

@@ -1,0 +1,112 @@
+"""Finds a likelihood's highest peak, by compiled Newton steps from several starts."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, variations, with_shapes
+from volfit.fitting.specification.batch import Batch
+from volfit.kernels import newton
+
+EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight digits
+
+_SAFE_LEAD, _AMPLE_LEAD = 15.0, 500.0  # see `newton.climb`
+_CLEAR_GAIN = 25.0  # over the short-memory start, which is near a constant variance
+_OUTLIER_SHARE = 0.1  # of the variance, in one day
+_EXTREME_TAIL = 0.8  # of the highest 1/nu
+
+_HANDICAP = np.zeros(newton.DROPPED + 1)  # by status
+_HANDICAP[[newton.OUTSIDE, newton.DROPPED]] = 1e9, np.inf
+
+
+@dataclass(frozen=True)
+class Climbs:
+    """Where starts ended. The leading axes of each array count the jobs."""
+
+    inputs: Array
+    outputs: Array
+    status: Array
+    opening: Array  # the log-likelihood at the start
+
+    def __getitem__(self, at: Any) -> "Climbs":
+        return Climbs(self.inputs[at], self.outputs[at], self.status[at], self.opening[at])
+
+    def __setitem__(self, at: object, other: "Climbs") -> None:
+        for part, new in zip(vars(self).values(), vars(other).values(), strict=True):
+            part[at] = new
+
+    @property
+    def loglik(self) -> Array:
+        """-inf for a job that was dropped."""
+        return np.where(self.status == newton.DROPPED, -np.inf, self.outputs[..., 0])
+
+    @property
+    def arrived(self) -> Array:
+        return (self.status == newton.ARRIVED) | (self.status == newton.KINKED)
+
+    def keeping(self, wanted: Array) -> "Climbs":
+        return replace(self, status=np.where(wanted, self.status, newton.DROPPED))
+
+    def highest(self) -> "Climbs":
+        """Each series' best, from [series, start]."""
+        # Preferring earlier starts by a hair keeps rounding from choosing between equal peaks.
+        ranks = self.outputs[..., 0] - (
+            1e-7 * np.arange(self.status.shape[1]) + _HANDICAP[self.status]
+        )
+        return self[np.arange(len(ranks)), ranks.argmax(axis=1)]
+
+
+def climb(
+    batch: Batch, starts: Array, tolerance: float = EXACT, safe_lead: float = np.inf
+) -> Climbs:
+    """Climb from `starts[series, start, coordinate]`. A start that holds a NaN is skipped."""
+    engine, (count, each, size) = batch.engine, starts.shape
+    series = np.arange(count, dtype=np.int64).repeat(each)
+    inputs = batch.inputs(starts.reshape(count * each, size), series)
+    outputs, opening = np.zeros((count * each, engine.likelihood.outputs)), np.zeros(count * each)
+    status = np.where(np.isnan(inputs).any(axis=1), newton.DROPPED, newton.CLIMBING)
+    data = np.ascontiguousarray(batch.data)
+    problem = (data, engine.lower, engine.upper, engine.rough, tolerance, safe_lead)
+    newton.climb(engine.likelihood.address, inputs, series, *problem, outputs, status, opening)
+    flat = (inputs, outputs, status, opening)
+    return Climbs(*(part.reshape(count, each, *part.shape[1:]) for part in flat))
+
+
+def search(batch: Batch, moments: Array, tolerance: float = EXACT) -> Climbs:
+    """Each series' highest peak, given its moment start."""
+    engine = batch.engine
+    if not engine.has_shape:
+        return climb(batch, moments[:, None], tolerance).highest()
+    first = climb(batch, with_shapes(engine, moments, FIRST_SHAPES), tolerance, _SAFE_LEAD)
+    best = first.highest()
+    if (rows := may_have_rivals(batch, first, best).nonzero()[0]).size:
+        resumed = first.inputs[rows, :, : engine.size]
+        further = with_shapes(engine, moments[rows], FURTHER_SHAPES)[:, 1:]
+        starts = np.concatenate([resumed, further], axis=1)
+        best[rows] = climb(batch.take(rows), starts, tolerance, _AMPLE_LEAD).highest()
+    if others := variations(engine, x := best.inputs[:, : engine.size], moments):
+        return climb(batch, np.stack([x, *others], axis=1), tolerance).highest()
+    return best
+
+
+def may_have_rivals(batch: Batch, climbs: Climbs, best: Climbs) -> Array:
+    """Rival peaks come with weak clustering, an outlier or extreme tails, or have been seen.
+
+    `climbs` set out from the moments and then `FIRST_SHAPES`, and `best` is their highest.
+    """
+    engine, height = batch.engine, best.outputs[:, :1]
+    clear = best.arrived & (height[:, 0] - climbs.opening[:, 1] > _CLEAR_GAIN)
+    clear &= batch.largest_residual**2 < _OUTLIER_SHARE * batch.data.shape[2]
+    clear &= ~(climbs.arrived & (climbs.outputs[..., 0] < height - 1e-3)).any(axis=1)
+    if engine.tail is not None:
+        clear &= best.inputs[:, engine.tail] < _EXTREME_TAIL * engine.upper[engine.tail]
+    return ~clear
+
+
+def every_peak(batch: Batch, moments: Array, tolerance: float = EXACT) -> Climbs:
+    """All starts followed to the end, for when the highest peak is not the only one wanted."""
+    return climb(
+        batch, with_shapes(batch.engine, moments, FIRST_SHAPES + FURTHER_SHAPES), tolerance
+    )

@@ -1,0 +1,113 @@
+"""From checked samples to reviewed maxima, each with a fallback if it needs one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.errors import SettingError, VolfitError
+from volfit.fitting.search import soundness
+from volfit.fitting.search.climbing import EXACT, Climbs, search
+from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.search.review import Review, review
+from volfit.fitting.search.starts import moment_starts
+from volfit.fitting.specification.batch import Batch, prepare
+from volfit.fitting.specification.model import EWMA
+from volfit.fitting.specification.regressors import Regressor
+from volfit.fitting.specification.sample import Sample, Specification, specify
+from volfit.fitting.specification.series import title
+from volfit.forecasting.sources import Source, Trouble, fall_back
+
+
+@dataclass(frozen=True, eq=False)
+class Estimation:
+    specification: Specification
+    optimum: Optimum
+    review: Review
+    start: Array  # coordinates
+    fallback: "Estimation | None" = None  # what forecasts come from, if not from this
+    fallback_reason: str | None = None
+
+    def with_regressors(
+        self, in_mean: Sequence[Regressor] | None, in_variance: Sequence[Regressor] | None
+    ) -> "Estimation":
+        """The same estimates, with longer series for the same regressors."""
+        old = self.specification
+        new = specify(old.model, in_mean or old.in_mean, in_variance or old.in_variance)
+        lags = [[regressor.lag for regressor in s.regressors] for s in (old, new)]
+        if not new.names.equals(old.names) or lags[0] != lags[1]:
+            raise SettingError("An update needs the regressors, and the lags, that were fitted.")
+        fallback = self.fallback
+        if fallback and fallback.specification is old:
+            fallback = replace(fallback, specification=new)
+        return replace(self, specification=new, fallback=fallback)
+
+
+def estimate(
+    specification: Specification, samples: Sequence[Sample]
+) -> list[Estimation | VolfitError]:
+    """Fit samples of one length together."""
+    columns = np.array([sample.columns for sample in samples])
+    batch = prepare(specification, columns)
+    starts = moment_starts(batch)
+    best = search(batch, starts)
+    results: list[Estimation | VolfitError] = []
+    for row, sample in enumerate(samples):
+        one = batch.take(slice(row, row + 1)) if len(batch) > 1 else batch
+        try:
+            results.append(_estimation(specification, sample, one, starts[row], best[row]))
+        except VolfitError as error:
+            results.append(type(error)(f"{title(sample.name)} cannot be fitted: {error}"))
+    return results
+
+
+def estimate_one(specification: Specification, sample: Sample) -> Estimation:
+    (result,) = estimate(specification, [sample])
+    if isinstance(result, VolfitError):
+        raise result
+    return result
+
+
+def _estimation(
+    specification: Specification, sample: Sample, batch: Batch, start: Array, best: Climbs
+) -> Estimation:
+    estimation = _reviewed(specification, batch, start, best)
+    if (trouble := estimation.review.trouble) is Trouble.NONE:
+        return estimation
+
+    def reactive() -> Estimation | None:
+        climbed = soundness.best_reacting(batch, start[None], EXACT)[0]
+        return _reviewed(specification, batch, start, climbed) if climbed.arrived else None
+
+    offers = {Source.REACTIVE_PEAK: reactive, Source.EWMA: lambda: _ewma(sample)}
+    source, fallback = fall_back(trouble, offers)
+    words = "EWMA"
+    if source is Source.REACTIVE_PEAK:
+        if (lower := estimation.optimum.loglik - fallback.optimum.loglik) <= 0:
+            return fallback
+        words = f"the best fit that reacts, {lower:.2f} lower in log-likelihood"
+    return replace(estimation, fallback=fallback, fallback_reason=trouble.explained(words))
+
+
+def _reviewed(specification: Specification, batch: Batch, start: Array, best: Climbs) -> Estimation:
+    optimum = Optimum.finishing(batch, best)
+    return Estimation(specification, optimum, review(optimum, specification.labels), start)
+
+
+def after_new_days(estimation: Estimation, fitted: Sample, whole: Sample) -> Estimation:
+    """New days can show a trouble that the fitted days did not. An update searches no further."""
+    used = estimation.fallback or estimation
+    if used.specification.model == EWMA:
+        return estimation
+    batch, old = prepare(used.specification, whole.columns[None]), used.optimum
+    inputs = batch.inputs(batch.carried(old.peak.point.x[None, None], old.batch.constants)[0])
+    (code,) = soundness.troubles(batch, inputs, batch.filtered(inputs).behaviour, True)
+    if (trouble := Trouble(code)) is Trouble.NONE:
+        return estimation
+    _, fallback = fall_back(trouble, {Source.EWMA: lambda: _ewma(fitted)})
+    return replace(estimation, fallback=fallback, fallback_reason=trouble.explained("EWMA"))
+
+
+def _ewma(sample: Sample) -> Estimation:
+    return estimate_one(specify(EWMA), replace(sample, columns=sample.columns[:1]))

@@ -1,0 +1,99 @@
+"""A peak of one series' likelihood, with what the flags and the errors are made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.errors import InputError, SettingError
+from volfit.fitting.search.climbing import Climbs
+from volfit.fitting.search.finishing import finish
+from volfit.fitting.specification.batch import Batch
+from volfit.fitting.specification.engine import Description, Engine
+from volfit.inference.covariance import outer_product
+from volfit.inference.maximiser import Peak
+from volfit.models.equations import Equations
+from volfit.parameters import Theta
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """Series of a value a day are recomputed when wanted, so that a panel of these stays small."""
+
+    batch: Batch  # of the one series
+    inputs: Array
+    peak: Peak
+    kinked: bool
+    description: Description
+    score_products: Array
+
+    @classmethod
+    def at(cls, batch: Batch, inputs: Array, peak: Peak, kinked: bool) -> "Optimum":
+        description, scores = batch.engine.describe(inputs, batch.data)
+        return cls(batch, inputs, peak, kinked, description, outer_product(scores))
+
+    @classmethod
+    def finishing(cls, batch: Batch, climbed: Climbs) -> "Optimum":
+        engine = batch.engine
+        if not np.isfinite(climbed.loglik):
+            raise InputError("its likelihood is not finite at any start; check any fixed values.")
+        peak, kinked = finish(batch, climbed)
+        if engine.equations.fixed and not peak.converged and not peak.point.is_feasible:
+            broken = engine.constraints[np.asarray(peak.point.slack).argmin()]
+            raise SettingError(f"the fixed values break the limit on {broken}.")
+        inputs = np.concatenate([peak.point.x, climbed.inputs[engine.size :]])
+        return cls.at(batch, inputs, peak, kinked)
+
+    @property
+    def engine(self) -> Engine:
+        return self.batch.engine
+
+    @property
+    def equations(self) -> Equations:
+        return self.batch.engine.equations
+
+    @property
+    def days(self) -> int:
+        return self.batch.data.shape[2]
+
+    @cached_property
+    def given(self) -> dict[str, float]:
+        return dict(zip(self.engine.constants, self.batch.constants[0].tolist(), strict=True))
+
+    @property
+    def scale(self) -> float:
+        return self.given["scale"]
+
+    @property
+    def units(self) -> Array:
+        """What each column of the data was divided by."""
+        return np.array([self.given[name] for name in self.equations.unit_names])
+
+    @property
+    def regressor_means(self) -> list[float]:
+        columns = zip(self.batch.data[0, 1:], self.equations.unit_names[1:], strict=True)
+        return [column.mean() * self.given[unit] for column, unit in columns]
+
+    @cached_property
+    def theta(self) -> Theta:
+        """The parameters for returns of unit variance."""
+        return self.equations.theta(self.peak.point.x.tolist(), self.given)
+
+    @property
+    def loglik(self) -> float:
+        return self.peak.point.value - self.days * float(np.log(self.scale))
+
+    @cached_property
+    def filtered(self) -> Array:
+        """Two rows: the standardised residuals, and the volatility of the scaled returns."""
+        filtered = self.batch.filtered(self.inputs[None])
+        return np.concatenate([filtered.z, filtered.volatility])
+
+    def params_at(self, x: Array) -> Array:
+        """Other coordinates as parameters in the user's unit."""
+        values = self.equations.rescale(self.equations.theta(x.tolist(), self.given), self.given)
+        return np.array([values[parameter.name] for parameter in self.equations.parameters])
+
+    def scores(self) -> Array:
+        return self.engine.describe(self.inputs, self.batch.data)[1]

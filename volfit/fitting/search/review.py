@@ -1,0 +1,152 @@
+"""Decides what a reader must know about a peak, and which of its figures mean nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.fitting.search import soundness
+from volfit.fitting.search.optimum import Optimum
+from volfit.flags import Flag
+from volfit.forecasting import Trouble
+from volfit.inference.covariance import inverse_information
+from volfit.models.equations import TARGET
+
+SHORT_SAMPLE = 250
+_INTEGRATED = 0.9999
+_SHARP_CUSP = 0.6  # near 1/2, where the information about the mean becomes infinite
+_CLEAR_REACTION = 3.0  # standard errors
+_RATIO_CRITICAL = 6.0  # about the 5% point of the ratio against a constant variance
+_REACTIONS = ("alpha", "gamma")
+
+
+@dataclass(frozen=True)
+class Review:
+    flags: tuple[Flag, ...]
+    held: Array  # directions treated as known when computing errors
+    withheld: frozenset[str]  # parameters whose errors are not given
+    inverse_hessian: Array
+    trouble: Trouble
+
+    @property
+    def has_maximum(self) -> bool:
+        return self.trouble not in (Trouble.DEGENERATE, Trouble.NO_MAXIMUM)
+
+    def has(self, *codes: str) -> bool:
+        return any(flag.code in codes for flag in self.flags)
+
+
+def review(optimum: Optimum, names: Sequence[str]) -> Review:
+    engine, equations, peak = optimum.engine, optimum.equations, optimum.peak
+    flags, withheld, held = [], set(), peak.held
+    own = [parameter.name for parameter in equations.volatility.parameters()]
+    behaviour = optimum.description.behaviour
+    (trouble,) = soundness.troubles(optimum.batch, optimum.inputs[None], behaviour, peak.converged)
+    blind = engine.has_shape and soundness.is_blind(behaviour.rises)[0]
+    if blind:
+        flat = [p.name in own and p.name != "omega" for p in equations.free]
+        held = np.concatenate([held, np.eye(engine.size)[flat]])
+        withheld |= set(own)
+    if engine.rough and equations.volatility.cusp(optimum.theta) < _SHARP_CUSP:
+        held = np.concatenate([held, np.eye(engine.size)[: engine.rough]])
+        flags.append(Flag("spiky", _SPIKY))
+    inverse = inverse_information(information(optimum), held)
+
+    if not peak.converged:
+        withheld |= {parameter.name for parameter in equations.parameters}
+        flags.append(Flag("not_converged", _NOT_CONVERGED.format(peak.gain)))
+    if trouble == Trouble.DEGENERATE:
+        zeros = soundness.repeated_share(optimum.batch.data[0, 0])
+        withheld |= {parameter.name for parameter in equations.parameters}
+        flags.append(Flag("degenerate", _DEGENERATE.format(zeros)))
+    if blind:
+        flags.append(Flag("unidentified", _BLIND))
+    elif _memory_is_unidentified(optimum, inverse):
+        withheld |= {name for name in own if not name.startswith(_REACTIONS)}
+        flags.append(Flag("unidentified", _NO_CLUSTERING))
+    if peak.held.size:
+        flags += _bound_flags(optimum, names)
+    if optimum.description.persistence > _INTEGRATED and not equations.volatility.integrated:
+        flags.append(Flag("integrated", _AT_ONE))
+    if optimum.days < SHORT_SAMPLE:
+        flags.append(Flag("short_sample", _SHORT.format(optimum.days, SHORT_SAMPLE)))
+    if engine.size and not withheld and np.isnan(inverse[0, 0]):
+        flags.append(Flag("unidentified", _FLAT))
+    return Review(tuple(flags), held, frozenset(withheld), inverse, Trouble(trouble))
+
+
+def information(optimum: Optimum) -> Array:
+    """Minus the Hessian. On a kink the mean has no curvature, and its scores stand in."""
+    result = -optimum.peak.point.hessian
+    if optimum.kinked:
+        mean = slice(optimum.engine.rough)
+        result[mean], result[:, mean] = 0, 0
+        result[mean, mean] = optimum.score_products[mean, mean]
+    return result
+
+
+def _bound_flags(optimum: Optimum, names: Sequence[str]) -> list[Flag]:
+    equations, peak, flags = optimum.equations, optimum.peak, []
+    for parameter, x, on_bound in zip(
+        equations.free, peak.point.x.tolist(), peak.on_bound.tolist(), strict=True
+    ):
+        if on_bound and parameter.name != TARGET:
+            value = 1 / x if parameter.reciprocal else x
+            side = "lower" if value - parameter.lower < parameter.upper - value else "upper"
+            name = names[equations.parameters.index(parameter)]
+            flags.append(Flag("on_bound", _ON_BOUND.format(name, side)))
+    for name, binding in zip(optimum.engine.constraints, peak.binding, strict=True):
+        if binding and (name != "persistence" or optimum.given["cap"] <= _INTEGRATED):
+            limit = f"its cap of {optimum.given['cap']:g}" if name == "persistence" else "zero"
+            flags.append(Flag("on_bound", _ON_CONSTRAINT.format(name, limit)))
+    return flags
+
+
+def _memory_is_unidentified(optimum: Optimum, inverse: Array) -> bool:
+    """Whether a constant variance fits about as well: beta then has nothing to describe."""
+    description, equations = optimum.description, optimum.equations
+    if not equations.volatility.q or not optimum.engine.has_shape:
+        return False
+    (rises,) = description.behaviour.rises
+    gradient = description.rise_gradients[rises.argmax()]
+    if rises.max() ** 2 > _CLEAR_REACTION**2 * (gradient @ inverse @ gradient) > 0:
+        return False
+    z, volatility = optimum.filtered
+    steady = np.exp(np.log(volatility).mean())
+    densities = equations.shocks.log_density(optimum.theta, z * volatility / steady)
+    constant = densities.sum() - optimum.days * np.log(steady)
+    return bool(2 * (optimum.peak.point.value - constant) < _RATIO_CRITICAL)
+
+
+_NOT_CONVERGED = (
+    "The search did not reach a maximum (about {:.2g} of log-likelihood may be left to gain), so "
+    "standard errors are withheld."
+)
+_DEGENERATE = (
+    "The likelihood is degenerate: {:.0%} of the returns are the same value, and the model gains "
+    "without limit by shrinking onto them. Standard errors, AIC and BIC are withheld."
+)
+_BLIND = (
+    "The best fit ignores shocks, so beta is not identified. The variance equation's standard "
+    "errors, the half-life and the long-run volatility are withheld."
+)
+_NO_CLUSTERING = (
+    "A constant variance fits about as well, so beta is not identified. Its standard error, the "
+    "half-life and the long-run volatility are withheld."
+)
+_SPIKY = (
+    "delta is so low that the likelihood spikes wherever the mean equals one of the returns. The "
+    "mean's standard errors are withheld; consider fixing delta, or vol 'tarch'."
+)
+_FLAT = "The likelihood is flat in some direction here, so standard errors are withheld."
+_ON_BOUND = (
+    "{} is on its {} bound, where a standard error is invalid. It is withheld, and the other "
+    "errors hold this parameter fixed."
+)
+_ON_CONSTRAINT = "The fit has {} at {}. The standard errors hold it there."
+_AT_ONE = "Persistence is at 1, so shocks never fade: there is no half-life or long-run volatility."
+_SHORT = (
+    "The sample is short ({} days, under {}), so the standard errors are only a rough guide. The "
+    "half-life and the long-run volatility are withheld."
+)

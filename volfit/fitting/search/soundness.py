@@ -1,0 +1,85 @@
+"""Tells when a peak, however high, must not be used to forecast, and finds one that may be."""
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.fitting.search.climbing import Climbs, every_peak
+from volfit.fitting.specification.batch import Batch
+from volfit.fitting.specification.engine import Behaviour
+from volfit.forecasting import Trouble
+
+_LEAST_RISE = 0.05  # in volatility after a large shock, below which a model ignores shocks
+_EXTREME_MOVE = 8.0  # standard deviations
+_RECENT_DAYS = 10
+_LEAST_WEIGHT = 0.006  # the share of an extreme move's square that must pass into the variance
+_COLLAPSED = 2e-3  # a volatility, as a share of the sample's, that only repeated values explain
+
+
+def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array | bool) -> Array:
+    """The `Trouble` with each series at its row of inputs."""
+    is_bounded = behaviour.next_volatility < 3 * batch.largest_residual
+    found = np.where(is_bounded, Trouble.NONE, Trouble.EXPLODES)
+    if batch.engine.has_shape:
+        if (rows := is_blind(behaviour.rises).nonzero()[0]).size:
+            found[rows[_needs_reaction(batch.take(rows))]] = Trouble.IGNORES_SHOCKS
+        if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
+            found[_ignores_recent_move(batch, inputs)] = Trouble.IGNORES_SHOCKS
+    found[np.logical_not(converged)] = Trouble.NO_MAXIMUM
+    if batch.engine.has_shape:
+        found[_is_degenerate(batch, inputs, behaviour.least_volatility)] = Trouble.DEGENERATE
+    return found
+
+
+def is_sound(batch: Batch, inputs: Array) -> Array:
+    """Whether forecasts may come from these parameters, wherever they were estimated."""
+    return troubles(batch, inputs, batch.filtered(inputs).behaviour, True) == Trouble.NONE
+
+
+def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:
+    """Each series' highest sound peak; one that has none has not `arrived`."""
+    peaks = every_peak(batch, moments, tolerance)
+    sound = peaks.arrived
+    for start in range(sound.shape[1]):
+        sound[:, start] &= is_sound(batch, peaks.inputs[:, start])
+    return peaks.keeping(sound).highest()
+
+
+def is_blind(rises: Array) -> Array:
+    return ~(rises.max(axis=-1) >= _LEAST_RISE)
+
+
+def repeated_share(returns: Array) -> float:
+    return float(np.unique_counts(returns).counts.max() / returns.size)
+
+
+def _needs_reaction(batch: Batch) -> Array:
+    """Whether the data cluster (at the 1% level) or hold an extreme move."""
+    # Capping the sizes keeps one outlier from hiding the clustering of the other days.
+    sizes = np.abs(batch.residuals)
+    sizes = np.minimum(sizes, 3 * sizes.mean(axis=1, keepdims=True))
+    sizes -= sizes.mean(axis=1, keepdims=True)
+    lags, days = 10, sizes.shape[1]
+    covariance = sum(np.vecdot(sizes[:, lag:], sizes[:, :-lag]) for lag in range(1, lags + 1))
+    z = covariance / np.maximum(np.vecdot(sizes, sizes), 1e-300) * np.sqrt(days / lags)
+    return (z > 2.33) | (batch.largest_residual > _EXTREME_MOVE)
+
+
+def _ignores_recent_move(batch: Batch, inputs: Array) -> Array:
+    """A model can react in general, and yet not to a move of this sign or size."""
+    filtered, recent = batch.filtered(inputs), slice(-_RECENT_DAYS, None)
+    sizes, before = np.abs(filtered.z[:, recent]), filtered.volatility[:, recent]
+    after = np.column_stack([before[:, 1:], filtered.behaviour.next_volatility])
+    extreme = (sizes > 10) & (np.abs(batch.residuals[:, recent]) > _EXTREME_MOVE)
+    least = before * np.sqrt(1 + _LEAST_WEIGHT * sizes**2)
+    return np.any(extreme & (after < least), axis=1)
+
+
+def _is_degenerate(batch: Batch, inputs: Array, least_volatility: Array) -> Array:
+    """Whether the volatility, or the density, has shrunk onto returns that are all the same."""
+    engine, collapsed = batch.engine, least_volatility < _COLLAPSED
+    suspect = collapsed.copy()
+    if engine.tail is not None:
+        suspect |= inputs[:, engine.tail] > engine.upper[engine.tail] - 1e-6
+    for row in suspect.nonzero()[0]:
+        suspect[row] = repeated_share(batch.data[row, 0]) > (0.005 if collapsed[row] else 0.25)
+    return suspect

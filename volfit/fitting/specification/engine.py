@@ -1,0 +1,294 @@
+"""The compiled kernels of one model structure, traced from its equations on first use."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.distributions import DISTRIBUTIONS
+from volfit.fitting.specification.model import Model
+from volfit.forecasting.paths import Process
+from volfit.inference.maximiser import Point
+from volfit.kernels.formula import Expr, Value, hold, lift, variable
+from volfit.kernels.kernel import LANES, Kernel
+from volfit.kernels.program import Derivatives, Output, Program, States, column, last, total
+from volfit.kernels.verification import verify
+from volfit.models.equations import LARGE_SHOCK, TARGET, Equations
+from volfit.parameters import Theta
+
+STRETCH = "the margin by which the filter is invertible"
+_DAYS = "days"
+_TRIAL_DAYS = 40
+
+_log = logging.getLogger(__name__)
+
+
+def engine_for(
+    model: Model, mean_regressors: int, variance_regressors: int, fixed: tuple[str, ...]
+) -> "Engine":
+    return _engine(
+        Equations(
+            model.volatility,
+            DISTRIBUTIONS[model.dist],
+            model.mean != "zero",
+            *model.arma,
+            model.in_mean,
+            mean_regressors,
+            variance_regressors,
+            model.presample,
+            model.variance_targeting,
+            fixed,
+        )
+    )
+
+
+@cache
+def _announce(volatility: str, shocks: str) -> None:
+    _log.warning("Compiling %s with %s shocks; later runs will reuse it.", volatility, shocks)
+
+
+@cache
+def _engine(equations: Equations) -> "Engine":
+    equations.check()
+    return Engine(equations)
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """How the volatility of the scaled returns behaves, with a row per job."""
+
+    rises: Array  # after a large fall, and after a large rise
+    next_volatility: Array  # leaving out any regressors
+    least_volatility: Array
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """A model run over the days, with a row per job."""
+
+    z: Array
+    volatility: Array
+    params: Array  # in the user's unit
+    state: dict[str, Array]  # for the day after the last
+    behaviour: Behaviour
+
+
+@dataclass(frozen=True)
+class Description:
+    """A model at one point, on one series."""
+
+    params: Array  # in the user's unit
+    jacobian: Array  # of those, in the coordinates
+    persistence: float
+    rise_gradients: Array
+    state: dict[str, float]
+    behaviour: Behaviour
+
+
+class Engine:
+    """Every kernel takes the same inputs: [coordinates, multipliers, a sample's constants]."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.equations = equations
+        self.size = size = len(equations.free)
+        self.constants = (
+            "days",
+            "cap",
+            "backcast",
+            *(f"return {-lag}" for lag in range(1, equations.ar + 1)),
+            *equations.unit_names,
+            *equations.fixed,
+        )
+        limits = [
+            (1 / p.upper, 1 / p.lower) if p.reciprocal else (p.lower, p.upper)
+            for p in equations.free
+        ]
+        self.lower, self.upper = np.array(limits, float).reshape(size, 2).T.copy()
+        smooth = equations.volatility.smooth and equations.shocks.smooth
+        self.rough = 0 if smooth else len({*equations.mean_parameters} & {*equations.free})
+        tails = [p for p in equations.shocks.parameters[:1] if p in equations.free]
+        self.tail = equations.free.index(tails[0]) if tails else None  # where 1/nu is
+        self.has_shape = bool({*equations.volatility.parameters()} & {*equations.free})
+        self._trace()
+        self.constraints = tuple(self._slacks)
+        self._triangle = np.zeros((size, size), int)
+        self._triangle[np.triu_indices(size)] = 1 + size + np.arange(size * (size + 1) // 2)
+        self._triangle = np.maximum(self._triangle, self._triangle.T)
+
+    def __reduce__(self) -> tuple:
+        return _engine, (self.equations,)
+
+    def _trace(self) -> None:
+        equations, vol = self.equations, self.equations.volatility
+        self._states = states = States()
+        self._given = given = {name: variable(name) for name in self.constants}
+        self._theta = theta = equations.theta([variable(p.name) for p in equations.free], given)
+        y, *regressors = map(column, range(1 + len(equations.regressor_names)))
+
+        def average(function: Callable[[Value], Value]) -> Expr:
+            loop = f"presample {lift(function(y)).digest.hex()}"
+            state = states.declare(loop, equations.first_mean_state(given))
+            e = hold(y - equations.mean(theta, state, regressors, 0.0))
+            states.advance(state, equations.advance_mean(state, y, e))
+            return total(loop, function(e)) / given["days"]
+
+        self._state = state = states.declare(_DAYS, equations.first_state(theta, given, average))
+        level = equations.level(theta, state, regressors)
+        if equations.variance_regressors:
+            level = hold(level)
+        self._volatility = volatility = vol.volatility(theta, level)
+        self._residual = e = hold(y - equations.mean(theta, state, regressors, volatility))
+        states.advance(state, equations.advance(theta, state, y, e, level))
+        self._log_density = equations.shocks.log_density(theta, e / volatility) - np.log(volatility)
+
+        slacks = equations.constraints(theta, given["cap"])
+        self._slacks = {name: lift(slack) for name, slack in slacks.items()}
+        stretch = vol.stretch(theta, e, level)
+        self._daily_slack = None if stretch is None else (1 - abs(stretch)) / given["days"]
+        if self._daily_slack is not None:
+            self._slacks[STRETCH] = total(_DAYS, self._daily_slack)
+
+    def _compile(
+        self, outputs: list[Output], traces: tuple[Output, ...] = (), lanes: int = 1
+    ) -> Kernel:
+        equations = self.equations
+        inputs = (*(p.name for p in equations.free), *self.constraints, *self.constants)
+        columns = 1 + len(equations.regressor_names)
+        program = Program(
+            inputs, self.size, columns, self._states, tuple(outputs), traces, _DAYS, lanes
+        )
+        parts = type(equations.volatility), type(equations.shocks)
+        return Kernel(
+            program,
+            lambda: _announce(*(part.__name__ for part in parts)),
+            lambda kernel: verify(kernel, program, self._by_numpy, *self._trial()),
+            trusted=all(part.__module__.startswith("volfit.") for part in parts),
+        )
+
+    def _trial(self) -> tuple[Array, Array]:
+        """Inputs and data to verify on. With no mean, the days that do not move have e == 0."""
+        equations, start = self.equations, vars(self.equations.any_theta)
+        given = dict.fromkeys(("cap", "backcast", *equations.unit_names), 1.0)
+        given |= {"days": _TRIAL_DAYS, TARGET: 1.0}
+        # Every term must count, even one whose coefficient starts at zero.
+        variance = equations.parameters[len(equations.mean_parameters) :]
+        given |= {p.name: min(start.get(p.name, 0) + 1e-3, p.upper) for p in variance}
+        x = [1 / given[p.name] if p.reciprocal else given.get(p.name, 0) for p in equations.free]
+        rest = [given.get(name, 0) for name in (*self.constraints, *self.constants)]
+        data = np.random.default_rng(0).standard_t(3, (len(equations.unit_names), _TRIAL_DAYS))
+        data[0, ::5], data[1:] = 0, np.abs(data[1:])
+        return np.array(x + rest, float), data
+
+    def _by_numpy(self, inputs: Array, data: Array) -> dict[Expr, Value]:
+        """The traced quantities as `update` and the forecasts would compute them."""
+        equations, y, regressors = self.equations, data[0], data[1:].T
+        given = dict(zip(self.constants, inputs[-len(self.constants) :], strict=True))
+        theta = equations.theta(list(inputs[: self.size]), given)
+        e, state = np.empty(y.size), equations.first_mean_state(given)
+        for day in range(y.size):
+            e[day] = y[day] - equations.mean(theta, state, regressors[day], 0.0)
+            state = equations.advance_mean(state, y[day], e[day])
+        first = equations.first_state(theta, given, lambda function: np.mean(function(e)))
+        (z, volatility), after = Process(equations, theta, first).observe(y, regressors)
+        density = equations.shocks.log_density(theta, z) - np.log(volatility)
+        slacks = equations.constraints(theta, given["cap"])
+        return {
+            self._residual: z * volatility,
+            self._residual / self._volatility: z,
+            self._volatility: volatility,
+            np.log(self._volatility): np.log(volatility),
+            self._log_density: density,
+            total(_DAYS, self._log_density): density.sum(),
+            **{self._slacks[name]: slack for name, slack in slacks.items()},
+            **{last(self._state[name]): value for name, value in after.state.items()},
+            **dict(zip(self._summaries, self._summarised(theta, given), strict=True)),
+        }
+
+    @cached_property
+    def likelihood(self) -> Kernel:
+        """In the layout that `kernels.newton` climbs."""
+        value = total(_DAYS, self._log_density)
+        weighted = {name: variable(name) * slack for name, slack in self._slacks.items()}
+        lagrangian = value
+        if self._daily_slack is not None:
+            # Joined inside the loop, the two terms share one chain rule.
+            del weighted[STRETCH]
+            lagrangian = total(_DAYS, self._log_density + variable(STRETCH) * self._daily_slack)
+        lagrangian = sum(weighted.values(), lagrangian)
+        slacks = self._slacks.values()
+        outputs: list[Output] = [value, Derivatives(value, 1), Derivatives(lagrangian, 2), *slacks]
+        return self._compile(outputs + [Derivatives(slack, 1) for slack in slacks], lanes=LANES)
+
+    def point(self, x: Array, output: Array) -> Point:
+        """The likelihood kernel's output, unpacked."""
+        size, count = self.size, len(self.constraints)
+        rest = output[output.size - count * (size + 1) :]
+        normals = rest[count:].reshape(count, size)
+        hessian = output[self._triangle]
+        return Point(x, float(output[0]), output[1 : 1 + size], hessian, rest[:count], normals)
+
+    @cached_property
+    def _summaries(self) -> list[Expr]:
+        return [lift(value) for value in self._summarised(self._theta, self._given)]
+
+    def _summarised(self, theta: Theta, given: Mapping[str, Value]) -> list[Value]:
+        """The parameters in the user's unit, the persistence, and the two rises."""
+        equations = self.equations
+        in_units = equations.rescale(theta, given)
+        calm = equations.volatility_after(theta, 0.0)
+        rises = [equations.volatility_after(theta, s * LARGE_SHOCK) / calm - 1 for s in (-1, 1)]
+        values = [in_units[p.name] for p in equations.parameters]
+        return [*values, equations.persistence(theta), *rises]
+
+    @cached_property
+    def _endings(self) -> list[Expr]:
+        """The next volatility, then the final state."""
+        following = self.equations.volatility.volatility(self._theta, last(self._state["level"]))
+        return [following, *map(last, self._state.values())]
+
+    @cached_property
+    def _filter(self) -> Kernel:
+        traces = (self._residual / self._volatility, self._volatility)
+        return self._compile([*self._summaries, *self._endings], traces)
+
+    def filter(self, inputs: Array, data: Array) -> Filtered:
+        outputs, traces = self._filter(inputs, data)
+        count = len(self._summaries)
+        state = dict(zip(self._state, outputs[:, count + 1 :].T, strict=True))
+        behaviour = self._behaviour(outputs, traces[:, 1])
+        return Filtered(traces[:, 0], traces[:, 1], outputs[:, : count - 3], state, behaviour)
+
+    def _behaviour(self, outputs: Array, volatility: Array) -> Behaviour:
+        count = len(self._summaries)
+        return Behaviour(outputs[:, count - 2 : count], outputs[:, count], volatility.min(axis=1))
+
+    @cached_property
+    def _describer(self) -> Kernel:
+        slopes = [Derivatives(summary, 1) for summary in self._summaries]
+        traces = (self._volatility, Derivatives(self._log_density, 1))
+        return self._compile([*self._summaries, *self._endings, *slopes], traces)
+
+    def describe(self, inputs: Array, data: Array) -> tuple[Description, Array]:
+        """The description, and each day's scores with a row per coordinate."""
+        outputs, traces = self._describer(inputs[None], data)
+        output, count = outputs[0], len(self._summaries)
+        end = count + len(self._endings)
+        slopes = output[end:].reshape(count, self.size)
+        description = Description(
+            params=output[: count - 3],
+            jacobian=slopes[:-3],
+            persistence=float(output[count - 3]),
+            rise_gradients=slopes[-2:],
+            state=dict(zip(self._state, output[count + 1 : end].tolist(), strict=True)),
+            behaviour=self._behaviour(outputs, traces[:, 0]),
+        )
+        return description, traces[0, 1:]
+
+    @cached_property
+    def sensitivities(self) -> Kernel:
+        """Traces the gradients of each day's residual and log volatility."""
+        traces = (Derivatives(self._residual, 1), Derivatives(np.log(self._volatility), 1))
+        return self._compile([], traces)

@@ -1,0 +1,147 @@
+"""A model's settings, checked against the registries and against each other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from volfit.distributions import DISTRIBUTIONS
+from volfit.errors import SettingError, suggestion
+from volfit.models import MODELS, Volatility
+from volfit.options.declaring import options_of, require_choice
+from volfit.options.model import RISKMETRICS_DECAY, ModelOptions
+
+
+@dataclass(frozen=True)
+class Model(ModelOptions):
+    """What to fit. A setting that the model would not use is an error.
+
+    Parameters
+    ----------
+    vol : str, default "garch"
+        The volatility equation: a key of `volfit.models.MODELS`, such as "gjr" or "egarch".
+    dist : {"normal", "t", "skewt", "ged", "jsu"}, default "normal"
+    mean : {"constant", "zero", "arma"}, default "constant"
+    p, o, q : int, optional
+        Lags of the shock, of its asymmetric part and of the variance. Default: the equation's.
+    ar, ma : int, optional
+        The orders of an "arma" mean: 1 and 1 unless either is given.
+    in_mean : {"volatility", "variance"}, optional
+    decay : float or "estimate", default 0.94
+        EWMA's.
+    presample : {"backcast", "sample"}, default "backcast"
+        The rule for the days before the first: arch's, or the published benchmarks'.
+    variance_targeting : bool, default False
+    fixed : mapping of str to float, optional
+        Parameters to hold, in the unit of the returns.
+    max_persistence : float, optional
+
+    Examples
+    --------
+    >>> volfit.Model("gjr", "t", fixed={"nu": 6}).label
+    'GJR(1,1,1)-t, nu = 6'
+    """
+
+    def __post_init__(self) -> None:
+        require_choice("vol", self.vol, MODELS)
+        require_choice("dist", self.dist, DISTRIBUTIONS)
+        super().__post_init__()
+        self._check_orders()
+        self._check_restrictions()
+
+    def _check_orders(self) -> None:
+        equation = MODELS[self.vol]
+        for name in "poq":
+            is_set = getattr(self, name) not in (None, getattr(equation, name))
+            if is_set and name not in equation.orders:
+                hint = " For asymmetry, use vol 'gjr'." if name == "o" else ""
+                raise SettingError(f"vol {self.vol!r} has no order {name} to set.{hint}")
+        for name in ("ar", "ma"):
+            if getattr(self, name) is not None and self.mean != "arma":
+                raise SettingError(f"{name} is used only with mean 'arma', not {self.mean!r}.")
+        if self.volatility.p + self.volatility.o == 0:
+            raise SettingError("The variance needs at least one lag of the shock: raise p.")
+        if self.mean == "arma" and self.arma == (0, 0):
+            raise SettingError("mean 'arma' needs ar or ma above 0; otherwise use 'constant'.")
+
+    def _check_restrictions(self) -> None:
+        if self.decay is not None:
+            if self.vol != "ewma":
+                raise SettingError(f"decay is used only with vol 'ewma', not {self.vol!r}.")
+            if self.decay not in ("estimate", self.fixed.get("decay", self.decay)):
+                raise SettingError("decay is also in fixed, with another value.")
+        if self.volatility.integrated and (self.variance_targeting or self.max_persistence):
+            setting = "variance_targeting" if self.variance_targeting else "max_persistence"
+            raise SettingError(f"{setting} cannot apply: vol {self.vol!r} has persistence 1.")
+
+    @classmethod
+    def of(
+        cls, model: "Model | Mapping[str, Any] | str | None" = None, /, **settings: Any
+    ) -> "Model":
+        """A model from a Model, a mapping of settings or a `vol` name, with further settings."""
+        if isinstance(model, str):
+            model = {"vol": model}
+        if isinstance(model, Mapping):
+            return cls.of(**{str(name): value for name, value in model.items()} | settings)
+        if not (model is None or isinstance(model, Model)):
+            raise SettingError(f"A model is a Model or a mapping of settings; got {model!r}.")
+        for name in settings:
+            if name not in _DEFAULTS:
+                hint = suggestion(name, _DEFAULTS)
+                if name == "window":
+                    hint = " Pass only the returns to fit."
+                raise SettingError(f"There is no setting {name!r}.{hint}")
+        if model is None:
+            return cls(**settings)
+        return replace(model, **settings) if settings else model
+
+    @property
+    def volatility(self) -> Volatility:
+        orders = {name: order for name in "poq" if (order := getattr(self, name)) is not None}
+        return MODELS[self.vol](**orders)
+
+    @property
+    def arma(self) -> tuple[int, int]:
+        if self.mean == "arma" and self.ar is None and self.ma is None:
+            return 1, 1
+        return self.ar or 0, self.ma or 0
+
+    @property
+    def days_held_back(self) -> int:
+        """The first days, which serve only as lagged returns."""
+        return self.arma[0] if self.presample == "backcast" else 0
+
+    @property
+    def held(self) -> dict[str, float]:
+        """Every parameter that is not estimated, with its value."""
+        if self.vol != "ewma" or self.decay == "estimate":
+            return dict(self.fixed)
+        return {"decay": float(self.decay or RISKMETRICS_DECAY), **self.fixed}
+
+    @property
+    def label(self) -> str:
+        """Such as 'GJR(1,1,1)-t, ARMA(1,0) mean'."""
+        volatility = self.volatility
+        orders = ",".join(str(getattr(volatility, name)) for name in volatility.orders)
+        parts = [f"{self.vol.upper()}{f'({orders})' if orders else ''}-{self.dist}"]
+        notes = {
+            "zero mean": self.mean == "zero",
+            "ARMA({},{}) mean".format(*self.arma): self.mean == "arma",
+            f"{self.in_mean} in mean": self.in_mean,
+            **{f"{name} = {value:g}": True for name, value in self.held.items()},
+            "estimated decay": self.decay == "estimate",
+            "sample presample": self.presample == "sample",
+            "variance targeting": self.variance_targeting,
+            f"persistence <= {self.max_persistence or 1:g}": self.max_persistence,
+        }
+        return ", ".join([*parts, *(note for note, applies in notes.items() if applies)])
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that make this model: vol, dist, mean and any other that was set."""
+        values = {name: getattr(self, name) for name in _DEFAULTS}
+        always = ("vol", "dist", "mean")
+        return {k: v for k, v in values.items() if k in always or v != _DEFAULTS[k]}
+
+
+_DEFAULTS = {name: option.default for name, option in options_of(Model).items()}
+ModelLike = Model | Mapping[str, Any] | str | None
+EWMA = Model("ewma", mean="zero")  # RiskMetrics': the last fallback, and every backtest's benchmark

@@ -1,0 +1,98 @@
+"""Outside series in the mean or the variance, joined so that no day sees a later value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.errors import InputError, SettingError
+from volfit.fitting.specification.series import as_series, label
+from volfit.options.declaring import require_count
+
+_STALE_SPACINGS = 10  # a value this many of its usual spacings old no longer describes the day
+
+
+def require_lag(lag: int, known_ahead: bool) -> None:
+    require_count("A regressor's lag", lag, 0, 1000)
+    if not lag and not known_ahead:
+        raise SettingError(
+            "A lag of 0 would leak the future: the value of the day being forecast. Use lag 1, or "
+            "set known_ahead for a calendar dummy and the like."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Regressor:
+    """An outside series for the mean or the variance, joined on dates.
+
+    Parameters
+    ----------
+    series : Series
+        Its name goes into its coefficient's.
+    lag : int
+        With 1 a day uses the last value dated before it, and with 2 the one before that.
+    known_ahead : bool, default False
+        A promise that the values are known in advance, as a calendar's are. A lag of 0 needs
+        it.
+
+    Examples
+    --------
+    >>> sterling = volfit.Regressor(returns["GBP"] ** 2, lag=1)
+    >>> "variance_GBP" in volfit.fit(returns["USD"], variance_regressors=[sterling]).params
+    True
+    """
+
+    series: pd.Series
+    lag: int
+    known_ahead: bool = False
+
+    def __post_init__(self) -> None:
+        is_dummy = pd.api.types.is_bool_dtype(self.series)
+        series = as_series(self.series.astype(float) if is_dummy else self.series)
+        object.__setattr__(self, "series", series.dropna())
+        require_lag(self.lag, self.known_ahead)
+        if self.series.empty or np.isinf(self.series.to_numpy()).any():
+            raise InputError(f"Regressor {self.name!r} is empty or holds an infinite value.")
+
+    @property
+    def name(self) -> str:
+        return "x" if self.series.name is None else str(self.series.name)
+
+    def on(self, days: pd.Index) -> Array:
+        """The value that each day may use; NaN before the first."""
+        own, values = self._clock(self.series.index, days), self.series.to_numpy()
+        times = self._clock(days, days)
+        latest = own.searchsorted(times, "left" if self.lag else "right") - 1
+        spacing = np.median(np.diff(own)) if own.size > 1 else 0
+        allowed_age = _STALE_SPACINGS * spacing if self.lag else 0
+        stale = (latest >= 0) & (times - own[latest] > allowed_age)
+        if stale.any():
+            raise InputError(
+                f"Regressor {self.name!r} has no {'recent ' * bool(self.lag)}value for "
+                f"{label(days[stale.argmax()])}. Extend it, or shorten the returns."
+            )
+        rows = latest - max(self.lag - 1, 0)
+        return np.where(rows >= 0, values[np.maximum(rows, 0)], np.nan)
+
+    def after(self, days: pd.Index, steps: int) -> Array:
+        """Values for the days that follow these. One not yet known stays at the last known."""
+        own = self._clock(self.series.index, days)
+        today = own.searchsorted(self._clock(days[-1:], days)[0], "right") - 1
+        rows = today + np.arange(1, steps + 1) - self.lag
+        if self.known_ahead and rows[-1] >= own.size:
+            raise InputError(
+                f"Regressor {self.name!r} is known ahead, so a forecast needs its values for the "
+                f"{steps} day(s) after {label(days[-1])}."
+            )
+        return self.series.to_numpy()[rows if self.known_ahead else np.minimum(rows, today)]
+
+    def _clock(self, index: pd.Index, days: pd.Index) -> Array:
+        """Local days as numbers, so that an earlier hour of the same day is not 'before'."""
+        if isinstance(index, pd.DatetimeIndex) and isinstance(days, pd.DatetimeIndex):
+            return index.tz_localize(None).to_numpy("datetime64[D]").astype(int)
+        if index.dtype.kind in "iu" and days.dtype.kind in "iu":
+            return index.to_numpy()
+        raise InputError(
+            f"Regressor {self.name!r} and the returns must both be dated, or both be numbered."
+        )

@@ -1,0 +1,155 @@
+"""One series with its regressors, checked and joined."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.errors import InputError, SettingError
+from volfit.fitting.specification.engine import Engine, engine_for
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.regressors import Regressor
+from volfit.fitting.specification.series import as_series, require_returns, title
+from volfit.models.equations import regressor_names
+from volfit.options.model import FEWEST_DAYS
+from volfit.parameters import Parameter, Theta
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    """A model with the regressors that it is to use."""
+
+    model: Model
+    in_mean: tuple[Regressor, ...]
+    in_variance: tuple[Regressor, ...]
+    engine: Engine
+    names: pd.Index  # of the parameters
+    labels: tuple[str, ...]  # the same, much quicker to walk
+    held: dict[str, float]  # by the engine's names
+
+    @property
+    def regressors(self) -> tuple[Regressor, ...]:
+        return self.in_mean + self.in_variance
+
+    @property
+    def fewest_days(self) -> int:
+        return max(FEWEST_DAYS, 5 * self.engine.size) + self.engine.equations.ar
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A copy of the data, so that changing the caller's Series cannot change a result."""
+
+    name: Any
+    index: pd.Index
+    columns: Array  # [column, day]: the returns, then each regressor as the day may use it
+
+    def __getitem__(self, days: slice) -> "Sample":
+        return replace(self, index=self.index[days], columns=self.columns[:, days])
+
+
+def specify(
+    model: Model, in_mean: Sequence[Regressor] = (), in_variance: Sequence[Regressor] = ()
+) -> Specification:
+    in_mean, in_variance = _as_regressors(in_mean), _as_regressors(in_variance)
+    shown = _shown("mean", in_mean) + _shown("variance", in_variance)
+    if len(set(shown)) < len(shown):
+        raise SettingError(f"Each regressor needs a name of its own; got {', '.join(shown)}.")
+    positional = regressor_names(len(in_mean), len(in_variance))
+    internal = dict(zip(shown, positional, strict=True))
+    held = {internal.get(name, name): value for name, value in model.held.items()}
+    held = _without_derived(model, held)
+    engine = engine_for(model, len(in_mean), len(in_variance), tuple(sorted(held)))
+    _require_in_bounds(engine, held)
+    for regressor in in_variance:
+        if not engine.equations.volatility.logarithmic and regressor.series.min() < 0:
+            raise InputError(
+                f"Regressor {regressor.name!r} has negative values, which could make the variance "
+                "negative. Square it, or use vol 'egarch'."
+            )
+    return Specification(model, in_mean, in_variance, engine, *_names(engine, tuple(shown)), held)
+
+
+def _shown(equation: str, regressors: Sequence[Regressor]) -> list[str]:
+    """A series that is used at several lags has the lag in its name."""
+    names = [regressor.name for regressor in regressors]
+    return [f"{equation}_{r.name}" + f"_lag{r.lag}" * (names.count(r.name) > 1) for r in regressors]
+
+
+def _without_derived(model: Model, held: dict[str, float]) -> dict[str, float]:
+    """A parameter that follows from the others may be given too, if it agrees with them."""
+    if not held:
+        return held
+    volatility = model.volatility
+    unknown = dict.fromkeys(volatility.start(0.1, 0.8), np.nan)
+    derived = volatility.derived(Theta(**unknown | held))
+    for name, value in derived.items():
+        if name in held and not abs(held[name] - value) < 1e-9:
+            raise SettingError(f"{name} follows from the other parameters: fix those instead.")
+    return {name: value for name, value in held.items() if name not in derived}
+
+
+def _as_regressors(regressors: Any) -> tuple[Regressor, ...]:
+    regressors = tuple(regressors) if isinstance(regressors, list | tuple) else (regressors,)
+    if not all(isinstance(regressor, Regressor) for regressor in regressors):
+        raise SettingError("Give each regressor with its lag: volfit.Regressor(series, lag=1).")
+    return regressors
+
+
+@cache
+def _names(engine: Engine, regressors: tuple[str, ...]) -> tuple[pd.Index, tuple[str, ...]]:
+    shown = dict(zip(engine.equations.regressor_names, regressors, strict=True))
+    labels = tuple(shown.get(p.name, p.name) for p in engine.equations.parameters)
+    return pd.Index(labels), labels
+
+
+def bounds_in_units(parameter: Parameter) -> tuple[float, float]:
+    """Of omega's bounds, only the sign holds in every unit."""
+    if parameter.name == "omega":
+        return 0.0 if parameter.lower > 0 else -np.inf, np.inf
+    return parameter.lower, parameter.upper
+
+
+def _require_in_bounds(engine: Engine, held: dict[str, float]) -> None:
+    for parameter in engine.equations.parameters if held else ():
+        lower, upper = bounds_in_units(parameter)
+        if not lower - 1e-9 <= held.get(parameter.name, lower) <= upper + 1e-9:
+            raise SettingError(
+                f"{parameter.name} must lie from {lower:g} to {upper:g}; "
+                f"it is fixed at {held[parameter.name]:g}."
+            )
+
+
+def join(returns: pd.Series, specification: Specification) -> Sample:
+    """Returns beside their regressors, from the first day that has them all."""
+    if not specification.regressors or returns.empty:
+        return Sample(returns.name, returns.index, np.array(returns.values, ndmin=2))
+    columns = np.stack(
+        [returns.to_numpy(), *(r.on(returns.index) for r in specification.regressors)]
+    )
+    first = np.isnan(columns[1:]).any(axis=0).sum()
+    return Sample(returns.name, returns.index, columns)[first:]
+
+
+def checked_sample(data: Any, specification: Specification) -> Sample:
+    returns, equations = as_series(data), specification.engine.equations
+    fewest = specification.fewest_days
+    sample = join(returns, specification)
+    if len(sample.index) < fewest <= len(returns):
+        raise InputError(
+            f"{title(returns.name)} shares only {len(sample.index)} days with its regressors, and "
+            f"this model needs at least {fewest}."
+        )
+    require_returns(
+        sample.name, sample.index, sample.columns[0], fewest, may_persist=equations.ar > 0
+    )
+    for regressor, values in zip(specification.regressors, sample.columns[1:], strict=True):
+        if values.min() == values.max():
+            raise InputError(
+                f"Regressor {regressor.name!r} is constant over the days that are fitted."
+            )
+    return sample

@@ -1,0 +1,105 @@
+"""The covariance of a fit's parameters, by each of the published recipes."""
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.distributions.base import half_line
+from volfit.errors import SettingError
+from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.search.review import Review, information
+from volfit.inference.covariance import inverse_information, newey_west, outer_product, sandwich
+from volfit.options.declaring import require_choice
+from volfit.options.model import ERROR_KINDS
+from volfit.parameters import Theta
+
+
+def covariance(optimum: Optimum, review: Review, kind: str) -> Array:
+    """In the user's unit, with zeros for what was held fixed."""
+    require_choice("kind", kind, ERROR_KINDS)
+    bread, products = review.inverse_hessian, optimum.score_products
+    if optimum.equations.targeting:
+        result = _two_step(optimum, review, kind)
+    elif kind == "sandwich":
+        result = bread @ products @ bread
+    elif kind == "newey_west":
+        result = bread @ newey_west(optimum.scores()) @ bread
+    elif kind == "hessian":
+        result = bread
+    elif kind == "opg":
+        result = inverse_information(products, review.held)
+    else:
+        result = sandwich(_expected_information(optimum), products, review.held)
+    jacobian = optimum.description.jacobian
+    return jacobian @ result @ jacobian.T
+
+
+def std_errors(optimum: Optimum, review: Review, kind: str) -> Array:
+    variances = covariance(optimum, review, kind).diagonal()
+    # What constraints pin down has a variance of rounding error, far below any that data give.
+    curvatures = np.abs(optimum.peak.point.hessian.diagonal()) + 1
+    floor = 1e-14 * np.square(optimum.description.jacobian) @ (1 / curvatures)
+    given = variances > floor
+    if review.withheld:
+        given &= [p.name not in review.withheld for p in optimum.equations.parameters]
+    return np.sqrt(np.where(given, variances, np.nan))
+
+
+def _expected_information(optimum: Optimum) -> Array:
+    """Each day's information given the days before, summed.
+
+    A day's score is a'u: u holds the slopes of the log-density in the residual, the log
+    volatility and each shape, and depends on z alone; a is known the day before.
+    """
+    engine, equations, theta = optimum.engine, optimum.equations, optimum.theta
+    nodes, weights = half_line()
+    z, weights = np.concatenate([-nodes, nodes]), np.tile(weights, 2)
+
+    def log_density(z: Array, **changes: float) -> Array:
+        return equations.shocks.log_density(Theta(**vars(theta) | changes), z)
+
+    step = 1e-5
+    slope = (log_density(z * (1 + step) + step) - log_density(z * (1 - step) - step)) / (2 * step)
+    in_scale = (log_density(z * (1 + step)) - log_density(z * (1 - step))) / (2 * step)
+    slopes = [slope - in_scale, -1 - in_scale]
+    traces = engine.sensitivities(optimum.inputs[None], optimum.batch.data)[1][0]
+    loadings = [traces[: engine.size] / optimum.filtered[1], traces[engine.size :]]
+    for i, shape in enumerate(equations.free):
+        if shape in equations.shocks.parameters:
+            x = optimum.peak.point.x[i] + np.array([step, -step])
+            up, down = (
+                log_density(z, **{shape.name: v}) for v in (1 / x if shape.reciprocal else x)
+            )
+            slopes.append((up - down) / (2 * step))
+            loadings.append(np.broadcast_to(np.eye(engine.size)[i, :, None], loadings[0].shape))
+    moments = np.array(slopes) * (weights * np.exp(log_density(z))) @ np.array(slopes).T
+    result = np.einsum("uv,uit,vjt->ij", moments, loadings, loadings, optimize=True)
+
+    if equations.volatility.symmetric and equations.shocks.symmetric and not equations.in_mean:
+        # By symmetry the mean and the variance are then unrelated in expectation (Engle, 1982).
+        is_mean = np.array([p in equations.mean_parameters for p in equations.free])
+        result[is_mean[:, None] != is_mean] = 0
+    return result
+
+
+def _two_step(optimum: Optimum, review: Review, kind: str) -> Array:
+    """Under variance targeting, the error in the sample variance passes into the other estimates.
+
+    That error is a sum of uncorrelated surprises: each day's in e^2, and its news' lasting effect
+    on later variances (Francq, Horvath and Zakoian, 2011).
+    """
+    if kind not in ("sandwich", "newey_west"):
+        raise SettingError("Variance targeting has only 'sandwich' and 'newey_west' errors.")
+    equations, theta = optimum.equations, optimum.theta
+    z, volatility = optimum.filtered
+    e, variance = z * volatility, volatility**2
+    news = equations.volatility.news(theta, e, variance)
+    expected = equations.volatility.expected_news(theta, equations.shocks, variance) or {}
+    after, foreseen = (
+        equations.after_steady(theta, variance, n)["level"] for n in (news, expected)
+    )
+    lasting = (after - foreseen) / max(1 - optimum.description.persistence, 1e-8)
+    in_target = (e**2 - variance + lasting) / optimum.days
+    passed_on = information(optimum)[:, -1:] * in_target
+    influence = review.inverse_hessian @ (optimum.scores() - passed_on)
+    influence[-1] = in_target
+    return outer_product(influence) if kind == "sandwich" else newey_west(influence)

@@ -1,0 +1,88 @@
+"""The little that risk, backtests and portfolios need of a model."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.distributions import Distribution
+from volfit.parameters import Theta
+from volfit.risk import RiskSpec
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A row per path and a column per day, in the unit of the returns."""
+
+    returns: Array
+    volatility: Array
+
+
+@dataclass(frozen=True)
+class Shocks:
+    """A fitted distribution of unit variance. Parameters that are columns stand for one a row."""
+
+    distribution: Distribution
+    theta: Theta
+    explosive: bool = False  # whether these shocks leave the variance without a mean beyond a day
+
+    def sample(self, rng: np.random.Generator, paths: int, horizon: int) -> Array:
+        return self.distribution.sample(self.theta, rng, (horizon, paths)).T
+
+    def quantile(self, probability: Array | float) -> Array:
+        return self.distribution.quantile(self.theta, probability)
+
+    def tail(self, spec: RiskSpec) -> list[Array]:
+        """The VaR, the VaR at the ES's level, and the ES, in standard deviations."""
+        beyond = self.distribution.tail_mean(self.theta, 1 - spec.levels[1], upper=spec.sign > 0)
+        return [spec.sign * z for z in (*map(self.quantile, spec.tails), beyond)]
+
+    def chance(self, spec: RiskSpec, z: Array) -> Array:
+        """Of a loss as bad as this shock's."""
+        below = self.distribution.cdf(self.theta, z)
+        return 1 - below if spec.sign > 0 else below
+
+
+@runtime_checkable
+class Forecaster(Protocol):
+    """A model with its parameters, standing after the last day that it has seen.
+
+    `Fit.forecaster` is one. Nothing here supposes a single equation, or that a return is all that
+    a day brings, so a blend or a model of realised variance can be one too.
+
+    Attributes
+    ----------
+    name, next_mean, next_volatility, std_residuals, shocks
+        With the methods `simulate` and `update`, all that there is to it.
+
+    Examples
+    --------
+    >>> isinstance(fit.forecaster, volfit.Forecaster)
+    True
+    """
+
+    @property
+    def name(self) -> Any:
+        """Of the series. With a seed, it fixes the random numbers."""
+
+    @property
+    def next_mean(self) -> float: ...
+
+    @property
+    def next_volatility(self) -> float: ...
+
+    @property
+    def std_residuals(self) -> pd.Series:
+        """Each past day's surprise, in that day's standard deviations."""
+
+    @property
+    def shocks(self) -> Shocks:
+        """Their fitted distribution."""
+
+    def simulate(self, *, shocks: Array) -> Simulation:
+        """The paths that standardised `shocks[path, day]` would drive."""
+
+    def update(self, new_returns: Any) -> "Forecaster":
+        """The same parameters after further days."""

@@ -1,0 +1,44 @@
+"""Forecasts for a run of past days, each made from the days before it: what a backtest tests."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.forecasting.forecaster import Forecaster, Shocks
+from volfit.options.backtest import Design
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """What a forecaster said on consecutive days, a row each."""
+
+    mean: Array
+    volatility: Array  # NaN where there was no forecast
+    residuals: Array  # [day, day of its window], standardised
+    shocks: Sequence[tuple[Array, Shocks]]  # each fitted distribution, with the rows that have it
+    status: Array  # ok, carried (the last good parameters), fallback or failed
+
+
+Roll = Callable[[pd.Series, Design], Iterator[Forecasts]]
+
+
+def walk(
+    estimate: Callable[[pd.Series], Forecaster], returns: pd.Series, design: Design
+) -> Iterator[Forecasts]:
+    """Roll any forecaster, a day at a time. Our own equations have a quicker way, in batches."""
+    for count, day in enumerate(range(design.first_day(len(returns)), len(returns))):
+        if count % design.refit_every == 0:
+            model = estimate(returns.iloc[design.start(day) : day])
+        else:
+            model = model.update(returns.iloc[day - 1 : day])
+        used = getattr(model, "forecaster", model)  # a Fit may forecast through its fallback
+        yield Forecasts(
+            np.array([used.next_mean]),
+            np.array([used.next_volatility]),
+            used.std_residuals.to_numpy()[None],
+            [(np.array([True]), used.shocks)],
+            np.array(["ok" if used is model else "fallback"]),
+        )

@@ -1,0 +1,56 @@
+"""Where forecasts come from when the estimate will not do.
+
+This table is the whole policy. A single fit, an update, a rolling refit and a run each offer the
+sources that they have at hand, and the first that is sound is used.
+"""
+
+from collections.abc import Callable, Mapping
+from enum import IntEnum, StrEnum
+from typing import TypeVar
+
+T = TypeVar("T")
+LAST_GOOD_DAYS = 7  # calendar days for which earlier parameters may replace a failed fit
+
+
+class Source(StrEnum):
+    REACTIVE_PEAK = "reactive_peak"  # the highest maximum that reacts to shocks
+    LAST_GOOD = "last_good"  # the latest sound parameters, filtered over today's data
+    EWMA = "ewma"
+
+
+class Trouble(IntEnum):
+    """Why forecasts must not come from an estimate."""
+
+    NONE = 0
+    EXPLODES = 1
+    IGNORES_SHOCKS = 2
+    DEGENERATE = 3
+    NO_MAXIMUM = 4  # the search did not converge, or could not start
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (*_POLICY[self][1], Source.EWMA)
+
+    def explained(self, source: str) -> str:
+        return f"{_POLICY[self][0]}. Forecasts and risk come from {source}."
+
+
+_POLICY = {  # the cause in words, and what to try before EWMA
+    Trouble.EXPLODES: ("The model's volatility has run far beyond any move in the data", ()),
+    Trouble.IGNORES_SHOCKS: (
+        "The best fit ignores shocks, yet the data cluster or hold an extreme move",
+        (Source.REACTIVE_PEAK,),
+    ),
+    Trouble.DEGENERATE: ("The likelihood is degenerate", (Source.LAST_GOOD,)),
+    Trouble.NO_MAXIMUM: ("The fit failed", (Source.LAST_GOOD,)),
+}
+
+
+def fall_back(
+    trouble: Trouble, offers: Mapping[Source, Callable[[], T | None]]
+) -> tuple[Source, T]:
+    """The first source on offer that has something sound to give. EWMA always must."""
+    for source in trouble.sources:
+        if source in offers and (found := offers[source]()) is not None:
+            return source, found
+    raise AssertionError("EWMA was not offered")

@@ -1,0 +1,1 @@
+"""From quotes to returns, with what is wrong with them."""

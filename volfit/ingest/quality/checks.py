@@ -1,0 +1,182 @@
+"""The checks on one series. Bad data gives findings, never an exception.
+
+`check` is a pure function of its arguments and looks at nothing after `as_of`, so that a run can
+be repeated from the inputs that it stored.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from volfit import calendars
+from volfit.arrays import Array
+from volfit.errors import SettingError
+from volfit.ingest.quality.findings import Checked, Doubt, Finding
+from volfit.ingest.quality.moves import doubtful_moves, scale_change
+from volfit.ingest.quality.patterns import repeated_block, stillness
+from volfit.ingest.quality.returns import Returns, returns_of
+from volfit.ingest.series.quotes import Day, Quotes, day_number, day_numbers
+from volfit.options.reading import RETURN_KINDS
+from volfit.options.rules import Rules
+
+_NO_RULES = Rules()
+_FREQUENCIES = {52: "weekly", 12: "monthly", 4: "quarterly", 1: "yearly"}
+
+
+def check(
+    quotes: Quotes, as_of: Day | None = None, window: int | None = None, rules: Rules = _NO_RULES
+) -> Checked:
+    """The last `window` returns up to `as_of`, and what is wrong with them.
+
+    Parameters
+    ----------
+    quotes : Quotes
+    as_of : date, str or day number, optional
+        Nothing later is looked at, and quotes that stop before it are late.
+    window : int, optional
+        Default: all the returns.
+    rules : Rules, optional
+
+    Returns
+    -------
+    Checked
+        With `.returns`, `.findings`, `.status` and `.reason`. Only a fit can make a doubtful
+        move `suspect`.
+
+    Examples
+    --------
+    >>> from volfit.ingest import ReadOptions, check, load
+    >>> quotes = load("data/ecb_rates.csv", ReadOptions(kind="price")).series["USD"]
+    >>> check(quotes, as_of="2030-01-01", window=500).status
+    'stale'
+    """
+    if window is not None and window < 2:
+        raise SettingError(f"window must be at least 2; got {window}.")
+    until = None
+    if as_of is not None and quotes.dated != isinstance(as_of, int | np.integer):
+        until = day_number(as_of, "as_of")
+    history = returns_of(quotes, until, rules)
+    start = max(len(history.days) - window, 0) if window else 0
+    days, returns = history.days[start:], history.returns[start:]
+    findings = [f for day, f in history.events if not start or day > history.starts[start]]
+    doubts: list[Doubt] = []
+    periods = 252.0
+    if quotes.dated and len(days):
+        periods = calendars.periods_in_year(len(days), int((days - history.starts[start:]).sum()))
+
+    fewest = min(rules.min_returns, window or rules.min_returns)
+    if problem := _unfit(quotes, history, days, returns, fewest):
+        if not any(finding.status == "failed" for finding in findings):
+            findings.append(problem)
+    else:
+        doubts, jumps = doubtful_moves(quotes, history, start, rules)
+        findings += [doubt.finding for doubt in doubts] + jumps
+        findings += stillness(quotes, days, returns)
+        findings += repeated_block(quotes, days, returns)
+        findings += _frequency(quotes, days, periods, rules)
+        findings += _change_of_units(quotes, days, returns, rules)
+    if until is not None and len(history.quoted_days):
+        findings += _lateness(quotes, history, until, rules)
+    findings.sort(key=lambda finding: (len(finding.date or ""), finding.date or ""))
+    unit = "M8[D]" if quotes.dated else np.int64
+    return Checked(
+        name=quotes.name,
+        dates=days.view(unit),
+        values=returns,
+        last_date=history.quoted_days.view(unit)[-1] if len(history.quoted_days) else None,
+        periods_per_year=rules.periods_per_year or periods,
+        findings=tuple(findings),
+        doubts=tuple(doubts),
+    )
+
+
+def misread_as_returns(quotes: Quotes, days: Array, returns: Array) -> Finding | None:
+    if quotes.kind not in RETURN_KINDS or len(returns) < 30 or returns.min() <= 0:
+        return None
+    if returns.mean() < 0.005 * quotes.unit:  # cash earns a little every day
+        return None
+    message = "Every value is positive, unlike returns. If these are prices or yields, set `kind`."
+    return Finding.on(quotes, days[-1], "not_returns", "failed", message)
+
+
+def _unfit(
+    quotes: Quotes, history: Returns, days: Array, returns: Array, fewest: int
+) -> Finding | None:
+    """Why no model can be fitted to these returns, if so."""
+    if not len(history.quoted):
+        message = quotes.remark or "There are no quotes. Check the feed, or leave this series out."
+        return Finding("no_data", None, "failed", message)
+    if len(returns) < fewest:
+        message = (
+            f"Too few returns: {len(returns)}, and a fit needs {fewest}. "
+            "Give a longer history, or leave this series out."
+        )
+        return Finding("too_few", None, "failed", message)
+    low, high = returns.min(), returns.max()
+    if high - low <= 1e-9 * abs(high):
+        message = (
+            f"The series is constant from {quotes.label(days[0])} on, so it has no volatility to "
+            "fit. Check the feed, or leave this series out."
+        )
+        return Finding.on(quotes, days[0], "constant", "failed", message)
+    return misread_as_returns(quotes, days, returns)
+
+
+def _frequency(quotes: Quotes, days: Array, periods: float, rules: Rules) -> Iterator[Finding]:
+    if not quotes.dated or rules.periods_per_year:
+        return
+    if periods < 200:
+        message = (
+            f"The data is {_FREQUENCIES.get(int(periods), 'irregular')}, not daily: a step is one "
+            f"period, and volatility is annualised by {periods:g} a year. "
+            "Set `periods_per_year` to confirm it."
+        )
+        yield Finding.on(quotes, days[0], "not_daily", "warning", message)
+    elif days[-1] - days[-9:][0] >= 50 and calendars.spacing(days[-9:]) >= 5:
+        message = f"The data was daily, but is not since at least {quotes.label(days[-9:][0])}."
+        yield Finding.on(quotes, days[-9:][0], "not_daily", "warning", message)
+
+
+def _change_of_units(
+    quotes: Quotes, days: Array, returns: Array, rules: Rules
+) -> Iterator[Finding]:
+    at = scale_change(returns) if quotes.kind in RETURN_KINDS else None
+    if at is not None and days[at] not in day_numbers(rules.accept):
+        message = (
+            f"From about {quotes.label(days[at])} the returns are of another size altogether, as "
+            "if percent and decimal were mixed. Mend the source or, if it is real, `accept` that "
+            "date."
+        )
+        yield Finding.on(quotes, days[at], "unit_change", "suspect", message)
+
+
+def _lateness(quotes: Quotes, history: Returns, until: int, rules: Rules) -> Iterator[Finding]:
+    days = history.quoted_days
+    if days[-1] == until:
+        return
+    # Without a calendar, the missing days may be holidays.
+    allowed = 1 if rules.calendar else 3
+    unit = "trading day"
+    if history.spacing >= 5:
+        missed, unit, allowed = int((until - days[-1]) / (1.05 * history.spacing)), "period", 1
+    elif quotes.dated:
+        end = np.array([until + 1])
+        missed = int(calendars.trading_days_between(days[-1:], end, days, rules.calendar)[0])
+    else:
+        missed = int(until - days[-1])
+    if not missed:
+        return
+    message = (
+        f"The last quote is from {quotes.label(days[-1])}, {missed:,} {unit}{'s' * (missed > 1)} "
+        f"before {quotes.label(until)}."
+    )
+    if missed > (allowed if rules.stale_after is None else rules.stale_after):
+        closed = (
+            "" if rules.calendar or missed > 15 else ", or set `calendar` if the market was shut"
+        )
+        yield Finding.on(
+            quotes, days[-1], "no_quote", "stale", f"{message} Check the feed{closed}."
+        )
+    else:
+        status = "warning" if missed > 1 or rules.calendar else "ok"
+        yield Finding.on(quotes, days[-1], "late", status, message)

@@ -1,0 +1,192 @@
+"""From quotes to returns, on the series' own calendar.
+
+A short gap is bridged and the return across a long hole is dropped. The only quotes removed are
+those that cannot be used, those that the user excludes, and copies on days without trading.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from volfit import calendars
+from volfit.arrays import Array
+from volfit.ingest.quality.findings import Finding
+from volfit.ingest.series.quotes import Quotes, day_numbers
+from volfit.options.reading import RETURN_KINDS
+from volfit.options.rules import Rules
+
+LONGEST_BRIDGE = 6  # trading days: a week's holiday, and the day that is often joined to it
+_FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
+_DAY_NAMES = {_FRIDAY: "Fridays", _SATURDAY: "Saturdays", _SUNDAY: "Sundays"}
+
+Event = tuple[int, Finding]  # with its day, to tell whether it lies inside a window
+
+
+@dataclass(frozen=True)
+class Returns:
+    days: Array
+    returns: Array
+    starts: Array  # the day that each return runs from
+    quoted_days: Array
+    quoted: Array  # the usable quotes, adjusted
+    spacing: int
+    events: list[Event]
+
+
+def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
+    days, values = quotes.days, quotes.values
+    if until is not None:
+        end = days.searchsorted(until, "right")
+        days, values = days[:end], values[:end]
+    events: list[Event] = []
+    excluded = day_numbers(rules.exclude)
+    days, values = _usable(quotes, days, values, excluded, events)
+    if quotes.dated and len(days) > 1:
+        days, values = _without_fills(quotes, days, values, rules.calendar, events)
+    if rules.adjust:
+        values = _adjusted(quotes.kind, days, values, rules)
+    quoted_days, quoted = days, values
+    spacing = calendars.spacing(days[-250:]) if quotes.dated else 1
+    if quotes.kind in RETURN_KINDS:
+        returns = np.log1p(values) if quotes.kind == "simple_return" else values
+        starts = np.append(days[:1] - spacing, days[:-1])
+    else:
+        returns = np.log(values[1:] / values[:-1]) if quotes.kind == "price" else np.diff(values)
+        starts, days = days[:-1], days[1:]
+
+    dropped = _holes(quotes, starts, days, spacing, rules, events)
+    if excluded:
+        returns, wrong = _excluding(days, returns, excluded, quotes.kind)
+        dropped = np.union1d(dropped, wrong)
+        if quotes.kind not in RETURN_KINDS and len(days) and starts[0] in excluded:
+            dropped = np.union1d(dropped, [0])
+    if len(dropped):
+        days, returns, starts = (np.delete(array, dropped) for array in (days, returns, starts))
+    return Returns(days, returns, starts, quoted_days, quoted, spacing, events)
+
+
+def _usable(
+    quotes: Quotes, days: Array, values: Array, excluded: list[int], events: list[Event]
+) -> tuple[Array, Array]:
+    floor = {"price": 0.0, "simple_return": -1.0}.get(quotes.kind, -1e150)
+    conflicts = days[1:] == days[:-1]
+    if not len(days) or (
+        floor < values.min() and values.max() < 1e150 and not np.count_nonzero(conflicts)
+    ):
+        return days, values
+    unreadable = ~(np.abs(values) < 1e150)
+    faults = {
+        "unreadable": unreadable,
+        "conflict": np.append(conflicts, False) | np.append(False, conflicts),
+        "non_positive": (values <= floor) & ~unreadable,
+    }
+    for code, faulty in faults.items():
+        rows = np.flatnonzero(faulty & ~np.isin(days, excluded))
+        # Later ones matter first; a file of returns read as prices has thousands.
+        for day in np.unique(days[rows])[-10:]:
+            message = _fault(quotes, code, day, values[days == day], len(rows) > 3 + len(days) / 50)
+            events.append((day, Finding.on(quotes, day, code, "failed", message)))
+    keep = ~np.any(list(faults.values()), axis=0)
+    return days[keep], values[keep]
+
+
+def _fault(quotes: Quotes, code: str, day: int, values: Array, often: bool) -> str:
+    when = quotes.label(day)
+    if code == "unreadable":
+        return f"The value on {when} cannot be read. {quotes.remark or 'Mend or `exclude` it.'}"
+    if code == "conflict":
+        listed = " and ".join(f"{value:.12g}" for value in values[:3])
+        return f"{when} has conflicting values, {listed}. Mend the source, or `exclude` that date."
+    if quotes.kind == "simple_return":
+        return (
+            f"The return on {when} is {values[0]:.0%}, which has no logarithm. "
+            "Check `units`, or `exclude` that date."
+        )
+    if often:
+        cure = "If these are returns or yields, set `kind`; if 0 means no quote, set `missing`."
+    else:
+        cure = "If it is real, set `kind` to level; if not, `exclude` that date."
+    return f"The price on {when} is {values[0]:g}: not positive, so it has no log return. {cure}"
+
+
+def _without_fills(
+    quotes: Quotes, days: Array, values: Array, calendar: str | None, events: list[Event]
+) -> tuple[Array, Array]:
+    """Drop the copies that fill weekends, and an exchange's holidays. Crypto's weekends move."""
+    unchanged = np.zeros(len(days), dtype=bool)
+    np.equal(values[1:], values[:-1], out=unchanged[1:])
+    if quotes.kind in RETURN_KINDS:
+        unchanged |= values == 0
+    copied = days[unchanged]
+    if not len(copied) or (not calendar and calendars.weekdays(copied).max() < _SATURDAY):
+        return days, values
+    weekday = calendars.weekdays(days)
+    counts = np.bincount(weekday[1:], minlength=7)
+    copies = np.bincount(weekday[1:][unchanged[1:]], minlength=7)
+    midweek = copies[:4].sum() / max(counts[:4].sum(), 1)
+    filled = (counts > 0) & (copies >= max(0.9, (1 + midweek) / 2) * counts)
+    filled[:_FRIDAY] = False
+    filled[_FRIDAY] &= filled[_SATURDAY] and not filled[_SUNDAY]
+    drop = unchanged & filled[weekday]
+    if filled.any():
+        names = " and ".join(name for day, name in _DAY_NAMES.items() if filled[day])
+        note = Finding("filled", None, "ok", f"{names} are filled forward, and are left out.")
+        events.append((days[-1], note))
+    if calendar:
+        drop[unchanged] |= ~np.isin(days[unchanged], calendars.sessions(calendar, *days[[0, -1]]))
+    return days[~drop], values[~drop]
+
+
+def _adjusted(kind: str, days: Array, values: Array, rules: Rules) -> Array:
+    for day, ratio in zip(day_numbers(rules.adjust), rules.adjust.values(), strict=True):
+        if kind == "log_return":
+            values = np.where(days == day, values + np.log(ratio), values)
+        elif kind == "simple_return":
+            values = np.where(days == day, (1 + values) * ratio - 1, values)
+        elif len(days) and day <= days[-1]:
+            values = np.where(days < day, values / ratio, values)
+    return values
+
+
+def _holes(
+    quotes: Quotes, starts: Array, days: Array, spacing: int, rules: Rules, events: list[Event]
+) -> Array:
+    """Report the holes, and give the places of the returns that span them."""
+    longest = LONGEST_BRIDGE + 1 if spacing < 5 else 2.5 * spacing
+    holes = (days - starts > longest).nonzero()[0]
+    if not len(holes):
+        return holes
+    if quotes.dated and spacing < 5:
+        missed = calendars.trading_days_between(starts[holes], days[holes], days, rules.calendar)
+        holes = holes[missed > LONGEST_BRIDGE]
+    # A return that the source gives is its own day's, whatever came before it.
+    given = quotes.kind in RETURN_KINDS
+    accepted = day_numbers(rules.accept)
+    for start, day in zip(starts[holes].tolist(), days[holes].tolist(), strict=True):
+        message = f"There is no quote between {quotes.label(start)} and {quotes.label(day)}" + (
+            "." if given else ", so the return across that hole is dropped."
+        )
+        status = "ok" if day in accepted else "warning"
+        events.append((day, Finding.on(quotes, day, "hole", status, message)))
+    return holes[:0] if given else holes
+
+
+def _excluding(days: Array, returns: Array, excluded: list[int], kind: str) -> tuple[Array, Array]:
+    """The returns, and the places of those to drop.
+
+    A quote that the next one undoes is bridged like a missing day. After a lasting shift, such as
+    a split, a bridge would only move the jump to the next day, so the move is dropped instead.
+    """
+    wrong = np.flatnonzero(np.isin(days, excluded))
+    if kind in RETURN_KINDS or not len(wrong):
+        return returns, wrong
+    returns = returns.copy()
+    for run in np.split(wrong, np.flatnonzero(np.diff(wrong) > 1) + 1):
+        after = run[-1] + 1
+        bridge = returns[run[0] : after + 1].sum()
+        if (
+            after < len(returns)
+            and abs(bridge) <= abs(returns[after]) + np.abs(returns[run]).max() / 2
+        ):
+            returns[after] = bridge
+    return returns, wrong

@@ -1,0 +1,1 @@
+"""From a file, a glob or a query to tables whose cells are read strictly."""

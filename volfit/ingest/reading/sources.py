@@ -1,0 +1,178 @@
+"""From a path, a glob or a database URL to tables. A file's format is told by its content."""
+
+import glob
+import gzip
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from volfit.errors import InputError, SettingError, missing_extra, suggestion
+from volfit.ingest import limits
+from volfit.ingest.reading.database import run_query
+from volfit.ingest.reading.delimited import read_delimited
+from volfit.ingest.reading.table import Table, arrays_of
+from volfit.ingest.reading.workbook import read_workbook
+from volfit.options.reading import ReadOptions
+
+Source = str | os.PathLike[str]
+# A page of digits is too little evidence to choose among all the world's code pages.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_OLD_EXCEL, _ZIP, _GZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
+
+
+def read_table(source: Source, options: ReadOptions | None = None, **settings: Any) -> Table:
+    """One table from a CSV, TSV, Excel or Parquet file, or from a database URL and `query`.
+
+    Parameters
+    ----------
+    source : path or URL
+    options : ReadOptions, optional
+    **settings
+        Further reading options, by name.
+
+    Returns
+    -------
+    Table
+        Whose columns are read strictly, by `.numbers(name)`, `.dates(name)` or `.text(name)`.
+
+    Examples
+    --------
+    >>> from volfit.ingest import read_table
+    >>> "USD" in read_table("data/ecb_rates.csv").columns
+    True
+    """
+    tables = read_tables(source, (options or ReadOptions()).updated(**settings))
+    table = next(tables)
+    if next(tables, None) is not None:
+        raise InputError(f"{source} matches several files, and one table is needed here.")
+    return table
+
+
+def read_tables(source: Source, options: ReadOptions) -> Iterator[Table]:
+    if not isinstance(source, str | os.PathLike):
+        raise SettingError(f"The source must be a path or a URL; got a {type(source).__name__}.")
+    source = os.fspath(source)
+    if options.query:
+        yield _from_frame(run_query(source, options.query), "the query's result", options)
+    elif "://" in source:
+        raise SettingError("A database URL needs a `query`. Files are read from disk only.")
+    else:
+        for path, name in _files(source):
+            try:
+                with path.open("rb") as file:
+                    data = file.read() if path.is_file() else _contents(file, name)
+                table = _from_bytes(data, name, options)
+            except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise InputError(f"Cannot read {path}: {cause}.") from None
+            yield table
+
+
+def _files(source: str) -> list[tuple[Path, str]]:
+    """Each file, and its name as far as needed to tell it from the others."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for an unknown ~user)
+    if os.path.isdir(path):  # noqa: PTH112 (Path's raises for an overlong name)
+        raise InputError(f"{path} is a folder. Name a file, or several as in {path / '*.csv'}.")
+    if os.path.exists(path):  # noqa: PTH110
+        paths = [path]
+    else:
+        # A folder that exists is taken literally, even with brackets in its name.
+        root = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
+        matches = glob.iglob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+        # Excel leaves a ~$ lock file beside an open workbook.
+        paths = sorted(p for m in matches if (p := root / m).is_file() and p.name[:2] != "~$")
+        if not paths:
+            near = suggestion(path.name, glob.iglob("*", root_dir=root))  # noqa: PTH207
+            raise InputError(f"There is no file {source}.{near}")
+    limits.require_within(limits.FILES, len(paths), "files", source)
+    limits.require_within(limits.FILE_BYTES, sum(p.stat().st_size for p in paths), "bytes", source)
+    common = os.path.commonpath([p.parent for p in paths])
+    return [(p, p.relative_to(common).as_posix()) for p in paths]
+
+
+def _contents(file: io.BufferedIOBase, name: str) -> bytes:
+    """Read in pieces, as a pipe or a packed file does not say how large it is."""
+    contents = io.BytesIO()
+    while piece := file.read(1 << 24):
+        contents.write(piece)
+        limits.require_within(limits.FILE_BYTES, contents.tell(), "bytes", name)
+    return contents.getvalue()
+
+
+def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
+    if data.startswith(_GZIP):
+        data = _contents(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
+    if data.startswith(_ZIP):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        size = sum(member.file_size for member in archive.infolist())
+        limits.require_within(limits.FILE_BYTES, size, "bytes once unpacked", name)
+        members = [m for m in archive.namelist() if not m.endswith("/") and "__MACOSX" not in m]
+        if not {"[Content_Types].xml", "mimetype"} & set(members):
+            if len(members) != 1 or archive.getinfo(members[0]).flag_bits & 1:
+                raise InputError(f"{name} holds several files or needs a password. Unpack it.")
+            data = archive.read(members[0])
+    if data.startswith((_ZIP, _OLD_EXCEL)):
+        return read_workbook(data, name, options)
+    if options.sheet:
+        raise SettingError(f"sheet would go unused: {name} is not a workbook.")
+    if data.startswith(_PARQUET):
+        return _from_frame(_parquet(data, name), name, options)
+    encodings = [options.encoding] if options.encoding else _ENCODINGS
+    decoded = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
+    text = "\0" if decoded is None else str(decoded)
+    if "\0" in text:
+        raise InputError(
+            f"{name} is not a CSV, Excel or Parquet file, or it is damaged, "
+            "or its `encoding` is not the one given."
+        )
+    if (
+        text.lstrip()[:14]
+        .lower()
+        .startswith(("<!doctype", "<html", "<?xml", "<table", '{"', "[{", "{\n"))
+    ):
+        raise InputError(f"{name} holds HTML, XML or JSON, not a table. Did the download fail?")
+    table = read_delimited(text, name, options)
+    if decoded is not None and not options.encoding and decoded.encoding != "utf_8":
+        table.note(f"The text is {decoded.encoding.replace('_', '-')} (`encoding`).")
+    return table
+
+
+def _parquet(data: bytes, name: str) -> pd.DataFrame:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise missing_extra(f"Reading {name}", "parquet") from None
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        cells = file.metadata.num_rows * file.metadata.num_columns
+        limits.require_within(limits.CELLS, cells, "cells", name)
+        return file.read().to_pandas(date_as_object=False)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{name} cannot be read as Parquet: {error}") from None
+
+
+def _from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
+    limits.require_within(limits.SERIES, frame.shape[1], "columns", name)
+    if frame.empty:
+        raise InputError(f"{name} has no rows of data.")
+    headers = [" | ".join(map(str, h)) if isinstance(h, tuple) else str(h) for h in frame.columns]
+    if any(frame.index.names) or frame.index.dtype.kind != "i":
+        headers = [str(level or "") for level in frame.index.names] + headers
+        frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
+    frame = frame.set_axis(range(len(headers)), axis=1)
+    for column, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            zone = options.timezone or dtype.tz
+            frame[column] = frame[column].dt.tz_convert(zone).dt.tz_localize(None)
+        elif dtype == np.dtype(object):
+            frame[column] = frame[column].map(str, na_action="ignore")
+    return Table(name, headers, arrays_of(frame), np.arange(1, len(frame) + 1), options)

@@ -1,0 +1,68 @@
+"""A workbook's sheet of data. It has titles and footers as a CSV has, so it is read as one."""
+
+import csv
+import io
+from dataclasses import replace
+from typing import Any
+
+from volfit.errors import InputError, listing
+from volfit.ingest import limits
+from volfit.ingest.reading.delimited import read_delimited
+from volfit.ingest.reading.table import Table
+from volfit.options.reading import ReadOptions
+
+
+def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    merges = b"opendocument" not in data[:100]  # calamine knows them only in Excel's formats
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = workbook.sheet_names
+        if options.sheet:
+            names = [n for n in names if n.casefold() == options.sheet.casefold()]
+        sheets = [workbook.get_sheet_by_name(sheet, load_merged_cells=merges) for sheet in names]
+    except CalamineError as error:
+        raise InputError(f"{name} cannot be read as a workbook: {error}.") from None
+    if not sheets:
+        known = listing(workbook.sheet_names)
+        raise InputError(f"{name} has no sheet {options.sheet!r}; it has {known}.")
+    sheet = max(sheets, key=lambda sheet: sheet.height)
+    rivals = [other.name for other in sheets if 4 * other.height > sheet.height and other.width > 1]
+    if len(rivals) > 1:
+        raise InputError(f"{name} has data on the sheets {listing(rivals)}. Choose with `sheet`.")
+    cells = (sheet.total_height + 1) * (sheet.total_width + 1)
+    limits.require_within(limits.CELLS, cells, "cells", name)
+    rows = sheet.to_python(skip_empty_area=False)
+    if merges:
+        _unmerge(rows, sheet.merged_cell_ranges)
+    text = io.StringIO()
+    if sheet.width == 1 and all(isinstance(row[-1], str) for row in rows):  # a pasted CSV
+        text.writelines(f"{row[-1]}\n" for row in rows)
+    else:
+        csv.writer(text).writerows(map(_spell, row) for row in rows)
+        options = replace(options, separator=",")
+    table = read_delimited(text.getvalue(), name, options)
+    if len(sheets) > 1:
+        table.note(f"The data is on the sheet {sheet.name!r} (`sheet`).")
+    return table
+
+
+def _unmerge(rows: list[list[Any]], ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """Repeat a merged label, such as a long table's ticker, in each cell that it spans."""
+    for (top, left), (bottom, right) in ranges:
+        if top >= len(rows) or left >= len(rows[top]):
+            continue
+        label = rows[top][left]
+        if len(rows[top]) - rows[top].count("") < 2:  # a title
+            continue
+        width = len(rows[top][left : right + 1]) if isinstance(label, str) else 1
+        for row in rows[top : bottom + 1]:
+            row[left : left + width] = [label] * width
+
+
+def _spell(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    text = repr(cell).removesuffix(".0")
+    return text + "0" * (text[-4:-3] == ".")  # 1.2340 cannot be taken for thousands

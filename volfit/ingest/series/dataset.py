@@ -1,0 +1,210 @@
+"""A source's series: gathered from its tables, named, and put in date order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.errors import InputError, SettingError, listing, suggestion
+from volfit.ingest import limits
+from volfit.ingest.reading.dates import DAY
+from volfit.ingest.reading.sources import Source, read_tables
+from volfit.ingest.reading.table import lookup_key
+from volfit.ingest.series.extraction import Piece, extract
+from volfit.ingest.series.quotes import Quotes, last_of
+from volfit.ingest.series.units import divisors, kind_of
+from volfit.options.reading import RETURN_KINDS, ReadOptions
+
+
+@dataclass(frozen=True)
+class Dataset:
+    series: dict[str, Quotes]
+    inferred: tuple[str, ...]
+
+    @property
+    def last_date(self) -> date | None:
+        """The latest of any series; None without dates."""
+        return last_of(quotes for quotes in self.series.values() if quotes.dated)
+
+    @property
+    def last_day(self) -> int | None:
+        """The latest day number, where those stand in for dates."""
+        return last_of(quotes for quotes in self.series.values() if not quotes.dated)
+
+
+def load(source: Source, options: ReadOptions | None = None) -> Dataset:
+    """Read a file, a glob of files or a query. A fault in one series does not raise here.
+
+    Parameters
+    ----------
+    source : path or URL
+    options : ReadOptions, optional
+
+    Returns
+    -------
+    Dataset
+        `.series` has each series' `Quotes` by name, and `.inferred` what the reader worked
+        out.
+
+    Examples
+    --------
+    >>> from volfit.ingest import ReadOptions, load
+    >>> load("data/ecb_rates.csv", ReadOptions(kind="price")).series["USD"].kind
+    'price'
+    """
+    options = options or ReadOptions()
+    inferred: dict[str, None] = {}
+    note = inferred.setdefault
+    pieces: list[Piece] = []
+    columns: dict[str, None] = {}
+    for table in read_tables(source, options):
+        pieces += extract(table, options)
+        inferred |= dict.fromkeys(table.inferred)
+        columns |= dict.fromkeys(table.columns)
+    if len({piece.dated for piece in pieces}) > 1:
+        undated = next(piece.file for piece in pieces if not piece.dated)
+        raise InputError(f"{undated} has no dates, unlike the other files of {source}.")
+    pieces = _named(pieces, note)
+    known = list(dict.fromkeys([*(piece.name for piece in pieces), *columns]))
+    pieces, absent = _wanted(pieces, options.columns)
+    remarks = {
+        name: f"{source} has no series {name!r}; it has {listing(known)}."
+        + (suggestion(name, known) if i < 20 else "")
+        for i, name in enumerate(absent)
+    }
+    if not pieces:
+        raise InputError(remarks[absent[0]])
+    if options.name:
+        if len({piece.name for piece in pieces if not piece.choice.generic}) > 1 or len(
+            {piece.file for piece in pieces}
+        ) < len(pieces):
+            raise SettingError(f"name is for one series, and {source} has several. Set `columns`.")
+        pieces = [replace(piece, name=options.name) for piece in pieces]
+
+    kind = kind_of(pieces, options, note)
+    parts: dict[str, list[tuple[Piece, int]]] = defaultdict(list)
+    for piece, divisor in zip(pieces, divisors(pieces, kind, options, note), strict=True):
+        parts[piece.name].append((piece, divisor))
+    limits.require_within(limits.SERIES, len(parts), "series", str(source))
+    shared: dict[int, Array] = {}
+    series = {name: _quotes(name, kind, part, shared, note) for name, part in parts.items()}
+    nothing = next(iter(series.values())).dates[:0]
+    series |= {name: Quotes(name, kind, nothing, np.empty(0), remarks[name]) for name in absent}
+    return Dataset(series, tuple(inferred))
+
+
+def _stem(file: str) -> str:
+    return re.sub(r"(\.[A-Za-z]\w{1,6})(\.gz|\.zip)?$", "", file) or PurePosixPath(file).name
+
+
+def _named(pieces: list[Piece], note: Callable[[str], object]) -> list[Piece]:
+    """Where a header such as Close does not say whose series it is, the file's name does."""
+    several = len({piece.file for piece in pieces}) > 1
+    anonymous = [p for p in pieces if not p.name or (several and p.choice.generic)]
+    stems = {piece.file: _stem(piece.file) for piece in anonymous}
+    # spx_2023.csv and spx_2024.csv continue each other; 0005.csv and 0700.csv do not.
+    periods: dict[str, list[Piece]] = defaultdict(list)
+    for piece in anonymous:
+        periods[re.sub(r"[-_ ./]*(19|20)\d\d[-\d_qQ]*", "", stems[piece.file], count=1)].append(
+            piece
+        )
+    for name, group in periods.items():
+        spans = sorted({(p.times.min(), p.times.max()) for p in group if len(p.times)})
+        if len(spans) > 1 and all(a[1] <= b[0] for a, b in pairwise(spans)):
+            note("Files that continue each other are joined into one series.")
+            stems |= {piece.file: name or piece.choice.column for piece in group}
+    per_file: dict[str, int] = defaultdict(int)
+    for piece in anonymous:
+        per_file[piece.file] += 1
+    renamed = {
+        id(p): stems[p.file] + (f" {p.choice.column}" if per_file[p.file] > 1 else "")
+        for p in anonymous
+    }
+    return [replace(p, name=renamed[id(p)]) if id(p) in renamed else p for p in pieces]
+
+
+def _wanted(pieces: list[Piece], asked: tuple[str, ...]) -> tuple[list[Piece], list[str]]:
+    """The pieces that `columns` asks for, by column or by series, and the entries not found."""
+    if not asked:
+        return pieces, []
+    as_columns = {piece.choice.asked_as for piece in pieces}
+    as_series = {lookup_key(name): name for name in asked if name not in as_columns}
+    rank = {name: i for i, name in enumerate(asked)}
+    kept = []
+    for piece in pieces:
+        entry = as_series.get(lookup_key(piece.name))
+        if not entry and not (piece.choice.in_long_table and as_series):
+            entry = piece.choice.asked_as
+        if entry:
+            kept.append((rank[entry], piece))
+    found = {lookup_key(piece.name) for _, piece in kept}
+    kept.sort(key=lambda ranked: ranked[0])
+    return [piece for _, piece in kept], [n for key, n in as_series.items() if key not in found]
+
+
+def _quotes(
+    name: str,
+    kind: str,
+    parts: list[tuple[Piece, int]],
+    shared: dict[int, Array],
+    note: Callable[[str], object],
+) -> Quotes:
+    """`shared` keeps the days of each array of times, as a wide table's series have one."""
+    first = parts[0][0]
+    times, values = first.times, first.values
+    if len(parts) > 1 or parts[0][1] != 1:
+        values = np.concatenate([piece.values / divisor for piece, divisor in parts])
+    if len(parts) > 1:
+        times = np.concatenate([piece.times for piece, _ in parts])
+    if (days := shared.get(id(times))) is None:
+        seconds, unsorted = times.view(np.int64), values
+        days = seconds // DAY
+        if not (days[1:] > days[:-1]).all():
+            days, values = _in_order(seconds, values, kind, f"{first.file}: {name!r}", note)
+        days = days.view("M8[D]") if first.dated else days
+        if len(parts) == 1 and values is unsorted:
+            days.flags.writeable = False
+            shared[id(times)] = days
+    remark = next((piece.remark for piece, _ in reversed(parts) if piece.remark), "")
+    return Quotes(name, kind, days, values, remark)
+
+
+def _in_order(
+    seconds: Array, values: Array, kind: str, subject: str, note: Callable[[str], object]
+) -> tuple[Array, Array]:
+    """Oldest first, a repeated row once, and of a day's several times the last."""
+    steps = np.diff(seconds)
+    if (steps < 0).any():
+        newest_first = (steps <= 0).all()
+        note("Rows are newest first." if newest_first else "Rows are out of order, and are sorted.")
+    order = np.argsort(seconds, kind="stable") if steps.all() else np.lexsort((values, seconds))
+    seconds, values = seconds[order], values[order]
+    days = seconds // DAY
+    same_day = days[1:] == days[:-1]
+    if not same_day.any():
+        return days, values
+    if np.mean(same_day & (seconds[1:] > seconds[:-1])) > 0.4:
+        if kind in RETURN_KINDS:
+            raise InputError(f"{subject} has several returns a day. Give prices, or daily returns.")
+        note("There are several quotes a day, and each day's last is taken.")
+        last_times = seconds[np.searchsorted(days, days, "right") - 1]
+        days, values = days[seconds == last_times], values[seconds == last_times]
+    order = np.lexsort((values, days))
+    days, values = days[order], values[order]
+    repeated = (days[1:] == days[:-1]) & np.isclose(values[1:], values[:-1], rtol=1e-12, atol=0)
+    if repeated.any():
+        note("Rows that repeat a date and its value count once.")
+    keep = np.append(True, ~repeated)
+    days, values = days[keep], values[keep]
+    if len(days) > 20 and np.mean(days[1:] == days[:-1]) > 0.4:
+        raise InputError(
+            f"{subject} has several values for most dates. If the table is long, with a row for "
+            "each series and date, say which column names the series with `series_column`."
+        )
+    return days, values

@@ -1,0 +1,166 @@
+"""The series in one table, whether it is wide, long, or has its dates across the top."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.errors import InputError, listing
+from volfit.ingest import limits
+from volfit.ingest.reading import dates
+from volfit.ingest.reading.table import Table
+from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
+from volfit.ingest.series.selection import Choice, choose_columns
+from volfit.ingest.series.timeline import find_timeline
+from volfit.options.reading import ReadOptions
+
+_PERCENT = re.compile(r"%|\bpct\b|per ?cent|prozent", re.IGNORECASE)
+_WEAK_SYMBOL_WORDS = ("id", "code", "name")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One series' cells in one table: in the table's order, without the missing ones."""
+
+    name: str
+    file: str
+    choice: Choice
+    times: Array
+    dated: bool
+    values: Array
+    percent_signs: bool
+    percent_label: bool  # the header or the title speaks of percent
+    remark: str  # why a value is infinite
+
+
+def extract(table: Table, options: ReadOptions) -> list[Piece]:
+    table = _upright(table, options)
+    timeline = find_timeline(table, options)
+    first_times = next(iter(timeline.times.values()), np.array([], "M8[s]"))
+    symbols = _series_column(table, list(timeline.times), first_times, options)
+    choices = choose_columns(table, [c for c in timeline.times if c != symbols], options)
+    if not choices and not options.columns:
+        raise InputError(
+            f"{table.name} has no column of numbers to read; it has {listing(table.columns)}. "
+            "If it has, set `separator`, `header_row` or `missing`."
+        )
+    every_row = np.arange(len(table))
+    distinct_times = {id(times): times for times in timeline.times.values()}
+    has_undated_rows = any(np.isnat(times).any() for times in distinct_times.values())
+    titled_percent = bool(_PERCENT.search(table.title))
+
+    def piece(name: str, choice: Choice, values: Array, rows: Array) -> Piece:
+        times, remark = timeline.times[choice.column], ""
+        if len(rows) < len(table):
+            times, values = times[rows], values[rows]
+        if (has_undated_rows and np.isnat(times).any()) or (
+            rows is not every_row and np.isinf(values).any()
+        ):
+            times, values, remark = _without_total(table, choice.column, rows, times, values)
+        label = titled_percent or bool(_PERCENT.search(choice.column.replace("_", " ")))
+        signs = table.is_percent(choice.column)
+        return Piece(name, table.name, choice, times, timeline.dated, values, signs, label, remark)
+
+    pieces = []
+    if symbols:
+        choices = [choice for choice in choices if choice.asked_as] or choices
+        groups = _rows_by_series(table, symbols)
+        if len(choices) > 1 and len(groups) > 1 and not choices[0].asked_as:
+            raise InputError(
+                f"{table.name} has a row for each {symbols!r} and date. Say with `columns` "
+                f"(--column) which of {listing([c.column for c in choices])} holds the values."
+            )
+    for choice in choices:
+        values = table.numbers_or_infinity(choice.column)
+        if not symbols:
+            rows = every_row if np.isfinite(values).all() else np.flatnonzero(~np.isnan(values))
+            pieces.append(piece(choice.name, choice, values, rows))
+            continue
+        present = ~np.isnan(values)
+        within = Choice(choice.column, "", choice.kind, False, choice.asked_as, in_long_table=True)
+        for symbol, rows in groups.items():
+            name = symbol if len(choices) == 1 else f"{symbol} {choice.column}"
+            pieces.append(piece(name, within, values, rows[present[rows]]))
+    return pieces
+
+
+def _without_total(
+    table: Table, column: str, rows: Array, times: Array, values: Array
+) -> tuple[Array, Array, str]:
+    """The times and values that have a date, and what is wrong with the latest unreadable one."""
+    if (undated := np.isnat(times)).any():
+        if rows[undated][0] != len(table) - 1:
+            raise InputError(f"{table.where(rows[undated][0])}: there is a value but no date.")
+        table.note("The last row has no date, and is left out as a total.")
+        times, values, rows = times[:-1], values[:-1], rows[:-1]
+    if (bad := np.isinf(values)).any():
+        return times, values, table.why_unreadable(column, rows[bad][times[bad].argmax()])
+    return times, values, ""
+
+
+def _series_column(
+    table: Table, candidates: list[str], times: Array, options: ReadOptions
+) -> str | None:
+    """The column that says which series a row of a long table belongs to."""
+    if options.series_column:
+        return table.column(options.series_column)
+    when, distinct = pd.factorize(times.view(np.int64))
+    repeats = len(distinct) < 0.8 * np.count_nonzero(~np.isnat(times))
+    known = {word(column): column for column in candidates}
+    named = [known[w] for w in SYMBOL_WORDS if w in known]
+    if repeats:
+        named += [known[w] for w in _WEAK_SYMBOL_WORDS if w in known]
+    texts = [column for column in candidates if repeats and not table.holds_numbers(column)]
+    for column in named + texts:
+        numeric = table.holds_numbers(column)
+        if table.is_empty(column) or (
+            numeric and np.nansum(np.modf(table.numbers_or_infinity(column))[0])
+        ):
+            continue  # prices, under a ticker that reads like a word
+        symbols, which = table.labels(column)
+        if len(symbols) == 1:
+            fits = column in named and not repeats
+        elif repeats:
+            pairs = len(pd.unique(when * len(symbols) + which))
+            fits = pairs > (1.2 * len(distinct) if column in named else 0.9 * len(when))
+        else:
+            fits = not numeric
+        if fits:
+            table.note(f"{column!r} says which series a row belongs to (`series_column`).")
+            return column
+    return None
+
+
+def _rows_by_series(table: Table, column: str) -> dict[str, Array]:
+    symbols, which = table.labels(column)
+    limits.require_within(limits.SERIES, len(symbols), "series", table.name)
+    order = np.argsort(which, kind="stable")
+    groups = dict(zip(symbols, np.split(order, np.cumsum(np.bincount(which))[:-1]), strict=True))
+    if "" in groups:
+        raise InputError(f"{table.where(groups[''][0])}: {column!r} does not name the series.")
+    return groups
+
+
+def _upright(table: Table, options: ReadOptions) -> Table:
+    """A table with a row for each series and a column for each date, turned."""
+    last = table.columns[-3:]
+    if len(table.columns) < 4 or not all(map(dates.split_date, last)):
+        return table
+    days = [column for column in table.columns if dates.split_date(column)]
+    first = table.columns[0]
+    # Futures are headed Mar 24, Jun 24, beside a column of dates.
+    numbered = table.holds_numbers(first) and word(first) not in SYMBOL_WORDS
+    if first in days or numbered or table.holds_dates(first):
+        return table
+    names = table.text(first).tolist()
+    if options.series_column:
+        raise InputError(f"{table.name} has its dates across the top: leave out `series_column`.")
+    values = np.array([table.numbers(day) for day in days]).T
+    cells = [np.array(days, dtype=object), *values]
+    turned = Table(
+        table.name, ["date", *names], cells, np.ones(len(days), int), options, title=table.title
+    )
+    turned.inferred += [*table.inferred, "Each row is a series, with the dates across the top."]
+    return turned

@@ -1,0 +1,122 @@
+"""Which columns are series, what they are called, and what their headers say they hold."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from volfit.errors import listing
+from volfit.ingest.reading import vocabulary as words
+from volfit.ingest.reading.table import Table, lookup_key
+from volfit.ingest.reading.vocabulary import JOINER, split_header
+from volfit.options.reading import RETURN_KINDS, ReadOptions
+
+_GENERIC = ("value", "values", "obsvalue", "rate", "level", "index")
+
+
+@dataclass(frozen=True)
+class Choice:
+    column: str
+    name: str  # "" for a quote file's one series, which only the file names
+    kind: str | None
+    generic: bool  # the header would be the same for any series
+    asked_as: str | None = None  # the entry of `columns` that it answers
+    in_long_table: bool = False
+
+
+def choose_columns(table: Table, candidates: list[str], options: ReadOptions) -> list[Choice]:
+    """The columns asked for; and the usual ones, where something asked for is not a column."""
+    asked: list[Choice] = []
+    fields = defaultdict(list)
+    for column in candidates:
+        if JOINER in column:
+            fields[split_header(column)[1]].append(column)
+    allowed = set(candidates)
+    for name in options.columns:
+        found = table.find(name)
+        columns = [found] if found and found in allowed else fields[words.field_word(name)]
+        asked += [_choice(table, column, asked_as=name) for column in columns]
+    if asked and len({choice.asked_as for choice in asked}) == len(options.columns):
+        return asked
+    taken = {lookup_key(choice.name) for choice in asked}
+    usual = _usual(table, [c for c in candidates if table.holds_numbers(c)], options.kind)
+    if not options.columns:
+        chosen = {choice.column for choice in usual}
+        if left := [column for column in candidates if column not in chosen]:
+            used = listing([choice.column for choice in usual])
+            table.note(f"Read {used}, and not {listing(left)} (`columns`).")
+    return asked + [choice for choice in usual if lookup_key(choice.name) not in taken]
+
+
+def _choice(
+    table: Table, column: str, name: str | None = None, asked_as: str | None = None
+) -> Choice:
+    owner, field = split_header(column)
+    if name is None:
+        name = owner if JOINER in column else column
+    if field in words.PRICE_FIELDS:
+        kind: str | None = "price"
+    else:
+        kind = "level" if field in words.LEVEL_FIELDS else words.RETURN_FIELDS.get(field or "")
+    generic = not owner or column in table.unnamed or words.word(column) in _GENERIC
+    return Choice(column, name, kind, generic, asked_as)
+
+
+def _usual(table: Table, columns: list[str], kind: str | None) -> list[Choice]:
+    """One series for each owner's open, high, low and close, and one for each other column."""
+    volumes = _volumes(columns)
+    with_volume = {split_header(column)[0] for column in volumes} - {""}
+    columns = [column for column in columns if column not in volumes] or columns
+    groups: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for column in columns:
+        owner, field = split_header(column)
+        groups[owner if field else column][column] = field
+    if observations := [c for c in columns if words.word(c) == "obsvalue"]:
+        return [_choice(table, observations[0])]  # SDMX, whose other numbers are attributes
+    bare = groups.get("", {})
+    if _is_quote(set(bare.values())) and (best := _best(table, bare, kind)):
+        return [_choice(table, best, name="")]
+    others = [c for c in columns if c not in bare]
+    if bare and not all(map(table.is_empty, others)):
+        # Among other names, LOW and NAV are tickers.
+        del groups[""]
+        groups |= {column: {column: None} for column in bare}
+    elif bare:
+        groups = {"": bare}
+    choices = {}
+    for owner, fields in groups.items():
+        if (len(fields) > 1 or owner in with_volume) and (best := _best(table, fields, kind)):
+            choices[best] = _choice(table, best, name=owner)
+        else:
+            choices |= {c: _choice(table, c, name=c if len(fields) > 1 else None) for c in fields}
+    return [choices[column] for column in columns if column in choices]
+
+
+def _volumes(columns: list[str]) -> set[str]:
+    """The volumes and dividends. With no price beside it, High Dividend is a fund."""
+    split = {column: split_header(column) for column in columns}
+    priced = {owner for owner, field in split.values() if field in words.PRICE_FIELDS}
+    return {
+        column
+        for column, (owner, field) in split.items()
+        if field in words.VOLUMES
+        or (field in words.DIVIDENDS and (not owner or {owner, ""} & priced))
+    }
+
+
+def _is_quote(fields: set[str | None]) -> bool:
+    """Whether these are one security's fields, beyond what tickers could spell by chance."""
+    closes = fields & set(words.PRICE_FIELDS) - {"nav", "last"}
+    if (words.ADJUSTED_CLOSE in closes and len(closes) > 1) or {"prc", "ret"} <= fields:
+        return True
+    return bool((fields & words.HIGHS and fields & words.LOWS) or (fields & words.OPENS and closes))
+
+
+def _best(table: Table, fields: dict[str, str | None], kind: str | None) -> str | None:
+    returns = sorted(words.RETURN_FIELDS, key=lambda field: words.RETURN_FIELDS[field] != kind)
+    if kind in RETURN_KINDS:
+        ranking = [*returns, "change", *words.PRICE_FIELDS]
+    elif kind == "level":
+        ranking = [*words.LEVEL_FIELDS, *words.PRICE_FIELDS]
+    else:
+        ranking = [*words.PRICE_FIELDS, *returns]
+    ranked = {c: ranking.index(field) for c, field in fields.items() if field and field in ranking}
+    return min(ranked, key=lambda column: (table.is_empty(column), ranked[column]), default=None)

@@ -1,0 +1,93 @@
+"""What the numbers are: their kind, from the header alone, and for returns their units."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from volfit.errors import InputError, SettingError, listing
+from volfit.ingest.series.extraction import Piece
+from volfit.options.reading import RETURN_KINDS, ReadOptions
+
+# The median size of a day's return is mostly 0.002 to 0.02, or 0.2 to 2 in percent. Between them,
+# crypto in decimals meets short bonds in percent.
+_SURELY_DECIMAL, _LARGEST_DECIMAL, _SURELY_PERCENT = 0.02, 0.04, 0.15
+_FASTEST_GROWTH = 0.003  # a day, in decimals: doubling every year
+
+
+def kind_of(pieces: list[Piece], options: ReadOptions, note: Callable[[str], None]) -> str:
+    """Never from the values: yields look like prices, and log returns like simple ones."""
+    if options.kind:
+        return options.kind
+    kinds = {piece.choice.kind for piece in pieces}
+    columns = listing(list(dict.fromkeys(piece.choice.column for piece in pieces)))
+    if len(kinds) > 1 or (kind := kinds.pop()) is None:
+        raise InputError(
+            f"{pieces[0].file}: the header does not say what kind of numbers {columns} hold. "
+            "Set `kind` (--kind) to price, log_return, simple_return, or level for yields and "
+            "spreads."
+        )
+    if kind == "price" and any(piece.percent_signs for piece in pieces):
+        raise InputError(
+            f"{pieces[0].file}: {columns} reads like a price but has percent signs. "
+            "Set `kind` (--kind): level for yields and spreads."
+        )
+    if kind == "price" and options.units:
+        raise SettingError(f"units is for returns, and {columns} holds prices. Set `kind` if not.")
+    note(f"The kind is {kind}, from the header (`kind`).")
+    return kind
+
+
+def divisors(
+    pieces: list[Piece], kind: str, options: ReadOptions, note: Callable[[str], None]
+) -> list[int]:
+    """What to divide each piece by to have decimal returns."""
+    if kind not in RETURN_KINDS:
+        return [1] * len(pieces)
+    unsigned = [piece for piece in pieces if not piece.percent_signs]
+    if len(unsigned) < len(pieces):
+        if options.units == "decimal":
+            raise InputError(f"{pieces[0].file} has percent signs, but `units` is decimal.")
+        note("Returns with percent signs are in percent.")
+    units = options.units or _units(unsigned, note)
+    return [100 if piece.percent_signs or units == "percent" else 1 for piece in pieces]
+
+
+def _units(pieces: list[Piece], note: Callable[[str], None]) -> str:
+    moves: dict[tuple[str, str], list[np.ndarray]] = {}
+    for piece in pieces:
+        sample = piece.values[:: len(piece.values) // 250 + 1]
+        moves.setdefault((piece.name, piece.file * piece.choice.generic), []).append(sample)
+    samples = [np.concatenate(parts) for parts in moves.values()]
+    samples = [sample[np.isfinite(sample) & (sample != 0)] for sample in samples]
+    samples = [sample for sample in samples if len(sample)]
+    if not samples:
+        return "decimal"
+    sizes = np.array([np.sort(np.abs(sample))[len(sample) // 2] for sample in samples])
+    size, labelled = np.median(sizes), any(piece.percent_label for piece in pieces)
+    # A spreadsheet keeps decimals under a header that says %, so the label alone is no proof.
+    if size > (_LARGEST_DECIMAL if labelled else _SURELY_PERCENT) and (
+        labelled or sizes.min() > _LARGEST_DECIMAL
+    ):
+        units = "percent"
+    elif (
+        size < _SURELY_DECIMAL
+        and sizes.max() < _SURELY_PERCENT
+        and not (labelled or all(map(_like_quiet_percent, samples)))
+    ):
+        units = "decimal"
+    else:
+        span = f"{size:.2g}" if len(sizes) == 1 else f"{sizes.min():.2g} to {sizes.max():.2g}"
+        raise InputError(
+            f"{pieces[0].file}: the returns could be in percent or decimal; a typical one is "
+            f"{span}. Set `units` (--units) to percent or decimal."
+        )
+    note(f"Returns are {units}, as a typical one is {size:.2g} (`units`).")
+    return units
+
+
+def _like_quiet_percent(sample: np.ndarray) -> bool:
+    """Rounded as nobody rounds decimals, or earning steadily what no asset does in decimals."""
+    if len(sample) < 30:
+        return False
+    surely_earned = sample.mean() - 3 * sample.std() / np.sqrt(len(sample))
+    return bool(surely_earned > _FASTEST_GROWTH or (sample == sample.round(3)).all())

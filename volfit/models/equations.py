@@ -1,0 +1,227 @@
+"""A mean, a volatility equation and a distribution joined into one day-to-day process.
+
+    return = mu + sum(ar return) + sum(ma e) + regressors + kappa * volatility + e
+    e = volatility * z
+
+The methods are formulas, so the likelihood, filtering, simulation and forecasts all share them.
+They work on returns divided by their own standard deviation; `rescale` converts the parameters.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
+
+import numpy as np
+
+from volfit.distributions import Distribution
+from volfit.errors import SettingError, suggestion
+from volfit.kernels.formula import Value
+from volfit.models.base import Average, News, Past, Volatility
+from volfit.parameters import Parameter, Theta
+
+State = dict[str, Value]  # what a day knows of the days before it
+
+MOST_PARAMETERS = 60
+TARGET = "target"  # under variance targeting, the long-run variance that stands in for omega
+LARGE_SHOCK = 10.0  # in volatilities
+
+
+def regressor_names(in_mean: int, in_variance: int) -> list[str]:
+    """Their coefficients go by position, so that one kernel serves any regressors."""
+    return [f"mean[{i}]" for i in range(in_mean)] + [f"variance[{i}]" for i in range(in_variance)]
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A model's structure: everything about it but the values of its settings."""
+
+    volatility: Volatility
+    shocks: Distribution
+    intercept: bool = True
+    ar: int = 0
+    ma: int = 0
+    in_mean: str | None = None
+    mean_regressors: int = 0
+    variance_regressors: int = 0
+    presample: str = "backcast"
+    targeting: bool = False
+    fixed: tuple[str, ...] = ()
+
+    def check(self) -> None:
+        names = [parameter.name for parameter in self.parameters]
+        if len(names) > MOST_PARAMETERS:
+            raise SettingError(
+                f"The model has {len(names)} parameters; the limit is {MOST_PARAMETERS}."
+            )
+        for name in self.fixed:
+            if name not in names:
+                raise SettingError(
+                    f"fixed names {name!r}, but the parameters are {', '.join(names)}."
+                    + suggestion(name, names)
+                )
+        if self.targeting:
+            if not self.has_closed_form or len(self.volatility.carried) > 1:
+                raise SettingError("variance_targeting needs vol arch, garch, gjr or ngarch.")
+            if self.variance_regressors:
+                raise SettingError(
+                    "variance_targeting cannot be combined with variance regressors."
+                )
+            if "omega" in self.fixed:
+                raise SettingError("variance_targeting sets omega, so omega cannot also be fixed.")
+
+    @cached_property
+    def mean_parameters(self) -> tuple[Parameter, ...]:
+        def lags(name: str, order: int) -> list[Parameter]:
+            # The widest that each coefficient can be while no root is inside the unit circle.
+            limits = [0.9999 * comb(order, lag) for lag in range(1, order + 1)]
+            return [Parameter(f"{name}{i}", -limit, limit) for i, limit in enumerate(limits, 1)]
+
+        return (
+            *([Parameter("mu")] if self.intercept else []),
+            *lags("ar", self.ar),
+            *lags("ma", self.ma),
+            *[Parameter(name) for name in self.regressor_names[: self.mean_regressors]],
+            *([Parameter("kappa")] if self.in_mean else []),
+        )
+
+    @cached_property
+    def regressor_names(self) -> list[str]:
+        return regressor_names(self.mean_regressors, self.variance_regressors)
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        lowest = -np.inf if self.volatility.logarithmic else 0.0
+        in_variance = [Parameter(n, lowest) for n in self.regressor_names[self.mean_regressors :]]
+        own = self.volatility.parameters()
+        return (*self.mean_parameters, *own, *in_variance, *self.shocks.parameters)
+
+    @cached_property
+    def derived(self) -> tuple[str, ...]:
+        return (*self.volatility.derived(self.any_theta), *(["omega"] if self.targeting else []))
+
+    @cached_property
+    def free(self) -> tuple[Parameter, ...]:
+        """The coordinates of the search. The target is one, held at the sample variance."""
+        estimated = (p for p in self.parameters if p.name not in (*self.fixed, *self.derived))
+        return (*estimated, *([Parameter(TARGET, 1, 1)] if self.targeting else []))
+
+    @cached_property
+    def has_closed_form(self) -> bool:
+        return self.volatility.expected_news(self.any_theta, self.shocks, 1.0) is not None
+
+    @property
+    def any_theta(self) -> Theta:
+        shape = self.shocks.starts(np.linspace(-1, 1, 9))
+        return Theta(**self.volatility.start(0.1, 0.8), **shape)
+
+    def theta(self, x: Sequence[Value], given: Mapping[str, Value]) -> Theta:
+        """All parameters, from the search's coordinates and the constants of a sample."""
+        values = {p.name: 1 / v if p.reciprocal else v for p, v in zip(self.free, x, strict=True)}
+        if self.fixed:
+            values |= {name: given[name] for name in self.fixed}
+            inverse = {name: 1 / given[name] for name in self.unit_names}
+            scaled = self.rescale(Theta(**values), inverse)
+            values |= {name: scaled[name] for name in self.fixed}
+        values |= self.volatility.derived(Theta(**values))
+        if self.targeting:
+            values["omega"] = values[TARGET] * (1 - self.persistence(Theta(**values)))
+        return Theta(**values)
+
+    @cached_property
+    def unit_names(self) -> list[str]:
+        """The constants that the returns and each regressor were divided by."""
+        return ["scale", *(f"scale of {name}" for name in self.regressor_names)]
+
+    def rescale(self, theta: Theta, units: Mapping[str, Value]) -> dict[str, Value]:
+        """The parameters for returns and regressors multiplied by these units."""
+        scale, values = units["scale"], vars(theta) | self.volatility.rescale(theta, units["scale"])
+        if self.intercept:
+            values["mu"] = theta.mu * scale
+        if TARGET in values:
+            values[TARGET] = values[TARGET] * scale**2
+        if self.in_mean == "variance":
+            values["kappa"] = theta.kappa / scale
+        level_unit = 1.0 if self.volatility.logarithmic else self.volatility.level(theta, scale)
+        for i, name in enumerate(self.regressor_names):
+            unit = scale if i < self.mean_regressors else level_unit
+            values[name] = values[name] * unit / units[f"scale of {name}"]
+        return values
+
+    def persistence(self, theta: Theta) -> Value:
+        return self.volatility.persistence(theta, self.shocks)
+
+    def constraints(self, theta: Theta, cap: Value) -> dict[str, Value]:
+        found = self.volatility.constraints(theta)
+        if not self.volatility.integrated:
+            # A targeted omega must stay positive.
+            found["persistence"] = cap - self.persistence(theta) - 1e-8 * self.targeting
+        needed, limit = self.volatility.moment_needed(theta), self.shocks.moment_limit(theta)
+        if needed is not None and limit is not None:
+            found["the margin by which the shocks' moment is finite"] = limit - needed - 0.05
+        return found
+
+    def level(self, theta: Theta, state: State, regressors: Iterable[Value]) -> Value:
+        pairs = list(zip(self.regressor_names, regressors, strict=True))[self.mean_regressors :]
+        return sum((getattr(theta, name) * x for name, x in pairs), state["level"])
+
+    def mean(
+        self, theta: Theta, state: State, regressors: Iterable[Value], volatility: Value
+    ) -> Value:
+        # A lag's state has the name of its coefficient.
+        factors = {"mu": 1.0, **state, **dict(zip(self.regressor_names, regressors, strict=True))}
+        factors["kappa"] = volatility**2 if self.in_mean == "variance" else volatility
+        return sum((getattr(theta, p.name) * factors[p.name] for p in self.mean_parameters), 0.0)
+
+    def advance(self, theta: Theta, state: State, y: Value, e: Value, level: Value) -> State:
+        """Tomorrow's state, after a day with return y and residual e."""
+        news = self.volatility.news(theta, e, level)
+        return self.advance_mean(state, y, e) | self.advance_level(theta, state, level, news)
+
+    def advance_mean(self, state: State, y: Value, e: Value) -> State:
+        return {
+            f"{name}{lag + 1}": state[f"{name}{lag}"] if lag else today
+            for name, order, today in (("ar", self.ar, y), ("ma", self.ma, e))
+            for lag in range(order)
+        }
+
+    def advance_level(self, theta: Theta, state: State, level: Value, news: News) -> State:
+        today = {name: state[name] for name in self.volatility.carried} | {"level": level} | news
+        earlier = range(1, self._depth)
+        return self._roll(
+            theta,
+            {name: [now, *(state[f"{name}.{i}"] for i in earlier)] for name, now in today.items()},
+        )
+
+    def _roll(self, theta: Theta, past: dict[str, list[Value]]) -> State:
+        following = self.volatility.recursion(theta, Past(**past))
+        lags = {f"{n}.{i}": past[n][i - 1] for n in past for i in range(1, self._depth)}
+        return (following if isinstance(following, dict) else {"level": following}) | lags
+
+    @property
+    def _depth(self) -> int:
+        return max(self.volatility.p, self.volatility.o, self.volatility.q)
+
+    def after_steady(self, theta: Theta, level: Value, news: News) -> State:
+        """The variance's state after days that all had this level and news."""
+        steady = dict.fromkeys(self.volatility.carried, level) | news
+        return self._roll(theta, {name: [value] * self._depth for name, value in steady.items()})
+
+    def first_mean_state(self, given: Mapping[str, Value]) -> State:
+        lagged_returns = {f"ar{lag}": given[f"return {-lag}"] for lag in range(1, self.ar + 1)}
+        return lagged_returns | {f"ma{lag}": 0.0 for lag in range(1, self.ma + 1)}
+
+    def first_state(self, theta: Theta, given: Mapping[str, Value], average: Average) -> State:
+        if self.presample == "backcast":
+            level = self.volatility.level(theta, given["backcast"])
+            news = self.volatility.backcast_news(theta, level)
+        else:
+            level = self.volatility.level(theta, np.sqrt(average(lambda e: e**2)))
+            news = self.volatility.sample_news(theta, level, average)
+        return self.first_mean_state(given) | self.after_steady(theta, level, news)
+
+    def volatility_after(self, theta: Theta, shock: Value, volatility: Value = 1.0) -> Value:
+        """The news-impact curve: the next volatility, had every lag seen this residual."""
+        level = self.volatility.level(theta, volatility)
+        news = self.volatility.news(theta, shock, level)
+        return self.volatility.volatility(theta, self.after_steady(theta, level, news)["level"])

@@ -1,0 +1,43 @@
+"""Which days a backtest forecasts, and from which days before them."""
+
+from dataclasses import dataclass
+
+from volfit.errors import SettingError
+from volfit.options.declaring import Options, option, true_or_false, whole
+
+FEWEST_DAYS = 10  # that the tests are run on
+
+
+@dataclass(frozen=True)
+class Design(Options):
+    window: int = option(1000, "The returns in each fit, or in the first if expanding.", whole())
+    refit_every: int = option(1, "Days between refits.", whole())
+    expanding: bool = option(False, "Fit all the earlier days.", true_or_false)
+    days: int | None = option(None, "Forecast only the last so many days.", whole(FEWEST_DAYS))
+    min_window: int | None = option(None, "Let a window grow from so many returns.", whole())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_window and (self.expanding or self.min_window > self.window):
+            raise SettingError("min_window must be at most window, and not used with expanding.")
+
+    @property
+    def shortest(self) -> int:
+        return self.min_window or self.window
+
+    def first_day(self, size: int) -> int:
+        """The place of the first day forecast, in a series of this size."""
+        return max(self.shortest, size - (self.days or size))
+
+    def start(self, day: int) -> int:
+        """Where the window that forecasts this day begins."""
+        return 0 if self.expanding else max(day - self.window, 0)
+
+    def __str__(self) -> str:
+        past = f"the {self.window:,} days before it"
+        if self.expanding:
+            past = f"all the days before it ({self.window:,} or more)"
+        elif self.shortest < self.window:
+            past += f" (or as few as {self.shortest:,}, where history is short)"
+        refits = "daily" if self.refit_every == 1 else f"every {self.refit_every:,} days"
+        return f"Each day is forecast from {past}, with the model refitted {refits}."

@@ -1,0 +1,64 @@
+"""What is fitted, on which days, and how."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from volfit.options.declaring import (
+    Options,
+    fraction,
+    number,
+    one_of,
+    option,
+    share,
+    shown,
+    true_or_false,
+    whole,
+)
+
+CRITERIA = ("bic", "aic")
+ERROR_KINDS = ("sandwich", "hessian", "opg", "bollerslev_wooldridge", "newey_west")
+TRANSFORMS = ("value", "squared_value", "return", "squared_return")  # of a regressor
+FEWEST_DAYS = 50  # that any model is fitted to
+RISKMETRICS_DECAY = 0.94
+_order = whole(0, 30)
+
+
+def _decay(value: Any) -> float | str:
+    try:
+        return value if value == "estimate" else fraction(float(value))
+    except (TypeError, ValueError):
+        raise ValueError(f"must be 'estimate' or from 0.5 to 1; got {shown(value)}.") from None
+
+
+@dataclass(frozen=True)
+class ModelOptions(Options):
+    """`volfit.Model` checks these against the registries, and against each other."""
+
+    vol: str = option("garch", "The volatility equation, such as garch, gjr, egarch or ewma.")
+    dist: str = option("normal", "The distribution of the shocks, such as normal, t or skewt.")
+    mean: str = option("constant", "constant, zero or arma.", one_of(("constant", "zero", "arma")))
+    p: int | None = option(None, "Lags of the shock.", _order)
+    o: int | None = option(None, "Lags of its asymmetric part.", _order)
+    q: int | None = option(None, "Lags of the variance.", _order)
+    ar: int | None = option(None, "Autoregressive lags of an arma mean.", _order)
+    ma: int | None = option(None, "Moving-average lags of an arma mean.", _order)
+    in_mean: str | None = option(
+        None, "Adds the volatility or variance to the mean.", one_of(("volatility", "variance"))
+    )
+    decay: float | str | None = option(None, "EWMA's: a number, or 'estimate'.", _decay)
+    presample: str = option(
+        "backcast", "backcast (arch's rule) or sample.", one_of(("backcast", "sample"))
+    )
+    variance_targeting: bool = option(False, "Set omega from the sample variance.", true_or_false)
+    fixed: Mapping[str, float] = option({}, "Parameters to hold, such as nu=6.", number())
+    max_persistence: float | None = option(None, "A cap, such as 0.995.", fraction, read=share)
+
+
+@dataclass(frozen=True)
+class FitOptions(Options):
+    window: int = option(2500, "The latest returns to fit on.", whole(FEWEST_DAYS, 1_000_000))
+    std_errors: str = option(
+        "sandwich", f"{', '.join(ERROR_KINDS)}.", one_of(ERROR_KINDS), flag="--errors"
+    )
+    criterion: str = option("bic", "To choose among models by: bic or aic.", one_of(CRITERIA))

@@ -1,0 +1,150 @@
+"""The backtest of a config: every series as a run would assess it, over workers."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from volfit.assessment.assess import assess, explained
+from volfit.assessment.jobs import Job, Plan
+from volfit.assessment.windows import checked_window, regressors_of
+from volfit.backtesting import Evidence, SeriesBacktest
+from volfit.backtesting.entry import comparisons
+from volfit.backtesting.verdict import Published
+from volfit.config import Config, load_config
+from volfit.errors import InputError, SettingError
+from volfit.fitting.selection import labelled
+from volfit.options.backtest import Design
+from volfit.pipeline.daily import ConfigLike, DateLike, config_work, versions
+from volfit.pipeline.workers import open_workers
+from volfit.risk import RiskSpec
+
+_MOST_REASONS = 5
+
+log = logging.getLogger(__name__)
+
+
+def validate(
+    config: ConfigLike,
+    as_of: DateLike | None = None,
+    series: Sequence[str] = (),
+    days: int | None = None,
+    workers: int | None = None,
+    *,
+    keep: Callable[[SeriesBacktest], SeriesBacktest] = lambda whole: whole,
+) -> Evidence:
+    """Backtest what a config's run publishes, as `volfit backtest` does, and write nothing.
+
+    Parameters
+    ----------
+    config : path
+    as_of : date or str, optional
+        The last day. Default: the data's last.
+    series : sequence of str, optional
+        Default: all.
+    days : int, optional
+        Forecast only the last so many days.
+    workers : int, optional
+        Processes to fit on. Default: the config's.
+    keep : callable, optional
+        Gets each series' result as soon as it is ready, and returns what to hold of it.
+
+    Returns
+    -------
+    Evidence
+        `.table` has a row for each series and side, and `.series` the backtests behind them.
+
+    Examples
+    --------
+    >>> found = volfit.validate("configs/desk.yaml", series=["USD"], days=250)
+    >>> found.design.window, int(found.table.at[0, "days"])
+    (2500, 250)
+    """
+    config = load_config(config)
+    design, count = config.design(days), config.worker_count(workers)
+    if not config.data:
+        raise SettingError(f"{config.path} has no `data`, so there is nothing to backtest.")
+    work = config_work(config.model_copy(update={"default_rates": ()}), as_of)
+    work, plan = work.only([series] if isinstance(series, str) else series), work.plan
+    log.info("Backtesting %s series. %s", f"{len(work.jobs):,}", design)
+    task = partial(_backtests, plan, design, config.fallback.days)
+    with open_workers(count, config.expanded("scheduler") or None) as pool:
+        finished = pool.each(task, work.jobs, 1, _failed, "Backtested")
+        results = [keep(result) for result in _in_order(finished, work.jobs)]
+    results += [SeriesBacktest(name, "failed", why) for name, why in work.unread.items()]
+    if all(result.status == "failed" for result in results):
+        reasons = (f"\n  {result.name}: {result.reason}" for result in results[:_MOST_REASONS])
+        raise InputError(f"No series could be backtested.{''.join(reasons)}")
+    return Evidence(
+        config.name,
+        plan.as_of,
+        plan.risk.level,
+        plan.risk.es_level,
+        tuple(results),
+        design,
+        plan.risk.method,
+        sources={source.source: source.inferred for source in work.sources},
+        notes=(*work.notes, *_design_notes(config, design)),
+        versions=versions(),
+        config=config.record(),
+    )
+
+
+def _design_notes(config: Config, design: Design) -> Iterator[str]:
+    """Where what is tested is not quite what the daily run does."""
+    if design.expanding or design.window != config.model.window:
+        yield (
+            f"The daily run fits on up to {config.model.window:,} days, which is not this "
+            "backtest's window. Without a window in the `backtest` section they are the same."
+        )
+    if len(config.model.models()) > 1:
+        yield (
+            "Each series is judged on the candidate that a run for this date would choose. Its "
+            "parameters are always out of sample, but that choice has seen the latest days."
+        )
+
+
+def _in_order(results: Iterator[SeriesBacktest], jobs: Sequence[Job]) -> Iterator[SeriesBacktest]:
+    """In the order of the jobs, whatever the order in which they finish."""
+    waiting, names = {}, [job.quotes.name for job in reversed(jobs)]
+    for result in results:
+        waiting[result.name] = result
+        while names and names[-1] in waiting:
+            yield waiting.pop(names.pop())
+
+
+def _backtests(
+    plan: Plan, design: Design, last_good_days: int, jobs: Sequence[Job]
+) -> list[SeriesBacktest]:
+    (job,) = jobs
+    (assessment,) = assess(plan, jobs)
+    result = assessment.result
+    today = Published(result.status, result.reason, result.volatility, result.var, result.es)
+    if result.status == "failed":
+        return [replace(_failed(job, result.reason), findings=result.findings, published=today)]
+    in_use = result.estimate.label if result.estimate else plan.models[0].label
+    try:
+        return [_backtest(plan, design, last_good_days, job, in_use, today)]
+    except Exception as error:
+        return [replace(_failed(job, explained(error, job)), published=today)]
+
+
+def _failed(job: Job, reason: str) -> SeriesBacktest:
+    return SeriesBacktest(job.quotes.name, "failed", reason, job.quotes.kind)
+
+
+def _backtest(
+    plan: Plan, design: Design, last_good_days: int, job: Job, in_use: str, today: Published
+) -> SeriesBacktest:
+    span = design.window + design.days if design.days and not design.expanding else None
+    checked = checked_window(job.quotes, plan.as_of, replace(job.recipe, window=span))
+    if checked.status == "failed":
+        return replace(_failed(job, checked.reason), findings=checked.findings, published=today)
+    models = sorted(plan.models, key=lambda model: model.label != in_use)
+    candidates = labelled(models, *regressors_of(job.recipe.regressors, plan.regressors).values())
+    risk = plan.risk
+    specs = [RiskSpec(risk.level, risk.es_level, 1, side, risk.method) for side in job.sides(risk)]
+    found = comparisons(checked.returns, candidates, design, specs, last_good_days)
+    if why := found[0].failures.get(in_use):
+        raise InputError(why)
+    return SeriesBacktest.of(job.quotes.name, job.quotes.kind, checked.findings, found, today)

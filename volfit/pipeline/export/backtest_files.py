@@ -1,0 +1,102 @@
+"""A backtest's files. All are written aside before any replaces an earlier backtest's.
+
+A large book's daily forecasts run to gigabytes, so each series' go to disk as soon as they exist,
+and only those that the report may draw stay in memory.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
+
+import pandas as pd
+
+from volfit.backtesting import Evidence, SeriesBacktest
+from volfit.errors import VolfitError
+from volfit.pipeline.export.files import spreadsheet_cell
+from volfit.report.backtest import may_be_charted, render_backtest
+
+
+class _Csv:
+    """Tables one under another, each behind its key and in the first one's columns."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self._columns: list[str] = []
+
+    def add(self, table: pd.DataFrame, **key: str) -> None:
+        is_first, self._columns = not self._columns, self._columns or [*key, *table.columns]
+        texts = {
+            name: table[name].map(spreadsheet_cell)
+            for name in table.select_dtypes(["object", "string"])
+        }
+        table = table.assign(**texts, **{name: spreadsheet_cell(key[name]) for name in key})
+        rows = table.reindex(columns=self._columns)
+        self.file.write(rows.to_csv(header=is_first, index=False, lineterminator="\r\n").encode())
+        self.file.flush()  # a full disk must show now, not when the file closes
+
+
+class BacktestFiles:
+    """Give it each series in order, and then the validation."""
+
+    def __init__(self, place: Path, tests: IO[bytes], forecasts: IO[bytes]) -> None:
+        self._place, self._tests, self._forecasts = place, _Csv(tests), _Csv(forecasts)
+        self._statuses = Counter[str]()
+
+    def add(self, series: SeriesBacktest) -> SeriesBacktest:
+        """Write its rows, and return what `publish` still needs of it."""
+        with _writing(self._place):
+            for side, comparison in series.comparisons.items():
+                for label, backtest in comparison.backtests.items():
+                    key = {"series": series.name, "side": side, "model": label}
+                    self._tests.add(backtest.tests.reset_index(), **key)
+                    self._forecasts.add(backtest.forecasts.rename_axis("date").reset_index(), **key)
+        kept = series.without_forecasts(keep_main=may_be_charted(series.status, self._statuses))
+        self._statuses[series.status] += 1
+        return kept
+
+    def publish(self, validation: Evidence, folder: Path) -> None:
+        with _writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=folder, prefix=".staging") as name:
+                self._write(validation, staging := Path(name))
+                for path in sorted(staging.iterdir()):
+                    path.replace(folder / path.name)
+
+    def _write(self, validation: Evidence, folder: Path) -> None:
+        with (folder / "summary.csv").open("wb") as file:
+            _Csv(file).add(validation.table)
+        for name, rows in (("tests.csv", self._tests), ("forecasts.csv", self._forecasts)):
+            with (folder / name).open("wb") as file:
+                rows.file.seek(0)
+                copyfileobj(rows.file, file)
+        (folder / "report.html").write_bytes(render_backtest(validation).encode())
+        (folder / "results.json").write_bytes(f"{results_json(validation)}\n".encode())
+
+
+@contextmanager
+def backtest_files(place: Path) -> Iterator[BacktestFiles]:
+    """The rows wait in nameless files in this folder, so a killed backtest leaves none behind."""
+    with ExitStack() as stack:
+        with _writing(place):
+            place.mkdir(parents=True, exist_ok=True)
+            spools = [stack.enter_context(TemporaryFile(dir=place)) for _ in range(2)]
+        yield BacktestFiles(place, *spools)
+
+
+def results_json(validation: Evidence) -> str:
+    return json.dumps(validation.to_dict(), allow_nan=False)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise VolfitError(
+            f"The backtest's files cannot be written to {folder}: {error.strerror}."
+        ) from None

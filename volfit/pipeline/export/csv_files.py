@@ -1,0 +1,53 @@
+"""A run's results as CSV files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from volfit.pipeline.export.files import csv_bytes
+from volfit.store import Run
+from volfit.store.rows import flat_row
+
+CSV_FILES = ("portfolio.csv", "default_rates.csv", "results.csv")
+_FIRST_COLUMNS = ("series", "as_of", "status", "reason", "volatility", "var", "es", "loglik")
+
+Row = Mapping[str, object]
+
+
+def csv_files(run: Run) -> dict[str, bytes]:
+    """By file name: results.csv, and the others where the run has something for them."""
+    others = {"portfolio.csv": [*_portfolio_rows(run)], "default_rates.csv": [*_rate_rows(run)]}
+    files = {name: _csv(rows) for name, rows in others.items() if rows}
+    rows = [{"as_of": run.as_of, **flat_row(result)} for result in run.series]
+    return files | {"results.csv": _csv(rows, _FIRST_COLUMNS)}
+
+
+def _csv(rows: Sequence[Row], first: Sequence[str] = ()) -> bytes:
+    columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+    return csv_bytes(columns, (map(row.get, columns) for row in rows))
+
+
+def _portfolio_rows(run: Run) -> Iterator[Row]:
+    """For each horizon the total, which has no series, and then each position's contribution."""
+    if (portfolio := run.portfolio) is None:
+        return
+    shared = {"as_of": run.as_of, "status": portfolio.status, "reason": portfolio.reason}
+    if not portfolio.figures:
+        yield shared
+    for figure in portfolio.figures:
+        row = shared | {"currency": portfolio.currency, "horizon": figure.horizon}
+        total = {name: getattr(figure, name) for name in ("var", "es", "var_error", "es_error")}
+        levels = {"var_level": run.var_level, "es_level": run.es_level}
+        yield row | {"series": None, "position": None} | total | levels
+        yield from (row | vars(contribution) | levels for contribution in figure.contributions)
+
+
+def _rate_rows(run: Run) -> Iterator[Row]:
+    """For each job the total, which has no group, and then each group."""
+    for job in run.default_rates:
+        shared = {"job": job.name, "as_of": run.as_of, "status": job.status, "reason": job.reason}
+        if job.result is None:
+            yield shared
+            continue
+        for row in job.result["total"], *job.result["groups"]:
+            figures = {name: value for name, value in row.items() if name not in ("group", "pd")}
+            chances = {f"pd_{horizon['years']:g}y": horizon["pd"] for horizon in row["pd"]}
+            yield shared | {"group": " ".join(row.get("group", {}).values())} | figures | chances

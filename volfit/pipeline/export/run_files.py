@@ -1,0 +1,54 @@
+"""A stored run's files: the CSV files, results.json and report.html.
+
+They are a view of the store, so a run that was killed or met a full disk gets them from the next.
+They are replaced under the store's lock, so runs that race leave the latest revision's.
+"""
+
+from pathlib import Path
+
+from volfit.errors import VolfitError
+from volfit.pipeline.export.csv_files import CSV_FILES, csv_files
+from volfit.pipeline.export.files import write_together
+from volfit.store import Run, WritableStore
+from volfit.store.records import RUN_JSON
+
+_REPORT = "report.html"
+
+
+def publish(store: WritableStore, run: Run, output: Path) -> Path:
+    """Write the files unless they are there already, or a later revision has replaced the run."""
+    folder = output / run.as_of.isoformat()
+    # results.json goes last, so where it is this run's, so are the others.
+    files = {**csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
+    if all(_holds(folder / name, files.get(name)) for name in (_REPORT, *files)):
+        return folder
+    from volfit.report import render_run
+
+    try:
+        files = {_REPORT: render_run(store, run).encode(), **files}
+    finally:  # a fault in the report must not hold back the figures
+        _replace(store, run, files, folder)
+    return folder
+
+
+def _replace(store: WritableStore, run: Run, files: dict[str, bytes], folder: Path) -> None:
+    with store.holding(run) as is_latest:
+        if not is_latest:
+            return
+        try:
+            for name in {_REPORT, *CSV_FILES} - files.keys():  # left by an earlier revision
+                (folder / name).unlink(missing_ok=True)
+            staging = folder.with_name(".staging")
+            write_together({folder / name: files[name] for name in files}, staging)
+        except OSError as error:
+            raise VolfitError(
+                f"Run {run.label} is safe in the store, but its files cannot be written to "
+                f"{folder}: {error.strerror}. Put that right and run again."
+            ) from None
+
+
+def _holds(path: Path, content: bytes | None) -> bool:
+    try:
+        return path.is_file() if content is None else path.read_bytes() == content
+    except OSError:
+        return False

@@ -1,0 +1,160 @@
+"""Everything that a config's sources hold, read once and then cut at each date that is run.
+
+A source that cannot be read becomes failed series, so that it stops no other. Only when nothing
+at all can be read is that an error.
+"""
+
+import logging
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from volfit.assessment.records import Inputs, Recipe, RegressorUse, SourceReading
+from volfit.config import Settings
+from volfit.config.sources import DataSource, SeriesSource
+from volfit.errors import InputError, SettingError, VolfitError, suggestion
+from volfit.flags import Flag
+from volfit.ingest import Dataset, limits, load
+from volfit.ingest.series.quotes import last_of
+from volfit.pipeline.credit import read_records
+from volfit.store import Run, Store
+
+_MOST_SUGGESTIONS = 20  # each searches all the names
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class MarketData:
+    inputs: Inputs = field(default_factory=Inputs)
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    unread: dict[str, str] = field(default_factory=dict)  # why, by series or else by source
+    unread_jobs: dict[str, str] = field(default_factory=dict)
+    sources: list[SourceReading] = field(default_factory=list)
+    notes: list[Flag] = field(default_factory=list)
+
+    def last_date(self) -> date | None:
+        """None where no series has dates."""
+        return last_of(quotes for quotes in self.inputs.series.values() if quotes.dated)
+
+    def dates_between(self, first: date, last: date) -> list[date]:
+        """The dates on which any series has a quote."""
+        span = np.array([first, last], "M8[D]")
+        found: set[date] = set()
+        for quotes in self.inputs.series.values():
+            if quotes.dated:
+                found.update(
+                    quotes.dates[(quotes.dates >= span[0]) & (quotes.dates <= span[1])].tolist()
+                )
+        return sorted(found)
+
+    def until(self, as_of: date) -> "MarketData":
+        """Without anything later, except the regressors that are known ahead."""
+        uses = next((recipe.regressors for recipe in self.recipes.values()), ())
+        ahead = {use.series for use in uses if use.known_ahead}
+        series = {name: quotes.until(as_of) for name, quotes in self.inputs.series.items()}
+        regressors = {
+            name: quotes if name in ahead else quotes.until(as_of)
+            for name, quotes in self.inputs.regressors.items()
+        }
+        return replace(self, inputs=Inputs(series, regressors, self.inputs.files))
+
+
+def read_data(settings: Settings, folder: Path) -> MarketData:
+    """Read the sources, whose relative paths start from `folder`."""
+    data = MarketData()
+    uses = settings.model.regressor_uses()
+    for source in settings.data:
+        try:
+            dataset = _load(source, folder, data)
+        except VolfitError as error:
+            names = [source.name] if source.name else source.columns or [source.label]
+            data.unread.update({f"{source.prefix or ''}{name}": str(error) for name in names})
+        else:
+            _add_series(dataset, source, settings, uses, data)
+    for job in settings.default_rates:
+        try:
+            data.inputs.files[job.name] = read_records(job, folder)
+        except VolfitError as error:
+            data.unread_jobs[job.name] = str(error)
+    if not (data.inputs.series or data.inputs.files):
+        reasons = [*data.unread.values(), *data.unread_jobs.values()]
+        raise InputError("\n".join(dict.fromkeys(reasons)))
+    limits.require_within(limits.SERIES, len(data.recipes), "series", "The config")
+    for name in data.unread.keys() & data.recipes.keys():
+        data.unread[f"{name} (unread)"] = data.unread.pop(name)
+    _add_regressors(settings, folder, uses, data)
+    _note_unknown_series(settings, data)
+    return data
+
+
+def stored_data(store: Store, run: Run) -> MarketData:
+    """What a stored run saw."""
+    inputs = store.inputs(run)
+    return MarketData(
+        inputs,
+        recipes={result.series: result.recipe for result in run.series if result.recipe},
+        unread={result.series: result.reason for result in run.series if not result.recipe},
+        unread_jobs={j.name: j.reason for j in run.default_rates if j.name not in inputs.files},
+    )
+
+
+def _load(source: SeriesSource, folder: Path, data: MarketData) -> Dataset:
+    dataset = load(source.location(folder), source.read_options())
+    data.sources.append(SourceReading(source.label, dataset.inferred))
+    for sentence in dataset.inferred:
+        log.info("%s: %s", source.label, sentence)
+    return dataset
+
+
+def _add_series(
+    dataset: Dataset,
+    source: DataSource,
+    settings: Settings,
+    uses: tuple[RegressorUse, ...],
+    data: MarketData,
+) -> None:
+    shared = Recipe(settings.model.window, source.rules(), uses, dataset.last_day)
+    for quotes in dataset.series.values():
+        name = f"{source.prefix or ''}{quotes.name}"
+        if name in data.recipes:
+            raise SettingError(
+                f"{source.label} and an earlier source both have a series {name!r}. Tell them "
+                "apart with `prefix` or `name`, or choose with `columns`."
+            )
+        own = settings.series.get(name)
+        data.inputs.series[name] = replace(quotes, name=name) if source.prefix else quotes
+        data.recipes[name] = replace(shared, rules=shared.rules | own.rules()) if own else shared
+
+
+def _add_regressors(
+    settings: Settings, folder: Path, uses: tuple[RegressorUse, ...], data: MarketData
+) -> None:
+    """A regressor whose source is down fails the fits, which then fall back; a typo is an error."""
+    available = dict(data.inputs.series)
+    all_read = not data.unread
+    for source in settings.regressors:
+        try:
+            available |= _load(source, folder, data).series
+        except VolfitError as error:
+            data.notes.append(Flag("unread_regressors", str(error)))
+            all_read = False
+    for use in uses:
+        if use.series in available:
+            data.inputs.regressors[use.series] = available[use.series]
+        elif all_read:
+            raise SettingError(
+                f"model.{use.equation}_regressors: neither data nor regressors has a series "
+                f"{use.series!r}.{suggestion(use.series, available)}"
+            )
+
+
+def _note_unknown_series(settings: Settings, data: MarketData) -> None:
+    """Not an error, as a vendor may drop a series on any night."""
+    unknown = [name for name in settings.series if name not in data.recipes]
+    for i, name in enumerate(name for name in unknown if name not in data.unread):
+        hint = suggestion(name, data.recipes) if i < _MOST_SUGGESTIONS else ""
+        message = f"`series` has rules for {name!r}, which is not in the data.{hint}"
+        data.notes.append(Flag("unknown_series", message))

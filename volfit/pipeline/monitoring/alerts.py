@@ -1,0 +1,76 @@
+"""What has moved since the run before. An alert changes no figure and no status."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from volfit.assessment.records import Estimate, Previous, SeriesResult
+from volfit.config import AlertsSection
+from volfit.errors import listing
+from volfit.flags import ACTION_STATUSES, Flag
+from volfit.store import Run
+
+
+def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
+    """The run with each series' figures in the run before, and with its alerts."""
+    earlier = {result.series: result for result in before.series} if before else {}
+    since = (before or run).as_of
+    series = tuple(
+        _compared(one, earlier.pop(one.series, None), since, limits) for one in run.series
+    )
+    notes = run.notes
+    if gone := [name for name, result in earlier.items() if result.recipe]:
+        message = f"No longer among the series, as they were on {since}: {listing(gone)}."
+        notes += (Flag("series_gone", message),)
+    return replace(run, series=series, notes=notes)
+
+
+def _compared(
+    result: SeriesResult, before: SeriesResult | None, before_date: date, limits: AlertsSection
+) -> SeriesResult:
+    alerts = list(_score_alerts(result))
+    previous = None
+    if before and before.var and before.volatility and result.var is not None:
+        previous = Previous(before_date, before.volatility, before.var)
+        if abs(change := result.var / before.var - 1) > limits.var_move:
+            needed_action = before.status in ACTION_STATUSES
+            then = f", when its status was {before.status}" if needed_action else ""
+            message = f"VaR moved by {change:+.0%} since {before_date}{then}."
+            alerts.append(Flag("var_move", message))
+        if before.estimate and result.estimate:
+            alerts += _estimate_alerts(before.estimate, result.estimate, limits.parameter_move)
+    return replace(result, previous=previous, alerts=tuple(alerts))
+
+
+def _score_alerts(result: SeriesResult) -> Iterator[Flag]:
+    from volfit.report.formats import measure  # workers import this module, and need no report
+
+    for score in result.scores:
+        if (day := score.latest) and day.breach:
+            yield Flag(
+                "breach",
+                f"The move on {day.date} was {measure(abs(day.realised), result.kind)}, past the "
+                f"{score.side} VaR of {measure(day.var, result.kind)}.",
+            )
+        if score.zone != "green":
+            yield Flag(
+                "traffic_light",
+                f"The {score.side} VaR's traffic light is {score.zone}: breached on "
+                f"{score.breaches} of {score.days} days.",
+            )
+
+
+def _estimate_alerts(before: Estimate, now: Estimate, limit: float) -> Iterator[Flag]:
+    if before.model != now.model:
+        yield Flag("model_change", f"The model changed from {before.label} to {now.label}.")
+        return
+    for name, value in now.params.items():
+        # A parameter on its bound has no error on that day, so the other day's stands in.
+        error = before.std_errors.get(name) or now.std_errors.get(name)
+        old = before.params.get(name)
+        if error and old is not None and abs(value - old) > limit * error:
+            yield Flag(
+                "parameter_move",
+                f"{name} moved from {old:.4g} to {value:.4g}, by "
+                f"{abs(value - old) / error:.1f} standard errors.",
+            )

@@ -1,0 +1,1 @@
+"""Calibration regression tests: record the figures, refit later, and say what moved them."""

@@ -1,0 +1,6 @@
+"""Positions together: scenarios of their P&L, and each one's share of the VaR and ES."""
+
+from volfit.portfolios.contributions import PortfolioRisk, portfolio_risk
+from volfit.portfolios.scenarios import Position, Scenarios
+
+__all__ = ["PortfolioRisk", "Position", "Scenarios", "portfolio_risk"]

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from volfit.calendars import next_dates, periods_per_year
+from volfit.calendars import next_dates, periods_in_year
 
 
 def following(index, steps, calendar=None):
@@ -22,7 +22,7 @@ def following(index, steps, calendar=None):
 def test_a_series_continues_in_its_own_rhythm(end, frequency, expected, periods):
     index = pd.date_range(end=end, periods=200, freq=frequency)
     assert following(index, 2) == following(index.tz_localize("Asia/Tokyo"), 2) == expected
-    assert periods_per_year(index) == periods
+    assert periods_in_year(len(index) - 1, (index[-1] - index[0]).days) == periods
 
 
 def test_an_exchange_skips_its_holidays():

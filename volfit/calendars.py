@@ -94,16 +94,6 @@ def _days_of(index: pd.DatetimeIndex) -> Array:
     return local.to_numpy().astype("M8[D]").view(np.int64)
 
 
-def periods_per_year(index: pd.Index) -> float:
-    """What to annualise a series by: 252 where it has no dates. Long holes do not count."""
-    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
-        return 252.0
-    days = _days_of(index)
-    gaps = np.diff(days)
-    gaps = gaps[gaps <= max(14, 3 * spacing(days))]
-    return periods_in_year(len(gaps), max(int(gaps.sum()), 1))
-
-
 def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.Index:
     """The dates that follow a series: the exchange's, else by its own week or frequency.
 

@@ -39,3 +39,16 @@ class Summary:
             for part in self.parts
         )
         return f"<h4>{escape(self.title)}</h4>{''.join(parts)}"
+
+
+class Shown:
+    """A result that prints as its summary. A dataclass needs `repr=False` for that."""
+
+    def summary(self) -> Summary:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()

@@ -187,7 +187,7 @@ def test_a_window_that_cannot_be_fitted_takes_last_weeks_parameters_and_then_ewm
     returns = fx["GBP"][:530]
     table = backtest(returns, window=500).forecasts
     assert (table["as_of"].iloc[[13, 14]] - table["as_of"].iloc[9]).dt.days.gt(7).tolist() == [0, 1]
-    assert table["status"].tolist() == 10 * ["ok"] + 5 * ["carried"] + 2 * ["fallback"] + 13 * [
+    assert table["status"].tolist() == 10 * ["ok"] + 4 * ["carried"] + 3 * ["fallback"] + 13 * [
         "ok"
     ]
     expected = volfit.fit(returns[9:509]).update(returns[509:514]).volatility[-4:]

@@ -103,7 +103,7 @@ def test_a_history_gives_its_matrices(run):
         ("mle", "a,b\n1,2\n3,5\n", "--dist normal", "--column: a, b"),
         ("mle", WAITS, "--components 3", "does not apply"),
         ("mle", WAITS, "--dist gamma --criterion aic", "does not apply"),
-        ("mle", WAITS, "--dist gamma --test shape", "NAME=VALUE"),
+        ("mle", WAITS, "--dist gamma --test shape", "KEY=VALUE"),
         ("mle", WAITS, "--dist gamma --plot fit.doc", "suffix"),
         ("default-rate", "duration,default\n1,1\n", "", "Give the unit"),
         ("default-rate", "duration,default\n1,1\n-2,0\n", "--unit days", "line 3, the duration"),

@@ -12,10 +12,10 @@ from volfit.config.document import MAX_BYTES
 from volfit.config.loading import _sections
 from volfit.config.model import ModelSettings
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules
-from volfit.credit.options import DefaultRateOptions
 from volfit.errors import SettingError
 from volfit.fitting import Model
 from volfit.ingest import ReadOptions, Rules
+from volfit.options.credit import DefaultRateOptions
 
 ROOT = Path(__file__).parents[2]
 LEAST = "name: desk\ndata:\n  - path: rates.csv\noutput: out\n"

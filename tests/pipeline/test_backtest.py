@@ -10,10 +10,10 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import volfit
-from volfit.cli import backtest_job
 from volfit.cli.main import app
 from volfit.pipeline import backtest as validation
 from volfit.pipeline.backtest import validate
+from volfit.pipeline.export.backtest_files import backtest_files
 from volfit.pipeline.workers import Workers
 from volfit.report import render_backtest
 
@@ -79,7 +79,8 @@ def test_workers_change_no_number(configure):
 def test_the_command_holds_only_the_forecasts_that_it_may_draw(configure, prices, monkeypatch):
     monkeypatch.setattr("volfit.report.backtest.MOST_CHARTED", 1)
     config = configure(prices.assign(COPY=prices["USD"]))
-    whole, held = validate(config), backtest_job.of_config(config, {}, None, True)
+    with backtest_files(config.parent) as files:
+        whole, held = validate(config), validate(config, keep=files.add)
     assert held.to_dict() == whole.to_dict()
     assert render_backtest(held) == render_backtest(whole)
     assert [b.forecasts.empty for b in held.series[0].comparisons["long"].backtests.values()] == [
@@ -87,6 +88,7 @@ def test_the_command_holds_only_the_forecasts_that_it_may_draw(configure, prices
         True,
     ]
     assert held.series[2].comparisons["long"].main.forecasts.empty
+    command(config)
     rows = pd.read_csv(config.parent / "out" / "backtest" / "2009-12-31" / "forecasts.csv")
     assert len(rows) == whole.pooled["days"].sum()
 

@@ -289,7 +289,7 @@ def test_a_query_is_read_and_its_secret_is_kept_nowhere(
     assert {result.series: result.var for result in run.series} == from_file | {"${MARKET}": None}
     files = [path.read_bytes() for path in desk.output.rglob("*") if path.is_file()]
     assert not any(
-        b"hunter2" in text for text in (*files, answer.stdout_bytes, caplog.text.encode())
+        b"hunter2" in text for text in (*files, answer.stdout.encode(), caplog.text.encode())
     )
 
 

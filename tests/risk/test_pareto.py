@@ -7,7 +7,7 @@ from scipy import stats
 
 from volfit.errors import InputError
 from volfit.risk import ParetoTail, fit_pareto_tail
-from volfit.risk.pareto import fit_pareto_tails, log_likelihood
+from volfit.risk.pareto import fit_pareto_tails
 
 
 def assert_matches_scipy(losses):
@@ -28,15 +28,13 @@ def test_the_fit_is_scipys_on_the_danish_fire_losses(reference_data):
     assert_matches_scipy(pd.read_csv(reference_data / "benchmarks/danish_fire.csv").loss.to_numpy())
 
 
-@pytest.mark.parametrize("shape", [-0.1, -4e-4, 0.0, 1e-9, 1e-3, 0.4])
-def test_derivatives_are_exact_through_a_shape_of_zero(shape):
-    excesses, x = np.random.default_rng(0).exponential(size=50), np.array([shape, 0.1])
-    value, gradient, hessian = log_likelihood(excesses, *x)
-    assert value == pytest.approx(stats.genpareto.logpdf(excesses, shape, scale=np.exp(0.1)).sum())
-    for i, step in enumerate(1e-5 * np.eye(2)):
-        up, down = log_likelihood(excesses, *(x + step)), log_likelihood(excesses, *(x - step))
-        assert gradient[i] == pytest.approx((up[0] - down[0]) / 2e-5, rel=1e-6)
-        assert hessian[i] == pytest.approx((up[1] - down[1]) / 2e-5, rel=1e-6)
+@pytest.mark.parametrize("shape", [-0.3, 0.0, 1e-3, 0.4])
+def test_where_newton_stalls_the_search_finds_the_same_tail(shape, monkeypatch):
+    losses = stats.genpareto(shape).ppf((np.arange(3000) + 0.5) / 3000)
+    quick = fit_pareto_tail(losses)
+    monkeypatch.setattr("volfit.risk.pareto._profile_peaks", lambda *_: np.full((2, 1), np.nan))
+    assert_matches_scipy(losses)
+    assert fit_pareto_tail(losses).shape == pytest.approx(quick.shape, abs=1e-6)
 
 
 @pytest.mark.parametrize("shape", [-0.2, 0.0, 0.3])

@@ -5,5 +5,3 @@ much, `desk` holds the store and bounds the work, and `routes` and `pages` answe
 """
 
 from volfit.api.app import create_app
-
-__all__ = ["create_app"]

@@ -14,14 +14,3 @@ from volfit.backtesting.evidence import Evidence
 from volfit.backtesting.result import Backtest
 from volfit.backtesting.verdict import SeriesBacktest
 from volfit.options.backtest import Design
-
-__all__ = [
-    "Backtest",
-    "Comparison",
-    "Design",
-    "Evidence",
-    "SeriesBacktest",
-    "backtest",
-    "backtest_var",
-    "compare",
-]

@@ -6,7 +6,7 @@ book. What is particular here is which column is which, their level and their si
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -20,7 +20,7 @@ from volfit.errors import InputError, SettingError, listing
 from volfit.ingest import Quotes, ReadOptions, Table, load, read_table
 from volfit.ingest.reading.vocabulary import word
 from volfit.ingest.series.quotes import last_of
-from volfit.options.declaring import require_count
+from volfit.options.backtest import Columns
 from volfit.options.risk import RiskOptions
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
@@ -34,20 +34,6 @@ _TITLES = {"pnl": "P&L", "var": "VaR", "es": "ES"}
 _LEVEL = re.compile(r"(?<!\d)(9\d)(?:[._,]?(\d+)(?!\d*[dD]))?(?!\d)")  # 99, 97.5 and 975; not 99_1d
 
 Note = Callable[[str], object]
-
-
-@dataclass(frozen=True)
-class Columns:
-    """What the file holds. Whatever is not given is sought in its header."""
-
-    pnl: str | None = None
-    var: Sequence[str] = ()  # several are compared; the ES and the pit go with the first
-    es: str | None = None
-    es_var: str | None = None
-    pit: str | None = None
-    level: float | None = None
-    es_level: float | None = None
-    lag: int = 0  # rows from a forecast down to the P&L that it is for
 
 
 def backtest_columns(source: str, given: Columns, reading: ReadOptions) -> Evidence:
@@ -80,7 +66,6 @@ def backtest_columns(source: str, given: Columns, reading: ReadOptions) -> Evide
 
 
 def _resolved(table: Table, given: Columns, note: Note) -> Columns:
-    require_count("lag", given.lag, least=0)
     named = {
         role: table.column(name)
         for role in ("pnl", "es", "es_var", "pit")
@@ -108,7 +93,9 @@ def _resolved(table: Table, given: Columns, note: Note) -> Columns:
     RiskSpec(level, es_level)
     if not given.lag:
         note("Each VaR is for the P&L on its own row; if it is for the next row's, set --lag 1.")
-    return Columns(pnl, var, es, named.get("es_var"), named.get("pit"), level, es_level, given.lag)
+    return Columns(
+        pnl, tuple(var), es, named.get("es_var"), named.get("pit"), level, es_level, given.lag
+    )
 
 
 def _matches(table: Table, role: str, taken: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.backtesting.result import Backtest
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.options.backtest import FEWEST_DAYS
 from volfit.options.declaring import require_choice
@@ -22,7 +22,7 @@ _PAIRS = ("loss", "model", "rival", "statistic", "p_value", "better")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Shown):
     backtests: dict[str, Backtest]
     failures: Mapping[str, str]  # why a candidate could not be backtested
     table: pd.DataFrame  # a row per model; the losses are means over the days that all cover
@@ -89,12 +89,6 @@ class Comparison:
             *(f"{label} is left out. {why}" for label, why in self.failures.items()),
         ]
         return Summary(f"{name}backtests compared", parts)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 @np.errstate(all="ignore")

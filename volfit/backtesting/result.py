@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from volfit.backtesting.flags import column_flags, window_flags
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.fitting.specification.series import label as day_label
 from volfit.flags import Flag
 from volfit.options.backtest import Design
@@ -17,7 +17,7 @@ _NO_FORECASTS = pd.DataFrame()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Shown):
     name: Any
     label: str  # the model, or another system's column
     spec: RiskSpec
@@ -84,12 +84,6 @@ class Backtest:
             *(f"Note: {flag}" for flag in self.flags),
         ]
         return Summary(f"{name}backtest of {self.label}", parts)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def _subject(forecasts: pd.DataFrame, spec: RiskSpec, design: Design | None) -> str:

@@ -14,39 +14,30 @@ from volfit.options.model import TRANSFORMS, FitOptions, ModelOptions
 from volfit.options.reading import ReadOptions
 from volfit.options.risk import RiskOptions, levels
 from volfit.options.rules import Rules, day
+from volfit.options.series import SeriesOptions
 
 if TYPE_CHECKING:
     from volfit.assessment.jobs import Work
     from volfit.assessment.records import RegressorUse
 
-_REGRESSOR = "COLUMN:LAG"
 Source = Annotated[
     str, Argument(metavar="FILE|CONFIG", help="A file, a glob or a database URL; or a config.")
 ]
 AsOf = Annotated[str | None, Option(metavar="DATE", help="Use nothing later. Default: the last.")]
-Regressors = Annotated[
-    list[str] | None,
-    Option(
-        metavar=_REGRESSOR,
-        help="A column of the file, as written. Add a transform, as in USD:1:squared_return, or "
-        ":known for a calendar variable.",
-    ),
-]
+_GROUPS = {"fitting": FitOptions, "risk": RiskOptions, "series": SeriesOptions, "rules": Rules}
 
 
 def with_assessment_options(command: Command) -> Command:
+    """The command gets each group's options in its `**given`."""
     command = with_options("model", ModelOptions, repeated=("vol", "dist"))(command)
-    groups = {"fitting": FitOptions, "risk": RiskOptions, "rules": Rules, "reading": ReadOptions}
-    for parameter, group in groups.items():
+    for parameter, group in {**_GROUPS, "reading": ReadOptions}.items():
         command = with_options(parameter, group)(command)
     return command
 
 
 def work_of(source: str, as_of: str | None, given: dict[str, Given], window: int | None) -> "Work":
-    """`given` has each group's options, and under "series" the regressors and the position."""
-    own = {key: value for key, value in given["series"].items() if value is not None}
     if is_config(source):
-        return _of_config(source, as_of, given | {"series": own})
+        return _of_config(source, as_of, given)
     from volfit.assessment.records import Recipe
     from volfit.assessment.sources import file_work
     from volfit.fitting import Model
@@ -56,13 +47,13 @@ def work_of(source: str, as_of: str | None, given: dict[str, Given], window: int
     models = [Model(vol, dist, **settings) for vol in vols for dist in dists]
     level, es_level = levels(given["risk"].get("level"), given["risk"].get("es_level"))
     risk = replace(RiskOptions(**given["risk"]), level=level, es_level=es_level)
-    uses = [_use(part, text) for part in ("mean", "variance") for text in own.get(part, ())]
+    own = SeriesOptions(**given["series"])
+    uses = [_use("mean", text) for text in own.mean_regressor]
+    uses += [_use("variance", text) for text in own.variance_regressor]
     recipe = Recipe(fitting.get("window", window), vars(Rules(**given["rules"])), tuple(uses))
     last = as_of and require("--as-of", date.today() if as_of == "today" else as_of, day)
     reading, options = ReadOptions(**given["reading"]), FitOptions(**fitting)
-    return file_work(
-        source, reading, models, options, risk, recipe, last or None, own.get("position")
-    )
+    return file_work(source, reading, models, options, risk, recipe, last or None, own.position)
 
 
 def _of_config(path: str, as_of: str | None, given: dict[str, Given]) -> "Work":
@@ -84,7 +75,7 @@ def _use(equation: str, text: str) -> "RegressorUse":
     parts = text.removesuffix(":known").split(":")
     transform = parts.pop() if parts[-1] in TRANSFORMS else TRANSFORMS[0]
     if len(parts) < 2 or not parts[-1].isdecimal():
-        raise SettingError(f"A regressor is {_REGRESSOR}, such as VIX:1; got {text!r}.")
+        raise SettingError(f"A regressor is COLUMN:LAG, such as VIX:1; got {text!r}.")
     column = ":".join(parts[:-1])
     name = column if transform == TRANSFORMS[0] else f"{column}_{transform}"
     return RegressorUse(name, equation, column, int(parts[-1]), transform, text.endswith(":known"))

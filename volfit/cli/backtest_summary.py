@@ -10,27 +10,27 @@ from volfit.risk.spec import as_percent
 _MOST_ROWS = 60
 
 
-def summary(validation: Evidence) -> str:
-    parts = [validation.headline, _series(validation), fill(_legend(validation), 100)]
-    if len(compared := list(validation.comparisons())) == 1:
-        parts += _in_full(validation)
+def summary(evidence: Evidence) -> str:
+    parts = [evidence.headline, _series(evidence), fill(_legend(evidence), 100)]
+    if len(compared := list(evidence.comparisons())) == 1:
+        parts += _in_full(evidence)
     elif any(len(comparison.backtests) > 1 for *_, comparison in compared):
-        parts.append(_models(validation))
-    reasons = [(s.needs_action, f"{s.name}: {s.reason}") for s in validation.series if s.reason]
+        parts.append(_models(evidence))
+    reasons = [(s.needs_action, f"{s.name}: {s.reason}") for s in evidence.series if s.reason]
     for title, lines in (
-        ("Notes", validation.notes),
+        ("Notes", evidence.notes),
         ("Warnings", [reason for needs_action, reason in reasons if not needs_action]),
         ("Needs action", [reason for needs_action, reason in reasons if needs_action]),
     ):
         if lines:
             parts.append(listed(title, lines))
-    if not validation.needs_action:
+    if not evidence.needs_action:
         parts.append("Nothing needs action.")
     return printable("\n\n".join(parts))
 
 
-def _series(validation: Evidence) -> str:
-    shown = validation.table
+def _series(evidence: Evidence) -> str:
+    shown = evidence.table
     if len(shown) > _MOST_ROWS:
         shown = shown.sort_values("status", key=lambda s: s.isin(["ok", "warning"]), kind="stable")
     header = ["series", "status", "model", "side", "days", "breaches", "expected", "rate"]
@@ -51,13 +51,13 @@ def _series(validation: Evidence) -> str:
     return table([*header, "Kupiec p", "zone", "last 250"], rows, text_columns=4)
 
 
-def _legend(validation: Evidence) -> str:
-    how = f" by {validation.risk_method}. {validation.design}" if validation.design else "."
-    cut = f" {_MOST_ROWS} rows are shown; --json has all." * (len(validation.table) > _MOST_ROWS)
-    return f"One-day {as_percent(validation.level)} VaR{how}{cut}"
+def _legend(evidence: Evidence) -> str:
+    how = f" by {evidence.risk_method}. {evidence.design}" if evidence.design else "."
+    cut = f" {_MOST_ROWS} rows are shown; --json has all." * (len(evidence.table) > _MOST_ROWS)
+    return f"One-day {as_percent(evidence.level)} VaR{how}{cut}"
 
 
-def _models(validation: Evidence) -> str:
+def _models(evidence: Evidence) -> str:
     header = ["model", "side", "series", "breach rate", "pass Kupiec", "red"]
     rows = (
         [
@@ -68,14 +68,14 @@ def _models(validation: Evidence) -> str:
             f"{row.pass_kupiec:.0%}",
             *(f"{count:,}" for count in (row.red, row.best_qlike, row.best_quantile_loss)),
         ]
-        for row in validation.pooled.reset_index().itertuples()
+        for row in evidence.pooled.reset_index().itertuples()
     )
     return table([*header, "best QLIKE", "best quantile loss"], rows, text_columns=2)
 
 
-def _in_full(validation: Evidence) -> Iterator[str]:
+def _in_full(evidence: Evidence) -> Iterator[str]:
     """A single series has room for each test and each model."""
-    ((*_, comparison),) = validation.comparisons()
+    ((*_, comparison),) = evidence.comparisons()
     tests = (
         [test, row["verdict"], cell(row["statistic"], ".4g"), cell(row["p_value"], ".4f")]
         for test, row in comparison.main.tests.iterrows()

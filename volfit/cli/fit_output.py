@@ -11,7 +11,8 @@ import pandas as pd
 from volfit.assessment.assess import Assessment
 from volfit.assessment.jobs import Work
 from volfit.assessment.records import RiskFigure, SeriesResult
-from volfit.cli.terminal import cell, money, printable, size, table
+from volfit.cli.series_table import series_table
+from volfit.cli.terminal import money, printable, size
 from volfit.display import Summary
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Fit
@@ -125,34 +126,11 @@ class Output:
         return "\n\n".join([*map(repr, parts), "\n".join(lines), repr(status)])
 
     def _overview(self) -> str:
-        rows = []
-        for one in self.assessments:
-            result, estimate = one.result, one.result.estimate
-            model = result.forecaster.label if result.forecaster else "-"
-            fitted = [cell(getattr(estimate, "loglik", None), ".2f")]
-            fitted += [cell(getattr(estimate, "persistence", None), ".4f")]
-            for figure, _ in self._risks(one):
-                sizes = [size(x, result.kind) for x in (result.volatility, figure.var, figure.es)]
-                named = [result.series, result.status, model, figure.side]
-                rows.append([*named, *fitted, str(figure.horizon), *sizes])
-            if not result.risk:
-                rows.append([result.series, result.status, *["-"] * 8])
-        risk = self.work.plan.risk
-        header = [
-            "series",
-            "status",
-            "model",
-            "side",
-            "loglik",
-            "persistence",
-            "days",
-            "volatility",
-        ]
-        header += [f"{as_percent(risk.level)} VaR", f"{as_percent(risk.es_level)} ES"]
-        legend = "Volatility is the next day's. Use --column for one series in full."
-        results = (one.result for one in self.assessments)
+        results, risk = [one.result for one in self.assessments], self.work.plan.risk
+        grid, legend = series_table(results, risk.level, risk.es_level)
         reasons = [f"{result.series}: {result.reason}" for result in results if result.reason]
-        return repr(Summary(table(header, rows, 4), [legend, *reasons]))
+        legend.append("Use --column for one series in full.")
+        return repr(Summary(grid, [" ".join(legend), *reasons]))
 
 
 def _risk(figure: RiskFigure, risk: Risk, kind: str | None) -> str:

@@ -1,23 +1,13 @@
 """The `volfit` command: gathers the commands and turns errors into exit code 2."""
 
+from importlib import import_module
+
 import typer
 
 from volfit import __version__, processes
 from volfit.cli import logs
-from volfit.cli.commands import (
-    backtest,
-    check,
-    default_rate,
-    diff,
-    fit,
-    history,
-    init,
-    mle,
-    pin,
-    run,
-    serve,
-    verify,
-)
+
+_COMMANDS = "init check fit run backtest history diff pin verify serve mle default_rate"
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -45,21 +35,8 @@ def _options(
     """
 
 
-for _command in (
-    init.init,
-    check.check,
-    fit.fit,
-    run.run,
-    backtest.backtest,
-    history.history,
-    diff.diff,
-    pin.pin,
-    verify.verify,
-    serve.serve,
-    mle.mle,
-    default_rate.default_rate,
-):
-    app.command()(_command)
+for _name in _COMMANDS.split():
+    app.command()(getattr(import_module(f"volfit.cli.commands.{_name}"), _name))
 
 
 def main() -> None:

@@ -41,7 +41,8 @@ def with_options(
             command(**{parameter: given}, **arguments)
 
         own = inspect.signature(command).parameters.values()
-        parameters = [each for each in own if each.name != parameter] + added
+        kept = [each for each in own if each.name != parameter and each.kind != each.VAR_KEYWORD]
+        parameters = kept + added
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
@@ -62,7 +63,7 @@ def _annotation(option: Option, is_repeated: bool) -> Any:
     help = f"{option.help} Default: {option.default}." if has_default else option.help
     help += " May be repeated." if is_repeated else ""
     kind = bool if option.kind is bool else list[str] if is_repeated else str
-    metavar = "KEY=VALUE" if option.shape is dict else _METAVARS.get(option.kind)
+    metavar = f"KEY{option.between}VALUE" if option.shape is dict else _METAVARS.get(option.kind)
     flag = typer.Option(flag_of(option), help=help, metavar=metavar, show_default=False)
     return Annotated[kind | None, flag]
 
@@ -78,5 +79,12 @@ def _value(option: Option, typed: Any) -> Any:
         return require(flag_of(option), value, option.check)
 
     if option.shape is dict:
-        return {key.strip(): item(text) for key, _, text in (t.partition("=") for t in typed)}
+        pairs = [text.partition(option.between) for text in typed]
+        if not all(between for _, between, _ in pairs):
+            raise SettingError(f"{flag_of(option)} takes KEY{option.between}VALUE. {option.help}")
+        found: Given = {}
+        for key, _, text in pairs:  # lists under one key add up
+            earlier = found.get(key := key.strip())
+            found[key] = earlier + item(text) if isinstance(earlier, tuple) else item(text)
+        return found
     return [item(text) for text in typed] if isinstance(typed, list) else item(typed)

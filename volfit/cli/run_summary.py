@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from volfit.assessment.records import SeriesResult
-from volfit.cli.terminal import cell, listed, money, printable, size, table
+from volfit.cli.series_table import series_table
+from volfit.cli.terminal import cell, listed, money, printable, table
 from volfit.flags import STATUSES
 from volfit.options.model import FitOptions
 from volfit.risk.spec import as_percent
@@ -45,29 +46,12 @@ def summary(run: Run) -> str:
     return printable("\n\n".join(parts))
 
 
-def model_name(result: SeriesResult) -> str:
-    """The equation and distribution that the figures come from."""
-    return result.forecaster.label.partition(", ")[0] if result.forecaster else "-"
-
-
 def _series(run: Run) -> Iterator[str]:
     shown = run.series
     if len(shown) > _MOST_ROWS:
         shown = tuple(sorted(shown, key=lambda result: not result.needs_action)[:_MOST_ROWS])
-    rows = [row for result in shown for row in _rows(result)]
-    header = list(dict.fromkeys(column for row in rows for column in row))
-    text_columns = [name for name in ("series", "status", "model", "side") if name in header]
-    header = text_columns + [name for name in header if name not in text_columns]
-    yield table(header, ([row.get(name, "") for name in header] for row in rows), len(text_columns))
-
-    legend = [
-        f"Next-day volatility, {as_percent(run.var_level)} VaR and {as_percent(run.es_level)} ES: "
-        "losses are positive, and long unless a side is named."
-    ]
-    if any(result.kind != "level" for result in shown):
-        legend.append("Percentages are log returns. The files hold them as decimals.")
-    if any(result.kind == "level" for result in shown):
-        legend.append("Figures without a % sign are in the input's own unit.")
+    grid, legend = series_table(shown, run.var_level, run.es_level)
+    yield grid
     if len(shown) < len(run.series):
         legend.append(f"{len(shown)} of {len(run.series):,} series are shown; the files have all.")
     verdicts = Counter(s.crosscheck.verdict for s in run.series if s.crosscheck)
@@ -88,20 +72,6 @@ def _ranking(result: SeriesResult, criterion: str) -> str:
         behind = None if None in (value, lowest) else value - lowest
         entries.append(f"{other.label} ({cell(behind, '+.1f')})")
     return f"{result.series}: {'; '.join(entries)}"
-
-
-def _rows(result: SeriesResult) -> Iterator[dict[str, str]]:
-    """One for each side."""
-    first = {"series": result.series[:40], "status": result.status}
-    first["model"] = model_name(result)
-    first["volatility"] = size(result.volatility, result.kind)
-    for side in dict.fromkeys(figure.side for figure in result.risk) or ["long"]:
-        row, first = first | ({} if side == "long" else {"side": side}), {}
-        for figure in (figure for figure in result.risk if figure.side == side):
-            days = "" if figure.horizon == 1 else f" {figure.horizon}d"
-            row[f"VaR{days}"] = size(figure.var, result.kind)
-            row[f"ES{days}"] = size(figure.es, result.kind)
-        yield row
 
 
 def _portfolio(run: Run, portfolio: Portfolio) -> str:

@@ -6,5 +6,3 @@ is read.
 
 from volfit.config.loading import load_config
 from volfit.config.settings import AlertsSection, Config, Settings
-
-__all__ = ["AlertsSection", "Config", "Settings", "load_config"]

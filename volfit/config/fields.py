@@ -1,7 +1,6 @@
 """The kinds of value that a config holds, each refusing a wrong one in plain words."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
 from typing import Annotated, Any
 
 from pydantic import (
@@ -14,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from volfit.options.declaring import Check, Option, confidence, options_of, share, shown
+from volfit.options.declaring import Check, Option, options_of, share
 
 _NO_NUL = r"^[^\x00]*$"
 
@@ -44,22 +43,10 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | dict) else value
 
 
-def _date(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    try:
-        return date.fromisoformat(value)
-    except ValueError:
-        raise ValueError(f"must be a date such as 2015-01-15; got {shown(value)}.") from None
-
-
 OrOne = BeforeValidator(_listed)  # a list of one item may be written as the item
 Text = Annotated[str, Field(min_length=1, max_length=100_000, pattern=_NO_NUL)]
 Name = Annotated[Text, Field(max_length=200)]
-Names = Annotated[tuple[Text, ...], OrOne]
-Date = Annotated[date, BeforeValidator(_date)]
 Share = Annotated[float, BeforeValidator(share), Field(gt=0)]
-Confidence = Annotated[float, BeforeValidator(share), passing(confidence)]
 
 
 def annotation_of(option: Option) -> Any:

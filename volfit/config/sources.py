@@ -1,24 +1,19 @@
 """The sections that say where data comes from, how to read it and what is decided about it."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from volfit.config.fields import (
-    Confidence,
-    Date,
     Name,
-    Names,
-    OrOne,
     Text,
     passing,
     section_of,
 )
-from volfit.credit.options import LONGEST_HORIZON, UNITS_A_YEAR, DefaultRateOptions
 from volfit.ingest.reading.secrets import require_no_password
-from volfit.options.declaring import one_of, options_of
+from volfit.options.credit import DefaultRateOptions
+from volfit.options.declaring import options_of
 from volfit.options.reading import OF_SERIES, OF_TABLE, ReadOptions
 from volfit.options.rules import ONE_SERIES, Rules
 
@@ -26,6 +21,7 @@ _SQLITE = "sqlite:///"
 _TableKeys: Any = section_of(ReadOptions, OF_TABLE)
 _SeriesKeys: Any = section_of(ReadOptions, OF_SERIES)
 _SharedRuleKeys: Any = section_of(Rules, [n for n in options_of(Rules) if n not in ONE_SERIES])
+_CreditKeys: Any = section_of(DefaultRateOptions)
 _OwnRuleKeys: Any = section_of(Rules, ONE_SERIES)
 
 
@@ -87,31 +83,11 @@ class SeriesRules(CheckRules, _OwnRuleKeys):
     """An entry of `series`: rules for one of them, over those of its source."""
 
 
-class DefaultRateJob(TableSource):
+class DefaultRateJob(TableSource, _CreditKeys):
     name: Name
-    duration: Text | None = None
-    defaulted: Text | None = None
-    entry: Text | None = None
-    start: Text | None = None
-    end: Text | None = None
-    default_date: Text | None = None
-    id: Text | None = None
-    date: Text | None = None
-    rating: Text | None = None
-    by: Names | None = None
-    unit: Annotated[str, passing(one_of(UNITS_A_YEAR))] | None = None
-    since: Date | None = None
-    as_of: Date | None = None
-    default_labels: Names | None = None
-    withdrawn_labels: Names | None = None
-    allowed: dict[str, Names] | None = None
-    horizons: (
-        Annotated[tuple[Annotated[float, Field(gt=0, le=LONGEST_HORIZON)], ...], OrOne] | None
-    ) = None
-    level: Confidence | None = None
 
     def options(self) -> DefaultRateOptions:
-        return DefaultRateOptions(**self.given(item.name for item in fields(DefaultRateOptions)))
+        return DefaultRateOptions(**self.given(options_of(DefaultRateOptions)))
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

@@ -5,7 +5,5 @@ Durations, loan records and rating histories are each reduced to spells at risk 
 """
 
 from volfit.credit.estimation import default_rate, default_rate_job
-from volfit.credit.options import DefaultRateOptions
 from volfit.credit.rates import DefaultRate
-
-__all__ = ["DefaultRate", "DefaultRateOptions", "default_rate", "default_rate_job"]
+from volfit.options.credit import DefaultRateOptions

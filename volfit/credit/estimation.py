@@ -12,7 +12,6 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.columns import as_column, refuse_rows, require_aligned
 from volfit.credit.layout import recognise
-from volfit.credit.options import UNITS_A_YEAR, DefaultRateOptions
 from volfit.credit.rates import DefaultRate, Hazard
 from volfit.credit.ratings import from_history, is_elapsed
 from volfit.credit.records import FileRecords, FrameRecords, Labels, Records
@@ -21,6 +20,7 @@ from volfit.credit.spells import Spells, from_durations, from_loans
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.ingest import ReadOptions, read_table
+from volfit.options.credit import UNITS_A_YEAR, DefaultRateOptions
 from volfit.options.declaring import require_choice
 
 MAX_GROUPS = 100_000

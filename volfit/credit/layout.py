@@ -7,9 +7,9 @@ its absence in others, and a `maturity` is not when the loan ended.
 
 from dataclasses import dataclass
 
-from volfit.credit.options import UNITS_A_YEAR, DefaultRateOptions
 from volfit.credit.records import Records
 from volfit.errors import InputError, SettingError
+from volfit.options.credit import UNITS_A_YEAR, DefaultRateOptions
 
 _FLAGS = "defaulted default default_flag is_default has_defaulted"
 _TIMES = f"time {' '.join(UNITS_A_YEAR)}"

@@ -13,8 +13,8 @@ import pandas as pd
 from scipy.linalg import expm
 
 from volfit.arrays import Array
-from volfit.credit.options import require_horizon
 from volfit.flags import Flag
+from volfit.options.credit import require_horizon
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from typing import Any
 from pandas import DataFrame, Index, MultiIndex
 
 from volfit.credit.migration import Migration
-from volfit.credit.options import DefaultRateOptions, require_horizon
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.flags import ACTION_STATUSES, Flag, worst
 from volfit.inference.exact import garwood_interval
 from volfit.inference.intervals import RatioTest, likelihood_ratio, require_level
+from volfit.options.credit import DefaultRateOptions, require_horizon
 from volfit.options.declaring import require_choice
 from volfit.strict_json import jsonable
 
@@ -64,7 +64,7 @@ class Hazard:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DefaultRate(Hazard):
+class DefaultRate(Hazard, Shown):
     """The rate of the whole book, with its groups'."""
 
     by: tuple[str, ...]
@@ -161,9 +161,6 @@ class DefaultRate(Hazard):
                 "flags": [asdict(flag) for flag in self.flags],
             }
         )
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
     @property
     def _migration(self) -> Migration:

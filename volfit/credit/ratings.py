@@ -12,23 +12,12 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.credit import scale
+from volfit.credit import scale, spells
 from volfit.credit.migration import Migration
-from volfit.credit.options import UNITS_A_YEAR, DefaultRateOptions, label_key
 from volfit.credit.records import Labels, Records
-from volfit.credit.spells import (
-    Spells,
-    counted,
-    date_of,
-    day_number,
-    default_flags,
-    refuse_unit,
-    staleness,
-    units_a_year,
-    unmatched,
-)
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
+from volfit.options.credit import UNITS_A_YEAR, DefaultRateOptions, label_key
 from volfit.options.declaring import require_choice
 
 MAX_RATINGS = 200
@@ -36,7 +25,9 @@ _LONGEST_ELAPSED = 1e7  # 20240131 is a date
 _CENSORED = -1  # the state of a withdrawn rating, and what follows a name's last action
 
 
-def from_history(records: Records, columns: dict[str, str], options: DefaultRateOptions) -> Spells:
+def from_history(
+    records: Records, columns: dict[str, str], options: DefaultRateOptions
+) -> spells.Spells:
     states, flags = _states(records, columns, options)
     default = len(states.names) - 1
     times, per_year, as_of = _clock(records, columns["date"], options, flags)
@@ -44,20 +35,24 @@ def from_history(records: Records, columns: dict[str, str], options: DefaultRate
     names, distinct = pd.factorize(ids, use_na_sentinel=False)
     records.require(~(pd.isna(distinct) | (distinct == ""))[names], columns["id"])
 
-    known = np.flatnonzero(times <= day_number(as_of, np.inf))
+    known = np.flatnonzero(times <= spells.day_number(as_of, np.inf))
     if not known.size:
         raise InputError(f"Zero exposure: there is no rating action by {as_of}.")
     rows, held = _actions(known, names, times, states.codes, default, flags)
     starts, last = times[rows], np.append(np.diff(names[rows]) != 0, True)
-    ends = np.where(last, day_number(as_of, 0) if as_of else starts, np.roll(starts, -1))
+    ends = np.where(last, spells.day_number(as_of, 0) if as_of else starts, np.roll(starts, -1))
     targets = np.where(last, _CENSORED, np.roll(held, -1))
-    since = day_number(options.since, -np.inf)
+    since = spells.day_number(options.since, -np.inf)
     rated = (held != _CENSORED) & (held != default)
     before = np.where(np.roll(last, 1), _CENSORED, np.roll(held, 1))
     unseen = (held == default) & (before == _CENSORED) & (starts > since)
-    flags += counted("unrated_defaults", unseen, "Defaults of names not then rated, not counted")
+    flags += spells.counted(
+        "unrated_defaults", unseen, "Defaults of names not then rated, not spells.counted"
+    )
     cured = rated & (before == default) & (starts > since)
-    flags += counted("cured", cured, "Ratings after a default, each starting a new time at risk")
+    flags += spells.counted(
+        "cured", cured, "Ratings after a default, each starting a new time at risk"
+    )
 
     spans = ends - np.maximum(starts, since)
     live = rated & (spans > 0)
@@ -66,12 +61,16 @@ def from_history(records: Records, columns: dict[str, str], options: DefaultRate
     rows, held, targets, years = rows[live], held[live], targets[live], spans[live] / per_year
     moved = (targets != _CENSORED) & (targets != held)
     allowed = _allowed(states.names, options)[held, targets]
-    flags += counted("not_allowed", moved & ~allowed, "Moves that are not allowed, not counted")
+    flags += spells.counted(
+        "not_allowed", moved & ~allowed, "Moves that are not allowed, not spells.counted"
+    )
     moved &= allowed
     migration = Migration.of(states.names, held, years, held[moved], targets[moved])
     flags += migration.flags
     defaulted = moved & (targets == default)
-    return Spells(rows, years, defaulted, flags, as_of, Labels(held, states.names), migration)
+    return spells.Spells(
+        rows, years, defaulted, flags, as_of, Labels(held, states.names), migration
+    )
 
 
 def _states(
@@ -92,7 +91,7 @@ def _states(
     ratings.sort(key=scale.sort_key(ratings))
     marked = np.zeros(labels.codes.size, bool)
     if "defaulted" in columns:
-        marked, _ = default_flags(records, columns["defaulted"], ())
+        marked, _ = spells.default_flags(records, columns["defaulted"], ())
     elif not (options.default_labels or scale.is_familiar(ratings, bool(defaults.any()))):
         raise InputError(
             f"Cannot tell which of the ratings in {column} ({', '.join(labels.names)}) mean "
@@ -105,7 +104,7 @@ def _states(
     default_name = "/".join(sorted(labels.names[i] for i in np.flatnonzero(defaults)))
     names = [*ratings, default_name or "default"]
     states = Labels(np.where(marked, len(ratings), codes[labels.codes]), names)
-    flags = unmatched(labels, column, options.default_labels)
+    flags = spells.unmatched(labels, column, options.default_labels)
     if (strays := scale.strays(ratings)) and not (
         options.default_labels or options.withdrawn_labels
     ):
@@ -134,13 +133,13 @@ def _clock(
     if elapsed:
         if options.since or options.as_of:
             raise SettingError(f"since and as_of need dates, but {column} holds elapsed times.")
-        return times, units_a_year(column, options), None
-    refuse_unit(options)
-    as_of = options.as_of or date_of(times.max())
+        return times, spells.units_a_year(column, options), None
+    spells.refuse_unit(options)
+    as_of = options.as_of or spells.date_of(times.max())
     if options.as_of is None:
         message = f"Ratings are taken to hold until the last action, {as_of}; as_of sets the date."
         flags.append(Flag("as_of_assumed", message))
-    flags += staleness(times, day_number(as_of, 0))
+    flags += spells.staleness(times, spells.day_number(as_of, 0))
     return times, UNITS_A_YEAR["days"], as_of
 
 
@@ -164,12 +163,12 @@ def _actions(
     ordered = states[rows]
     worst = np.maximum.reduceat(ordered, firsts)
     what = "Times a name had several ratings at once (a default stands, or else the latest row)"
-    flags += counted("same_day", worst != np.minimum.reduceat(ordered, firsts), what)
+    flags += spells.counted("same_day", worst != np.minimum.reduceat(ordered, firsts), what)
     return kept, np.where(worst == default, default, states[kept])
 
 
 def _allowed(states: list[str], options: DefaultRateOptions) -> Array:
-    """Whether each move, from row to column, is counted."""
+    """Whether each move, from row to column, is spells.counted."""
     allowed = np.full((len(states), len(states)), not options.allowed)
     defaults = (*states[-1].split("/"), *(options.default_labels or scale.DEFAULT_LABELS))
     positions = {label_key(name): len(states) - 1 for name in defaults}

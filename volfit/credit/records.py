@@ -11,9 +11,9 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.columns import LINE, as_numbers, refuse_rows
-from volfit.credit.options import label, label_key
 from volfit.errors import InputError, suggestion
 from volfit.ingest import Table
+from volfit.options.credit import label, label_key
 
 
 def spelling(name: object) -> str:

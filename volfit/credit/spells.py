@@ -13,10 +13,10 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.columns import refuse_rows
 from volfit.credit.migration import Migration
-from volfit.credit.options import UNITS_A_YEAR, DefaultRateOptions
 from volfit.credit.records import Labels, Records, spelling
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
+from volfit.options.credit import UNITS_A_YEAR, DefaultRateOptions
 
 _EPOCH = dt.date(1970, 1, 1)
 _DEFAULTED = "1 true t yes y d default defaulted chargedoff writtenoff"

@@ -4,14 +4,3 @@ from volfit.estimators.maximum_likelihood import DistributionFit, mle
 from volfit.estimators.moments import MomentFit, mom
 from volfit.estimators.ranking import Ranking, rank_distributions
 from volfit.estimators.regression import Regression, ols
-
-__all__ = [
-    "DistributionFit",
-    "MomentFit",
-    "Ranking",
-    "Regression",
-    "mle",
-    "mom",
-    "ols",
-    "rank_distributions",
-]

@@ -150,7 +150,7 @@ class DistributionFit:
     def flags(self) -> tuple[Flag, ...]:
         flags = [*self._sample.flags, *self._likelihood.flags(self._peak)]
         if not self.converged:
-            flags.append(Flag("not_converged", "The search did not reach a peak."))
+            flags.append(Flag("not_converged", "The search did not reach a maximum."))
         for name, value in self.params[self._peak.on_bound].items():
             message = f"{name} is on its bound, {value:.6g}, so it has no standard error."
             flags.append(Flag("on_bound", message))

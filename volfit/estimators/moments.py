@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.estimators.sample import (
     BINARY,
@@ -73,7 +73,7 @@ _RECIPES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MomentFit:
+class MomentFit(Shown):
     dist: str
     nobs: int
     params: pd.Series
@@ -89,9 +89,6 @@ class MomentFit:
     def summary(self) -> Summary:
         title = f"{self.dist} by the method of moments, {self.nobs:,} observations"
         return Summary(title, [self.table(), *map(str, self.flags)])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
 
 def mom(sample: Any, dist: str) -> MomentFit:

@@ -43,6 +43,8 @@ def profile(logliks: pd.Series, peak: float, level: float, df: int, ax: "Axes | 
         ax.set_xscale("log")
     else:
         ax.locator_params(axis="x", nbins=4)
-    ax.set(title=f"Likelihood profile: {name}", xlabel=name, ylabel="Log-likelihood less its peak")
+    ax.set(
+        title=f"Likelihood profile: {name}", xlabel=name, ylabel="Log-likelihood less its maximum"
+    )
     ax.legend()
     return ax

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.estimators.families import FAMILIES
 from volfit.estimators.maximum_likelihood import DistributionFit, fit_sample
@@ -25,7 +25,7 @@ _UNRANKED = ("degenerate", "not_converged")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(Shown):
     criterion: str
     fits: dict[str, DistributionFit]  # best first
     left_out: dict[str, str]  # why
@@ -54,9 +54,6 @@ class Ranking:
         title = f"Distributions by {self.criterion.upper()}, {self.best.nobs:,} observations"
         reasons = [f"Left out {dist}: {reason}" for dist, reason in self.left_out.items()]
         return Summary(title, [self.table, *reasons])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
 
 def rank_distributions(

@@ -16,7 +16,7 @@ from scipy.special import fdtrc, stdtr, stdtrit
 
 from volfit.arrays import Array
 from volfit.columns import as_numbers, require_aligned
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.inference.covariance import newey_west, outer_product
@@ -35,7 +35,7 @@ _COLLINEAR = 1e-11  # what is left of a unit-length regressor after those before
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Regression:
+class Regression(Shown):
     params: pd.Series
     residuals: pd.Series
     flags: tuple[Flag, ...]
@@ -155,9 +155,6 @@ class Regression:
         )
         parts = [self.table(level, kind), notes, *map(str, self.flags)]
         return Summary(f"Least squares, {self.nobs:,} observations", parts)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
 
 def ols(y: Any, x: Any) -> Regression:

@@ -1,6 +1,6 @@
 """What `volfit mle` is asked, and its answer as text for people and as a record for programs."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from volfit.estimators.ranking import rank_distributions
 from volfit.estimators.regression import Regression, ols
 from volfit.inference.intervals import PointEstimate
 from volfit.options.declaring import require_choice
+from volfit.options.mle import MleOptions
 from volfit.strict_json import jsonable
 
 FORMAT = 1
@@ -35,21 +36,8 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Request:
-    """The command's options. None, or empty, is one that was not given."""
-
-    dist: str | None = None
-    moments: bool | None = None
-    criterion: str | None = None
-    components: int | None = None
-    max_variance_ratio: float | None = None
-    errors: str | None = None
-    interval: str | None = None
-    level: float | None = None
-    test: dict[str, float] = field(default_factory=dict)
-    quantile: list[float] | None = None
-    exceedance: list[float] | None = None
-    plot: Path | None = None
+class Request(MleOptions):
+    """What was asked of `volfit mle`."""
 
     def answer(self, y: pd.Series, x: pd.DataFrame) -> Answer:
         if x.shape[1]:
@@ -74,7 +62,9 @@ class Request:
         return Answer([ranking.summary(), *best.summaries], best.record | ranks)
 
     def _given(self, *names: str) -> dict[str, Any]:
-        return {name: value for name in names if (value := getattr(self, name)) not in (None, {})}
+        return {
+            name: value for name in names if (value := getattr(self, name)) not in (None, {}, ())
+        }
 
     def _allow(self, what: str, *names: str) -> None:
         for name in self._given(*(option.name for option in fields(self))):
@@ -92,14 +82,14 @@ class Request:
         record |= {"errors": kind, "interval": method, "level": self._level}
         record |= _record(fit, fit.table(self._level, method, kind), "loglik", "aic", "bic")
         summaries = [fit.summary(self._level, method, kind)]
-        derived = {f"quantile {q:g}": fit.quantile(q, kind) for q in self.quantile or ()}
-        derived |= {f"P(X > {x:g})": fit.exceedance(x, kind) for x in self.exceedance or ()}
+        derived = {f"quantile {q:g}": fit.quantile(q, kind) for q in self.quantile}
+        derived |= {f"P(X > {x:g})": fit.exceedance(x, kind) for x in self.exceedance}
         if derived:
             record["derived"] = {name: _row(estimate) for name, estimate in derived.items()}
             table = pd.DataFrame(record["derived"]).T
             summaries.append(Summary("Functions of the parameters", [table]))
         if self.plot:
-            _save_plots(fit, self._level, self.plot)
+            _save_plots(fit, self._level, Path(self.plot))
         return self._with_test(fit, Answer(summaries, record, fit.converged))
 
     def _of_regression(self, fit: Regression) -> Answer:

@@ -11,15 +11,3 @@ from volfit.fitting.result import Fit
 from volfit.fitting.selection import Selection, select
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
-
-__all__ = [
-    "Fit",
-    "Model",
-    "Panel",
-    "Regressor",
-    "Selection",
-    "fit",
-    "fit_many",
-    "fit_panel",
-    "select",
-]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import SettingError
 from volfit.fitting import saving
 from volfit.fitting.observations import Observations
@@ -41,7 +41,7 @@ LONGEST_HORIZON = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Shown):
     """A fitted model, as `volfit.fit` returns it.
 
     Every figure is in the unit of the returns. One that would mean nothing is NaN.
@@ -615,12 +615,6 @@ class Fit:
         name = "" if self.name is None else f"{self.name}: "
         notes = [f"Note: {flag}" for flag in self.flags]
         return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *notes])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
     def plot(self) -> Figure:
         """Volatility, a Q-Q plot, autocorrelations and the news-impact curve.

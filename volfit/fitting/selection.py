@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.entry import fit
 from volfit.fitting.result import Fit
@@ -25,7 +25,7 @@ Candidates = Iterable[Model | Mapping[str, Any] | str]
 
 
 @dataclass(frozen=True, repr=False)
-class Selection:
+class Selection(Shown):
     best: Fit
     table: pd.DataFrame  # a row per candidate, the chosen one first
     fits: dict[str, Fit]
@@ -33,12 +33,6 @@ class Selection:
 
     def summary(self) -> Summary:
         return Summary(f"Best by {self.criterion.upper()}: {self.table.index[0]}", [self.table])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def labelled(

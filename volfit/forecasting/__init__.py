@@ -7,5 +7,3 @@ that is when the estimate will not do, and `paths` runs an equation forward.
 from volfit.forecasting.forecaster import Forecaster, Shocks, Simulation
 from volfit.forecasting.risk import risk_of
 from volfit.forecasting.sources import Source, Trouble
-
-__all__ = ["Forecaster", "Shocks", "Simulation", "Source", "Trouble", "risk_of"]

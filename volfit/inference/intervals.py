@@ -8,12 +8,11 @@ from scipy.optimize import brentq
 from scipy.special import chdtrc, ndtri
 
 from volfit.arrays import Array
-from volfit.errors import SettingError
+from volfit.options.declaring import probability, require
 
 
 def require_level(level: float) -> None:
-    if not (isinstance(level, int | float) and 0 < level < 1):
-        raise SettingError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
+    require("level", level, probability)
 
 
 def normal_critical_value(level: float) -> float:

@@ -16,17 +16,3 @@ from volfit.ingest.series.dataset import Dataset, load
 from volfit.ingest.series.quotes import Quotes
 from volfit.options.reading import ReadOptions
 from volfit.options.rules import Rules
-
-__all__ = [
-    "Checked",
-    "Dataset",
-    "Finding",
-    "Quotes",
-    "ReadOptions",
-    "Rules",
-    "Table",
-    "check",
-    "load",
-    "read_returns",
-    "read_table",
-]

@@ -10,8 +10,6 @@ from volfit.models.ngarch import Ngarch
 from volfit.models.tarch import Tarch
 from volfit.parameters import Parameter
 
-__all__ = ["MODELS", "OMEGA", "Parameter", "Volatility"]
-
 MODELS: dict[str, type[Volatility]] = {
     "arch": Arch,
     "garch": Garch,

@@ -41,3 +41,17 @@ class Design(Options):
             past += f" (or as few as {self.shortest:,}, where history is short)"
         refits = "daily" if self.refit_every == 1 else f"every {self.refit_every:,} days"
         return f"Each day is forecast from {past}, with the model refitted {refits}."
+
+
+@dataclass(frozen=True)
+class Columns(Options):
+    """Of a file of another system's forecasts. What is not given is sought in its header."""
+
+    pnl: str | None = option(None, "A file's column of P&L, positive for a gain.")
+    var: tuple[str, ...] = option((), "Its column of one-day VaR. Several are compared.")
+    es: str | None = option(None, "Its column of ES, which goes with the first VaR.")
+    es_var: str | None = option(None, "Its column of VaR at the ES's level, if that differs.")
+    pit: str | None = option(None, "Its column of the forecast chance of a P&L as low.")
+    level: float | None = option(None, "Of its VaR. Default: from the header, or 0.99.")
+    es_level: float | None = option(None, "Of its ES. Default: from the header, or the VaR's.")
+    lag: int = option(0, "1 if its VaR is for the next row's P&L.", whole(0))

@@ -31,6 +31,7 @@ class Option:
     check: Check = _as_given
     read: Check = _as_given  # from text, where that takes more than the kind's own parser
     key: Check = _as_given  # reads a mapping's key
+    between: str = "="  # a mapping's key and value, on the command line
     flag: str | None = None  # on the command line, if not the name
 
     def tidied(self, value: Any) -> Any:
@@ -147,5 +148,6 @@ def share(text: Any) -> Any:
 
 positive = number("above 0", lambda value: 0 < value < inf)
 fraction = number("above 0 and at most 1", lambda value: 0 < value <= 1)
+probability = number("between 0 and 1, such as 0.95", lambda value: 0 < value < 1)
 # This refuses 99 and 0.01, the two usual ways of mistyping 0.99.
 confidence = number("a confidence level between 0.5 and 1, such as 0.99", lambda x: 0.5 < x < 1)

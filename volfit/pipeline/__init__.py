@@ -9,5 +9,3 @@ a calibration still, and `backtest` tests what a run publishes.
 from volfit.pipeline.attribution import diff
 from volfit.pipeline.daily import open_store, run
 from volfit.pipeline.pins.pinning import pin, reproduce, verify
-
-__all__ = ["diff", "open_store", "pin", "reproduce", "run", "verify"]

@@ -2,5 +2,3 @@
 
 from volfit.portfolios.contributions import PortfolioRisk, portfolio_risk
 from volfit.portfolios.scenarios import Position, Scenarios
-
-__all__ = ["PortfolioRisk", "Position", "Scenarios", "portfolio_risk"]

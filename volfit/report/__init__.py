@@ -8,5 +8,3 @@ script only sorts, searches, opens a series and draws its charts.
 from volfit.report.backtest import render_backtest
 from volfit.report.morning import render_run, render_served_run
 from volfit.report.series import render_series
-
-__all__ = ["render_backtest", "render_run", "render_series", "render_served_run"]

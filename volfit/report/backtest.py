@@ -7,11 +7,12 @@ from markupsafe import Markup
 from volfit.backtesting import Backtest, Evidence, SeriesBacktest
 from volfit.backtesting.verdict import STATUSES
 from volfit.report.charts import Chart, Trace, chart, marks
-from volfit.report.formats import counted, day, fixed, in_percent, level, p_value, percent
+from volfit.report.formats import counted, day, fixed, in_percent, p_value, percent
 from volfit.report.overview import Item, grouped
 from volfit.report.page import link_to, render
 from volfit.report.table import Cell, Column, HtmlTable, figure, table_of, traffic_light
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
+from volfit.risk.spec import as_percent
 
 
 def render_backtest(validation: Evidence) -> str:
@@ -97,7 +98,7 @@ def _forecasts(backtest: Backtest, kind: str | None) -> Chart:
     what = {"level": "Change", "pnl": "P&L"}.get(str(kind), "Log return")
     traces = [
         Trace(what, "bars", realised),
-        Trace(f"{level(spec.level)} VaR", "published", spec.sign * frame["var"]),
+        Trace(f"{as_percent(spec.level)} VaR", "published", spec.sign * frame["var"]),
         Trace("Breach", "breach", marks(realised, breaches)),
     ]
     if "status" in frame:

@@ -15,8 +15,9 @@ from volfit.ingest.series.quotes import day_number
 from volfit.parameters import Theta
 from volfit.report import readings
 from volfit.report.charts import YEAR, Chart, Trace, chart, marks
-from volfit.report.formats import counted, in_percent, level, measure
+from volfit.report.formats import counted, in_percent, measure
 from volfit.risk import RiskSpec
+from volfit.risk.spec import as_percent
 from volfit.store.records import Run
 
 Past = Sequence[tuple[date, SeriesResult]]  # oldest first, and ending with the run's own
@@ -82,7 +83,7 @@ def returns_against_var(
     flagged = _flagged(days, result)
     traces.append(Trace(_FLAGGED, "flag", marks(returns, flagged)))
     what = "Log returns" if in_percent(result.kind) else "Changes, in the input's units,"
-    title = f"{what} against the one-day {level(run.var_level)} VaR"
+    title = f"{what} against the one-day {as_percent(run.var_level)} VaR"
     return chart(
         title, " ".join(sentences), index, traces, result.kind, _reach(days, result), is_whole
     )
@@ -127,8 +128,8 @@ def quantiles(run: Run, fit: Fit) -> Chart:
     verdict = "beyond" if ratio > 1.1 else "short of" if ratio < 0.9 else "close to"
     reading = (
         f"Residuals (up) against the fitted {dist} distribution (across). Their lowest "
-        f"{level(edges[0])} start at {seen_low:.2f}, {verdict} its {low:.2f}; the highest start at "
-        f"{seen_high:.2f}, against {high:.2f}. The most extreme is {farthest:.1f}."
+        f"{as_percent(edges[0])} start at {seen_low:.2f}, {verdict} its {low:.2f}; the highest "
+        f"start at {seen_high:.2f}, against {high:.2f}. The most extreme is {farthest:.1f}."
     )
     traces = [
         Trace(f"Fitted {dist}", "reference", expected),

@@ -3,8 +3,6 @@
 from math import floor, isfinite, log10
 from typing import TypeGuard
 
-from volfit.risk.spec import as_percent
-
 DASH = "\N{EN DASH}"
 _OWN_UNITS = {"level": " units", "pnl": ""}  # every other kind is a decimal, shown in percent
 
@@ -37,10 +35,6 @@ def percent(value: float | None) -> str:
 
 def change(value: float | None) -> str:
     return f"{value:+z,.1%}" if known(value) else DASH
-
-
-def level(value: float) -> str:
-    return as_percent(value)
 
 
 def p_value(value: float | None) -> str:

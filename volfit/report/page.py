@@ -13,13 +13,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from volfit.report import formats, readings
+from volfit.risk.spec import as_percent
 
 _FILTERS = (
     formats.change,
     formats.counted,
     formats.day,
     formats.fixed,
-    formats.level,
+    as_percent,
     formats.measure,
     formats.number,
     formats.p_value,

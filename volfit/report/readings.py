@@ -26,7 +26,7 @@ METHODS = {
     "gpd": "a generalised Pareto tail",
 }
 FALLBACKS = {
-    "reactive_peak": "the best peak of the likelihood that reacts to shocks",
+    "reactive_peak": "the best fit that reacts to shocks",
     "last_good": "the last good parameters",
     "ewma": "EWMA",
 }

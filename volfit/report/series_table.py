@@ -4,23 +4,19 @@ from functools import partial
 from math import sqrt
 
 from volfit.assessment.records import Score, SeriesResult
-from volfit.report import formats
-from volfit.report.facts import (
-    alerts_of,
-    by_urgency,
-    currency_of,
-    gravity_of,
-    outcomes_of,
-    status_of,
-    var_change,
-)
-from volfit.report.formats import fixed, level, measure
+from volfit.report import facts, formats
+from volfit.report.formats import fixed, measure
 from volfit.report.table import ZONES, Cell, Column, HtmlTable, figure, table_of, traffic_light
+from volfit.risk.spec import as_percent
 from volfit.store.records import Run
 
 
 def series_table(run: Run) -> HtmlTable:
-    var, es, money = f"{level(run.var_level)} VaR", f"{level(run.es_level)} ES", currency_of(run)
+    var, es, money = (
+        f"{as_percent(run.var_level)} VaR",
+        f"{as_percent(run.es_level)} ES",
+        facts.currency_of(run),
+    )
     longest = max((f.horizon for result in run.series for f in result.risk), default=1)
     longer = Column(var, f"{longest} days", partial(_longer_var, longest), "figure minor")
     columns = [
@@ -30,7 +26,9 @@ def series_table(run: Run) -> HtmlTable:
         Column(var, "1 day", lambda r: figure(r.var, measure, r.kind)),
         Column(es, "1 day", lambda r: figure(r.es, measure, r.kind)),
         *[longer] * (longest > 1),
-        Column("VaR change", "on the run before", lambda r: figure(var_change(r), formats.change)),
+        Column(
+            "VaR change", "on the run before", lambda r: figure(facts.var_change(r), formats.change)
+        ),
         Column("Traffic light", "breaches / days", _light, "text"),
         Column("Position", money, lambda r: figure(r.position, fixed), "figure minor", True),
         Column("Position VaR", f"{money}, 1 day", _money_var, "figure minor", True),
@@ -39,17 +37,17 @@ def series_table(run: Run) -> HtmlTable:
     filters = {
         "Needs action": lambda r: r.needs_action,
         "Warnings": lambda r: r.status == "warning",
-        "Breaches": lambda r: any(outcome.breach for _, outcome in outcomes_of(r)),
-        "Alerts": alerts_of,
+        "Breaches": lambda r: any(outcome.breach for _, outcome in facts.outcomes_of(r)),
+        "Alerts": facts.alerts_of,
         "Positions": lambda r: r.position is not None,
         "Cross-checked": lambda r: r.crosscheck,
     }
-    return table_of(by_urgency(run), columns, filters)
+    return table_of(facts.by_urgency(run), columns, filters)
 
 
 def _status(result: SeriesResult) -> Cell:
-    status = status_of(result)
-    return Cell(status, gravity_of(result) + result.needs_action, status)
+    status = facts.status_of(result)
+    return Cell(status, facts.gravity_of(result) + result.needs_action, status)
 
 
 def _yearly(result: SeriesResult) -> Cell:
@@ -82,5 +80,5 @@ def _severity(score: Score) -> tuple[int, int]:
 
 
 def _note(result: SeriesResult) -> Cell:
-    text = result.reason or alerts_of(result)
+    text = result.reason or facts.alerts_of(result)
     return Cell(text) if text else Cell()

@@ -17,22 +17,3 @@ from volfit.risk.measures import (
 from volfit.risk.pareto import ParetoTail, fit_pareto_tail
 from volfit.risk.sampling import generator
 from volfit.risk.spec import SIDES, Risk, RiskSpec, pnl, side_of
-
-__all__ = [
-    "SIDES",
-    "ParetoTail",
-    "Risk",
-    "RiskSpec",
-    "draw_shocks",
-    "empirical_cdf",
-    "empirical_var_es",
-    "fit_pareto_tail",
-    "generator",
-    "one_day_risk",
-    "pnl",
-    "quantile_risk",
-    "side_of",
-    "simulated_risk",
-    "supports",
-    "window_risk",
-]

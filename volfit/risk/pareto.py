@@ -1,11 +1,9 @@
 """A generalised Pareto tail over the worst tenth of a sample (McNeil and Frey's method).
 
-The likelihood is maximised over the shape and the log of the scale, on excesses of unit mean. A
-backtest needs a tail for every day, so many are fitted at once by Newton's method on the profile
-likelihood of shape/scale; a row that this leaves short of its peak gets the full solve.
+Given the ratio of shape to scale, the best shape has a closed form, so the search is in that ratio
+alone. A backtest needs a tail for every day, so many are fitted at once, by Newton's method.
 """
 
-from contextlib import suppress
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -69,34 +67,17 @@ def tail_count(size: int) -> int:
 
 def fit_pareto_tail(losses: Array, lightest_shape: float = LIGHTEST_SHAPE) -> ParetoTail:
     """The maximum-likelihood tail. A lightest shape of 0 rules out a ceiling on losses."""
-    from volfit.inference.maximiser import Point, maximise
-
-    ranked = worst(losses, tail_count(losses.size))
-    threshold = float(ranked[-1])
-    excesses = ranked[ranked > threshold] - threshold  # ties would leave the likelihood unbounded
-    if excesses.size < _FEWEST_EXCESSES:
-        raise InputError("A Pareto tail cannot be fitted: too many of the worst losses are equal.")
-    unit = excesses.mean()
-
-    def evaluate(x: Array) -> Point:
-        return Point(x, *log_likelihood(excesses / unit, *x))
-
-    start = evaluate(np.array([0.1, np.log(0.9)]))
-    peak = maximise(evaluate, start, np.array([lightest_shape, -30.0]), np.array([2.0, 30.0]))
-    shape, log_scale = map(float, peak.point.x)
-    if shape >= 1:
+    tail = ParetoTail(*np.ravel(astuple(fit_pareto_tails(losses[None], lightest_shape))).tolist())
+    if np.isnan(tail.shape):
         raise InputError(
-            f"The fitted Pareto tail is too heavy for ES to exist (shape {shape:.2f}). "
-            "Look for bad prices among the largest moves."
+            "A Pareto tail cannot be fitted: too many of the worst losses are equal, or it is too "
+            "heavy for ES to exist. Look for bad prices among the largest moves."
         )
-    if not peak.converged:
-        raise InputError("The fit of the Pareto tail did not converge.")
-    probability = (excesses.size + 1) / (losses.size + 1)  # the threshold's plotting position
-    return ParetoTail(threshold, probability, shape, float(unit * np.exp(log_scale)))
+    return tail
 
 
 def fit_pareto_tails(losses: Array, lightest_shape: float = LIGHTEST_SHAPE) -> ParetoTail:
-    """What `fit_pareto_tail` gives for each row, with NaN for a row that it refuses."""
+    """One for each row. It is NaN if too many losses tie, or if it would have no mean."""
     size = losses.shape[1]
     ranked = worst(losses, tail_count(size))
     excesses = ranked[:, :-1] - ranked[:, -1:]
@@ -105,16 +86,29 @@ def fit_pareto_tails(losses: Array, lightest_shape: float = LIGHTEST_SHAPE) -> P
         unit = excesses.sum(axis=1) / counts
         excesses /= unit[:, None]
         shape, scale = _profile_peaks(excesses, counts, lightest_shape)
+    is_usable = counts >= _FEWEST_EXCESSES  # ties would leave the likelihood unbounded
+    for row in np.flatnonzero(is_usable & np.isnan(shape)):
+        shape[row], scale[row] = _searched(excesses[row, : counts[row]])
     if (light := shape < lightest_shape).any():
         shape[light] = lightest_shape
         scale[light] = _scales_at(lightest_shape, excesses[light], counts[light])
-    tails = np.array([ranked[:, -1], (counts + 1) / (size + 1), shape, unit * scale])
-    settled = (shape < 1) & (counts >= _FEWEST_EXCESSES)
-    tails[:, ~settled] = np.nan
-    for row in np.flatnonzero(~settled & ~(shape >= 1)):
-        with suppress(InputError):
-            tails[:, row] = astuple(fit_pareto_tail(losses[row], lightest_shape))
-    return ParetoTail(*tails)
+    tails = ranked[:, -1], (counts + 1) / (size + 1), shape, unit * scale
+    return ParetoTail(*np.where(is_usable & (shape < 1), tails, np.nan))
+
+
+def _searched(excesses: Array) -> tuple[float, float]:
+    """The shape and scale without derivatives, which cancel badly near a shape of zero."""
+    from scipy.optimize import minimize_scalar
+
+    def at(stretch: float) -> tuple[float, float]:
+        ratio = np.expm1(stretch) / excesses[0] or 1e-100
+        return (shape := np.log1p(ratio * excesses).mean()), shape / ratio
+
+    def drop(stretch: float) -> float:
+        shape, scale = at(stretch)
+        return np.log(scale) + shape
+
+    return at(minimize_scalar(drop, bounds=(-8, 20), options={"xatol": 1e-10}).x)
 
 
 def _profile_peaks(excesses: Array, counts: Array, lightest_shape: float) -> Array:
@@ -153,35 +147,3 @@ def _scales_at(shape: float, excesses: Array, counts: Array) -> Array:
         mean, slope = ((excesses / part).sum(axis=1) / counts for part in (room, room * room))
         scale += mean * ((1 + shape) * mean - 1) / slope
     return scale
-
-
-def log_likelihood(excesses: Array, shape: float, log_scale: float) -> tuple[float, Array, Array]:
-    """Value, gradient and Hessian, written to stay exact as the shape passes through zero."""
-    w = excesses / np.exp(log_scale)
-    a = shape * w
-    if a.min() <= -1:
-        return -np.inf, np.full(2, np.nan), np.full((2, 2), np.nan)
-    ratio, slope, curvature = _log_ratio(a)
-    v = w / (1 + a)
-    value = -(log_scale + (1 + shape) * w * ratio).sum()
-    gradient = [-(v + w * w * slope).sum(), ((1 + shape) * v - 1).sum()]
-    cross = (v * (1 - w) / (1 + a)).sum()
-    hessian = [
-        [(v * v - w * w * w * curvature).sum(), cross],
-        [cross, -(1 + shape) * (v / (1 + a)).sum()],
-    ]
-    return float(value), np.array(gradient), np.array(hessian)
-
-
-def _log_ratio(a: Array) -> tuple[Array, Array, Array]:
-    """log(1 + a)/a and two derivatives; by series near zero, where the formulas cancel."""
-    small = np.abs(a) < 1e-3
-    b = np.where(small, 1.0, a)
-    ratio = np.log1p(b) / b
-    slope = (1 / (1 + b) - ratio) / b
-    curvature = -(1 / (1 + b) ** 2 + 2 * slope) / b
-    return (
-        np.where(small, 1 - a * (1 / 2 - a * (1 / 3 - a / 4)), ratio),
-        np.where(small, -1 / 2 + a * (2 / 3 - a * (3 / 4 - a * 4 / 5)), slope),
-        np.where(small, 2 / 3 - a * (3 / 2 - a * 12 / 5), curvature),
-    )

@@ -8,5 +8,3 @@ from volfit.store.database import StoreError
 from volfit.store.reading import NotStored, Store
 from volfit.store.records import Run
 from volfit.store.writing import WritableStore
-
-__all__ = ["NotStored", "Run", "Store", "StoreError", "WritableStore"]

@@ -4,75 +4,63 @@ Rows are only ever added. The plain columns are for queries; `record` holds the 
 zlib-compressed JSON.
 """
 
-from sqlalchemy import (
-    Column,
-    Date,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    UniqueConstraint,
-)
+import sqlalchemy as sa
 
 HEAD = "0001"
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
-runs = Table(
+runs = sa.Table(
     "runs",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("as_of", Date, nullable=False),
-    Column("revision", Integer, nullable=False),
-    Column("created", Text, nullable=False),  # ISO 8601 in UTC, as SQLite keeps no time zone
-    Column("fingerprint", Text, nullable=False),
-    Column("series", Integer, nullable=False),
-    Column("failed", Integer, nullable=False),
-    Column("actions", Integer, nullable=False),
-    Column("record", LargeBinary, nullable=False),  # without the series
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("as_of", sa.Date, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("created", sa.Text, nullable=False),  # ISO 8601 in UTC, as SQLite keeps no time zone
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("series", sa.Integer, nullable=False),
+    sa.Column("failed", sa.Integer, nullable=False),
+    sa.Column("actions", sa.Integer, nullable=False),
+    sa.Column("record", sa.LargeBinary, nullable=False),  # without the series
     # Every series' VaR again, in one value: scoring then reads 250 rows, and not 250 a series.
-    Column("forecasts", LargeBinary, nullable=False),
-    UniqueConstraint("name", "as_of", "revision", name="one_run_per_revision"),
+    sa.Column("forecasts", sa.LargeBinary, nullable=False),
+    sa.UniqueConstraint("name", "as_of", "revision", name="one_run_per_revision"),
 )
 
-results = Table(
+results = sa.Table(
     "results",
     metadata,
-    Column("run_id", ForeignKey("runs.id"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("series", Text, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("volatility", Double),
-    Column("var", Double),
-    Column("es", Double),
-    Column("record", LargeBinary, nullable=False),
-    Index("results_by_series", "run_id", "series", unique=True),
+    sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("series", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("volatility", sa.Double),
+    sa.Column("var", sa.Double),
+    sa.Column("es", sa.Double),
+    sa.Column("record", sa.LargeBinary, nullable=False),
+    sa.Index("results_by_series", "run_id", "series", unique=True),
 )
 
-inputs = Table(
+inputs = sa.Table(
     "inputs",
     metadata,
-    Column("run_id", ForeignKey("runs.id"), primary_key=True),
-    Column("role", Text, primary_key=True),  # series, regressor or file
-    Column("name", Text, primary_key=True),
-    Column("header", Text, nullable=False),  # JSON: what the blocks' numbers mean
-    Column("digests", LargeBinary, nullable=False),  # of its blocks, in order
+    sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
+    sa.Column("role", sa.Text, primary_key=True),  # series, regressor or file
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("header", sa.Text, nullable=False),  # JSON: what the blocks' numbers mean
+    sa.Column("digests", sa.LargeBinary, nullable=False),  # of its blocks, in order
 )
 
-blocks = Table(
+blocks = sa.Table(
     "blocks",
     metadata,
-    Column("digest", LargeBinary, primary_key=True),
-    Column("content", LargeBinary, nullable=False),
+    sa.Column("digest", sa.LargeBinary, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
-notices = Table(  # the runs that the webhook has been told of
+notices = sa.Table(  # the runs that the webhook has been told of
     "notices",
     metadata,
-    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
 )

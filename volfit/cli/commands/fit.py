@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from volfit.cli.assessing import AsOf, Regressors, Source, with_assessment_options, work_of
+from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_of
 from volfit.cli.logs import report_inferred
 from volfit.cli.options import Given
 
@@ -14,23 +14,14 @@ from volfit.cli.options import Given
 @with_assessment_options
 def fit(
     source: Source,
-    model: Given,
-    fitting: Given,
-    risk: Given,
-    rules: Given,
-    reading: Given,
     as_of: AsOf = None,
-    mean_regressor: Regressors = None,
-    variance_regressor: Regressors = None,
-    position: Annotated[
-        float | None, Option(help="A market value, negative when short, for figures in money.")
-    ] = None,
     crosscheck: Annotated[bool, Option("--crosscheck", help="Compare with arch.")] = False,
     diagnostics: Annotated[bool, Option("--diagnostics", help="Test the residuals.")] = False,
     profile: Annotated[bool, Option("--profile", help="Profile-likelihood intervals.")] = False,
     bootstrap: Annotated[int, Option(min=0, help="Replicates for bootstrap intervals.")] = 0,
     plot: Annotated[str | None, Option(metavar="FILE", help="Save one series' plots.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    **given: Given,
 ) -> None:
     """Fit a volatility model to each series, and give its risk as a run would.
 
@@ -40,13 +31,11 @@ def fit(
     from volfit.assessment.assess import assess
     from volfit.cli.fit_output import Output
 
-    series = {"mean": mean_regressor, "variance": variance_regressor, "position": position}
-    given = {"model": model, "fitting": fitting, "risk": risk, "rules": rules, "reading": reading}
-    work = work_of(source, as_of, given | {"series": series}, window=None)
+    work = work_of(source, as_of, given, window=None)
     for read in work.sources:
         report_inferred(read.inferred)
     found = list(assess(work.plan, [replace(job, crosscheck=crosscheck) for job in work.jobs]))
-    horizons = risk.get("horizons", work.plan.risk.horizons)
+    horizons = given["risk"].get("horizons", work.plan.risk.horizons)
     output = Output(work, found, horizons, diagnostics, profile, bootstrap)
     if plot:
         output.save_plot(plot)

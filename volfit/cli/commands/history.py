@@ -17,7 +17,7 @@ def history(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every column.")] = False,
 ) -> None:
     """Show one series' figures, parameters and breaches over time."""
-    from volfit.cli.run_summary import model_name
+    from volfit.cli.series_table import model_name
     from volfit.pipeline import open_store
     from volfit.risk.spec import as_percent
     from volfit.store.rows import flat_row

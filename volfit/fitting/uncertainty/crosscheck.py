@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.specification.sample import Sample
 from volfit.fitting.uncertainty.arch_twin import ArchTwin, why_no_twin
@@ -24,7 +24,7 @@ _SAME_ERROR = 0.02  # relative; arch's come from finite differences
 
 
 @dataclass(frozen=True, repr=False)
-class Crosscheck:
+class Crosscheck(Shown):
     verdict: str  # agrees, arch_lower_peak, not_comparable or disagrees
     reason: str
     table: pd.DataFrame  # a row per parameter: volfit, arch, se_volfit, se_arch
@@ -32,12 +32,6 @@ class Crosscheck:
 
     def summary(self) -> Summary:
         return Summary(f"Against arch: {self.verdict.replace('_', ' ')}", [self.reason, self.table])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def crosscheck(estimation: Estimation, sample: Sample) -> Crosscheck:

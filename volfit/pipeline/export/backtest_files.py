@@ -5,6 +5,7 @@ and only those that the report may draw stay in memory.
 """
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -41,7 +42,7 @@ class _Csv:
 
 
 class BacktestFiles:
-    """Give it each series in order, and then the validation."""
+    """Give it each series in order, and then the evidence."""
 
     def __init__(self, place: Path, tests: IO[bytes], forecasts: IO[bytes]) -> None:
         self._place, self._tests, self._forecasts = place, _Csv(tests), _Csv(forecasts)
@@ -59,23 +60,24 @@ class BacktestFiles:
         self._statuses[series.status] += 1
         return kept
 
-    def publish(self, validation: Evidence, folder: Path) -> None:
+    def publish(self, evidence: Evidence, folder: Path) -> None:
         with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder, prefix=".staging") as name:
-                self._write(validation, staging := Path(name))
+                self._write(evidence, staging := Path(name))
                 for path in sorted(staging.iterdir()):
                     path.replace(folder / path.name)
+        logging.getLogger(__name__).info("Files: %s", folder)
 
-    def _write(self, validation: Evidence, folder: Path) -> None:
+    def _write(self, evidence: Evidence, folder: Path) -> None:
         with (folder / "summary.csv").open("wb") as file:
-            _Csv(file).add(validation.table)
+            _Csv(file).add(evidence.table)
         for name, rows in (("tests.csv", self._tests), ("forecasts.csv", self._forecasts)):
             with (folder / name).open("wb") as file:
                 rows.file.seek(0)
                 copyfileobj(rows.file, file)
-        (folder / "report.html").write_bytes(render_backtest(validation).encode())
-        (folder / "results.json").write_bytes(f"{results_json(validation)}\n".encode())
+        (folder / "report.html").write_bytes(render_backtest(evidence).encode())
+        (folder / "results.json").write_bytes(f"{results_json(evidence)}\n".encode())
 
 
 @contextmanager
@@ -88,8 +90,8 @@ def backtest_files(place: Path) -> Iterator[BacktestFiles]:
         yield BacktestFiles(place, *spools)
 
 
-def results_json(validation: Evidence) -> str:
-    return json.dumps(validation.to_dict(), allow_nan=False)
+def results_json(evidence: Evidence) -> str:
+    return json.dumps(evidence.to_dict(), allow_nan=False)
 
 
 @contextmanager

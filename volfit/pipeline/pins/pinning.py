@@ -16,7 +16,6 @@ from pydantic import Field, ValidationError
 
 from volfit.config import Config, Settings, load_config
 from volfit.config.document import MAX_BYTES, read_document
-from volfit.config.fields import Date
 from volfit.config.loading import listed, problems_of
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.pipeline.daily import ConfigLike, DateLike, as_date, last_date, open_store, versions
@@ -36,7 +35,7 @@ _HEADING = """\
 class Pin(Calibration):
     pin_format: int
     config: str  # relative to the pin
-    as_of: Date
+    as_of: date
     tolerances: Tolerances = Field(default_factory=Tolerances)
     versions: dict[str, str]
     settings: Settings

@@ -17,21 +17,3 @@ from volfit.risk.backtests.coverage import (
 from volfit.risk.backtests.scoring import diebold_mariano, qlike, quantile_loss
 from volfit.risk.backtests.shortfall import acerbi_szekely, du_escanciano, du_escanciano_conditional
 from volfit.risk.backtests.table import TITLES, backtest_table
-
-__all__ = [
-    "TITLES",
-    "Statistic",
-    "acerbi_szekely",
-    "backtest_table",
-    "conditional_coverage",
-    "diebold_mariano",
-    "du_escanciano",
-    "du_escanciano_conditional",
-    "duration",
-    "dynamic_quantile",
-    "independence",
-    "kupiec",
-    "qlike",
-    "quantile_loss",
-    "traffic_light",
-]

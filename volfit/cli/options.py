@@ -63,7 +63,10 @@ def _annotation(option: Option, is_repeated: bool) -> Any:
     help = f"{option.help} Default: {option.default}." if has_default else option.help
     help += " May be repeated." if is_repeated else ""
     kind = bool if option.kind is bool else list[str] if is_repeated else str
-    metavar = f"KEY{option.between}VALUE" if option.shape is dict else _METAVARS.get(option.kind)
+    metavar = (
+        f"KEY{option.between}VALUE" if option.shape is dict else _METAVARS.get(option.kind, "TEXT")
+    )
+    metavar = None if option.kind is bool else metavar
     flag = typer.Option(flag_of(option), help=help, metavar=metavar, show_default=False)
     return Annotated[kind | None, flag]
 

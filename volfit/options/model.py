@@ -57,7 +57,9 @@ class ModelOptions(Options):
 
 @dataclass(frozen=True)
 class FitOptions(Options):
-    window: int = option(2500, "The latest returns to fit on.", whole(FEWEST_DAYS, 1_000_000))
+    window: int = option(
+        2500, "The latest returns that a run fits on.", whole(FEWEST_DAYS, 1_000_000)
+    )
     std_errors: str = option(
         "sandwich", f"{', '.join(ERROR_KINDS)}.", one_of(ERROR_KINDS), flag="--errors"
     )

@@ -22,6 +22,8 @@ GJR_T = {"vol": "gjr", "dist": "t"}
 SETTINGS = {
     "**GJR-t, FHS**": GJR_T,
     "GJR-t, FHS, short side": GJR_T | {"side": "short"},
+    "GJR-t, FHS, ten days": GJR_T | {"horizon": 10},
+    "GJR-t, FHS, ten days, short side": GJR_T | {"horizon": 10, "side": "short"},
     "GJR-t, Pareto tail": GJR_T | {"method": "gpd"},
     "GJR-t, fitted distribution": GJR_T | {"method": "parametric"},
     "GARCH-normal, FHS": {},

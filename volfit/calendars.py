@@ -4,9 +4,11 @@ Days are counted from 1970-01-01 in plain integer arrays, which costs microsecon
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import easter
 
 from volfit.arrays import Array
 from volfit.errors import SettingError, suggestion
@@ -14,6 +16,7 @@ from volfit.errors import SettingError, suggestion
 YEAR = 365.25
 MONTH = YEAR / 12
 _USUAL_PERIODS = (252, 365, 52, 12, 4, 1)
+_USUAL_CLOSURE = 3  # working days
 _RECENT = 120  # markets change their working week, so the pattern comes from the last quotes
 
 
@@ -116,6 +119,45 @@ def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.I
     else:
         dates = np.busday_offset(days.view("M8[D]")[-1], ahead, "backward", _working_week(days))
     return pd.DatetimeIndex(dates.view("M8[D]").astype("M8[us]"))
+
+
+def skipped_days(index: pd.DatetimeIndex, following: pd.Timestamp, holidays: Any) -> int:
+    """How many of a series' days lie before this one, if they cannot be put down to a holiday.
+
+    `holidays` is an exchange's code or a list of dates. Otherwise the series' past tells.
+    """
+    days, (day,) = np.unique(_days_of(index)), _days_of(pd.DatetimeIndex([following]))
+    if (step := spacing(days[-_RECENT:])) > 1:
+        return max(round((day - days[-1]) / step) - 1, 0)
+    if isinstance(holidays, str):
+        return max(int(trading_days_between(days[-1:], np.array([day]), days, holidays)[0]), 0)
+    span = np.arange(days[0], day)
+    absent = span[_working_week(days)[weekdays(span)] & ~np.isin(span, days)]
+    shut = absent[absent < days[-1]]
+    gap = np.setdiff1d(absent[shut.size :], _days_of(pd.DatetimeIndex(holidays)))
+    if days[-1] - days[0] < YEAR:  # too short a past to tell
+        return gap.size if gap.size > _USUAL_CLOSURE else 0
+    return 0 if not gap.size or _recurs(gap, shut, days) else gap.size
+
+
+def _recurs(gap: Array, shut: Array, days: Array) -> bool:
+    """Whether the series has been shut like this at this time of an earlier year."""
+
+    def from_easter(some: Array) -> Array:
+        years = some.view("M8[D]").astype("M8[Y]").astype(int) + 1970
+        return some - np.array([easter(year) for year in years.tolist()], "M8[D]").view(np.int64)
+
+    apart = np.abs((shut - gap[0] + YEAR / 2) % YEAR - YEAR / 2)
+    _, closure, lengths = np.unique(
+        days.searchsorted(shut), return_inverse=True, return_counts=True
+    )
+    if gap.size > _USUAL_CLOSURE:  # the long holidays of Asia move with the moon
+        return bool(
+            np.any((apart <= 35) & (lengths[closure] >= gap.size - 1) & (lengths[closure] > 2))
+        )
+    # Two holidays that fell on a weekend in some years may come together in this one.
+    near = np.unique(((shut[apart <= 7] - gap[0]) % YEAR).round()).size >= gap.size
+    return near or bool(np.isin(from_easter(gap), from_easter(shut)).all())
 
 
 def _months_after(dates: Array, ahead: Array) -> Array:

@@ -192,8 +192,11 @@ def test_the_monte_carlo_error_is_the_spread_between_seeds(gjr):
     var, es, var_error, es_error = np.array(
         [(r.var, r.es, r.var_error, r.es_error) for r in risks]
     ).T
-    assert var_error.mean() == pytest.approx(var.std(), rel=0.2)
-    assert es_error.mean() == pytest.approx(es.std(), rel=0.2)
+    # The errors are those of independent draws, and balanced ones scatter somewhat less.
+    assert 0.9 < var_error.mean() / var.std() < 1.5
+    assert 0.9 < es_error.mean() / es.std() < 1.5
+    plain = np.array([gjr.risk(None, 5, method="parametric", seed=s).var for s in range(120)])
+    assert gjr.risk(None, 5, method="parametric").var_error == pytest.approx(plain.std(), rel=0.2)
 
 
 def test_random_numbers_depend_on_the_seed_and_the_name_alone(fx):

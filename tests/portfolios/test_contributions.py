@@ -49,7 +49,7 @@ def test_residuals_are_matched_by_date_and_resampled_together():
     assert (shared == dates[10::2]).all()
     assert (residuals == [z[10::2], -z[10::2]]).all()
     days = portfolio_days(RiskSpec(horizon=5), shared.size, 4000, generator(0, "book"))
-    assert days.shape == (4000, 5)
+    assert days.shape == (4332, 5)
     assert set(days.flat) == set(range(shared.size))
     once = portfolio_days(RiskSpec(), shared.size, 4000, generator(0, "book"))
     assert once.tolist() == [[day] for day in range(shared.size)]

@@ -121,8 +121,7 @@ def test_too_few_or_too_many_paths_are_refused(gjr):
 
 def test_resampled_shocks_are_residuals_and_a_longer_horizon_extends_them():
     short, long = (draw_shocks(RiskSpec(horizon=h), HEAVY, 501, generator(0, "a")) for h in (3, 10))
-    assert long.shape == (501, 10)
-    assert np.isin(long, HEAVY).all()
+    assert (np.sort(long, axis=0) == np.sort(HEAVY)[:, None]).all()  # each once on every step
     assert (long[:, :3] == short).all()
 
 

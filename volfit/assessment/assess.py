@@ -27,8 +27,15 @@ FIT_FAILED = "fit_failed"  # the finding of a series that earlier parameters cou
 BATCH = 100  # series fitted together
 # Any flag that is not here is a warning. Those that are only notes need no decision: they withhold
 # an error or a half-life, and harm no VaR.
-_FLAG_STATUSES = dict.fromkeys(("on_bound", "integrated", "unidentified", "spiky"), "ok")
-_FLAG_STATUSES |= {"noisy": "suspect", "fallback": "fallback", FIT_FAILED: "fallback"}
+_FLAG_STATUSES = dict.fromkeys(
+    ("on_bound", "integrated", "unidentified", "spiky", "autocorrelated"), "ok"
+)
+_FLAG_STATUSES |= {
+    "noisy": "suspect",
+    "lopsided": "suspect",
+    "fallback": "fallback",
+    FIT_FAILED: "fallback",
+}
 
 Attempt = Fit | Selection | VolfitError
 log = logging.getLogger(__name__)

@@ -1,12 +1,14 @@
 """A fit's estimates, forecasts and risk as records, in which a withheld figure is None."""
 
+from dataclasses import replace
 from itertools import product
 
 from volfit.assessment.jobs import Job
 from volfit.assessment.records import Candidate, CrossCheck, Estimate, Fallback, RiskFigure
 from volfit.fitting import Fit, Selection
+from volfit.forecasting import RiskMeter, Snapshot
 from volfit.options.risk import RiskOptions
-from volfit.risk import Risk, side_of
+from volfit.risk import Risk, RiskSpec, side_of
 from volfit.strict_json import jsonable
 
 
@@ -49,7 +51,7 @@ def measure(
     fit: Fit, risk: RiskOptions, side: str, horizon: int = 1, amount: float | None = None
 ) -> Risk:
     asked = risk.level, horizon, risk.es_level, side, risk.method, amount
-    return fit.risk(*asked, risk.path_count, risk.seed)
+    return fit.risk(*asked, risk.paths, risk.seed)
 
 
 def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk]:
@@ -58,12 +60,15 @@ def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk
     if risk.horizons[-1] > 1:
         forecast = fit.forecast(risk.horizons[-1], seed=risk.seed, paths=risk.path_count)
         volatilities = forecast["cumulative_volatility"].tolist()
-    figures = {}
+    figures, meter = {}, RiskMeter(Snapshot.of(fit), risk.seed)
     for horizon, side in product(risk.horizons, job.sides(risk)):
-        answer, money = measure(fit, risk, side, horizon), None
+        spec = RiskSpec(risk.level, risk.es_level, horizon, side, risk.method)
+        answer, money = meter.risk(spec, risk.paths), None
         if job.position is not None and side == side_of(job.position, job.quotes.kind):
-            money = measure(fit, risk, side, horizon, abs(job.position))
-        figures[_figure(answer, volatilities[horizon - 1], money)] = answer
+            money = meter.risk(replace(spec, amount=abs(job.position)), risk.paths)
+            answer = replace(answer, flags=answer.flags or money.flags)
+        volatility = volatilities[horizon - 1] * meter.serial_scale(spec)
+        figures[_figure(answer, volatility, money)] = answer
     return figures
 
 

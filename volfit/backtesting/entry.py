@@ -1,6 +1,7 @@
 """Backtesting one model, several, or another system's forecasts."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from volfit.fitting import Model, Regressor
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import Candidates, labelled
 from volfit.fitting.specification.model import EWMA, ModelLike
-from volfit.fitting.specification.sample import Specification, join, specify
+from volfit.fitting.specification.sample import Specification, join, specify, trimmed
 from volfit.fitting.specification.series import as_series
 from volfit.forecasting import Forecaster
 from volfit.forecasting.rolling import Roll, walk
@@ -54,6 +55,9 @@ def backtest(
         Days between refits. The volatility still moves daily.
     days : int, optional
         Forecast only the last so many days.
+    horizon : int, default 1
+        The days that each forecast is for. The periods do not overlap, and each stands on its
+        last day.
     level, es_level, side, method
         As for `Fit.risk`.
     **settings
@@ -128,7 +132,8 @@ def _parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]
         for names in (options_of(Design), ("side", "method"))
     )
     spec = RiskSpec(*levels(rest.pop("level", None), rest.pop("es_level", None)), **risk)
-    return Design(**design), spec, rest
+    checked = Design(**design)
+    return checked, replace(spec, horizon=checked.horizon), rest
 
 
 def comparisons(
@@ -226,7 +231,7 @@ def _on_the_same_days(given: Mapping[str, Any]) -> dict[str, pd.Series]:
 
 def _shared_days(returns: Any, specifications: Iterable[Specification]) -> pd.Series:
     """The returns from the first day on which every regressor has a value."""
-    series = as_series(returns)
+    series = trimmed(as_series(returns))
     return series.iloc[len(series) - min(len(join(series, s).index) for s in specifications) :]
 
 

@@ -4,7 +4,10 @@ They are the figures that `Fit.risk` gives on that day's window. Everything is f
 standard deviations, for a block of days at a time, and one pass of refits serves every side.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,23 +15,39 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.fitting.specification.series import title
+from volfit.forecasting import RiskMeter, Snapshot
 from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.options.backtest import FEWEST_DAYS, Design
+from volfit.options.risk import RiskOptions, default_paths
 from volfit.risk import RiskSpec, window_risk
 
 STATUSES = ("ok", "carried", "fallback", "failed")
+COLUMNS = [
+    "as_of",
+    "volatility",
+    "var",
+    "es",
+    "realised",
+    "breach",
+    "status",
+    "mean",
+    "es_var",
+    "pit",
+]
 
 
 def rolling_forecasts(
     returns: pd.Series, roll: Roll, design: Design, specs: Sequence[RiskSpec]
 ) -> list[pd.DataFrame]:
     """A table for each spec, indexed by the day forecast."""
-    if len(returns) < design.shortest + FEWEST_DAYS:
+    if len(returns) < design.shortest + FEWEST_DAYS * design.horizon:
         raise InputError(
             f"{title(returns.name)} has {len(returns):,} usable returns, and a backtest takes a "
-            f"window of {design.shortest:,} and {FEWEST_DAYS} days or more after it. Give a longer "
-            "history or a shorter `window`."
+            f"window of {design.shortest:,} and {FEWEST_DAYS * design.horizon:,} days or more "
+            "after it. Give a longer history or a shorter `window`."
         )
+    if design.horizon > 1:
+        return _over_periods(returns, roll, design, specs)
     first = day = design.first_day(len(returns))
     realised, kept, figures = returns.to_numpy(), [], []
     for block in roll(returns, design):
@@ -40,6 +59,51 @@ def rolling_forecasts(
         _table(spec, returns.index[first - 1 :], realised[first:], standardised, *columns)
         for spec, standardised in zip(specs, np.concatenate(figures, axis=-1), strict=True)
     ]
+
+
+def _over_periods(
+    returns: pd.Series, roll: Roll, design: Design, specs: Sequence[RiskSpec]
+) -> list[pd.DataFrame]:
+    """A row for each period, on its last day. An unfinished last period is left out."""
+    values, horizon = returns.to_numpy(), design.horizon
+    rows: dict[RiskSpec, dict[Any, tuple]] = {spec: {} for spec in specs}
+    for day, status, snapshot in snapshots(returns, roll, design):
+        realised = values[day : day + horizon].sum()
+        meter = RiskMeter(snapshot, RiskOptions.seed) if snapshot else None
+        for spec, found in rows.items():
+            outcomes = meter.outcomes(spec, default_paths(max(spec.levels))) if meter else None
+            row = period_row(spec, returns.index[day - 1], outcomes, realised, status)
+            found[returns.index[day + horizon - 1]] = row
+    return [period_table(found).rename_axis(returns.index.name) for found in rows.values()]
+
+
+def snapshots(
+    returns: pd.Series, roll: Roll, design: Design
+) -> Iterator[tuple[int, str, Snapshot | None]]:
+    """For each period, the place of its first day, and the forecaster as it stood before it."""
+    first = day = design.first_day(len(returns))
+    for block in roll(returns, design):
+        for row, status in enumerate(block.status.tolist()):
+            if (day - first) % design.horizon == 0 and day + design.horizon <= len(returns):
+                yield day, status, None if status == "failed" else block.snapshot(row)
+            day += 1
+
+
+def period_row(
+    spec: RiskSpec, as_of: Any, outcomes: Array | None, realised: float, status: str
+) -> tuple:
+    """One forecast by its scenarios, and what became of it, in the order of `COLUMNS`."""
+    if outcomes is None:
+        return as_of, nan, nan, nan, realised, False, "failed", nan, nan, nan
+    simulated = replace(spec, method="fhs") if spec.horizon > 1 else spec
+    var, es_var, es, pit = window_risk(simulated, outcomes[None], np.array([realised]))[:, 0]
+    breach, status = spec.sign * realised > var, "failed" if np.isnan(var) else status
+    return as_of, outcomes.std(), var, es, realised, breach, status, outcomes.mean(), es_var, pit
+
+
+def period_table(rows: Mapping[Any, tuple]) -> pd.DataFrame:
+    table = pd.DataFrame(rows.values(), pd.Index(rows), COLUMNS)
+    return table.assign(status=pd.Categorical(table["status"], STATUSES))
 
 
 def _standardised(spec: RiskSpec, block: Forecasts, outcomes: Array) -> Array:
@@ -71,16 +135,17 @@ def _table(
     last_good = np.maximum.accumulate(np.where(no_tail, 0, np.arange(no_tail.size)))
     var, es_var, es = spec.sign * mean + volatility * standardised[:3, last_good]
     status = np.select([np.isnan(var), no_tail & (status == "ok")], ["failed", "carried"], status)
-    columns = {
-        "as_of": days[:-1],
-        "volatility": volatility,
-        "var": var,
-        "es": es,
-        "realised": realised,
-        "breach": spec.sign * realised > var,
-        "status": pd.Categorical(status, STATUSES),
-        "mean": mean,
-        "es_var": es_var,
-        "pit": standardised[3],
-    }
-    return pd.DataFrame(columns, days[1:])
+    breach, status = spec.sign * realised > var, pd.Categorical(status, STATUSES)
+    columns = (
+        days[:-1],
+        volatility,
+        var,
+        es,
+        realised,
+        breach,
+        status,
+        mean,
+        es_var,
+        standardised[3],
+    )
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)), days[1:])

@@ -25,7 +25,7 @@ class Backtest(Shown):
     forecasts: pd.DataFrame  # indexed by the day forecast
     tests: pd.DataFrame
     subject: str  # such as '99% VaR and 97.5% ES (long, fhs), 2020-01-02 to 2023-12-29'
-    days: int  # that the tests cover
+    days: int  # that the tests cover; or periods, beyond a horizon of one day
     bad_windows: int
     flags: tuple[Flag, ...]
 
@@ -48,6 +48,10 @@ class Backtest(Shown):
     def without_forecasts(self) -> "Backtest":
         """Every other figure stays. The daily rows are nearly all of the memory."""
         return replace(self, forecasts=_NO_FORECASTS)
+
+    @property
+    def span(self) -> str:
+        return (self.design or Design()).span
 
     @property
     def breaches(self) -> int:
@@ -78,7 +82,7 @@ class Backtest(Shown):
         name, tests = "" if self.name is None else f"{self.name}: ", self.tests
         to_read = (tests.index == "kupiec") | ~tests["verdict"].isin(["pass", "green"])
         parts = [
-            f"One-day {self.subject}. {self.design or ''}".strip(),
+            f"{self.span} {self.subject}. {self.design or ''}".strip(),
             tests.drop(columns="reading").rename_axis(None),
             *(f"{test}: {reading}" for test, reading in tests["reading"][to_read].items()),
             *(f"Note: {flag}" for flag in self.flags),

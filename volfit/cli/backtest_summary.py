@@ -5,6 +5,7 @@ from textwrap import fill
 
 from volfit.backtesting import Evidence
 from volfit.cli.terminal import cell, listed, printable, table
+from volfit.options.backtest import Design
 from volfit.risk.spec import as_percent
 
 _MOST_ROWS = 60
@@ -54,7 +55,7 @@ def _series(evidence: Evidence) -> str:
 def _legend(evidence: Evidence) -> str:
     how = f" by {evidence.risk_method}. {evidence.design}" if evidence.design else "."
     cut = f" {_MOST_ROWS} rows are shown; --json has all." * (len(evidence.table) > _MOST_ROWS)
-    return f"One-day {as_percent(evidence.level)} VaR{how}{cut}"
+    return f"{(evidence.design or Design()).span} {as_percent(evidence.level)} VaR{how}{cut}"
 
 
 def _models(evidence: Evidence) -> str:

@@ -66,8 +66,9 @@ def _annotation(option: Option, is_repeated: bool) -> Any:
     metavar = (
         f"KEY{option.between}VALUE" if option.shape is dict else _METAVARS.get(option.kind, "TEXT")
     )
-    metavar = None if option.kind is bool else metavar
-    flag = typer.Option(flag_of(option), help=help, metavar=metavar, show_default=False)
+    flag = typer.Option(
+        flag_of(option), help=help, metavar=None if kind is bool else metavar, show_default=False
+    )
     return Annotated[kind | None, flag]
 
 

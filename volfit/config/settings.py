@@ -145,9 +145,10 @@ class Config(Settings):
             require_count("workers", asked, 1, MAX_WORKERS)
         return asked or self.workers
 
-    def design(self, days: int | None = None) -> Design:
+    def design(self, **asked: int | None) -> Design:
         """Of `volfit backtest`. Unless a window is set it is the run's, growing where need be."""
-        given = self.backtest.given(options_of(Design)) | ({} if days is None else {"days": days})
+        given = self.backtest.given(options_of(Design))
+        given |= {name: value for name, value in asked.items() if value is not None}
         if "window" not in given and not given.get("expanding"):
             window = self.model.window
             given = {"window": window, "min_window": min(window, Design.window)} | given

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.calendars import next_dates
+from volfit.calendars import next_dates, skipped_days
 from volfit.errors import InputError
 from volfit.fitting.search.optimum import Optimum
-from volfit.fitting.specification.sample import Sample, Specification, join
+from volfit.fitting.specification.sample import Sample, Specification
 from volfit.fitting.specification.series import as_series, label, require_finite, title
+from volfit.flags import Flag
+from volfit.forecasting.flat_ends import flat_end
 from volfit.forecasting.paths import Process
 
 _NOTHING = np.empty((2, 0))
 LARGEST_DECIMAL = 0.12  # a typical return above this is in percent
-_LONGEST_CLOSURE = pd.Timedelta(days=12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +48,39 @@ class Observations:
 
     @cached_property
     def _since(self) -> tuple[Array, Process]:
-        """The added days filtered, and the process after them."""
-        optimum = self.optimum
-        process = Process(optimum.equations, optimum.theta, optimum.description.state)
-        if not self.added:
-            return _NOTHING, process
-        scaled = self.sample.columns[: optimum.units.size, -self.added :] / optimum.units[:, None]
-        return process.observe(scaled[0], scaled[1:].T)
+        return self._after(self.added)
 
-    @property
+    def _after(self, days: int) -> tuple[Array, Process]:
+        """So many of the added days filtered, and the process after them. It may be negative."""
+        optimum, state = self.optimum, self.optimum.description.state
+        if days < 0:
+            earlier = optimum.engine.filter(optimum.inputs[None], optimum.batch.data[..., :days])
+            state = {name: values[0] for name, values in earlier.state.items()}
+        process = Process(optimum.equations, optimum.theta, state)
+        if days <= 0:
+            return _NOTHING, process
+        added = self.sample.columns[: optimum.units.size, -self.added :] / optimum.units[:, None]
+        return process.observe(added[0, :days], added[1:, :days].T)
+
+    @cached_property
     def process(self) -> Process:
         """On scaled returns, standing before the next day."""
-        return self._since[1]
+        flat = min(flat_end(self.sample.columns[0]), self.optimum.days + self.added - 1)
+        return self._after(self.added - flat)[1] if flat else self._since[1]
+
+    @property
+    def flags(self) -> list[Flag]:
+        found, index = [], self.sample.index
+        if count := self.sample.flat_start:
+            message = f"The first {count:,} returns are zero, and are left out of the fit."
+            found.append(Flag("flat_start", message))
+        if count := flat_end(self.sample.columns[0]):
+            message = (
+                f"The last {count:,} returns are zero, as when a feed stops. Forecasts and risk "
+                f"stand as they did on {label(index[-count - 1])}, the last day that moved."
+            )
+            found.append(Flag("flat_end", message))
+        return found
 
     def regressors_ahead(self, specification: Specification, steps: int) -> Array:
         """Scaled, with a row for each coming day."""
@@ -83,12 +105,15 @@ class Observations:
                 "`amount` needs. If it is in percent, fit it divided by 100."
             )
 
-    def extended(self, new_returns: Any, specification: Specification) -> "Observations":
+    def extended(
+        self, new_returns: Any, specification: Specification, holidays: Any
+    ) -> "Observations":
         new = as_series([new_returns] if np.isscalar(new_returns) else new_returns)
         if new.empty:
             return self
         sample, name = self.sample, self.sample.name
-        new = new.set_axis(self._days_for(new, isinstance(new_returns, pd.Series | pd.DataFrame)))
+        labelled = isinstance(new_returns, pd.Series | pd.DataFrame)
+        new = new.set_axis(self._days_for(new, labelled, holidays))
         require_finite(name, new.index, new.to_numpy())
         sizes = np.abs(new.to_numpy()) / self.optimum.scale
         if sizes.max() > 1e3 or (sizes.size >= 3 and np.median(sizes) > 15):
@@ -96,11 +121,12 @@ class Observations:
                 f"{title(name)} has new values {np.median(sizes):,.0f} times its standard "
                 "deviation: they look like prices, or are in another unit."
             )
-        columns = np.concatenate([sample.columns, join(new, specification).columns], axis=1)
-        longer = Sample(name, sample.index.append(new.index), columns)
+        index = sample.index.append(new.index)
+        added = [new.to_numpy(), *(r.on(index)[-len(new) :] for r in specification.regressors)]
+        longer = replace(sample, index=index, columns=np.hstack([sample.columns, added]))
         return replace(self, sample=longer, added=self.added + len(new))
 
-    def _days_for(self, new: pd.Series, labelled: bool) -> pd.Index:
+    def _days_for(self, new: pd.Series, labelled: bool, holidays: Any) -> pd.Index:
         index, name = self.sample.index, title(self.sample.name)
         if not isinstance(index, pd.DatetimeIndex):
             after = index[-1] + 1 if index.dtype.kind in "iu" else len(index)
@@ -111,10 +137,12 @@ class Observations:
                 raise InputError(f"{name} is dated, so new returns need dates too.")
             return self.days_ahead(len(new))
         days = new.index.tz_localize(None).tz_localize(index.tz)
-        gap = days[0] - index[-1]
-        if days[0] <= index[-1] or gap > max(_LONGEST_CLOSURE, 1.2 * index.diff().max()):
+        start = f"{name} runs to {label(index[-1])}, but the new returns start on {label(days[0])}"
+        if days[0] <= index[-1]:
+            raise InputError(f"{start}. Pass every day after the last, and no others.")
+        if holidays is not None and (skipped := skipped_days(index, days[0], holidays)):
             raise InputError(
-                f"{name} runs to {label(index[-1])}, but the new returns start on "
-                f"{label(days[0])}. Pass every day after the last, and no others."
+                f"{start}, so the forecast would miss the moves of {skipped:,} day(s). Pass every "
+                "day after the last or, if the market was shut, give `holidays`."
             )
         return days

@@ -23,7 +23,7 @@ from volfit.fitting.uncertainty import covariance, long_run, profiles
 from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
 from volfit.flags import Flag
-from volfit.forecasting import Shocks, Simulation, Trouble, risk_of
+from volfit.forecasting import Bounds, RiskMeter, Shocks, Simulation, Snapshot, Trouble
 from volfit.forecasting.paths import Process
 from volfit.forecasting.risk import stream_of
 from volfit.forecasting.term_structure import term_structure
@@ -220,7 +220,7 @@ class Fit(Shown):
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What a reader must know, each with a code and a sentence."""
-        return (*self._estimation.review.flags, *self._fallback_flags)
+        return (*self._estimation.review.flags, *self._forecast_flags)
 
     @property
     def persistence(self) -> float:
@@ -382,6 +382,7 @@ class Fit(Shown):
         new_returns: Any,
         mean_regressors: Sequence[Regressor] | None = None,
         variance_regressors: Sequence[Regressor] | None = None,
+        holidays: str | Sequence[Any] | None = (),
     ) -> Fit:
         """The same parameters, filtered over further days.
 
@@ -391,6 +392,10 @@ class Fit(Shown):
             Every day after the last one seen.
         mean_regressors, variance_regressors : sequence of Regressor, optional
             The fitted ones again, if they have grown.
+        holidays : str or sequence of dates, optional
+            An exchange's code, or dates on which the market was shut. Without them, the new
+            returns may skip only such days as the series has had off in earlier years. With None
+            they may skip any.
 
         Returns
         -------
@@ -403,7 +408,7 @@ class Fit(Shown):
         True
         """
         estimation = self._estimation.with_regressors(mean_regressors, variance_regressors)
-        observations = self._observations.extended(new_returns, estimation.specification)
+        observations = self._observations.extended(new_returns, estimation.specification, holidays)
         return Fit(
             after_new_days(estimation, observations.fitted, observations.sample), observations
         )
@@ -432,8 +437,9 @@ class Fit(Shown):
         return Fit(fallback, replace(self._observations, optimum=fallback.optimum))
 
     @property
-    def _fallback_flags(self) -> tuple[Flag, ...]:
-        return (Flag("fallback", self.fallback),) if self.fallback else ()
+    def _forecast_flags(self) -> tuple[Flag, ...]:
+        fallback = (Flag("fallback", self.fallback),) if self.fallback else ()
+        return (*self._observations.flags, *fallback)
 
     def _ahead(self, steps: int) -> tuple[Process, Array, float]:
         """The forecaster's process, its regressors on the coming days, and their scale."""
@@ -497,6 +503,10 @@ class Fit(Shown):
         table = term_structure(
             *self._ahead(horizon), lambda: self.simulate(horizon, paths, seed).volatility
         )
+        regressors = self.forecaster._estimation.specification.regressors
+        known = min((r.lag for r in regressors if not r.known_ahead), default=horizon)
+        if known < horizon:
+            table.loc[(table.index > known) & (table["method"] == "exact"), "method"] = "projected"
         table.insert(0, "as_of", self._observations.sample.index[-1])
         table.insert(1, "date", self._observations.days_ahead(horizon, calendar))
         table["fallback"] = self.fallback is not None
@@ -528,7 +538,8 @@ class Fit(Shown):
         amount : float, optional
             A position's size, for an answer in money. The returns must then be decimals.
         paths, seed : int
-            Of the simulation.
+            Of the simulation. By default, as many paths are drawn as the figure needs; one that
+            stays noisy is NaN, with a flag.
 
         Returns
         -------
@@ -549,8 +560,8 @@ class Fit(Shown):
         spec = RiskSpec(*levels(level, es_level), horizon, side, method, amount)
         if amount is not None and side in ("long", "short"):
             self._observations.require_decimals()
-        risk = risk_of(self.forecaster, spec, paths, seed)
-        return replace(risk, flags=(*risk.flags, *self._fallback_flags)) if self.fallback else risk
+        risk = RiskMeter(Snapshot.of(self.forecaster), seed).risk(spec, paths)
+        return replace(risk, flags=(*risk.flags, *own)) if (own := self._forecast_flags) else risk
 
     def simulate(
         self,
@@ -558,6 +569,7 @@ class Fit(Shown):
         paths: int = 1000,
         seed: int = RiskOptions.seed,
         shocks: Array | None = None,
+        bounds: Bounds | None = None,
     ) -> Simulation:
         """Future paths of the returns and their volatility.
 
@@ -567,6 +579,8 @@ class Fit(Shown):
             The days in a path, how many to draw from the fitted distribution, and which.
         shocks : array, optional
             Standardised shocks to use instead, with a row a path and a column a day.
+        bounds : volfit.forecasting.Bounds, optional
+            A ceiling on the volatility and on jumps, as the paths behind `risk` have.
 
         Returns
         -------
@@ -581,11 +595,11 @@ class Fit(Shown):
             require_count("horizon", horizon)
             require_count("paths", paths)
             require_paths(paths, horizon)
-            shocks = self.shocks.sample(stream_of(self, seed), paths, horizon)
+            shocks = self.shocks.sample(stream_of(self.name, seed), paths, horizon)
         elif np.ndim(shocks) != 2 or not np.isfinite(shocks).all():
             raise SettingError("shocks must be finite, with a row a path and a column a day.")
         process, regressors, scale = self._ahead(np.shape(shocks)[1])
-        return process.simulate(np.asarray(shocks), regressors, scale)
+        return process.simulate(np.asarray(shocks), regressors, scale, bounds)
 
     # Showing and keeping
 

@@ -28,13 +28,15 @@ from volfit.fitting.search.starts import (
 from volfit.fitting.specification.batch import Batch, batch_size, prepare
 from volfit.fitting.specification.model import EWMA
 from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
-from volfit.forecasting import Shocks
-from volfit.forecasting.paths import Process
+from volfit.fitting.specification.windows import FilteredWindows
+from volfit.forecasting import Shocks, Snapshot
+from volfit.forecasting.flat_ends import flat_ends
 from volfit.forecasting.rolling import Forecasts
 from volfit.forecasting.sources import LAST_GOOD_DAYS, Source, Trouble
 from volfit.options.backtest import Design
 from volfit.options.declaring import require_count
 from volfit.parameters import Theta
+from volfit.risk.history import without_jumps
 
 _DAYS_BETWEEN_SEARCHES = 25
 _RIVALS, _RIVAL_GAP = 3, 20.0  # peaks followed, and how far below the highest they may be
@@ -53,7 +55,7 @@ def roll(
     """Forecast each of the design's days."""
     require_count("window", design.shortest, specification.fewest_days)
     first = design.first_day(len(returns))
-    sample = checked_sample(returns.iloc[design.start(first) :], specification)
+    sample = checked_sample(returns.iloc[design.start(first) :], specification, trim=False)
     return _Roller(specification, sample, design, last_good_days).run()
 
 
@@ -71,6 +73,7 @@ class _Roller:
         self.growing = count if design.expanding else min(design.window - self.first, count)
         self.x = np.full((count, self.engine.size), np.nan)
         self.constants = np.full((count, len(self.engine.constants)), np.nan)
+        self.flat = flat_ends(sample.columns[0])[self.first - 1 : -1]
         self.arrived, self.sound = np.zeros((2, count), bool)
         index = sample.index[self.first - 1 : -1]
         is_dated = isinstance(index, pd.DatetimeIndex)
@@ -154,26 +157,41 @@ class _Roller:
         sources = self._fall_back(batch, numbers, troubles, inputs)
         if troubles.any():
             filtered = batch.filtered(inputs)
-        mean, volatility = _next_day(batch, inputs, filtered.state, ahead[1:])
-        residuals, is_ewma = filtered.z, sources == Source.EWMA
-        if is_ewma.any():
-            plain = prepare(specify(EWMA), columns[is_ewma, :1])
-            ewma = plain.filtered(plain.inputs(np.empty((len(plain), 0))))
-            mean[is_ewma] = 0
-            volatility[is_ewma] = ewma.behaviour.next_volatility * plain.constant("scale")
-            residuals[is_ewma] = ewma.z[:, -residuals.shape[1] :]
+        own = FilteredWindows(batch, inputs, filtered, self.flat[numbers])
+        mean, volatility = own.next_day(ahead[1:])
+        residuals, past, ewma = filtered.z, filtered.volatility, own
+        if (is_ewma := sources == Source.EWMA).any():
+            plain = prepare(specify(EWMA), columns[:, :1])
+            fixed = plain.inputs(np.empty((len(plain), 0)))
+            ewma = FilteredWindows(plain, fixed, plain.filtered(fixed), self.flat[numbers])
+            mean, volatility = np.where(is_ewma, ewma.next_day(ahead[:0]), (mean, volatility))
+            rescale = plain.constant("scale") / batch.constant("scale")
+            residuals[is_ewma] = ewma.filtered.z[is_ewma, -past.shape[1] :]
+            past[is_ewma] = (rescale[:, None] * ewma.filtered.volatility)[is_ewma, -past.shape[1] :]
 
         failed = ~((volatility > 0) & np.isfinite(volatility + mean + residuals.sum(axis=1)))
         mean[failed] = volatility[failed] = np.nan
-        is_own = ~is_ewma & ~failed
+        residuals[failed] = 0
+        is_own, scale = ~is_ewma & ~failed, batch.constant("scale")
         params = zip(self.specification.labels, filtered.params[is_own].T[..., None], strict=True)
         shocks = [
             (is_own, Shocks(self.engine.equations.shocks, Theta(**dict(params)))),
             (is_ewma & ~failed, Shocks(DISTRIBUTIONS[EWMA.dist], Theta())),
         ]
         marks = [failed, sources == Source.LAST_GOOD, troubles != Trouble.NONE]
+
+        def snapshot(row: int) -> Snapshot:
+            day = self.first + numbers[row]
+            seen = self.sample.index[self.design.start(day) : day]
+            regressors = () if is_ewma[row] else self.specification.regressors
+            process, simulate = (ewma if is_ewma[row] else own).paths(row, regressors, seen)
+            history = residuals[row], past[row] * scale[row]
+            today = float(mean[row]), float(volatility[row])
+            return Snapshot(self.sample.name, *today, *history, process.shocks, simulate)
+
+        bounded = without_jumps(residuals, past, (volatility / scale)[:, None])
         status = np.select(marks, ["failed", "carried", "fallback"], "ok")
-        return Forecasts(mean, volatility, residuals, shocks, status)
+        return Forecasts(mean, volatility, bounded, shocks, status, snapshot)
 
     def _inputs(self, batch: Batch, refits: Array) -> Array:
         """The parameters of these refits, in the scale of the batch's windows."""
@@ -221,13 +239,3 @@ def _rivals(climbs: Climbs) -> Climbs:
     distinct = ~(np.diff(heights, axis=1, prepend=np.inf) > -1e-4)
     wanted = distinct & (heights > heights[:, :1] - _RIVAL_GAP)
     return climbs.keeping(wanted)[rows, np.argsort(~wanted, axis=1, kind="stable")[:, :_RIVALS]]
-
-
-def _next_day(
-    batch: Batch, inputs: Array, state: dict[str, Array], regressors: Array
-) -> tuple[Array, Array]:
-    equations, given = batch.engine.equations, batch.given
-    units = np.array([given[name] for name in equations.unit_names])
-    theta = equations.theta(list(inputs[:, : batch.engine.size].T), given)
-    mean, volatility, _ = Process(equations, theta, state).today(regressors / units[1:])
-    return mean * units[0], volatility * units[0]

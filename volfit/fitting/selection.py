@@ -13,7 +13,7 @@ from volfit.fitting.entry import fit
 from volfit.fitting.result import Fit
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
-from volfit.fitting.specification.sample import Specification, join, specify
+from volfit.fitting.specification.sample import Specification, join, specify, trimmed
 from volfit.fitting.specification.series import as_series
 from volfit.options.declaring import require_choice
 from volfit.options.model import CRITERIA, FitOptions
@@ -91,7 +91,7 @@ def select(
     'GARCH(1,1)-t'
     """
     require_choice("criterion", criterion, CRITERIA)
-    series = as_series(returns)
+    series = trimmed(as_series(returns))
     specifications = labelled(candidates, mean_regressors, variance_regressors, **settings)
 
     # Lagged returns and regressors cost some models their first days; all give up as many.

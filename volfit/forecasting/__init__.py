@@ -4,6 +4,7 @@ Risk, backtests and portfolios know a model only as a `Forecaster`. `sources` de
 that is when the estimate will not do, and `paths` runs an equation forward.
 """
 
-from volfit.forecasting.forecaster import Forecaster, Shocks, Simulation
-from volfit.forecasting.risk import risk_of
+from volfit.forecasting.forecaster import Bounds, Forecaster, Shocks, Simulation
+from volfit.forecasting.risk import RiskMeter
+from volfit.forecasting.snapshot import Snapshot
 from volfit.forecasting.sources import Source, Trouble

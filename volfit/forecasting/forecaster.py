@@ -10,6 +10,7 @@ from volfit.arrays import Array
 from volfit.distributions import Distribution
 from volfit.parameters import Theta
 from volfit.risk import RiskSpec
+from volfit.risk.history import JUMP
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,23 @@ class Simulation:
 
     returns: Array
     volatility: Array
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Keep a simulated path from feeding on its own largest moves."""
+
+    volatility: float
+    jump: float  # the largest past move, which only a move within `JUMP` deviations may exceed
+
+    def moves(self, volatility: Array | float, shocks: Array, scale: float = 1.0) -> Array:
+        """For a volatility that has been divided by `scale`."""
+        moves = volatility * shocks
+        if (jumps := np.flatnonzero(np.abs(shocks) > JUMP)).size:
+            own = np.broadcast_to(volatility, shocks.shape)[jumps]
+            limit = np.maximum(JUMP * own, self.jump / scale)
+            moves[jumps] = np.clip(moves[jumps], -limit, limit)
+        return moves
 
 
 @dataclass(frozen=True)
@@ -54,7 +72,7 @@ class Forecaster(Protocol):
 
     Attributes
     ----------
-    name, next_mean, next_volatility, std_residuals, shocks
+    name, next_mean, next_volatility, std_residuals, volatility, shocks
         With the methods `simulate` and `update`, all that there is to it.
 
     Examples
@@ -78,11 +96,15 @@ class Forecaster(Protocol):
         """Each past day's surprise, in that day's standard deviations."""
 
     @property
-    def shocks(self) -> Shocks:
-        """Their fitted distribution."""
+    def volatility(self) -> pd.Series:
+        """Those standard deviations."""
 
-    def simulate(self, *, shocks: Array) -> Simulation:
+    @property
+    def shocks(self) -> Shocks:
+        """The fitted distribution of the surprises."""
+
+    def simulate(self, *, shocks: Array, bounds: Bounds | None = None) -> Simulation:
         """The paths that standardised `shocks[path, day]` would drive."""
 
-    def update(self, new_returns: Any) -> "Forecaster":
-        """The same parameters after further days."""
+    def update(self, new_returns: Any, *, holidays: Any = ()) -> "Forecaster":
+        """The same parameters after further days. `holidays=None` vouches that none is skipped."""

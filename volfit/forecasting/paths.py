@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.forecasting.forecaster import Shocks, Simulation
+from volfit.forecasting.forecaster import Bounds, Shocks, Simulation
 from volfit.kernels.formula import Value
 from volfit.models.equations import Equations, State
 from volfit.parameters import Theta
@@ -25,9 +25,10 @@ class Process:
         volatility, shocks = self.equations.volatility, self.equations.shocks
         return Shocks(shocks, self.theta, volatility.logarithmic and shocks.heavy_tailed)
 
-    def today(self, regressors: Array) -> tuple[Value, Value, Value]:
-        """The coming day's mean, volatility and level."""
+    def today(self, regressors: Array, ceiling: Value = None) -> tuple[Value, Value, Value]:
+        """The coming day's mean, volatility and level, which may have a ceiling."""
         level = self.equations.level(self.theta, self.state, regressors)
+        level = level if ceiling is None else np.minimum(level, ceiling)
         volatility = self.equations.volatility.volatility(self.theta, level)
         return (
             self.equations.mean(self.theta, self.state, regressors, volatility),
@@ -49,14 +50,17 @@ class Process:
             )
         return filtered, process
 
-    def simulate(self, shocks: Array, regressors: Array, scale: float = 1.0) -> Simulation:
-        """Paths driven by `shocks[path, day]`."""
-        process = self
+    def simulate(
+        self, shocks: Array, regressors: Array, scale: float = 1.0, bounds: Bounds | None = None
+    ) -> Simulation:
+        """Paths driven by `shocks[path, day]`. The bounds are in the unit of the returns."""
+        process, equation = self, self.equations.volatility
+        ceiling = bounds and equation.level(self.theta, bounds.volatility / scale)
         returns, volatilities = np.empty((2, *shocks.T.shape))
         with np.errstate(over="ignore", invalid="ignore"):
             for day, z in enumerate(shocks.T):
-                mean, volatility, level = process.today(regressors[day])
-                e = volatility * z
+                mean, volatility, level = process.today(regressors[day], ceiling)
+                e = volatility * z if bounds is None else bounds.moves(volatility, z, scale)
                 returns[day], volatilities[day] = mean + e, volatility
                 if day + 1 < len(returns):
                     state = self.equations.advance(

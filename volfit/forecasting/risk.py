@@ -4,55 +4,75 @@ from dataclasses import replace
 
 import numpy as np
 
+from volfit.arrays import Array
 from volfit.flags import Flag
-from volfit.forecasting.forecaster import Forecaster
-from volfit.options.declaring import require_count
-from volfit.options.risk import default_paths, require_paths
-from volfit.risk import (
-    Risk,
-    RiskSpec,
-    draw_shocks,
-    generator,
-    one_day_risk,
-    quantile_risk,
-    simulated_risk,
-)
+from volfit.forecasting.snapshot import Snapshot
+from volfit.risk import Risk, RiskSpec, draw_shocks, generator, one_day_risk, quantile_risk
+from volfit.risk.history import serial_scale
+from volfit.risk.simulation import Draws, reviewed, settled_risk
 
-_NO_MEAN = Flag(
-    "unstable_es",
-    "Under this model the multi-day loss has no finite mean, so the ES depends on the seed. Use "
-    "method 'fhs'.",
-)
+_WORTH_A_NOTE = 0.05  # the change that autocorrelation makes to a figure
 
 
-def risk_of(forecaster: Forecaster, spec: RiskSpec, paths: int | None, seed: int) -> Risk:
-    if spec.horizon == 1:
-        return _one_day(forecaster, spec)
-    if paths is None:
-        paths = default_paths(max(spec.levels))
-    require_count("paths", paths)
-    require_paths(paths, spec.horizon)
-    rng, size = stream_of(forecaster, seed), None
-    if spec.method == "parametric":
-        shocks = forecaster.shocks.sample(rng, paths, spec.horizon)
-    else:
-        residuals = forecaster.std_residuals.to_numpy()
-        shocks, size = draw_shocks(spec, residuals, paths, rng), residuals.size
-    risk = simulated_risk(spec, forecaster.simulate(shocks=shocks).returns.sum(axis=1), size)
-    if spec.method == "parametric" and forecaster.shocks.explosive:
-        return replace(risk, flags=(*risk.flags, _NO_MEAN))
-    return risk
+class RiskMeter:
+    """Figures from one snapshot. Those of one horizon share their paths, whatever the side."""
+
+    def __init__(self, snapshot: Snapshot, seed: int) -> None:
+        self.snapshot, self.seed = snapshot, seed
+        self._draws: dict[tuple, Draws] = {}
+
+    def risk(self, spec: RiskSpec, paths: int | None = None) -> Risk:
+        """Without `paths`, as many are drawn as the figure needs."""
+        if spec.horizon == 1:
+            return reviewed(self._one_day(spec))
+        size = None if spec.method == "parametric" else self.snapshot.residuals.size
+        risk = settled_risk(spec, lambda count: self.outcomes(spec, count), paths, size)
+        if abs(change := self.serial_scale(spec) - 1) > _WORTH_A_NOTE:
+            habit = "run on" if change > 0 else "turn back"
+            message = (
+                f"Returns {habit} from one day to the next, which changes the {spec.horizon}-day "
+                f"figures by {change:+.0%}."
+            )
+            risk = replace(risk, flags=(*risk.flags, Flag("autocorrelated", message)))
+        return reviewed(risk)
+
+    def outcomes(self, spec: RiskSpec, paths: int) -> Array:
+        """The returns over the horizon on so many paths or a few more."""
+        if (key := (spec.horizon, spec.method, spec.levels)) not in self._draws:
+            rng = stream_of(self.snapshot.name, self.seed)
+            self._draws[key] = Draws(lambda count: self._simulated(spec, count, rng))
+        return stretched(self._draws[key].at_least(paths), self.serial_scale(spec))
+
+    def serial_scale(self, spec: RiskSpec) -> float:
+        if spec.method == "parametric":  # the model as it stands
+            return 1.0
+        return serial_scale(self.snapshot.residuals, spec.horizon)
+
+    def _simulated(self, spec: RiskSpec, paths: int, rng: np.random.Generator) -> Array:
+        if spec.method == "parametric":
+            return self.snapshot.outcomes(self.snapshot.shocks.sample(rng, paths, spec.horizon))
+        return self.snapshot.outcomes(draw_shocks(spec, self.snapshot.residuals, paths, rng))
+
+    def _one_day(self, spec: RiskSpec) -> Risk:
+        mean, volatility, shocks = (
+            self.snapshot.mean,
+            self.snapshot.volatility,
+            self.snapshot.shocks,
+        )
+        if spec.method != "parametric":
+            return one_day_risk(spec, self.snapshot.residuals, mean, volatility)
+        if spec.amount is not None:
+            return quantile_risk(spec, lambda p: mean + volatility * shocks.quantile(p))
+        var, _, es = (spec.sign * mean + volatility * z for z in shocks.tail(spec))
+        return spec.answer(var, es)
 
 
-def stream_of(forecaster: Forecaster, seed: int) -> np.random.Generator:
-    return generator(seed, "" if forecaster.name is None else forecaster.name)
+def stream_of(name: object, seed: int) -> np.random.Generator:
+    return generator(seed, "" if name is None else name)
 
 
-def _one_day(forecaster: Forecaster, spec: RiskSpec) -> Risk:
-    mean, volatility = forecaster.next_mean, forecaster.next_volatility
-    if spec.method != "parametric":
-        return one_day_risk(spec, forecaster.std_residuals.to_numpy(), mean, volatility)
-    if spec.amount is not None:
-        return quantile_risk(spec, lambda p: mean + volatility * forecaster.shocks.quantile(p))
-    var, _, es = (spec.sign * mean + volatility * z for z in forecaster.shocks.tail(spec))
-    return spec.answer(var, es)
+def stretched(outcomes: Array, scale: float) -> Array:
+    """About each row's own mean."""
+    if scale == 1:
+        return outcomes
+    return scale * outcomes + (1 - scale) * outcomes.mean(axis=-1, keepdims=True)

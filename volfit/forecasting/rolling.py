@@ -8,6 +8,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.forecasting.forecaster import Forecaster, Shocks
+from volfit.forecasting.snapshot import Snapshot
 from volfit.options.backtest import Design
 
 
@@ -17,9 +18,10 @@ class Forecasts:
 
     mean: Array
     volatility: Array  # NaN where there was no forecast
-    residuals: Array  # [day, day of its window], standardised
+    residuals: Array  # [day, day of its window], as a snapshot's
     shocks: Sequence[tuple[Array, Shocks]]  # each fitted distribution, with the rows that have it
     status: Array  # ok, carried (the last good parameters), fallback or failed
+    snapshot: Callable[[int], Snapshot]  # of one row, for paths beyond a day
 
 
 Roll = Callable[[pd.Series, Design], Iterator[Forecasts]]
@@ -33,12 +35,11 @@ def walk(
         if count % design.refit_every == 0:
             model = estimate(returns.iloc[design.start(day) : day])
         else:
-            model = model.update(returns.iloc[day - 1 : day])
+            model = model.update(returns.iloc[day - 1 : day], holidays=None)
         used = getattr(model, "forecaster", model)  # a Fit may forecast through its fallback
-        yield Forecasts(
-            np.array([used.next_mean]),
-            np.array([used.next_volatility]),
-            used.std_residuals.to_numpy()[None],
-            [(np.array([True]), used.shocks)],
-            np.array(["ok" if used is model else "fallback"]),
-        )
+        yield _of_one_day(Snapshot.of(used), "ok" if used is model else "fallback")
+
+
+def _of_one_day(today: Snapshot, status: str) -> Forecasts:
+    rows = np.array([today.mean]), np.array([today.volatility]), today.residuals[None]
+    return Forecasts(*rows, [(np.array([True]), today.shocks)], np.array([status]), lambda _: today)

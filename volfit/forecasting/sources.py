@@ -26,6 +26,7 @@ class Trouble(IntEnum):
     IGNORES_SHOCKS = 2
     DEGENERATE = 3
     NO_MAXIMUM = 4  # the search did not converge, or could not start
+    SINKS = 5
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -39,6 +40,10 @@ _POLICY = {  # the cause in words, and what to try before EWMA
     Trouble.EXPLODES: ("The model's volatility has run far beyond any move in the data", ()),
     Trouble.IGNORES_SHOCKS: (
         "The best fit ignores shocks, yet the data cluster or hold an extreme move",
+        (Source.REACTIVE_PEAK,),
+    ),
+    Trouble.SINKS: (
+        "The best fit's volatility has sunk far below the recent moves",
         (Source.REACTIVE_PEAK,),
     ),
     Trouble.DEGENERATE: ("The likelihood is degenerate", (Source.LAST_GOOD,)),

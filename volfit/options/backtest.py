@@ -15,11 +15,20 @@ class Design(Options):
     expanding: bool = option(False, "Fit all the earlier days.", true_or_false)
     days: int | None = option(None, "Forecast only the last so many days.", whole(FEWEST_DAYS))
     min_window: int | None = option(None, "Let a window grow from so many returns.", whole())
+    horizon: int = option(
+        1, "The days that each forecast is for. They do not overlap.", whole(1, 1000)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_window and (self.expanding or self.min_window > self.window):
             raise SettingError("min_window must be at most window, and not used with expanding.")
+        # A refit within a period would serve no forecast.
+        object.__setattr__(self, "refit_every", self.refit_every + -self.refit_every % self.horizon)
+
+    @property
+    def span(self) -> str:
+        return "One-day" if self.horizon == 1 else f"{self.horizon:,}-day"
 
     @property
     def shortest(self) -> int:
@@ -40,7 +49,8 @@ class Design(Options):
         elif self.shortest < self.window:
             past += f" (or as few as {self.shortest:,}, where history is short)"
         refits = "daily" if self.refit_every == 1 else f"every {self.refit_every:,} days"
-        return f"Each day is forecast from {past}, with the model refitted {refits}."
+        period = "day" if self.horizon == 1 else f"period of {self.horizon:,} days"
+        return f"Each {period} is forecast from {past}, with the model refitted {refits}."
 
 
 @dataclass(frozen=True)

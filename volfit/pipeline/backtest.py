@@ -31,6 +31,7 @@ def validate(
     days: int | None = None,
     workers: int | None = None,
     *,
+    horizon: int | None = None,
     keep: Callable[[SeriesBacktest], SeriesBacktest] = lambda whole: whole,
 ) -> Evidence:
     """Backtest what a config's run publishes, as `volfit backtest` does, and write nothing.
@@ -46,6 +47,8 @@ def validate(
         Forecast only the last so many days.
     workers : int, optional
         Processes to fit on. Default: the config's.
+    horizon : int, optional
+        The days that each forecast is for. Default: the `backtest` section's, or 1.
     keep : callable, optional
         Gets each series' result as soon as it is ready, and returns what to hold of it.
 
@@ -61,7 +64,7 @@ def validate(
     (2500, 250)
     """
     config = load_config(config)
-    design, count = config.design(days), config.worker_count(workers)
+    design, count = config.design(days=days, horizon=horizon), config.worker_count(workers)
     if not config.data:
         raise SettingError(f"{config.path} has no `data`, so there is nothing to backtest.")
     work = config_work(config.model_copy(update={"default_rates": ()}), as_of)
@@ -143,7 +146,10 @@ def _backtest(
     models = sorted(plan.models, key=lambda model: model.label != in_use)
     candidates = labelled(models, *regressors_of(job.recipe.regressors, plan.regressors).values())
     risk = plan.risk
-    specs = [RiskSpec(risk.level, risk.es_level, 1, side, risk.method) for side in job.sides(risk)]
+    specs = [
+        RiskSpec(risk.level, risk.es_level, design.horizon, side, risk.method)
+        for side in job.sides(risk)
+    ]
     found = comparisons(checked.returns, candidates, design, specs, last_good_days)
     if why := found[0].failures.get(in_use):
         raise InputError(why)

@@ -12,7 +12,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.errors import InputError
-from volfit.forecasting import Forecaster
+from volfit.forecasting import Forecaster, Snapshot
 from volfit.risk import RiskSpec, empirical, generator, pnl
 from volfit.risk.sampling import resample_days
 
@@ -41,7 +41,7 @@ class Scenarios:
         days = portfolio_days(spec, self.dates.size, paths, generator(seed, "portfolio"))
         found = np.empty((len(self.positions), len(days)))
         for row, position, shocks in zip(found, self.positions, self._shocks, strict=True):
-            outcomes = position.forecaster.simulate(shocks=shocks[days]).returns.sum(axis=1)
+            outcomes = Snapshot.of(position.forecaster).outcomes(shocks[days])
             row[:] = pnl(outcomes, position.amount, position.kind)
         if not np.isfinite(found).all():
             raise InputError(f"Some simulated {spec.horizon}-day losses are not finite.")

@@ -3,6 +3,7 @@
 from hashlib import sha256
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from volfit.arrays import Array
 from volfit.options.declaring import require_count
@@ -16,5 +17,18 @@ def generator(seed: int, name: object) -> np.random.Generator:
 
 
 def resample_days(days: int, horizon: int, paths: int, rng: np.random.Generator) -> Array:
-    """Indices into a history, paths by horizon. A longer horizon extends the same paths."""
-    return rng.integers(days, size=(horizon, paths)).T
+    """Indices into a history, paths by horizon. A longer horizon extends the same paths.
+
+    The draws are balanced: on each step every day comes equally often, for which the paths are
+    rounded up. Otherwise a figure would turn on how often the few extreme days happened to come.
+    """
+    paths = balanced(paths, days)
+    order = rng.permutation(max(paths, days)) % days
+    # One order, begun at a different place for each step, is as good as a new one and far quicker.
+    starts = rng.permutation(order.size)[np.arange(horizon) % order.size]
+    return sliding_window_view(np.tile(order, 2), paths)[starts].T
+
+
+def balanced(paths: int, days: int) -> int:
+    """The next multiple of the days, unless the history is far longer than the paths are many."""
+    return paths if days > 4 * paths else -(-paths // days) * days

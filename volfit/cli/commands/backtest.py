@@ -25,6 +25,9 @@ def backtest(
         str | None, Option(metavar="DATE", help="The last day. Default: the data's last.")
     ] = None,
     days: Annotated[int | None, Option(metavar="N", help="Forecast the last N days only.")] = None,
+    horizon: Annotated[
+        int | None, Option(metavar="N", help="Test N-day figures, on periods that do not overlap.")
+    ] = None,
     series: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this series; may be repeated.")
     ] = None,
@@ -43,18 +46,26 @@ def backtest(
     from volfit.cli.backtest_summary import summary
     from volfit.config import load_config
     from volfit.pipeline.backtest import validate
-    from volfit.pipeline.export.backtest_files import backtest_files, results_json
+    from volfit.pipeline.export.backtest_files import backtest_files, folder_name, results_json
 
     show = results_json if as_json else summary
     if is_config(source):
         _refuse([*columns, *reading], "a file of VaR and P&L; a config has settings of its own")
         config = load_config(source)
         with backtest_files(place := output or config.output_folder / "backtest") as files:
-            evidence = validate(config, as_of, series or (), days, workers, keep=files.add)
+            evidence = validate(
+                config, as_of, series or (), days, workers, horizon=horizon, keep=files.add
+            )
             print(show(evidence))
-            files.publish(evidence, output or place / str(evidence.as_of))
+            files.publish(evidence, output or place / folder_name(evidence))
     else:
-        for_config = {"as_of": as_of, "days": days, "series": series, "workers": workers}
+        for_config = {
+            "as_of": as_of,
+            "days": days,
+            "horizon": horizon,
+            "series": series,
+            "workers": workers,
+        }
         given = [name for name, value in for_config.items() if value is not None]
         _refuse(given, "a config, whose name ends in .yaml")
         evidence = backtest_columns(source, Columns(**columns), ReadOptions(**reading))

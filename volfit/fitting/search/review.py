@@ -13,7 +13,6 @@ from volfit.forecasting import Trouble
 from volfit.inference.covariance import inverse_information
 from volfit.models.equations import TARGET
 
-SHORT_SAMPLE = 250
 _INTEGRATED = 0.9999
 _SHARP_CUSP = 0.6  # near 1/2, where the information about the mean becomes infinite
 _CLEAR_REACTION = 3.0  # standard errors
@@ -69,8 +68,8 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
         flags += _bound_flags(optimum, names)
     if optimum.description.persistence > _INTEGRATED and not equations.volatility.integrated:
         flags.append(Flag("integrated", _AT_ONE))
-    if optimum.days < SHORT_SAMPLE:
-        flags.append(Flag("short_sample", _SHORT.format(optimum.days, SHORT_SAMPLE)))
+    if optimum.days < soundness.SHORT_SAMPLE:
+        flags.append(Flag("short_sample", _SHORT.format(optimum.days, soundness.SHORT_SAMPLE)))
     if engine.size and not withheld and np.isnan(inverse[0, 0]):
         flags.append(Flag("unidentified", _FLAT))
     return Review(tuple(flags), held, frozenset(withheld), inverse, Trouble(trouble))

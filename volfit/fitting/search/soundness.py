@@ -7,7 +7,10 @@ from volfit.fitting.search.climbing import Climbs, every_peak
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
 from volfit.forecasting import Trouble
+from volfit.options.model import RISKMETRICS_DECAY
 
+SHORT_SAMPLE = 250
+_SUNK = 0.7  # of EWMA's volatility. Below it, EWMA's is the better forecast out of sample
 _LEAST_RISE = 0.05  # in volatility after a large shock, below which a model ignores shocks
 _EXTREME_MOVE = 8.0  # standard deviations
 _RECENT_DAYS = 10
@@ -20,6 +23,7 @@ def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array
     is_bounded = behaviour.next_volatility < 3 * batch.largest_residual
     found = np.where(is_bounded, Trouble.NONE, Trouble.EXPLODES)
     if batch.engine.has_shape:
+        found[_sinks(batch, behaviour)] = Trouble.SINKS
         if (rows := is_blind(behaviour.rises).nonzero()[0]).size:
             found[rows[_needs_reaction(batch.take(rows))]] = Trouble.IGNORES_SHOCKS
         if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
@@ -50,6 +54,17 @@ def is_blind(rises: Array) -> Array:
 
 def repeated_share(returns: Array) -> float:
     return float(np.unique_counts(returns).counts.max() / returns.size)
+
+
+def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
+    """EGARCH may have large moves lower its volatility, and on few days it often does."""
+    equations, days = batch.engine.equations, batch.data.shape[2]
+    if not equations.volatility.logarithmic or equations.variance_regressors:
+        return []
+    recent = batch.residuals[:, -SHORT_SAMPLE:]
+    weights = RISKMETRICS_DECAY ** np.arange(recent.shape[1])[::-1]
+    is_low = behaviour.next_volatility**2 < _SUNK**2 * np.square(recent) @ weights / weights.sum()
+    return is_low & ((days < SHORT_SAMPLE) | (behaviour.rises.min(axis=-1) < 0))
 
 
 def _needs_reaction(batch: Batch) -> Array:

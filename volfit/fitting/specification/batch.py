@@ -94,10 +94,11 @@ def prepare(specification: Specification, columns: Array) -> Batch:
     residuals *= 1 / scale[:, None]
 
     weights = _backcast_weights(min(days, 75))
+    backcast = equations.volatility.backcast(residuals[:, : weights.size], weights)
     given = {
         "days": days,
         "cap": specification.model.max_persistence or 1.0,
-        "backcast": equations.volatility.backcast(residuals[:, : weights.size], weights),
+        "backcast": np.where(backcast > 0, backcast, 1.0),  # a window may open in a halt
         **{f"return {-lag}": returns[:, ar - lag] / scale for lag in range(1, ar + 1)},
         **dict(zip(equations.unit_names, units.T, strict=True)),
         **specification.held,

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import solve_toeplitz
 
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
 from volfit.fitting.specification.series import as_series, label
 from volfit.options.declaring import require_count
 
+_LAGS = 22  # a month, since a day's range says little alone and its average is slow to fade
 _STALE_SPACINGS = 10  # a value this many of its usual spacings old no longer describes the day
 
 
@@ -64,19 +66,20 @@ class Regressor:
         own, values = self._clock(self.series.index, days), self.series.to_numpy()
         times = self._clock(days, days)
         latest = own.searchsorted(times, "left" if self.lag else "right") - 1
-        spacing = np.median(np.diff(own)) if own.size > 1 else 0
-        allowed_age = _STALE_SPACINGS * spacing if self.lag else 0
-        stale = (latest >= 0) & (times - own[latest] > allowed_age)
+        # Age is counted in the returns' own days, so that a long holiday does not count.
+        missed = np.arange(times.size) - times.searchsorted(own[latest], "right")
+        allowed = _STALE_SPACINGS * max(_spacing(own) / _spacing(times), 1)
+        stale = (latest >= 0) & (missed >= allowed if self.lag else own[latest] != times)
         if stale.any():
             raise InputError(
-                f"Regressor {self.name!r} has no {'recent ' * bool(self.lag)}value for "
+                f"Regressor {self.name!r} has no {'recent ' if self.lag else ''}value for "
                 f"{label(days[stale.argmax()])}. Extend it, or shorten the returns."
             )
         rows = latest - max(self.lag - 1, 0)
         return np.where(rows >= 0, values[np.maximum(rows, 0)], np.nan)
 
     def after(self, days: pd.Index, steps: int) -> Array:
-        """Values for the days that follow these. One not yet known stays at the last known."""
+        """Values for the days that follow these. Those not yet known revert to their mean."""
         own = self._clock(self.series.index, days)
         today = own.searchsorted(self._clock(days[-1:], days)[0], "right") - 1
         rows = today + np.arange(1, steps + 1) - self.lag
@@ -85,7 +88,12 @@ class Regressor:
                 f"Regressor {self.name!r} is known ahead, so a forecast needs its values for the "
                 f"{steps} day(s) after {label(days[-1])}."
             )
-        return self.series.to_numpy()[rows if self.known_ahead else np.minimum(rows, today)]
+        values = self.series.to_numpy()
+        if self.known_ahead or rows[-1] <= today:
+            return values[rows]
+        first = own.searchsorted(self._clock(days[:1], days)[0])
+        recent = values[min(first, today) : today + 1]
+        return np.concatenate([values[: today + 1], _reverting(recent, rows[-1] - today)])[rows]
 
     def _clock(self, index: pd.Index, days: pd.Index) -> Array:
         """Local days as numbers, so that an earlier hour of the same day is not 'before'."""
@@ -96,3 +104,19 @@ class Regressor:
         raise InputError(
             f"Regressor {self.name!r} and the returns must both be dated, or both be numbered."
         )
+
+
+def _spacing(times: Array) -> float:
+    return max(float(np.median(np.diff(times))), 1.0) if times.size > 1 else 1.0
+
+
+def _reverting(values: Array, steps: int) -> Array:
+    """The next values by a Yule-Walker autoregression, which always returns to the mean."""
+    mean, lags = values.mean(), min(_LAGS, values.size // 20)
+    path = np.concatenate([values - mean, np.zeros(steps)])
+    covariances = np.array([path[lag:] @ path[: path.size - lag] for lag in range(lags + 1)])
+    if lags and covariances[0] > 0:
+        weights = solve_toeplitz(covariances[:-1], covariances[1:])[::-1]
+        for day in range(values.size, path.size):
+            path[day] = weights @ path[day - lags : day]
+    return np.clip(mean + path[values.size :], values.min(), values.max())

@@ -14,6 +14,7 @@ from volfit.fitting.specification.engine import Engine, engine_for
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
+from volfit.forecasting.flat_ends import flat_start
 from volfit.models.equations import regressor_names
 from volfit.options.model import FEWEST_DAYS
 from volfit.parameters import Parameter, Theta
@@ -47,6 +48,7 @@ class Sample:
     name: Any
     index: pd.Index
     columns: Array  # [column, day]: the returns, then each regressor as the day may use it
+    flat_start: int = 0  # zero returns before these, which are left out
 
     def __getitem__(self, days: slice) -> "Sample":
         return replace(self, index=self.index[days], columns=self.columns[:, days])
@@ -135,10 +137,18 @@ def join(returns: pd.Series, specification: Specification) -> Sample:
     return Sample(returns.name, returns.index, columns)[first:]
 
 
-def checked_sample(data: Any, specification: Specification) -> Sample:
-    returns, equations = as_series(data), specification.engine.equations
+def trimmed(returns: pd.Series) -> pd.Series:
+    """Without a flat start."""
+    return returns.iloc[count:] if (count := flat_start(returns.values)) else returns
+
+
+def checked_sample(data: Any, specification: Specification, trim: bool = True) -> Sample:
+    given, equations = as_series(data), specification.engine.equations
+    returns = trimmed(given) if trim else given
     fewest = specification.fewest_days
     sample = join(returns, specification)
+    if returns is not given:
+        sample = replace(sample, flat_start=len(given) - len(returns))
     if len(sample.index) < fewest <= len(returns):
         raise InputError(
             f"{title(returns.name)} shares only {len(sample.index)} days with its regressors, and "

@@ -90,6 +90,12 @@ def backtest_files(place: Path) -> Iterator[BacktestFiles]:
         yield BacktestFiles(place, *spools)
 
 
+def folder_name(evidence: Evidence) -> str:
+    """So that the backtest of a longer horizon does not replace that of one day."""
+    horizon = evidence.design.horizon if evidence.design else 1
+    return f"{evidence.as_of}" if horizon == 1 else f"{evidence.as_of}-{horizon}d"
+
+
 def results_json(evidence: Evidence) -> str:
     return json.dumps(evidence.to_dict(), allow_nan=False)
 

@@ -1,0 +1,46 @@
+"""A forecaster on one day, as the plain arrays that risk is measured from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.forecasting.forecaster import Bounds, Forecaster, Shocks, Simulation
+from volfit.risk.history import VOLATILITY_CEILING, without_jumps
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    name: Any
+    mean: float  # of the next day, as is the volatility
+    volatility: float
+    past_residuals: Array  # standardised
+    past_volatility: Array
+    shocks: Shocks
+    simulate: Callable[..., Simulation]  # as `Forecaster.simulate`
+
+    @classmethod
+    def of(cls, model: Forecaster) -> "Snapshot":
+        past = model.std_residuals.to_numpy(), model.volatility.to_numpy()
+        today = model.next_mean, model.next_volatility
+        return cls(model.name, *today, *past, model.shocks, model.simulate)
+
+    @cached_property
+    def residuals(self) -> Array:
+        """As they may be rescaled to today's volatility."""
+        return without_jumps(self.past_residuals, self.past_volatility, self.volatility)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        highest = max(self.past_volatility.max(), self.volatility)
+        largest = np.abs(self.past_residuals * self.past_volatility).max()
+        return Bounds(VOLATILITY_CEILING * highest, largest)
+
+    def outcomes(self, shocks: Array) -> Array:
+        """Each path's return over the whole horizon, from `shocks[path, day]`."""
+        if shocks.shape[1] == 1:
+            return self.mean + self.volatility * shocks[:, 0]
+        return self.simulate(shocks=shocks, bounds=self.bounds).returns.sum(axis=1)

@@ -1,0 +1,50 @@
+"""What past residuals may stand for today.
+
+Filtered historical simulation rescales a past surprise to today's volatility, and draws each day on
+its own. That is absurd for the break of a peg, and wrong for returns that run on from day to day.
+"""
+
+import numpy as np
+
+from volfit.arrays import Array
+
+JUMP = 8.0  # standard deviations, beyond which a move does not grow with the volatility
+VOLATILITY_CEILING = 2.0  # of a simulated path, as a multiple of the highest in the window
+_LAGS = 9
+_CLEAR = 3.0  # standard errors, within which autocorrelation is put down to chance
+_WINSOR = 4.0  # so that one bad tick and its reversal are not taken for autocorrelation
+
+
+def without_jumps(residuals: Array, volatility: Array, today: Array | float) -> Array:
+    """A jump counts at its own past size, or at `JUMP` of today's deviations if that is more.
+
+    The franc's move of 2015-01-15 was 290 deviations. At the next week's volatility that would be
+    870%. `volatility` is each residual's own day's.
+    """
+    if not (residuals.min() < -JUMP or residuals.max() > JUMP):
+        return residuals
+    limit = np.maximum(JUMP, np.abs(residuals) * volatility / today)
+    return np.clip(residuals, -limit, limit)
+
+
+def serial_scale(residuals: Array, horizon: int) -> float:
+    """The deviation of a sum of so many consecutive days, over that of days drawn apart.
+
+    It is the root of Lo and MacKinlay's variance ratio, which fades to exactly 1 as the evidence
+    for it does, so that ordinary series keep their figures and none flickers.
+    """
+    lags = np.arange(1, min(horizon - 1, _LAGS, residuals.size // 10) + 1)
+    if not lags.size:
+        return 1.0
+    centred = residuals - residuals.mean()
+    edge = _WINSOR * centred.std()
+    centred = np.clip(centred, -edge, edge)
+    centred -= centred.mean()
+    if not (squares := centred @ centred) > 0:
+        return 1.0
+    correlations = np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / squares
+    weights = 2 * (1 - lags / horizon)
+    # However much each day undoes the last, the first and last days' moves are left.
+    log_ratio = np.log(max(1 + weights @ correlations, 1 / horizon))
+    evidence = abs(log_ratio) / np.sqrt(weights @ weights / residuals.size)
+    return float(np.exp(log_ratio / 2 * (1 - (_CLEAR / max(evidence, _CLEAR)) ** 4)))

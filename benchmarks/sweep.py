@@ -57,7 +57,8 @@ def sweep(step: int = 1) -> tuple[Counter[str], list[str]]:
         seeds = [risk_figures(found.forecaster, job, replace(RISK, seed=s)) for s in range(6)]
         for figures in zip(*seeds, strict=True):
             values = np.array([(figure.var, figure.es) for figure in figures], float)
-            (var, es), spread = values[0], np.nanmax(np.ptp(values, axis=0) / values.min(axis=0))
+            values = values[~np.isnan(values[:, 0])]  # withheld under that seed, with an action
+            (var, es), spread = values[0], np.max(np.ptp(values, axis=0) / values.min(axis=0))
             counts["figures"] += 1
             if not (np.isfinite(values).all() and es <= 4 * var and spread <= 0.15):
                 where = f"{job.quotes.name} {job.recipe.last_day or day} {model.label}"

@@ -46,7 +46,7 @@ class _Series(BaseModel):
         None, fail_fast=True, description="One for each return."
     )
     as_of: date | None = Field(None, strict=False, description="Default: the last of the dates.")
-    name: str = Field("", description="With the seed, it fixes the random numbers.")
+    name: str = Field("", description="With the seed, it fixes parametric paths.")
     horizon: int = Field(RiskSpec.horizon, ge=1, le=250, description="In days.")
     side: Literal["long", "short"] = "long"
 

@@ -191,8 +191,12 @@ def _forecaster(
     return forecaster, fallback, [*notes, _note(code, message if own else f"{message} {tried}")]
 
 
+def status_of(flag: str) -> str:
+    return _FLAG_STATUSES.get(flag, "warning")
+
+
 def _note(code: str, message: str) -> Finding:
-    return Finding(code, None, _FLAG_STATUSES.get(code, "warning"), message)
+    return Finding(code, None, status_of(code), message)
 
 
 def _result(job: Job, checked: Checked, notes: list[Finding], **fitted: Any) -> SeriesResult:

@@ -79,14 +79,14 @@ def backtest(
     >>> result.days, result.zone
     (500, 'green')
     """
-    design, spec, settings = _parted(settings)
+    design, spec, settings = parted(settings)
     if callable(model):
         if settings or mean_regressors or variance_regressors:
             raise SettingError("A function makes its own model, so it takes no model's settings.")
         label = getattr(model, "__name__", "forecaster")
         return _backtests(as_series(returns), label, partial(walk, model), design, [spec])[0]
     specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
-    series, label = _shared_days(returns, [specification]), specification.model.label
+    series, label = shared_days(returns, [specification]), specification.model.label
     return _backtests(series, label, partial(roll, specification), design, [spec])[0]
 
 
@@ -119,12 +119,12 @@ def compare(
     >>> volfit.compare(returns["USD"], ["garch", "gjr"], days=250).table.index.tolist()
     ['GARCH(1,1)-normal', 'GJR(1,1,1)-normal', 'EWMA']
     """
-    design, spec, settings = _parted(settings)
+    design, spec, settings = parted(settings)
     specifications = labelled(candidates, mean_regressors, variance_regressors, **settings)
     return comparisons(returns, specifications, design, [spec])[0]
 
 
-def _parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]:
+def parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]:
     """The design, the figure to test, and the keywords that are left for the model."""
     rest = dict(given)
     design, risk = (
@@ -144,7 +144,7 @@ def comparisons(
     last_good_days: int = LAST_GOOD_DAYS,
 ) -> list[Comparison]:
     """One for each spec. A candidate that fails is recorded, unless all do."""
-    series = _shared_days(returns, candidates.values())
+    series = shared_days(returns, candidates.values())
     results, failures = [], {}
     benchmark = {} if EWMA.label in candidates else {"EWMA": specify(EWMA)}
     for label, specification in {**candidates, **benchmark}.items():
@@ -229,7 +229,7 @@ def _on_the_same_days(given: Mapping[str, Any]) -> dict[str, pd.Series]:
     return columns
 
 
-def _shared_days(returns: Any, specifications: Iterable[Specification]) -> pd.Series:
+def shared_days(returns: Any, specifications: Iterable[Specification]) -> pd.Series:
     """The returns from the first day on which every regressor has a value."""
     series = trimmed(as_series(returns))
     return series.iloc[len(series) - min(len(join(series, s).index) for s in specifications) :]
@@ -244,12 +244,12 @@ def _backtests(
 ) -> list[Backtest]:
     tables = rolling_forecasts(returns, roll, design, specs)
     return [
-        Backtest.of(returns.name, label, spec, design, table, _tests(spec, table))
+        Backtest.of(returns.name, label, spec, design, table, tests_of(spec, table))
         for spec, table in zip(specs, tables, strict=True)
     ]
 
 
-def _tests(spec: RiskSpec, forecasts: pd.DataFrame) -> pd.DataFrame:
+def tests_of(spec: RiskSpec, forecasts: pd.DataFrame) -> pd.DataFrame:
     pnl, (level, es_level) = -spec.sign * forecasts["realised"], spec.levels
     tail = {key: forecasts[key] for key in ("es", "es_var", "pit")}
     return backtest_table(pnl, forecasts["var"], level, es_level=es_level, **tail)

@@ -95,7 +95,7 @@ def period_row(
     """One forecast by its scenarios, and what became of it, in the order of `COLUMNS`."""
     if outcomes is None:
         return as_of, nan, nan, nan, realised, False, "failed", nan, nan, nan
-    simulated = replace(spec, method="fhs") if spec.horizon > 1 else spec
+    simulated = spec if spec.horizon == 1 and spec.method == "gpd" else replace(spec, method="fhs")
     var, es_var, es, pit = window_risk(simulated, outcomes[None], np.array([realised]))[:, 0]
     breach, status = spec.sign * realised > var, "failed" if np.isnan(var) else status
     return as_of, outcomes.std(), var, es, realised, breach, status, outcomes.mean(), es_var, pit

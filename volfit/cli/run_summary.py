@@ -9,7 +9,7 @@ from volfit.cli.terminal import cell, listed, money, printable, table
 from volfit.flags import STATUSES
 from volfit.options.model import FitOptions
 from volfit.risk.spec import as_percent
-from volfit.store.records import DefaultRateResult, Portfolio, Run
+from volfit.store.records import DefaultRateResult, PortfolioResult, Run
 
 _MOST_ROWS = 60
 _MOST_POSITIONS = 20
@@ -33,6 +33,9 @@ def summary(run: Run) -> str:
     notes = [note.message for note in run.notes]
     notes += [f"{s.series}: {s.reason}" for s in run.series if s.reason and not s.needs_action]
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
+    alerts += [
+        f"portfolio: {alert.message}" for alert in (run.portfolio.alerts if run.portfolio else ())
+    ]
     actions = [f"{name} ({status}): {reason}" for name, status, reason in run.actions]
     for title, lines in (
         ("Warnings", notes),
@@ -74,14 +77,14 @@ def _ranking(result: SeriesResult, criterion: str) -> str:
     return f"{result.series}: {'; '.join(entries)}"
 
 
-def _portfolio(run: Run, portfolio: Portfolio) -> str:
+def _portfolio(run: Run, portfolio: PortfolioResult) -> str:
     figures = portfolio.figures
     header = [f"portfolio{f' ({portfolio.currency})' if portfolio.currency else ''}", "position"]
     for figure in figures:
         days = "" if figure.horizon == 1 else f" {figure.horizon}d"
         header += [f"VaR{days}", f"{as_percent(run.es_level)} ES{days}"]
     by_position = zip(*(figure.contributions for figure in figures), strict=True)
-    largest = sorted(by_position, key=lambda shares: -abs(shares[0].var))[:_MOST_POSITIONS]
+    largest = sorted(by_position, key=lambda shares: -abs(shares[0].var or 0))[:_MOST_POSITIONS]
     rows = [["total", "", *(money(x) for figure in figures for x in (figure.var, figure.es))]]
     rows += [
         [
@@ -91,7 +94,14 @@ def _portfolio(run: Run, portfolio: Portfolio) -> str:
         ]
         for shares in largest
     ]
-    return table(header, rows)
+    lines = [table(header, rows)]
+    if portfolio.filled >= 0.005:
+        lines.append(f"{portfolio.filled:.0%} is filled in, for holidays and short histories.")
+    if score := portfolio.score:
+        lines.append(
+            f"Breached on {score.breaches} of {score.days} day(s): the light is {score.zone}."
+        )
+    return "\n".join(lines)
 
 
 def _default_rates(job: DefaultRateResult) -> str:

@@ -76,7 +76,7 @@ def fit_panel(
     """
     model = Model.of(model, **settings)
     names = specify(model, mean_regressors, variance_regressors).names
-    frame = _as_frame(returns)
+    frame = as_frame(returns)
     require_count("workers", workers)
     jobs = [
         (frame.iloc[:, first : first + _CHUNK], model, mean_regressors, variance_regressors)
@@ -96,7 +96,7 @@ def fit_panel(
     return Panel(table, fits, errors)
 
 
-def _as_frame(returns: Any) -> pd.DataFrame:
+def as_frame(returns: Any) -> pd.DataFrame:
     try:
         frame = pd.DataFrame(returns, copy=False)
     except ValueError as error:

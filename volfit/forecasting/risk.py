@@ -7,6 +7,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.flags import Flag
 from volfit.forecasting.snapshot import Snapshot
+from volfit.options.risk import DEFAULT_PATHS
 from volfit.risk import Risk, RiskSpec, draw_shocks, generator, one_day_risk, quantile_risk
 from volfit.risk.history import serial_scale
 from volfit.risk.simulation import Draws, reviewed, settled_risk
@@ -38,8 +39,10 @@ class RiskMeter:
 
     def outcomes(self, spec: RiskSpec, paths: int) -> Array:
         """The returns over the horizon on so many paths or a few more."""
-        if (key := (spec.horizon, spec.method, spec.levels)) not in self._draws:
-            rng = stream_of(self.snapshot.name, self.seed)
+        key = spec.horizon, spec.method, spec.levels, min(paths, DEFAULT_PATHS)
+        if key not in self._draws:
+            # Every series draws the same days, so that a portfolio of one has its own figures.
+            rng = stream_of(self.snapshot.name if spec.method == "parametric" else None, self.seed)
             self._draws[key] = Draws(lambda count: self._simulated(spec, count, rng))
         return stretched(self._draws[key].at_least(paths), self.serial_scale(spec))
 
@@ -71,8 +74,8 @@ def stream_of(name: object, seed: int) -> np.random.Generator:
     return generator(seed, "" if name is None else name)
 
 
-def stretched(outcomes: Array, scale: float) -> Array:
-    """About each row's own mean."""
-    if scale == 1:
+def stretched(outcomes: Array, scale: Array | float) -> Array:
+    """About each row's own mean, by one scale or by one for each column."""
+    if np.all(scale == 1):
         return outcomes
     return scale * outcomes + (1 - scale) * outcomes.mean(axis=-1, keepdims=True)

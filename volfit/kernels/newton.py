@@ -7,8 +7,6 @@ up. Jobs interact only within their series, so results do not depend on the batc
 The kernel's inputs are [coordinates, multipliers, constants]; `quadratic` describes its outputs.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numba
@@ -17,7 +15,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from volfit.arrays import Array
-from volfit.kernels import cache
+from volfit.kernels.compiling import compiled
 from volfit.kernels.quadratic import WORK_ROWS, first_slack, helper, newton_step
 
 CLIMBING, ARRIVED, KINKED, STALLED, OUTSIDE, DROPPED = range(6)
@@ -31,17 +29,6 @@ _FAR = 10.0  # a predicted gain at which the quadratic is only a rough guide
 # What is kept for each job: the share of its step to try, the gain that the step predicts, whether
 # the surface was concave, its trips on kinks, and the price of breaking a constraint.
 _SHARE, _GAIN, _CONCAVE, _TRIPS, _PENALTY = range(5)
-
-
-def _compiled(function: Callable[..., Any]) -> Any:
-    dispatcher = numba.njit(error_model="numpy", nogil=True)(function)
-    # numba notices changes to this file alone, so its folder is named for all the sources.
-    config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, str(cache.folder())
-    with suppress(RuntimeError):  # no writable folder: compile in each process
-        dispatcher.enable_caching()
-    config.CACHE_DIR = usual
-    return dispatcher
 
 
 def _typed_call(context: Any, address: Any, arguments: Any) -> Any:
@@ -58,7 +45,7 @@ def _typed_call(context: Any, address: Any, arguments: Any) -> Any:
 _call: Any = intrinsic(_typed_call)
 
 
-@_compiled
+@compiled
 def climb(
     address: int,
     inputs: Array,

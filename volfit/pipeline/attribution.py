@@ -24,7 +24,7 @@ from volfit.pipeline.inputs import MarketData, stored_data
 from volfit.pipeline.portfolio import portfolio_of
 from volfit.pipeline.replay import as_published, replay, settings_of
 from volfit.store import Run
-from volfit.store.records import Portfolio
+from volfit.store.records import PortfolioResult
 
 CAUSES = ("restated_data", "new_data", "refit", "config", "software")
 _ROUNDING = 1e-9
@@ -131,10 +131,10 @@ def _vars_of(evaluation: Evaluation) -> Vars:
     return found | _portfolio_var(evaluation.portfolio)
 
 
-def _portfolio_var(portfolio: Portfolio | None) -> Vars:
+def _portfolio_var(portfolio: PortfolioResult | None) -> Vars:
     if portfolio is None:
         return {}
-    return {None: portfolio.figures[0].var if portfolio.figures else nan}
+    return {None: nan if portfolio.var is None else portfolio.var}
 
 
 def _filtered(
@@ -142,14 +142,14 @@ def _filtered(
 ) -> Vars:
     """The VaRs from these inputs under the parameters of the held results."""
     found: Vars = {}
-    risk = settings.risk_options()
+    risk, fits = settings.risk_options(), {}
     for name, result in held.items():
         if result.risk:
             try:
-                fit = forecaster_of(result, inputs, as_of)
+                fits[name] = fit = forecaster_of(result, inputs, as_of)
                 found[name] = measure(fit, risk, result.risk[0].side).var
             except VolfitError:
                 continue  # this series' change then has no split
     if settings.positions:
-        found |= _portfolio_var(portfolio_of(settings, held, inputs, as_of))
+        found |= _portfolio_var(portfolio_of(settings, held, inputs, as_of, fits))
     return found

@@ -207,9 +207,11 @@ def _stored_run(
     if identical := store.identical_run(as_of, fingerprint):
         return identical, False
 
-    forecasts = store.forecasts_before(as_of, scores.SCORED_DAYS)
+    forecasts = partial(store.forecasts_before, as_of, scores.SCORED_DAYS)
     past = Past(
-        scores.tracks_of(forecasts, config.risk.var), partial(_last_good, config, store, as_of)
+        scores.tracks_of(forecasts(), config.risk.var),
+        partial(_last_good, config, store, as_of),
+        scores.portfolios_of(forecasts(), config.risk.var) if config.positions else (),
     )
     entries = workers.meanwhile(partial(store.add_blocks, packed))
     # The report's residual tests need this slow import, which can be had while the workers fit.

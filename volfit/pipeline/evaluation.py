@@ -12,17 +12,19 @@ from volfit.assessment.assess import BATCH, FIT_FAILED, assess, failed
 from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
+from volfit.forecasting import Forecaster
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.inputs import MarketData
-from volfit.pipeline.monitoring.scores import Track, scores_of
+from volfit.pipeline.monitoring.scores import Held, Track, portfolio_score, scores_of
 from volfit.pipeline.portfolio import portfolio_of
 from volfit.pipeline.workers import Workers
-from volfit.store.records import DefaultRateResult, Portfolio
+from volfit.store.records import DefaultRateResult, PortfolioResult
 
 CROSSCHECK_ALL_UP_TO = 50
 CROSSCHECK_SAMPLE = 20
 
 Tracked = tuple[Job, Sequence[Track]]  # a series, and the VaRs published for it
+Assessed = tuple[SeriesResult, Forecaster | None]  # with its forecaster, if it is held
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,13 @@ class Past:
 
     tracks: Mapping[str, tuple[Track, ...]] = field(default_factory=dict)
     last_good: Callable[[str], Fallback | None] = lambda series: None
+    portfolios: Sequence[Held] = ()
 
 
 @dataclass(frozen=True)
 class Evaluation:
     series: dict[str, SeriesResult]
-    portfolio: Portfolio | None
+    portfolio: PortfolioResult | None
     default_rates: tuple[DefaultRateResult, ...]
 
 
@@ -49,7 +52,9 @@ def evaluate(
 ) -> Evaluation:
     """The data must hold nothing after `as_of`."""
     work = work_of(settings, data, as_of, settings.crosscheck)
-    series = _results(work, workers or Workers(), past or Past())
+    past = past or Past()
+    found = _results(work, workers or Workers(), past)
+    series = {name: result for name, (result, _) in found.items()}
     series |= {name: SeriesResult(name, "failed", why) for name, why in data.unread.items()}
     jobs = tuple(
         DefaultRateResult(job.name, "failed", data.unread_jobs[job.name])
@@ -57,7 +62,11 @@ def evaluate(
         else default_rates(job, data.inputs.files[job.name], as_of)
         for job in settings.default_rates
     )
-    portfolio = portfolio_of(settings, series, data.inputs, as_of) if settings.positions else None
+    portfolio = None
+    if settings.positions:
+        forecasters = {name: held for name, (_, held) in found.items() if held}
+        portfolio = portfolio_of(settings, series, data.inputs, as_of, forecasters)
+        portfolio = replace(portfolio, score=portfolio_score(past.portfolios, work))
     return Evaluation(series, portfolio, jobs)
 
 
@@ -75,13 +84,13 @@ def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str =
     return Work(plan, jobs, data.sources, unread, notes, list(data.inputs.files))
 
 
-def _results(work: Work, workers: Workers, past: Past) -> dict[str, SeriesResult]:
+def _results(work: Work, workers: Workers, past: Past) -> dict[str, Assessed]:
     results = _on_workers(work.plan, work.jobs, workers, past)
     # Failed fits are rare, so the store is asked for last good parameters only after the fact.
     again = [
         replace(job, last_good=last_good)
         for job in work.jobs
-        if any(finding.code == FIT_FAILED for finding in results[job.quotes.name].findings)
+        if any(finding.code == FIT_FAILED for finding in results[job.quotes.name][0].findings)
         and (last_good := past.last_good(job.quotes.name))
     ]
     results |= _on_workers(work.plan, again, workers, past)
@@ -101,23 +110,28 @@ def crosscheck_sample(names: Sequence[str], as_of: date, setting: str) -> set[st
 
 def _on_workers(
     plan: Plan, jobs: Sequence[Job], workers: Workers, past: Past
-) -> dict[str, SeriesResult]:
+) -> dict[str, Assessed]:
     # The sample goes first and together, so that only one worker has to import arch.
     ordered = sorted(jobs, key=lambda job: not job.crosscheck)
     tracked = [(job, past.tracks.get(job.quotes.name, ())) for job in ordered]
     size = max(1, min(BATCH, ceil(len(jobs) / workers.count)))
     found = workers.each(
-        partial(_scored, plan), tracked, size, lambda item, why: failed(item[0], why), "Fitted"
+        partial(_scored, plan),
+        tracked,
+        size,
+        lambda item, why: (failed(item[0], why), None),
+        "Fitted",
     )
-    return {result.series: result for result in found}
+    return {result.series: (result, forecaster) for result, forecaster in found}
 
 
-def _scored(plan: Plan, batch: Sequence[Tracked]) -> list[SeriesResult]:
-    """What a worker does. It returns only records, which are small."""
+def _scored(plan: Plan, batch: Sequence[Tracked]) -> list[Assessed]:
+    """What a worker does. It returns the records, and no more than the portfolio needs."""
     jobs, tracks = zip(*batch, strict=True)
-    return [
-        replace(one.result, scores=scores_of(own, one.checked, plan.risk.level))
-        if own and one.checked and one.forecaster
-        else one.result
-        for one, own in zip(assess(plan, jobs), tracks, strict=True)
-    ]
+    found: list[Assessed] = []
+    for job, own, one in zip(jobs, tracks, assess(plan, jobs), strict=True):
+        result = one.result
+        if own and one.checked and one.forecaster:
+            result = replace(result, scores=scores_of(own, one.checked, plan.risk.level))
+        found.append((result, one.forecaster if job.position else None))
+    return found

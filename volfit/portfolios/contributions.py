@@ -4,43 +4,44 @@ A contribution is Euler's: the position's expected loss given that the portfolio
 more than its ES's quantile. Contributions sum to the total.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from volfit.arrays import Array
-from volfit.risk import empirical
-from volfit.risk.measures import one_day_risk, simulated_risk, uses_pareto
-from volfit.risk.spec import Risk, RiskSpec
+from volfit.risk import Risk, empirical
 
 _FEWEST_NEIGHBOURS = 10  # on each side of the VaR scenario
 
 
-@dataclass(frozen=True)
-class PortfolioRisk:
-    total: Risk
-    var_contributions: Array  # a hedge's is negative
-    es_contributions: Array
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PortfolioRisk(Risk):
+    """VaR and ES in money, with each position's part in them. A hedge's is negative."""
+
+    contributions: pd.DataFrame  # a row per position: amount, var, es, and the share filled
+    filled: float  # the share of the scenarios' residuals that were filled, weighted by risk
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n\n{self.contributions.to_string()}"
 
 
-def portfolio_risk(spec: RiskSpec, pnl: Array) -> PortfolioRisk:
-    """From P&L in money, a row per position and a column per scenario of `portfolio_days`."""
-    one_day = spec.horizon == 1
-    method = "gpd" if one_day and spec.method == "gpd" else "fhs"
-    spec = replace(spec, side="long", amount=None, method=method)
-    total = pnl.sum(axis=0)
-    risk = one_day_risk(spec, total) if one_day else simulated_risk(spec, total)
-
+def contributions(risk: Risk, pnl: Array, total: Array) -> tuple[Array, Array]:
+    """To the VaR and to the ES, from P&L with a row per position and a column per scenario."""
+    if np.isnan(risk.var):
+        return (withheld := np.full(len(pnl), np.nan)), withheld
     order = np.argsort(total, kind="stable")
-    var_rank, es_rank = (empirical.tail_size(level, total.size) for level in spec.levels)
+    var_rank, es_rank = (
+        empirical.tail_size(level, total.size) for level in (risk.level, risk.es_level)
+    )
     # The single scenario at the VaR would be mostly noise, so its neighbours are used as well.
     reach = max(_FEWEST_NEIGHBOURS, int(var_rank / 2))
     near = order[max(0, int(var_rank) - reach) : int(var_rank) + reach]
     var = _expected_given_total(-pnl[:, near], risk.var)
-    if uses_pareto(spec, total.size):
+    if risk.method == "gpd":
         tail = order[: max(2 * _FEWEST_NEIGHBOURS, int(es_rank))]
-        return PortfolioRisk(risk, var, _expected_given_total(-pnl[:, tail], risk.es))
-    return PortfolioRisk(risk, var, empirical.mean_to(-pnl[:, order[: int(es_rank) + 1]], es_rank))
+        return var, _expected_given_total(-pnl[:, tail], risk.es)
+    return var, empirical.mean_to(-pnl[:, order[: int(es_rank) + 1]], es_rank)
 
 
 def _expected_given_total(losses: Array, total: float) -> Array:

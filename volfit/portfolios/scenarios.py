@@ -1,80 +1,113 @@
-"""Scenarios of P&L.
+"""Many series on one calendar, and what each might return over a horizon."""
 
-Each takes every series' residual from the same past date, which keeps their dependence, in the
-tails too, without a model of it.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from volfit.arrays import Array
 from volfit.errors import InputError
-from volfit.forecasting import Forecaster, Snapshot
-from volfit.risk import RiskSpec, empirical, generator, pnl
+from volfit.forecasting.risk import stream_of, stretched
+from volfit.options.risk import DEFAULT_PATHS
+from volfit.portfolios.dependence import dependence_scales
+from volfit.portfolios.factors import Factor
+from volfit.portfolios.filling import fill
+from volfit.risk.history import serial_scale
 from volfit.risk.sampling import resample_days
+from volfit.risk.simulation import Draws
 
-_FEWEST_COMMON_DATES = 100
+FEWEST_DATES = 50
+# Shares of the book's risk. A date counts if enough had begun, and enough of that was trading.
+_BEGUN, _TRADING = 0.05, 0.2
 
 
-@dataclass(frozen=True)
-class Position:
-    forecaster: Forecaster
-    amount: float
-    kind: str
+def scenario_days(factors: Sequence[Factor], amounts: Array) -> Array:
+    """The dates of any series, except those on which hardly any of the book traded."""
+    calendars: dict[bytes, list] = {}
+    for factor, amount in zip(factors, amounts.tolist(), strict=True):
+        shared = calendars.setdefault(factor.days.tobytes(), [factor.days, 0.0])
+        shared[1] += abs(amount) * factor.volatility
+    if len(calendars) == 1:
+        return factors[0].days
+    first = min(days[0] for days, _ in calendars.values())
+    span = max(days[-1] for days, _ in calendars.values()) - first + 1
+    begun, trading = np.zeros((2, span))
+    for days, weight in calendars.values():
+        begun[days[0] - first : days[-1] - first + 1] += weight
+        trading[days - first] += weight
+    total = sum(weight for _, weight in calendars.values())
+    return first + np.flatnonzero((begun >= _BEGUN * total) & (trading > _TRADING * begun))
 
 
 class Scenarios:
-    def __init__(self, positions: Sequence[Position]) -> None:
-        residuals = [position.forecaster.std_residuals for position in positions]
-        if len({z.index.dtype.kind for z in residuals}) > 1:
-            raise InputError("Some positions' series have dates and others have none.")
-        self.positions = positions
-        self.dates, self._shocks = common_residuals(
-            {str(z.name): (z.index.to_numpy(), z.to_numpy()) for z in residuals}
-        )
+    """What does not depend on the amounts, so that every book of these series can share it."""
 
-    def pnl(self, spec: RiskSpec, paths: int, seed: int) -> Array:
-        """A row per position and a column per scenario."""
-        days = portfolio_days(spec, self.dates.size, paths, generator(seed, "portfolio"))
-        found = np.empty((len(self.positions), len(days)))
-        for row, position, shocks in zip(found, self.positions, self._shocks, strict=True):
-            outcomes = Snapshot.of(position.forecaster).outcomes(shocks[days])
-            row[:] = pnl(outcomes, position.amount, position.kind)
-        if not np.isfinite(found).all():
-            raise InputError(f"Some simulated {spec.horizon}-day losses are not finite.")
-        return found
+    def __init__(self, factors: Sequence[Factor], days: Array) -> None:
+        if days.size < FEWEST_DATES:
+            raise InputError(f"The positions have {days.size} dates, and need {FEWEST_DATES}.")
+        self.factors, self.days = factors, days
+        self.residuals = np.zeros((len(factors), days.size))
+        known = np.zeros(self.residuals.shape, bool)
+        place = np.full(days[-1] - days[0] + 3, -1)  # of each day, with one more at each end
+        place[days - days[0] + 1] = np.arange(days.size)
+        for row, factor in enumerate(factors):
+            if factor.days.size == days.size and (factor.days == days).all():
+                self.residuals[row], known[row] = factor.residuals, True
+                continue
+            places = place.take(factor.days - days[0] + 1, mode="clip")
+            if (kept := places >= 0).sum() < FEWEST_DATES // 2:
+                # It shares too few dates with the rest to show how it moves with them.
+                count = min(factor.residuals.size, days.size)
+                self.residuals[row, :count], known[row, :count] = factor.residuals[-count:], True
+            else:
+                self.residuals[row, places[kept]], known[row, places[kept]] = (
+                    factor.residuals[kept],
+                    True,
+                )
+        self.filled = 1 - known.mean(axis=1)  # each series' share of the dates
+        fill(self.residuals, known, days)
+        self.means, self.volatilities = np.array([(f.mean, f.volatility) for f in factors]).T
+        self._draws: dict[tuple[int, int, int], tuple[Draws, Draws]] = {}
 
+    @cached_property
+    def _one_day(self) -> Array:
+        return self.means[:, None] + self.volatilities[:, None] * self.residuals
 
-def common_residuals(series: Mapping[str, tuple[Array, Array]]) -> tuple[Array, Array]:
-    """The dates that all share, and the residuals on them, a row per series.
+    def outcomes(
+        self, exposures: Array, rows: Array | slice, horizon: int, paths: int, seed: int
+    ) -> Array:
+        """`[series, scenario]`, for a book that has these exposures to the series in these rows.
 
-    Each series is given as its ascending dates and its standardised residuals.
-    """
-    if not series:
-        raise InputError("A portfolio needs at least one position.")
-    intersect = partial(np.intersect1d, assume_unique=True)
-    shared = reduce(intersect, (dates for dates, _ in series.values()))
-    if shared.size < _FEWEST_COMMON_DATES:
-        shortest = min(series, key=lambda name: series[name][0].size)
-        raise InputError(
-            f"The positions share {shared.size} dates, and portfolio risk takes "
-            f"{_FEWEST_COMMON_DATES}. The shortest history is {shortest}'s, "
-            f"with {series[shortest][0].size:,} days."
-        )
-    rows = [residuals[np.searchsorted(dates, shared)] for dates, residuals in series.values()]
-    return shared, np.array(rows)
+        One day ahead each date is used once, and nothing is random.
+        """
+        weights, residuals = exposures * self.volatilities[rows], self.residuals[rows]
+        book = weights @ residuals
+        if np.count_nonzero(weights) < 2:
+            scales = np.ones(book.size)
+        else:
+            apart = np.einsum("i,ij,ij->j", weights**2, residuals, residuals)
+            scales = dependence_scales(book, apart)
+        if horizon == 1:
+            return stretched(self._one_day[rows], scales)
+        drawn, simulated = (each.at_least(paths) for each in self._paths(horizon, paths, seed))
+        # A path is scaled as its dates are, each counting by the size of the book's move on it.
+        squares = np.square(book) + 1e-300
+        by_path = np.sqrt((squares * scales**2)[drawn].sum(axis=0) / squares[drawn].sum(axis=0))
+        # Markets that close at different hours lead and lag, which shows as autocorrelation.
+        return stretched(simulated[rows], by_path * serial_scale(book * scales, horizon))
 
+    def _paths(self, horizon: int, paths: int, seed: int) -> tuple[Draws, Draws]:
+        """The dates drawn, `[day, path]`, and each series' return over them, `[series, path]`."""
+        if (key := (horizon, min(paths, DEFAULT_PATHS), seed)) not in self._draws:
+            for_days, for_paths = stream_of(None, seed), stream_of(None, seed)
 
-def portfolio_days(spec: RiskSpec, dates: int, paths: int, rng: np.random.Generator) -> Array:
-    """Which common date gives the shocks of each scenario (a row) on each day (a column).
+            def simulate(count: int) -> Array:
+                days = resample_days(self.days.size, horizon, count, for_paths).T
+                found = np.empty((len(self.factors), days.shape[1]))
+                for row, factor, residuals in zip(found, self.factors, self.residuals, strict=True):
+                    row[:] = factor.paths(residuals.take(days).T)
+                return found
 
-    One day ahead every date is used once, and nothing is random.
-    """
-    if spec.horizon == 1:
-        return np.arange(dates)[:, None]
-    cure = "A portfolio's paths come from the dates that its positions share: use a longer window."
-    empirical.require_support(max(spec.levels), dates, cure)
-    return resample_days(dates, spec.horizon, paths, rng)
+            drawn = Draws(lambda count: resample_days(self.days.size, horizon, count, for_days).T)
+            self._draws[key] = drawn, Draws(simulate)
+        return self._draws[key]

@@ -74,7 +74,7 @@ def grouped(items: Iterable[Item]) -> list[Item]:
 
 def _actions(run: Run, results: list[SeriesResult]) -> Iterator[Item]:
     if (portfolio := run.portfolio) and portfolio.status in ACTION_STATUSES:
-        yield Item("Portfolio", "#portfolio", portfolio.status, portfolio.reason)
+        yield Item("PortfolioResult", "#portfolio", portfolio.status, portfolio.reason)
     for number, job in enumerate(run.default_rates, 1):
         if job.status in ACTION_STATUSES:
             yield Item(job.name, f"#default-rates-{number}", job.status, job.reason)

@@ -15,7 +15,7 @@ from volfit.risk.spec import Risk, RiskSpec, as_percent
 
 # Monte Carlo errors, as shares of their figures.
 _AIMED_FOR, _ACCEPTED, _WITHHELD = 0.02, 0.028, 0.04
-_MOST_PATHS = 32  # times the usual number
+_MOST_PATHS = 100  # times the usual number
 _LOPSIDED = 4.0  # ES over VaR
 
 
@@ -40,7 +40,11 @@ class Draws:
 
 
 def settled_risk(
-    spec: RiskSpec, outcomes: Callable[[int], Array], paths: int | None, sample_size: int | None
+    spec: RiskSpec,
+    outcomes: Callable[[int], Array],
+    paths: int | None,
+    sample_size: int | None,
+    most_paths: int = MOST_SIMULATED_DAYS,
 ) -> Risk:
     """From so many paths; or, without a number, from enough for the figure not to be noise."""
     if paths is not None:
@@ -49,7 +53,7 @@ def settled_risk(
         return simulated_risk(spec, outcomes(paths), sample_size)
     paths = default_paths(max(spec.levels))
     require_paths(paths, spec.horizon)
-    most = min(_MOST_PATHS * paths, MOST_SIMULATED_DAYS // spec.horizon)
+    most = min(_MOST_PATHS * paths, MOST_SIMULATED_DAYS // spec.horizon, most_paths)
     while (noise := _noise(risk := simulated_risk(spec, outcomes(paths), sample_size))) > _ACCEPTED:
         if paths >= most:
             return risk if noise <= _WITHHELD else _withheld(risk, paths, noise)

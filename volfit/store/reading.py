@@ -17,7 +17,7 @@ from volfit.errors import suggestion
 from volfit.store.database import Database, StoreError
 from volfit.store.inputs import InputEntry, block_names, unpack
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
-from volfit.store.rows import flat_row
+from volfit.store.rows import flat_row, portfolio_row
 from volfit.store.schema import blocks, inputs, results, runs
 
 _KEYS_A_QUERY = 500  # SQLite takes longer, a key, to prepare a longer list
@@ -149,6 +149,35 @@ class Store:
         index = pd.DatetimeIndex([row.pop("as_of") for row in rows], name="as_of")
         return pd.DataFrame(rows, index).drop(columns="series", errors="ignore")
 
+    def portfolio_history(self, revisions: bool = False) -> pd.DataFrame:
+        """The portfolio over time, by `as_of`: its VaR and ES in money, its P&L and its score.
+
+        Parameters
+        ----------
+        revisions : bool, default False
+            Also give the revisions that were replaced.
+
+        Examples
+        --------
+        >>> store.portfolio_history()["scored_days"].tolist()
+        [nan, 1.0]
+        """
+        past = self.past_portfolios(revisions)
+        rows = [{"revision": run.revision, **portfolio_row(run)} for run in past]
+        return pd.DataFrame(rows, pd.DatetimeIndex([run.as_of for run in past], name="as_of"))
+
+    def past_portfolios(self, revisions: bool = False) -> list[Run]:
+        """The runs that have a portfolio, oldest first and without their series."""
+        query = select(runs.c.record).where(
+            self._between(None, None) if revisions else self._current()
+        )
+        with self._database.reading() as connection:
+            records = connection.scalars(query.order_by(runs.c.as_of, runs.c.revision))
+            past = (RUN_JSON.validate_json(zlib.decompress(record)) for record in records)
+            if found := [_without_contributions(run) for run in past if run.portfolio]:
+                return found
+        raise NotStored(f"No run of {self.name!r} has a portfolio: name a series.")
+
     def require_series(self, series: str) -> None:
         """Refuse a name that no run has, with a suggestion from the latest."""
         names = select(results.c.series)
@@ -279,6 +308,13 @@ def _rows_among(
     ordered = sorted(values)
     for start in range(0, len(ordered), _KEYS_A_QUERY):
         yield from connection.execute(query.where(key.in_(ordered[start : start + _KEYS_A_QUERY])))
+
+
+def _without_contributions(run: Run) -> Run:
+    """They would be nearly all of a long history's memory."""
+    assert run.portfolio
+    figures = tuple(replace(figure, contributions=()) for figure in run.portfolio.figures)
+    return replace(run, portfolio=replace(run.portfolio, figures=figures))
 
 
 def _parse_label(label: str) -> tuple[date, int | None]:

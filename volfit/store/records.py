@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from volfit.assessment.records import SeriesResult, SourceReading
+from volfit.assessment.records import Day, Score, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
 
 FORMAT = 1
@@ -25,29 +25,40 @@ class Contribution:
 
     series: str
     position: float
-    var: float
-    es: float
+    var: float | None
+    es: float | None
+    filled: float = 0.0  # the share of the scenarios for which the series had no return
 
 
 @dataclass(frozen=True)
 class PortfolioFigure:
     horizon: int
-    var: float
-    es: float
+    var: float | None
+    es: float | None
     var_error: float | None
     es_error: float | None
     contributions: tuple[Contribution, ...]
 
 
 @dataclass(frozen=True)
-class Portfolio:
+class PortfolioResult:
     """Money amounts for all positions together. It has no figures if any position has none."""
 
     status: str
     reason: str
     currency: str | None
-    common_days: int = 0
+    common_days: int = 0  # the past dates that the scenarios come from
     figures: tuple[PortfolioFigure, ...] = ()
+    last_date: Day | None = None  # of any of its series
+    filled: float = 0.0  # the share of the scenarios' risk that comes from related series
+    # Only these depend on earlier runs.
+    score: Score | None = None  # of the published VaRs, against the P&L of those days' positions
+    alerts: tuple[Flag, ...] = ()
+
+    @property
+    def var(self) -> float | None:
+        """Over one day."""
+        return self.figures[0].var if self.figures else None
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,7 @@ class Run:
     config: dict[str, Any]  # every setting that bears on the numbers, without secrets
     sources: tuple[SourceReading, ...] = ()
     notes: tuple[Flag, ...] = ()  # about the run as a whole
-    portfolio: Portfolio | None = None
+    portfolio: PortfolioResult | None = None
     default_rates: tuple[DefaultRateResult, ...] = ()
     series: tuple[SeriesResult, ...] = ()
 
@@ -91,7 +102,7 @@ class Run:
         return found
 
 
-def _acts(part: Portfolio | DefaultRateResult) -> bool:
+def _acts(part: PortfolioResult | DefaultRateResult) -> bool:
     return part.status in ACTION_STATUSES
 
 

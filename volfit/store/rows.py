@@ -1,6 +1,7 @@
-"""A series' result as one flat row, for results.csv and for DataFrames."""
+"""A series' result, or a portfolio's, as one flat row, for results.csv and for DataFrames."""
 
-from volfit.assessment.records import SeriesResult
+from volfit.assessment.records import Score, SeriesResult
+from volfit.store.records import Run
 
 _ESTIMATE_COLUMNS = ("converged", "persistence", "half_life", "long_run_volatility", "aic", "bic")
 
@@ -43,13 +44,33 @@ def flat_row(result: SeriesResult) -> dict[str, object]:
     if result.position is not None:
         row["position"] = result.position
     for score in result.scores:
-        side = "" if score.side in ("long", "fall") else f"_{score.side}"
-        row |= {f"scored_days{side}": score.days, f"breaches{side}": score.breaches}
-        row[f"zone{side}"] = score.zone
-        if score.latest:
-            row |= {"realised": score.latest.realised, f"breach{side}": score.latest.breach}
+        row |= score_columns(score)
     if estimate:
         row |= {column: getattr(estimate, column) for column in _ESTIMATE_COLUMNS}
         row |= estimate.params
         row |= {f"se_{name}": error for name, error in estimate.std_errors.items()}
+    return row
+
+
+def portfolio_row(run: Run) -> dict[str, object]:
+    """The run's portfolio as a whole, with the columns that a series has."""
+    if (portfolio := run.portfolio) is None:
+        return {}
+    row: dict[str, object] = {"status": portfolio.status, "reason": portfolio.reason}
+    row |= {"var": None, "es": None, "var_level": run.var_level, "es_level": run.es_level}
+    for figure in portfolio.figures:
+        days = "" if figure.horizon == 1 else f"_{figure.horizon}d"
+        row |= {f"var{days}": figure.var, f"es{days}": figure.es}
+    row |= {"currency": portfolio.currency, "filled": portfolio.filled}
+    return row | score_columns(portfolio.score)
+
+
+def score_columns(score: Score | None) -> dict[str, object]:
+    if score is None:
+        return {}
+    side = "" if score.side in ("long", "fall") else f"_{score.side}"
+    row: dict[str, object] = {f"scored_days{side}": score.days, f"breaches{side}": score.breaches}
+    row[f"zone{side}"] = score.zone
+    if score.latest:
+        row |= {"realised": score.latest.realised, f"breach{side}": score.latest.breach}
     return row

@@ -106,7 +106,16 @@ def _run_row(run: Run) -> dict[str, object]:
         if figure.horizon == 1 and figure.var is not None and result.last_date is not None
     ]
     columns = zip(("series", "side", "made_on", "var"), zip(*published, strict=True), strict=False)
-    forecasts = {"level": run.var_level, **dict(columns)}
+    forecasts: dict[str, object] = {"level": run.var_level, **dict(columns)}
+    if (book := run.portfolio) and book.var is not None and book.last_date is not None:
+        held = {
+            part.series: part.position for part in book.figures[0].contributions if part.position
+        }
+        forecasts["portfolio"] = {
+            "made_on": day_number(book.last_date),
+            "var": book.var,
+            "positions": held,
+        }
     return {
         "name": run.name,
         "as_of": run.as_of,

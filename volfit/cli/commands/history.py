@@ -1,28 +1,34 @@
-"""`volfit history`: one series over the stored runs."""
+"""`volfit history`: one series, or the portfolio, over the stored runs."""
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from volfit.cli.terminal import cell, listed, printable, size, table
+from volfit.cli.terminal import cell, listed, money, printable, size, table
+
+if TYPE_CHECKING:
+    from volfit.store import Run
 
 
 def history(
     config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
-    series: str,
+    series: Annotated[str, Argument(help="Left out: the portfolio.")] = "portfolio",
     last: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest rows.")] = None,
     revisions: Annotated[bool, Option("--revisions", help="Show replaced ones too.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every column.")] = False,
 ) -> None:
-    """Show one series' figures, parameters and breaches over time."""
+    """Show a series' or the portfolio's figures and breaches over time."""
     from volfit.cli.series_table import model_name
     from volfit.pipeline import open_store
     from volfit.risk.spec import as_percent
     from volfit.store.rows import flat_row
 
     with open_store(config) as store:
+        if series == "portfolio" and not store.past_results(series):
+            print(_of_portfolio(store.past_portfolios(revisions)[-(last or 0) :], as_json))
+            return
         store.require_series(series)
         past = store.past_results(series, revisions=revisions)[-(last or 0) :]
     if as_json:
@@ -66,3 +72,28 @@ def history(
     print("\nVolatility, VaR and ES are for the next day. A day's move meets the VaR before it.")
     if actions := [f"{day}.{n}: {r.reason}" for day, n, r in reversed(past) if r.needs_action]:
         print(printable(listed("\nNeeded action, latest first", actions)))
+
+
+def _of_portfolio(past: "list[Run]", as_json: bool) -> str:
+    from volfit.risk.spec import as_percent
+    from volfit.store.rows import portfolio_row
+
+    rows: list[dict[str, Any]] = [
+        {"as_of": run.as_of, "revision": run.revision, **portfolio_row(run)} for run in past
+    ]
+    if as_json:
+        return json.dumps(rows, indent=2, default=str, allow_nan=False)
+    cells = (
+        [
+            run.label,
+            row["status"],
+            f"{as_percent(run.var_level)}/{as_percent(run.es_level)}",
+            *(money(row.get(name)) for name in ("var", "es", "realised")),
+            "BREACH" if row.get("breach") else "",
+            row.get("zone", "-"),
+        ]
+        for run, row in zip(past, rows, strict=True)
+    )
+    header = ["run", "status", "VaR/ES", "VaR", "ES", "day's P&L", "", "light"]
+    legend = "VaR and ES are for the next day. A day's P&L is that of the positions before it."
+    return f"portfolio\n\n{table(header, cells, text_columns=3)}\n\n{legend}"

@@ -42,7 +42,9 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
     own = [parameter.name for parameter in equations.volatility.parameters()]
     behaviour = optimum.description.behaviour
     (trouble,) = soundness.troubles(optimum.batch, optimum.inputs[None], behaviour, peak.converged)
-    blind = engine.has_shape and soundness.is_blind(behaviour.rises)[0]
+    in_variance = equations.regressor_names[equations.mean_regressors :]
+    is_driven = any(abs(getattr(optimum.theta, name)) > 1e-3 for name in in_variance)
+    blind = engine.has_shape and soundness.is_blind(behaviour.rises)[0] and not is_driven
     if blind:
         flat = [p.name in own and p.name != "omega" for p in equations.free]
         held = np.concatenate([held, np.eye(engine.size)[flat]])
@@ -61,7 +63,7 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
         flags.append(Flag("degenerate", _DEGENERATE.format(zeros)))
     if blind:
         flags.append(Flag("unidentified", _BLIND))
-    elif _memory_is_unidentified(optimum, inverse):
+    elif not is_driven and _memory_is_unidentified(optimum, inverse):
         withheld |= {name for name in own if not name.startswith(_REACTIONS)}
         flags.append(Flag("unidentified", _NO_CLUSTERING))
     if peak.held.size:

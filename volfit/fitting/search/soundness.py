@@ -25,7 +25,7 @@ def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array
     if batch.engine.has_shape:
         found[_sinks(batch, behaviour)] = Trouble.SINKS
         if (rows := is_blind(behaviour.rises).nonzero()[0]).size:
-            found[rows[_needs_reaction(batch.take(rows))]] = Trouble.IGNORES_SHOCKS
+            found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Trouble.IGNORES_SHOCKS
         if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
             found[_ignores_recent_move(batch, inputs)] = Trouble.IGNORES_SHOCKS
     found[np.logical_not(converged)] = Trouble.NO_MAXIMUM
@@ -67,16 +67,19 @@ def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
     return is_low & ((days < SHORT_SAMPLE) | (behaviour.rises.min(axis=-1) < 0))
 
 
-def _needs_reaction(batch: Batch) -> Array:
+def _needs_reaction(batch: Batch, inputs: Array) -> Array:
     """Whether the data cluster (at the 1% level) or hold an extreme move."""
+    # A regressor such as the day's range may do the reacting, and leave nothing to explain.
+    has_regressors = batch.engine.equations.variance_regressors
+    sizes = np.abs(batch.filtered(inputs).z if has_regressors else batch.residuals)
+    largest = sizes.max(axis=1)
     # Capping the sizes keeps one outlier from hiding the clustering of the other days.
-    sizes = np.abs(batch.residuals)
     sizes = np.minimum(sizes, 3 * sizes.mean(axis=1, keepdims=True))
     sizes -= sizes.mean(axis=1, keepdims=True)
     lags, days = 10, sizes.shape[1]
     covariance = sum(np.vecdot(sizes[:, lag:], sizes[:, :-lag]) for lag in range(1, lags + 1))
     z = covariance / np.maximum(np.vecdot(sizes, sizes), 1e-300) * np.sqrt(days / lags)
-    return (z > 2.33) | (batch.largest_residual > _EXTREME_MOVE)
+    return (z > 2.33) | (largest > _EXTREME_MOVE)
 
 
 def _ignores_recent_move(batch: Batch, inputs: Array) -> Array:

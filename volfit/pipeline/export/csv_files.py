@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from volfit.pipeline.export.files import csv_bytes
 from volfit.store import Run
-from volfit.store.rows import flat_row
+from volfit.store.rows import flat_row, score_columns
 
 CSV_FILES = ("portfolio.csv", "default_rates.csv", "results.csv")
 _FIRST_COLUMNS = ("series", "as_of", "status", "reason", "volatility", "var", "es", "loglik")
@@ -35,8 +35,11 @@ def _portfolio_rows(run: Run) -> Iterator[Row]:
     for figure in portfolio.figures:
         row = shared | {"currency": portfolio.currency, "horizon": figure.horizon}
         total = {name: getattr(figure, name) for name in ("var", "es", "var_error", "es_error")}
+        score = {"filled": portfolio.filled} | score_columns(
+            portfolio.score if figure.horizon == 1 else None
+        )
         levels = {"var_level": run.var_level, "es_level": run.es_level}
-        yield row | {"series": None, "position": None} | total | levels
+        yield row | {"series": None, "position": None} | total | levels | score
         yield from (row | vars(contribution) | levels for contribution in figure.contributions)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from volfit.assessment.records import Estimate, Previous, SeriesResult
+from volfit.assessment.records import Estimate, Previous, Score, SeriesResult
 from volfit.config import AlertsSection
 from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
-from volfit.store import Run
+from volfit.store.records import PortfolioResult, Run
 
 
 def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
@@ -22,7 +22,28 @@ def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
     if gone := [name for name, result in earlier.items() if result.recipe]:
         message = f"No longer among the series, as they were on {since}: {listing(gone)}."
         notes += (Flag("series_gone", message),)
-    return replace(run, series=series, notes=notes)
+    portfolio = run.portfolio
+    if portfolio:
+        then = before.portfolio.var if before and before.portfolio else None
+        portfolio = replace(portfolio, alerts=tuple(_of_portfolio(portfolio, then, since, limits)))
+    return replace(run, series=series, notes=notes, portfolio=portfolio)
+
+
+def _of_portfolio(
+    portfolio: PortfolioResult, before: float | None, before_date: date, limits: AlertsSection
+) -> Iterator[Flag]:
+    if (score := portfolio.score) and (day := score.latest) and day.breach:
+        loss = f"The loss on {day.date} was {-day.realised:,.0f}"
+        yield Flag("breach", f"{loss}, past the VaR of {day.var:,.0f}.")
+    if score and score.zone != "green":
+        yield _light("The", score)
+    if before and portfolio.var and abs(change := portfolio.var / before - 1) > limits.var_move:
+        yield Flag("var_move", f"VaR moved by {change:+.0%} since {before_date}.")
+
+
+def _light(whose: str, score: Score) -> Flag:
+    tally = f"breached on {score.breaches} of {score.days} days"
+    return Flag("traffic_light", f"{whose} VaR's traffic light is {score.zone}: {tally}.")
 
 
 def _compared(
@@ -53,11 +74,7 @@ def _score_alerts(result: SeriesResult) -> Iterator[Flag]:
                 f"{score.side} VaR of {measure(day.var, result.kind)}.",
             )
         if score.zone != "green":
-            yield Flag(
-                "traffic_light",
-                f"The {score.side} VaR's traffic light is {score.zone}: breached on "
-                f"{score.breaches} of {score.days} days.",
-            )
+            yield _light(f"The {score.side}", score)
 
 
 def _estimate_alerts(before: Estimate, now: Estimate, limit: float) -> Iterator[Flag]:

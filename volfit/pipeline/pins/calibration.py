@@ -12,7 +12,7 @@ from volfit.ingest import Quotes
 from volfit.ingest.series.quotes import day_number
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
-from volfit.store.records import DefaultRateResult, Portfolio
+from volfit.store.records import DefaultRateResult, PortfolioResult
 
 _DIGITS = 10
 _ZERO = 1e-14  # a parameter on a bound of zero is there only up to rounding
@@ -133,13 +133,18 @@ def _job_entry(job: DefaultRateResult, data: MarketData) -> Entry:
     return Entry(data=digest, status=job.status, figures=_rounded(figures))
 
 
-def _portfolio_entry(portfolio: Portfolio, series: Mapping[str, Entry]) -> Entry:
+def _portfolio_entry(portfolio: PortfolioResult, series: Mapping[str, Entry]) -> Entry:
     figures = {
         f"{name}_{figure.horizon}d": getattr(figure, name)
         for figure in portfolio.figures
         for name in ("var", "es")
     }
-    held = [share.series for figure in portfolio.figures[:1] for share in figure.contributions]
+    held = [
+        share.series
+        for figure in portfolio.figures[:1]
+        for share in figure.contributions
+        if share.position
+    ]
     data = _digest(series[name].data.encode() for name in held)
     return Entry(data=data, status=portfolio.status, figures=_rounded(figures))
 

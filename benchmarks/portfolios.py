@@ -1,0 +1,111 @@
+"""Portfolio VaR out of sample, and the time that a portfolio adds to its series.
+
+`python -m benchmarks.portfolios` prints the breaches on hard books and on random ones.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import yaml
+
+import volfit
+from benchmarks.daily_run import simulated_returns
+from benchmarks.reference import FOLDER
+from benchmarks.timing import best_of
+
+GJR_T = {"vol": "gjr", "dist": "t"}
+KINDS = {"ecb_fx_prices": "price", "indices_prices": "price", "usd_zero_yields": "level"}
+TEN_DAYS = ("world", "europe_against_us")
+
+
+@cache
+def table(name: str, kind: str) -> pd.DataFrame:
+    return volfit.read_returns(FOLDER / "panels" / f"{name}.csv", kind=kind)
+
+
+def hard_books(**settings) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each book's forecasts for its years."""
+    dow = table("dji30_logret", "log_return")
+    frames = [dow, *(table(name, kind) for name, kind in KINDS.items())]
+    everything = pd.concat(
+        [frame.set_axis(frame.columns.str.strip(), axis=1) for frame in frames], axis=1, sort=True
+    )
+    yields = table("usd_zero_yields", "level").columns
+    for name, book in yaml.safe_load((FOLDER.parent / "cases" / "books.yaml").read_text()).items():
+        positions, (first, last) = book["positions"], map(str, book["years"])
+        if isinstance(positions, str):
+            positions = dict.fromkeys(dow.columns[::3], 1e6)
+        returns = everything[list(positions)].dropna(how="all")[:last]
+        own = {"levels": yields.intersection(returns.columns), "days": len(returns[first:])}
+        own["horizon"] = 10 if name in TEN_DAYS else 1
+        yield (
+            name,
+            volfit.backtest_portfolio(returns, positions, **GJR_T, **own, **settings).forecasts,
+        )
+
+
+def random_books(count: int, seed: int) -> Iterator[tuple[pd.DataFrame, dict[str, float]]]:
+    """Stocks or currencies, half of the books long and half hedged, with 4,000 days to forecast."""
+    rng = np.random.default_rng(seed)
+    panels = table("dji30_logret", "log_return"), table("ecb_fx_prices", "price")
+    for number in range(count):
+        panel = panels[number % 2].iloc[-5000:]
+        usable = panel.columns[panel.notna().all() & (panel.std() > 0.002)]
+        names = rng.choice(usable, rng.integers(2, 9), replace=False)
+        signs = (-1) ** np.arange(names.size) if number % 4 > 1 else 1
+        yield (
+            panel[names],
+            dict(zip(names, signs * rng.uniform(0.5e6, 2e6, names.size), strict=True)),
+        )
+
+
+def quantile_loss(forecasts: pd.DataFrame) -> float:
+    margin = forecasts["realised"] + forecasts["var"]
+    return float((margin * (0.01 - (margin < 0))).mean())
+
+
+def against_fixed_dependence(count: int = 30, seed: int = 0) -> pd.DataFrame:
+    """Beside the residuals taken as they fell, with the whole window's dependence."""
+    rows = []
+    for returns, positions in random_books(count, seed):
+        result = volfit.backtest_portfolio(returns, positions, **GJR_T)
+        with patch("volfit.portfolios.dependence._SPEEDS", np.zeros(1)):
+            fixed = volfit.backtest_portfolio(returns, positions, **GJR_T)
+        loss = quantile_loss(result.forecasts) / quantile_loss(fixed.forecasts)
+        rows.append((result.breach_rate, result.kupiec_p >= 0.05, loss))
+    return pd.DataFrame(rows, columns=["breach_rate", "pass_kupiec", "loss_ratio"])
+
+
+def measure() -> Iterator[tuple[str, float, float]]:
+    days = pd.bdate_range("2015-01-01", periods=2500)
+    returns = pd.DataFrame(simulated_returns(2000), days)
+    positions = dict.fromkeys(returns, 1e6)
+    fits = best_of(partial(volfit.fit_panel, returns, **GJR_T), 2)
+
+    def with_risk() -> None:
+        book = volfit.portfolio(returns, positions, **GJR_T)
+        book.risk(), book.risk(horizon=10)
+
+    yield (
+        "What a portfolio of 2,000 adds at 1 and 10 days, against its fits",
+        best_of(with_risk, 2) - fits,
+        fits,
+    )
+    dow = table("dji30_logret", "log_return").iloc[-3500:]
+    own = best_of(lambda: [volfit.backtest(dow[name], **GJR_T) for name in dow], 1)
+    whole = best_of(partial(volfit.backtest_portfolio, dow, dict.fromkeys(dow, 1e6), **GJR_T), 1)
+    yield "A 2,500-day backtest of 30 positions, against its series' own", whole, own
+
+
+if __name__ == "__main__":
+    print("| Book | Periods | Breach rate | Red years |\n| --- | --: | --: | --: |")
+    for title, forecasts in hard_books():
+        red = (forecasts["breach"].groupby(forecasts.index.year).sum() >= 10).sum()
+        print(
+            f"| {title} | {len(forecasts):,} | {forecasts['breach'].mean():.2%} | {red} |",
+            flush=True,
+        )
+    print(against_fixed_dependence().astype(float).describe())

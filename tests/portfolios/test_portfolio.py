@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import volfit
+from volfit.portfolios.contributions import contributions
+from volfit.risk import RiskSpec, one_day_risk
+
+Z99 = stats.norm.ppf(0.99)
+
+
+def dated(values, names="abcdefgh"):
+    index = pd.bdate_range("2010-01-04", periods=len(values))
+    return pd.DataFrame(values, index, list(names[: values.shape[1]]))
+
+
+def correlated(rng, correlation, days):
+    """Two series with a daily deviation of 1%. The correlation may change from day to day."""
+    first, other = rng.normal(size=(2, days))
+    second = correlation * first + np.sqrt(1 - np.square(correlation)) * other
+    return 0.01 * np.column_stack([first, second])
+
+
+@pytest.fixture(scope="module")
+def market():
+    rng = np.random.default_rng(3)
+    common = rng.standard_t(6, (1500, 1))
+    clustering = np.exp(0.3 * np.sin(np.arange(1500) / 40))[:, None]
+    return dated(0.006 * clustering * (common + rng.standard_t(6, (1500, 5))))
+
+
+def test_contributions_are_eulers_for_normal_pnl():
+    covariance = np.array([[4, 1.5, -1.2], [1.5, 1, -0.5], [-1.2, -0.5, 0.6]])
+    pnl = stats.qmc.MultivariateNormalQMC(np.zeros(3), covariance, rng=0).random(2**18).T
+    total = pnl.sum(axis=0)
+    var, es = contributions(one_day_risk(RiskSpec(0.99, 0.975), total), pnl, total)
+    shares = covariance.sum(axis=1) / np.sqrt(covariance.sum())
+    assert var == pytest.approx(shares * Z99, abs=0.03)
+    assert es == pytest.approx(shares * stats.norm.pdf(stats.norm.ppf(0.975)) / 0.025, abs=0.03)
+
+
+@settings(max_examples=15, deadline=None)
+@given(
+    st.lists(st.integers(-9, 9), min_size=5, max_size=5),
+    st.sampled_from([(1, "fhs"), (1, "gpd"), (5, "fhs")]),
+    st.sampled_from([0.95, 0.99]),
+)
+def test_contributions_add_up(market, millions, asked, level):
+    book = volfit.portfolio(market, dict(zip(market, 1e6 * np.array(millions), strict=True)))
+    risk = book.risk(level, asked[0], method=asked[1])
+    assert risk.contributions[["var", "es"]].sum().tolist() == pytest.approx([risk.var, risk.es])
+
+
+@pytest.mark.parametrize("horizon", [1, 10])
+@pytest.mark.parametrize("amount", [2e6, -2e6])
+def test_one_position_has_its_own_figures(market, horizon, amount):
+    together = volfit.portfolio(market, {"a": amount, "b": 0}, vol="gjr").risk(horizon=horizon)
+    own = volfit.fit(market["a"], vol="gjr").risk(horizon=horizon, position=amount)
+    assert (together.var, together.es) == pytest.approx((own.var, own.es), rel=1e-6)
+
+
+def test_a_perfect_hedge_has_no_risk(market):
+    twins = market.assign(b=market["a"])
+    risk = volfit.portfolio(twins, {"a": 1e6, "b": -1e6}).risk(horizon=10)
+    assert (risk.var, risk.es) == pytest.approx((0, 0), abs=1e-6)
+
+
+def test_the_order_of_positions_changes_nothing(market):
+    positions = {"a": 1e6, "b": -2e6, "c": 3e6}
+    forwards = volfit.portfolio(market, positions).risk(horizon=10)
+    backwards = volfit.portfolio(market, dict(reversed(positions.items()))).risk(horizon=10)
+    assert forwards.var == backwards.var
+
+
+def test_a_holiday_loses_no_date(market):
+    shut = market.mask(np.random.default_rng(0).random(market.shape) < 0.04)
+    shut = shut[shut.count(axis=1) > 1]
+    positions = dict.fromkeys(market, 1e6)
+    book = volfit.portfolio(shut, positions)
+    assert len(book.dates) >= len(shut) - 2
+    assert book.filled.to_numpy() == pytest.approx(shut.isna().mean().to_numpy(), abs=0.003)
+    assert book.risk().es == pytest.approx(volfit.portfolio(market, positions).risk().es, rel=0.05)
+
+
+def test_a_short_history_keeps_its_variance_and_its_peers(market):
+    young = market.assign(e=market["e"].iloc[-300:])
+    book = volfit.portfolio(young, dict.fromkeys(market, 1e6))
+    pnl = book.scenarios()
+    assert book.filled["e"] == pytest.approx(0.8)
+    assert [flag.code for flag in book.risk().flags] == ["filled"]
+    before, after = pnl.iloc[:-300], pnl.iloc[-300:]
+    assert before["e"].std() == pytest.approx(after["e"].std(), rel=0.1)
+    assert before["e"].corr(before["a"]) == pytest.approx(0.5, abs=0.12)
+
+
+@pytest.mark.parametrize("horizon", [1, 10])
+def test_one_euro_of_a_new_listing_moves_nothing(market, horizon):
+    young = market.assign(e=market["e"].iloc[-260:])
+    book = volfit.portfolio(young, dict.fromkeys("abcd", 2.5e6))
+    before, after = book.risk(horizon=horizon), book.what_if({"e": 1}).risk(horizon=horizon)
+    assert after.var == pytest.approx(before.var, rel=1e-5)
+
+
+def test_a_zero_position_needs_no_fit(market):
+    book = volfit.portfolio(market.assign(e=0.0), {"a": 1e6, "e": 0})
+    assert book.risk().var == volfit.portfolio(market, {"a": 1e6}).risk().var
+    assert book.risk().contributions.loc["e"].tolist() == [0, 0, 0, 0]
+
+
+def test_a_weekly_series_is_refused(market):
+    mixed = market.assign(b=market["b"].iloc[::5])
+    with pytest.raises(volfit.InputError, match="mixed frequencies: b moves once in 7 days"):
+        volfit.portfolio(mixed, {"a": 1e6, "b": 1e6})
+
+
+def test_percent_returns_are_refused(market):
+    with pytest.raises(volfit.InputError, match="divide it by 100"):
+        volfit.portfolio(100 * market, {"a": 1e6})
+
+
+def test_a_what_if_equals_the_portfolio_built_afresh(market):
+    traded = volfit.portfolio(market, {"a": 1e6, "b": 1e6}).what_if({"b": -3e6, "c": 5e5})
+    afresh = volfit.portfolio(market, {"a": 1e6, "b": -2e6, "c": 5e5})
+    assert traded.risk(horizon=5).var == pytest.approx(afresh.risk(horizon=5).var, rel=1e-6)
+
+
+def test_var_follows_a_hedge_that_has_come_apart():
+    correlation = np.where(np.arange(2500) < 2250, 0.95, 0.6)
+    truth = 1e6 * 0.01 * np.sqrt(2 * (1 - 0.6)) * Z99
+    errors = []
+    for seed in range(12):
+        returns = dated(correlated(np.random.default_rng(seed), correlation, 2500))
+        errors.append(volfit.portfolio(returns, {"a": 1e6, "b": -1e6}).risk().var / truth - 1)
+    assert abs(np.mean(errors)) < 0.1
+    assert np.median(np.abs(errors)) < 0.15
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_ten_days_allow_for_closes_half_a_day_apart(sign):
+    errors = []
+    for seed in range(8):
+        halves = correlated(np.random.default_rng(seed), 0.9, 5001) / np.sqrt(2)
+        early, late = halves[:-1, 0], halves[1:, 1]
+        returns = dated(np.column_stack([early.reshape(-1, 2).sum(1), late.reshape(-1, 2).sum(1)]))
+        book = volfit.portfolio(returns, {"a": 1e6, "b": sign * 1e6}, levels=["a", "b"])
+        # The two share 19 of their 20 half days.
+        truth = 1e6 * 0.01 * np.sqrt(20 + sign * 19 * 0.9) * Z99
+        errors.append(book.risk(horizon=10).var / truth - 1)
+    assert np.median(np.abs(errors)) < 0.15
+
+
+def test_a_backtest_of_one_position_is_the_series_own(market):
+    together = volfit.backtest_portfolio(market, {"a": 1e6}, days=250).forecasts
+    own = volfit.backtest(market["a"], days=250).forecasts
+    assert together["breach"].tolist() == own["breach"].tolist()
+    assert together["var"].to_numpy() == pytest.approx(-1e6 * np.expm1(-own["var"]), rel=1e-3)
+
+
+@pytest.mark.parametrize("horizon", [1, 5])
+def test_a_backtest_sees_nothing_of_the_future(market, horizon):
+    positions, changed = {"a": 1e6, "b": -1e6}, market.copy()
+    changed.iloc[-100:] *= 3
+    first, second = (
+        volfit.backtest_portfolio(returns, positions, days=500, horizon=horizon).forecasts
+        for returns in (market, changed)
+    )
+    known = 400 // horizon + 1
+    assert first["var"].iloc[:known].tolist() == pytest.approx(second["var"].iloc[:known].tolist())
+    assert (first["var"].iloc[known:] < second["var"].iloc[known:]).mean() > 0.9
+
+
+def test_a_backtest_counts_no_pnl_for_a_market_that_is_shut(market):
+    shut = market.assign(b=market["b"].drop(market.index[-7]))
+    found = volfit.backtest_portfolio(shut, {"a": 1e6, "b": 2e6}, days=100).forecasts
+    truth = np.expm1(shut[["a", "b"]].fillna(0)) @ [1e6, 2e6]
+    assert found["realised"].to_numpy() == pytest.approx(truth.iloc[-100:].to_numpy())

@@ -1,0 +1,180 @@
+"""The backtest of a portfolio: each period's scenarios, from its series' rolling forecasts."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.backtesting.entry import parted, shared_days, tests_of
+from volfit.backtesting.forecasts import period_row, period_table
+from volfit.backtesting.result import Backtest
+from volfit.errors import InputError, SettingError
+from volfit.fitting import Model, Regressor
+from volfit.fitting.rolling import roll
+from volfit.fitting.specification.model import ModelLike
+from volfit.fitting.specification.sample import specify
+from volfit.forecasting.rolling import Forecasts, Roll
+from volfit.options.backtest import FEWEST_DAYS, Design
+from volfit.options.risk import RiskOptions, default_paths
+from volfit.portfolios.entry import ReturnsTable
+from volfit.portfolios.factors import Factor, day_numbers, require_one_frequency
+from volfit.portfolios.holdings import amounts_of, pnl_of
+from volfit.portfolios.scenarios import Scenarios, scenario_days
+from volfit.risk import RiskSpec
+
+NAME = "portfolio"
+_GRAVITY = ("ok", "carried", "fallback", "failed")
+
+
+@dataclass(frozen=True)
+class Leg:
+    returns: pd.Series
+    kind: str
+    amount: float
+    roll: Roll
+
+
+def backtest_portfolio(
+    returns: Any,
+    positions: Mapping[Any, float],
+    model: ModelLike = None,
+    *,
+    levels: Collection[Any] = (),
+    mean_regressors: Sequence[Regressor] = (),
+    variance_regressors: Sequence[Regressor] = (),
+    **settings: Any,
+) -> Backtest:
+    """Forecast a portfolio's VaR and ES from the days before each period, and test them.
+
+    The same amounts are held at the start of every period. A series that is shut makes no P&L.
+
+    Parameters
+    ----------
+    returns : DataFrame
+        Decimal log returns with a column per series, and NaN on the days that it lacks.
+    positions : mapping of name to amount
+        Market values, negative when short. For a level, the money gained when it rises by
+        one.
+    model : Model, mapping or str, optional
+        As for `fit`.
+    levels : collection of names
+        The columns that are changes in a yield or a spread.
+    mean_regressors, variance_regressors : sequence of Regressor
+    **settings
+        Those of `backtest`, such as `window`, `days`, `horizon` and `level`, and of `Model`.
+
+    Returns
+    -------
+    Backtest
+        In money: `.forecasts` has `var`, `es`, `realised` and `breach`, and `.tests` every
+        test.
+
+    Examples
+    --------
+    >>> result = volfit.backtest_portfolio(returns, {"USD": 5e6, "GBP": -2e6}, days=250)
+    >>> result.days, result.zone
+    (250, 'green')
+    """
+    if "side" in settings:
+        raise SettingError("A portfolio has no side: a short position is a negative amount.")
+    design, spec, settings = parted(settings)
+    specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
+    table, amounts = ReturnsTable(returns, levels), amounts_of(positions)
+    table.require(amounts)
+    rolled = partial(roll, specification)
+    legs = [
+        Leg(shared_days(table.series(name), [specification]), table.kind(name), amount, rolled)
+        for name, amount in amounts.items()
+        if amount
+    ]
+    return backtest_legs(legs, specification.model.label, design, spec)
+
+
+def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpec) -> Backtest:
+    if not legs:
+        raise InputError("There is no position to backtest: every amount is zero.")
+    legs = sorted(legs, key=lambda leg: str(leg.returns.name))
+    calendars = [day_numbers(leg.returns.index) for leg in legs]
+    dated = [isinstance(leg.returns.index, pd.DatetimeIndex) for leg in legs]
+    days, first = _days(legs, calendars, design)
+    require_one_frequency([*zip((leg.returns.name for leg in legs), calendars, dated, strict=True)])
+    starts = np.arange(first, days.size - design.horizon + 1, design.horizon)
+    amounts = np.array([leg.amount for leg in legs])
+    is_level = np.array([leg.kind == "level" for leg in legs])
+    moves = np.zeros((len(legs), days.size))
+    for row, leg, own in zip(moves, legs, calendars, strict=True):
+        row[days.searchsorted(own[own <= days[-1]])] = leg.returns.to_numpy()[own <= days[-1]]
+    periods = np.add.reduceat(moves[:, : starts[-1] + design.horizon], starts, axis=1)
+    realised = pnl_of(periods, amounts, is_level).sum(axis=0)
+
+    index = pd.Index(days.view("M8[D]").astype("M8[us]") if dated[0] else days)
+    labels, paths, rows = index.tolist(), default_paths(max(spec.levels)), {}
+    forecasts = (
+        _factors(*each, days[starts], design) for each in zip(legs, calendars, strict=True)
+    )
+    for start, pnl, today in zip(starts, realised, zip(*forecasts, strict=True), strict=True):
+        factors, statuses = zip(*today, strict=True)
+        status, totals = max(statuses, key=_GRAVITY.index), None
+        if status != "failed":
+            scenarios = Scenarios(factors, scenario_days(factors, amounts))
+            outcomes = scenarios.outcomes(
+                amounts, slice(None), design.horizon, paths, RiskOptions.seed
+            )
+            totals = pnl_of(outcomes, amounts, is_level).sum(axis=0)
+        rows[labels[start + design.horizon - 1]] = period_row(
+            spec, labels[start - 1], totals, pnl, status
+        )
+    table = period_table(rows).rename_axis(legs[0].returns.index.name)
+    return Backtest.of(NAME, label, spec, design, table, tests_of(spec, table))
+
+
+def _days(legs: Sequence[Leg], calendars: Sequence[Array], design: Design) -> tuple[Array, int]:
+    """Any series' days, while all go on; and the place of the first for which all have a window."""
+    for leg in legs:
+        if len(leg.returns) <= design.shortest:
+            raise InputError(
+                f"{leg.returns.name!r} has {len(leg.returns):,} returns, and a backtest takes a "
+                f"window of {design.shortest:,} and more after it. Give a shorter `window`, or a "
+                "`min_window` that it can start from."
+            )
+    days = reduce(np.union1d, {own.tobytes(): own for own in calendars}.values())
+    days = days[days <= min(own[-1] for own in calendars)]
+    ready = int(days.searchsorted(max(own[design.shortest] for own in calendars)))
+    first = max(ready, days.size - (design.days or days.size))
+    if days.size - first < FEWEST_DAYS * design.horizon:
+        raise InputError(
+            f"The positions' series all have a window on only {days.size - first:,} days, and a "
+            f"backtest takes {FEWEST_DAYS * design.horizon:,}. Give a shorter `window`."
+        )
+    return days, first
+
+
+def _factors(leg: Leg, own: Array, days: Array, design: Design) -> Iterator[tuple[Factor, str]]:
+    """The series as it stood before each of the days. While it is shut, it stands still."""
+    wanted = iter(own.searchsorted(days).tolist())  # its own next day, for each
+    place = day = next(wanted)
+    # Its holidays put its periods out of step with the book's, so its refits follow the design's.
+    rolled = replace(design, days=max(own.size - day, FEWEST_DAYS), horizon=1)
+    day = rolled.first_day(own.size)
+    for block in leg.roll(leg.returns, rolled):
+        while place < day + block.mean.size:
+            yield _factor(leg, block, place - day, own[:place]), str(block.status[place - day])
+            if (place := next(wanted, -1)) < 0:
+                return
+        day += block.mean.size
+
+
+def _factor(leg: Leg, block: Forecasts, row: int, days: Array) -> Factor:
+    residuals, today = block.residuals[row], (block.mean[row], block.volatility[row])
+    return Factor(
+        leg.kind,
+        days[-residuals.size :],
+        True,
+        residuals,
+        *today,
+        lambda shocks: block.snapshot(row).outcomes(shocks),
+    )

@@ -58,7 +58,7 @@ def test_contributions_add_up(market, millions, asked, level):
 @pytest.mark.parametrize("amount", [2e6, -2e6])
 def test_one_position_has_its_own_figures(market, horizon, amount):
     together = volfit.portfolio(market, {"a": amount, "b": 0}, vol="gjr").risk(horizon=horizon)
-    own = volfit.fit(market["a"], vol="gjr").risk(horizon=horizon, position=amount)
+    own = volfit.fit(market["a"], vol="gjr").risk(horizon=horizon, amount=amount)
     assert (together.var, together.es) == pytest.approx((own.var, own.es), rel=1e-6)
 
 

@@ -569,7 +569,6 @@ class Fit(Shown):
         paths: int = 1000,
         seed: int = RiskOptions.seed,
         shocks: Array | None = None,
-        bounds: Bounds | None = None,
     ) -> Simulation:
         """Future paths of the returns and their volatility.
 
@@ -579,8 +578,6 @@ class Fit(Shown):
             The days in a path, how many to draw from the fitted distribution, and which.
         shocks : array, optional
             Standardised shocks to use instead, with a row a path and a column a day.
-        bounds : volfit.forecasting.Bounds, optional
-            A ceiling on the volatility and on jumps, as the paths behind `risk` have.
 
         Returns
         -------
@@ -599,7 +596,25 @@ class Fit(Shown):
         elif np.ndim(shocks) != 2 or not np.isfinite(shocks).all():
             raise SettingError("shocks must be finite, with a row a path and a column a day.")
         process, regressors, scale = self._ahead(np.shape(shocks)[1])
-        return process.simulate(np.asarray(shocks), regressors, scale, bounds)
+        return process.simulate(np.asarray(shocks), regressors, scale)
+
+    def path_returns(self, shocks: Array, bounds: Bounds) -> Array:
+        """The return over the whole of each path, as `risk` simulates it.
+
+        Parameters
+        ----------
+        shocks : array
+            Standardised, with a row a path and a column a day.
+        bounds : volfit.forecasting.Bounds
+            A ceiling on the volatility, and on jumps.
+
+        Examples
+        --------
+        >>> fit.path_returns(np.ones((3, 10)), volfit.forecasting.Bounds(0.05, 0.1)).shape
+        (3,)
+        """
+        process, regressors, scale = self._ahead(shocks.shape[1])
+        return process.path_returns(shocks, regressors, scale, bounds)
 
     # Showing and keeping
 

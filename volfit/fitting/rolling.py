@@ -184,10 +184,10 @@ class _Roller:
             day = self.first + numbers[row]
             seen = self.sample.index[self.design.start(day) : day]
             regressors = () if is_ewma[row] else self.specification.regressors
-            process, simulate = (ewma if is_ewma[row] else own).paths(row, regressors, seen)
+            process, paths = (ewma if is_ewma[row] else own).paths(row, regressors, seen)
             history = residuals[row], past[row] * scale[row]
             today = float(mean[row]), float(volatility[row])
-            return Snapshot(self.sample.name, *today, *history, process.shocks, simulate)
+            return Snapshot(self.sample.name, *today, *history, process.shocks, paths)
 
         bounded = without_jumps(residuals, past, (volatility / scale)[:, None])
         status = np.select(marks, ["failed", "carried", "fallback"], "ok")

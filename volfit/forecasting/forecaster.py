@@ -8,6 +8,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.distributions import Distribution
+from volfit.kernels.formula import Value
 from volfit.parameters import Theta
 from volfit.risk import RiskSpec
 from volfit.risk.history import JUMP
@@ -25,17 +26,12 @@ class Simulation:
 class Bounds:
     """Keep a simulated path from feeding on its own largest moves."""
 
-    volatility: float
-    jump: float  # the largest past move, which only a move within `JUMP` deviations may exceed
+    volatility: Value
+    jump: Value  # the largest past move, which only a move within `JUMP` deviations may exceed
 
-    def moves(self, volatility: Array | float, shocks: Array, scale: float = 1.0) -> Array:
-        """For a volatility that has been divided by `scale`."""
-        moves = volatility * shocks
-        if (jumps := np.flatnonzero(np.abs(shocks) > JUMP)).size:
-            own = np.broadcast_to(volatility, shocks.shape)[jumps]
-            limit = np.maximum(JUMP * own, self.jump / scale)
-            moves[jumps] = np.clip(moves[jumps], -limit, limit)
-        return moves
+    def move(self, volatility: Value, shock: Value) -> Value:
+        limit = np.maximum(JUMP * volatility, self.jump)
+        return np.clip(volatility * shock, -limit, limit)
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,7 @@ class Forecaster(Protocol):
     Attributes
     ----------
     name, next_mean, next_volatility, std_residuals, volatility, shocks
-        With the methods `simulate` and `update`, all that there is to it.
+        With the methods `simulate`, `path_returns` and `update`, all that there is to it.
 
     Examples
     --------
@@ -103,8 +99,11 @@ class Forecaster(Protocol):
     def shocks(self) -> Shocks:
         """The fitted distribution of the surprises."""
 
-    def simulate(self, *, shocks: Array, bounds: Bounds | None = None) -> Simulation:
+    def simulate(self, *, shocks: Array) -> Simulation:
         """The paths that standardised `shocks[path, day]` would drive."""
+
+    def path_returns(self, shocks: Array, bounds: Bounds) -> Array:
+        """The return over the whole of each such path, when it is kept within the bounds."""
 
     def update(self, new_returns: Any, *, holidays: Any = ()) -> "Forecaster":
         """The same parameters after further days. `holidays=None` vouches that none is skipped."""

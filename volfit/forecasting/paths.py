@@ -1,14 +1,20 @@
 """Runs a model forward from a state: over new returns, over drawn shocks, or in expectation."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from volfit.arrays import Array
 from volfit.forecasting.forecaster import Bounds, Shocks, Simulation
-from volfit.kernels.formula import Value
+from volfit.kernels.formula import Value, variable
+from volfit.kernels.kernel import Kernel
+from volfit.kernels.program import Program, States, column, total
 from volfit.models.equations import Equations, State
 from volfit.parameters import Theta
+
+_PATHS_AT_ONCE = 32  # several vectors of them, so that none waits for its square root
 
 
 @dataclass(frozen=True)
@@ -50,26 +56,36 @@ class Process:
             )
         return filtered, process
 
+    def _step(
+        self, shock: Value, regressors: Any, bounds: Bounds | None
+    ) -> tuple[Value, Value, State]:
+        """A day's return and volatility, and the state after it."""
+        equations = self.equations
+        ceiling = bounds and equations.volatility.level(self.theta, bounds.volatility)
+        mean, volatility, level = self.today(regressors, ceiling)
+        e = volatility * shock if bounds is None else bounds.move(volatility, shock)
+        return mean + e, volatility, equations.advance(self.theta, self.state, mean + e, e, level)
+
+    @np.errstate(over="ignore", invalid="ignore")
     def simulate(
         self, shocks: Array, regressors: Array, scale: float = 1.0, bounds: Bounds | None = None
     ) -> Simulation:
-        """Paths driven by `shocks[path, day]`. The bounds are in the unit of the returns."""
-        process, equation = self, self.equations.volatility
-        ceiling = bounds and equation.level(self.theta, bounds.volatility / scale)
-        returns, volatilities = np.empty((2, *shocks.T.shape))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for day, z in enumerate(shocks.T):
-                mean, volatility, level = process.today(regressors[day], ceiling)
-                e = volatility * z if bounds is None else bounds.moves(volatility, z, scale)
-                returns[day], volatilities[day] = mean + e, volatility
-                if day + 1 < len(returns):
-                    state = self.equations.advance(
-                        self.theta, process.state, returns[day], e, level
-                    )
-                    process = self._at(state)
-        returns *= scale
-        volatilities *= scale
-        return Simulation(returns.T, volatilities.T)
+        """Paths driven by `shocks[path, day]`, with the returns multiplied by `scale`."""
+        process, paths = self, np.empty((2, *shocks.T.shape))
+        for day, z in enumerate(shocks.T):
+            paths[0, day], paths[1, day], state = process._step(z, regressors[day], bounds)
+            process = self._at(state)
+        paths *= scale
+        return Simulation(paths[0].T, paths[1].T)
+
+    def path_returns(self, shocks: Array, regressors: Array, scale: float, bounds: Bounds) -> Array:
+        """Each path's return over all its days. The bounds are in the unit of the returns."""
+        bounds, theta = Bounds(bounds.volatility / scale, bounds.jump / scale), vars(self.theta)
+        if regressors.size or not all(isinstance(x, float | int) for x in self.state.values()):
+            return self.simulate(shocks, regressors, scale, bounds).returns.sum(axis=1)
+        kernel = _path_kernel(self.equations, tuple(theta), tuple(self.state))
+        inputs = [[*theta.values(), *self.state.values(), bounds.volatility, bounds.jump]]
+        return scale * kernel(np.array(inputs), shocks[:, None, :])[0][:, 0]
 
     def expected_variances(self, regressors: Array) -> Array:
         """For a model that has a closed form: its recursion, with the news at its mean."""
@@ -94,3 +110,16 @@ class Process:
             means[day] = self.equations.mean(self.theta, state, row, volatility[day]) + e
             state = self.equations.advance_mean(state, means[day], e)
         return means
+
+
+@cache
+def _path_kernel(equations: Equations, theta: tuple[str, ...], state: tuple[str, ...]) -> Kernel:
+    """A job for each path. Its inputs are the parameters and state of these names, and bounds."""
+    firsts, limits = {name: f"first {name}" for name in state}, ("ceiling", "jump")
+    states = States()
+    before = states.declare("path", {name: variable(first) for name, first in firsts.items()})
+    process = Process(equations, Theta(**{name: variable(name) for name in theta}), before)
+    y, _, after = process._step(column(0), (), Bounds(*map(variable, limits)))
+    states.advance(before, after)
+    inputs, outputs = (*theta, *firsts.values(), *limits), (total("path", y),)
+    return Kernel(Program(inputs, 0, 1, states, outputs, lanes=_PATHS_AT_ONCE, same_inputs=True))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.forecasting.forecaster import Bounds, Forecaster, Shocks, Simulation
+from volfit.forecasting.forecaster import Bounds, Forecaster, Shocks
 from volfit.risk.history import VOLATILITY_CEILING, without_jumps
 
 
@@ -20,13 +20,13 @@ class Snapshot:
     past_residuals: Array  # standardised
     past_volatility: Array
     shocks: Shocks
-    simulate: Callable[..., Simulation]  # as `Forecaster.simulate`
+    path_returns: Callable[[Array, Bounds], Array]  # as a forecaster's
 
     @classmethod
     def of(cls, model: Forecaster) -> "Snapshot":
         past = model.std_residuals.to_numpy(), model.volatility.to_numpy()
         today = model.next_mean, model.next_volatility
-        return cls(model.name, *today, *past, model.shocks, model.simulate)
+        return cls(model.name, *today, *past, model.shocks, model.path_returns)
 
     @cached_property
     def residuals(self) -> Array:
@@ -43,4 +43,4 @@ class Snapshot:
         """Each path's return over the whole horizon, from `shocks[path, day]`."""
         if shocks.shape[1] == 1:
             return self.mean + self.volatility * shocks[:, 0]
-        return self.simulate(shocks=shocks, bounds=self.bounds).returns.sum(axis=1)
+        return self.path_returns(shocks, self.bounds)

@@ -134,7 +134,8 @@ class _Emitter:
                 return self._splat(node.label)
             case "input", _:
                 names = self.program.inputs
-                cells = self._cells(self.inputs, self.jobs, len(names), names.index(node.label))
+                rows = [_INTEGER(0)] * self.program.lanes if self.program.same_inputs else self.jobs
+                cells = self._cells(self.inputs, rows, len(names), names.index(node.label))
                 return self._gather([code.load(cell) for cell in cells])
             case "hold", [x]:
                 return x

@@ -39,6 +39,7 @@ class Kernel:
         trusted: bool = True,
     ) -> None:
         self.inputs, self.columns = len(program.inputs), program.columns
+        self._same_inputs = program.same_inputs
         self.outputs, self.traces = program.width(program.outputs), program.width(program.traces)
         with _COMPILING:
             machine = _target_machine()
@@ -63,7 +64,7 @@ class Kernel:
 
         data is [series, column, day]. A job reads the series of its own number, unless told.
         """
-        jobs, days = len(inputs), data.shape[2]
+        jobs, days = len(data if self._same_inputs else inputs), data.shape[2]
         arrays = (
             np.ascontiguousarray(inputs, float),
             np.arange(jobs, dtype=np.int64) if series is None else series.astype(np.int64),

@@ -88,6 +88,7 @@ class Program:
     traces: tuple[Output, ...] = ()
     traced_loop: Loop = ""
     lanes: int = 1  # jobs that run side by side in one vector register
+    same_inputs: bool = False  # whether one row of inputs serves all the jobs
 
     def width(self, outputs: Iterable[Output]) -> int:
         """How many numbers the outputs stand for."""
@@ -96,7 +97,14 @@ class Program:
 
     def fingerprint(self) -> bytes:
         """Differs between any two programs that compute differently."""
-        shape = (self.inputs, self.free, self.columns, self.traced_loop, self.lanes)
+        shape = (
+            self.inputs,
+            self.free,
+            self.columns,
+            self.traced_loop,
+            self.lanes,
+            self.same_inputs,
+        )
         parts = [repr((shape, len(self.outputs))).encode()]
         for out in (*self.outputs, *self.traces):
             parts += (

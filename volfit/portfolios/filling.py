@@ -35,11 +35,11 @@ def _fill(residuals: Array, known: Array, days: Array, rows: Array, evidence: Ar
     for row in rows:
         for t in range(size):
             if not known[row, t]:
-                residuals[row, t] = residuals[row, _donor(known[row], days[t])]
+                residuals[short, t] = residuals[short, _donor(known[short], days[t])]
     peers = np.empty((_CLOSEST + 1, size))
-    for place in range(rows.size):
-        row = rows[place]
-        own, gaps = residuals[row], np.flatnonzero(~known[row])
+    for place, row in enumerate(rows):
+        short = int(rows[place])
+        own, gaps = residuals[short], np.flatnonzero(~known[short])
         _peers(residuals, known, gaps, evidence[place], peers)
         slopes = _slopes(peers, own, known[row])
         for t in gaps:

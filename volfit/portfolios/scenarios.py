@@ -102,10 +102,10 @@ class Scenarios:
             for_days, for_paths = stream_of(None, seed), stream_of(None, seed)
 
             def simulate(count: int) -> Array:
-                days = resample_days(self.days.size, horizon, count, for_paths).T
-                found = np.empty((len(self.factors), days.shape[1]))
+                days = resample_days(self.days.size, horizon, count, for_paths)
+                found = np.empty((len(self.factors), len(days)))
                 for row, factor, residuals in zip(found, self.factors, self.residuals, strict=True):
-                    row[:] = factor.paths(residuals.take(days).T)
+                    row[:] = factor.paths(residuals.take(days))
                 return found
 
             drawn = Draws(lambda count: resample_days(self.days.size, horizon, count, for_days).T)

@@ -26,7 +26,7 @@ def resample_days(days: int, horizon: int, paths: int, rng: np.random.Generator)
     order = rng.permutation(max(paths, days)) % days
     # One order, begun at a different place for each step, is as good as a new one and far quicker.
     starts = rng.permutation(order.size)[np.arange(horizon) % order.size]
-    return sliding_window_view(np.tile(order, 2), paths)[starts].T
+    return sliding_window_view(np.tile(order, 2), paths)[starts].T.copy()
 
 
 def balanced(paths: int, days: int) -> int:

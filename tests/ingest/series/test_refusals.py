@@ -70,7 +70,7 @@ def test_the_kind_is_never_taken_from_the_values(header, saved):
         (b"PK\x03\x04 cut short", "Cannot read"),
         (b"PAR1 cut short", "Parquet"),
         (b"\xd0\xcf\x11\xe0 cut short", "workbook"),
-        (gzip.compress(table(1.5, 1.6).encode())[:-9], "Cannot read"),
+        (gzip.compress(table(1.5, 1.6).encode(), mtime=0)[:-9], "Cannot read"),
         (table(1.5, "1.6x", 1.7), r"line 3: '1\.6x'.*`missing`"),
         (table(1.5, "inf", 1.7), "line 3: 'inf'"),
         (table(1.5, '"1,6"', 1.7), "line 3: '1,6'"),

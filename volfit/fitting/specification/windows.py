@@ -9,7 +9,7 @@ from volfit.arrays import Array
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Filtered
 from volfit.fitting.specification.regressors import Regressor
-from volfit.forecasting import Bounds, Simulation
+from volfit.forecasting import Bounds
 from volfit.forecasting.paths import Process
 
 
@@ -39,13 +39,13 @@ class FilteredWindows:
 
     def paths(
         self, row: int, regressors: Sequence[Regressor], days: pd.Index
-    ) -> tuple[Process, Callable[..., Simulation]]:
-        """One window's process, and its `Forecaster.simulate`."""
+    ) -> tuple[Process, Callable[[Array, Bounds], Array]]:
+        """One window's process, and its `Forecaster.path_returns`."""
         process, (scale, *units) = self._process(row), self._units[:, row]
 
-        def simulate(*, shocks: Array, bounds: Bounds | None = None) -> Simulation:
+        def path_returns(shocks: Array, bounds: Bounds) -> Array:
             steps = shocks.shape[1]
             ahead = np.reshape([each.after(days, steps) for each in regressors], (-1, steps)).T
-            return process.simulate(shocks, ahead / units, scale, bounds)
+            return process.path_returns(shocks, ahead / units, scale, bounds)
 
-        return process, simulate
+        return process, path_returns

@@ -26,6 +26,7 @@ from volfit.inference.intervals import (
     RatioTest,
     delta_method,
     likelihood_ratio,
+    normal_critical_value,
     profile_interval,
     require_level,
 )
@@ -483,7 +484,7 @@ class DistributionFit:
             self.loglik,
             step,
             (parameter.lower, parameter.upper),
-            level,
+            normal_critical_value(level),
         )
 
     def _profile_interval(self, i: int, level: float) -> list[float]:

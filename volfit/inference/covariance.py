@@ -47,3 +47,14 @@ def newey_west(scores: Array, lags: int | None = None) -> Array:
         cross = scores[:, lag:] @ scores[:, :-lag].T
         meat += (1 - lag / (lags + 1)) * (cross + cross.T)
     return meat
+
+
+def prewhitened(influence: Array) -> Array:
+    """Newey and West's sum, with each row's AR(1) taken out first and put back afterwards.
+
+    Their weights alone miss much of a strong autocorrelation (Andrews and Monahan, 1992).
+    """
+    earlier, later, count = influence[:, :-1], influence[:, 1:], influence.shape[1]
+    slopes = np.vecdot(earlier, later) / np.maximum(np.vecdot(earlier, earlier), 1e-300)
+    slopes = np.clip(slopes + (1 + 3 * slopes) / count, -0.97, 0.97)[:, None]  # less Kendall's bias
+    return newey_west((later - slopes * earlier) / (1 - slopes)) * count / (count - 1)

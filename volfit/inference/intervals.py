@@ -64,15 +64,14 @@ def profile_interval(
     loglik: float,
     step: float,
     bounds: tuple[float, float],
-    level: float = 0.95,
+    critical: float,
 ) -> tuple[float, float]:
     """The values that a likelihood-ratio test does not reject.
 
     `profile(value)` is the highest log-likelihood with the parameter held at that value, or -inf
-    where it is infeasible. `step` is about one standard error. An end that the data do not
-    close is the parameter's bound.
+    where it is infeasible. `step` is about one standard error. An end is where the root of the
+    ratio statistic reaches `critical`; one that the data do not close is the parameter's bound.
     """
-    critical = normal_critical_value(level)
 
     def excess(value: float) -> float:
         # The root of the ratio statistic is nearly linear, so few evaluations find its crossing.

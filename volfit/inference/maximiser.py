@@ -69,6 +69,58 @@ def judge(point: Point, lower: Array, upper: Array) -> Peak:
     return _Neighbourhood(point, lower, upper).judge()
 
 
+@np.errstate(all="ignore")
+def furthest(
+    evaluate: Callable[[Array], Point],
+    top: Point,
+    limits: tuple[Array, Array],
+    function: Callable[[Array], float],
+    gradient: Callable[[Array], Array],
+    critical: float,
+) -> float:
+    """A function's highest value where the root of the likelihood ratio is at most `critical`.
+
+    That is the end of its profile interval, found in one search and with no new kernel.
+    """
+    local = _Neighbourhood(top, *limits)
+    basis, rows, drop = local.basis * critical, local.slack < np.inf, critical**2 / 2
+    reach, found = local.reach[rows] * critical, [function(top.x)]
+    if not (unit := np.linalg.norm(gradient(top.x) @ basis)) > 0:
+        return found[0]
+
+    @cache
+    def visit(key: bytes) -> tuple:
+        x = top.x + basis @ np.frombuffer(key)
+        point = evaluate(np.clip(x, *limits))
+        slack, normals = local.limits(point, x)
+        spare = np.append(slack[rows] / reach, 1 + (point.value - top.value) / drop)
+        walls = np.vstack([normals[rows] / reach[:, None], point.gradient / drop]) @ basis
+        value, slope = function(point.x), gradient(point.x) @ basis
+        if not all(np.isfinite(part).all() for part in (spare, walls, value, slope)):
+            return 1e3, np.zeros_like(slope), -np.ones_like(spare), np.zeros_like(walls)
+        if spare.min() > -1e-5:
+            found.append(value)
+        # Far out the likelihood plunges, and its logarithm keeps the search's steps in proportion.
+        if spare[-1] < 0:
+            spare[-1], walls[-1] = -np.log1p(-spare[-1]), walls[-1] / (1 - spare[-1])
+        return (found[0] - value) / unit, -slope / unit, spare, walls
+
+    def part(index: int) -> Callable[[Array], Array]:
+        return lambda u: visit(u.tobytes())[index]
+
+    for stride in (0.5, 0.1, 0.01):  # towards where a quadratic likelihood would end
+        if minimize(
+            part(0),
+            stride * gradient(top.x) @ basis / unit,
+            jac=part(1),
+            method="SLSQP",
+            constraints={"type": "ineq", "fun": part(2), "jac": part(3)},
+            options={"ftol": 1e-7, "maxiter": 100},
+        ).success:
+            break
+    return max(found)
+
+
 class _Neighbourhood:
     """A point's surroundings, in coordinates u with x = point.x + basis @ u and unit curvature.
 
@@ -80,7 +132,7 @@ class _Neighbourhood:
         self.basis, self.curvature_signs = _whiten(point.hessian, lower < upper)
         self.resolution = max(_SETTLED_GAIN, _ROUNDING * abs(point.value))
         self.slope = point.gradient @ self.basis
-        self.slack, self.normals = self._limits(point, point.x)
+        self.slack, self.normals = self.limits(point, point.x)
         walls = self.normals @ self.basis
         reach = np.sqrt(np.vecdot(walls, walls))  # each limit's standard error
         self.movable = reach > 0
@@ -89,7 +141,7 @@ class _Neighbourhood:
         # Along a flat direction a standard error is huge, so the parameters' size limits it too.
         self.near = _TOUCHING * np.minimum(reach, np.abs(self.normals) @ (1 + np.abs(point.x)))
 
-    def _limits(self, point: Point, x: Array) -> tuple[Array, Array]:
+    def limits(self, point: Point, x: Array) -> tuple[Array, Array]:
         slack, normals = [x - self.lower, self.upper - x], [_bound_normals(x.size)]
         if point.slack is not None and point.normals is not None:
             slack.append(point.slack)
@@ -114,7 +166,7 @@ class _Neighbourhood:
             snapped = np.where(x - self.lower < 1e-3 * self.near[:size], self.lower, x)
             on_upper = self.upper - x < 1e-3 * self.near[size : 2 * size]
             point = evaluate(np.where(on_upper, self.upper, snapped))
-            slack, normals = self._limits(point, x)
+            slack, normals = self.limits(point, x)
             walls = normals[rows] @ basis / reach[:, None]
             model = (
                 origin.value - point.value,

@@ -18,7 +18,10 @@ def covariance(optimum: Optimum, review: Review, kind: str) -> Array:
     require_choice("kind", kind, ERROR_KINDS)
     bread, products = review.inverse_hessian, optimum.score_products
     if optimum.equations.targeting:
-        result = _two_step(optimum, review, kind)
+        if kind not in ("sandwich", "newey_west"):
+            raise SettingError("Variance targeting has only 'sandwich' and 'newey_west' errors.")
+        daily = influence(optimum, bread, optimum.scores())
+        result = outer_product(daily) if kind == "sandwich" else newey_west(daily)
     elif kind == "sandwich":
         result = bread @ products @ bread
     elif kind == "newey_west":
@@ -81,14 +84,15 @@ def _expected_information(optimum: Optimum) -> Array:
     return result
 
 
-def _two_step(optimum: Optimum, review: Review, kind: str) -> Array:
-    """Under variance targeting, the error in the sample variance passes into the other estimates.
+def influence(optimum: Optimum, inverse_hessian: Array, scores: Array) -> Array:
+    """What each day adds to the error of each coordinate.
 
+    Under variance targeting, the error in the sample variance passes into the other estimates.
     That error is a sum of uncorrelated surprises: each day's in e^2, and its news' lasting effect
     on later variances (Francq, Horvath and Zakoian, 2011).
     """
-    if kind not in ("sandwich", "newey_west"):
-        raise SettingError("Variance targeting has only 'sandwich' and 'newey_west' errors.")
+    if not optimum.equations.targeting:
+        return inverse_hessian @ scores
     equations, theta = optimum.equations, optimum.theta
     z, volatility = optimum.filtered
     e, variance = z * volatility, volatility**2
@@ -100,6 +104,6 @@ def _two_step(optimum: Optimum, review: Review, kind: str) -> Array:
     lasting = (after - foreseen) / max(1 - optimum.description.persistence, 1e-8)
     in_target = (e**2 - variance + lasting) / optimum.days
     passed_on = information(optimum)[:, -1:] * in_target
-    influence = review.inverse_hessian @ (optimum.scores() - passed_on)
-    influence[-1] = in_target
-    return outer_product(influence) if kind == "sandwich" else newey_west(influence)
+    result = inverse_hessian @ (scores - passed_on)
+    result[-1] = in_target
+    return result

@@ -1,17 +1,25 @@
-"""Persistence, half-life and long-run volatility, from the true moments of the shocks."""
+"""Persistence, half-life and long-run volatility, from the true moments of the shocks; and the
+expected return."""
 
 from collections.abc import Callable, Iterable
-from math import nan
+from functools import cache, partial
+from math import inf, nan
 
 import numpy as np
 import pandas as pd
 
+from volfit.arrays import Array
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.search.optimum import Optimum
 from volfit.fitting.uncertainty.covariance import covariance
-from volfit.inference.intervals import delta_method
+from volfit.fitting.uncertainty.discounts import discount, gradient
+from volfit.inference.covariance import prewhitened
+from volfit.inference.intervals import PointEstimate, delta_method, normal_critical_value
+from volfit.inference.maximiser import Point, furthest
 from volfit.parameters import Theta
 
+NAMES = ("persistence", "half_life", "long_run_volatility", "expected_return")
+_AT_ONE = 1 - 1e-6
 _NO_LONG_RUN = ("integrated", "unidentified", "degenerate", "short_sample", "not_converged")
 
 
@@ -20,8 +28,13 @@ def _persistence(optimum: Optimum, theta: Theta) -> float:
 
 
 def _half_life(optimum: Optimum, theta: Theta) -> float:
-    persistence = _persistence(optimum, theta)
-    return np.log(0.5) / np.log(persistence) if persistence > 0 else 0.0
+    return _days_to_halve(_persistence(optimum, theta))
+
+
+def _days_to_halve(persistence: float) -> float:
+    if persistence >= _AT_ONE:
+        return inf
+    return 0.0 if persistence <= 0 else float(np.log(0.5) / np.log(persistence))
 
 
 def _long_run_volatility(optimum: Optimum, theta: Theta) -> float:
@@ -55,15 +68,105 @@ def value(estimation: Estimation, name: str) -> float:
     return float(_function(estimation, name)(estimation.optimum.description.params.tolist()))
 
 
+def _estimate(estimation: Estimation, name: str, kind: str) -> PointEstimate:
+    optimum = estimation.optimum
+    if name == "expected_return":
+        return _expected_return(optimum)
+    matrix = covariance(optimum, estimation.review, kind)
+    estimate = delta_method(_function(estimation, name), optimum.description.params, matrix)
+    # An error of next to nothing belongs to a quantity that a constraint holds.
+    known = estimate.std_error > 1e-7 * abs(estimate.value) and not estimation.review.withheld
+    return estimate if known else PointEstimate(estimate.value, nan)
+
+
+def _expected_return(optimum: Optimum) -> PointEstimate:
+    """The returns' own mean. Under any density but the normal, skewed shocks pull `mu` from it."""
+    returns = optimum.batch.data[0, 0] * optimum.scale
+    variance = prewhitened((returns - returns.mean())[None] / returns.size).item()
+    return PointEstimate(float(returns.mean()), variance**0.5)
+
+
 def table(estimation: Estimation, kind: str) -> pd.DataFrame:
-    params, matrix = (
-        estimation.optimum.description.params,
-        covariance(estimation.optimum, estimation.review, kind),
+    return pd.DataFrame([_estimate(estimation, name, kind) for name in NAMES], NAMES)
+
+
+def intervals(
+    estimation: Estimation, names: Iterable[str], level: float, method: str, robust: bool
+) -> dict[str, tuple[float, float]]:
+    """The half-life's ends are the persistence's, converted: its own errors are far from normal."""
+    optimum, review = estimation.optimum, estimation.review
+    kind = "sandwich" if robust else "hessian"
+
+    def profiled(function: Callable[[Array], float]) -> tuple[float, float]:
+        return _profiled(estimation, function, level, robust)
+
+    @cache
+    def persistence() -> tuple[float, float]:
+        if optimum.equations.volatility.integrated or not review.has_maximum:
+            return nan, nan
+        cap = optimum.given["cap"]
+        if method == "wald":
+            low, high = _estimate(estimation, "persistence", kind).interval(level)
+        elif review.has("unidentified"):
+            low, high = 0.0, cap
+        else:
+            low, high = profiled(lambda x: persistence_at(optimum, x))
+        return low, min(high, cap)
+
+    def log_volatility(x: Array) -> float:
+        return np.log(_long_run_volatility(optimum, _in_units(optimum, x)))
+
+    def volatility() -> tuple[float, float]:
+        estimate = _estimate(estimation, "long_run_volatility", kind)
+        if np.isnan(estimate.value):
+            return nan, nan
+        if method == "wald" or optimum.equations.targeting:  # whose likelihood holds it fixed
+            ends = PointEstimate(np.log(estimate.value), estimate.std_error / estimate.value)
+            return tuple(np.exp(ends.interval(level)).tolist())
+        low, high = np.exp(profiled(log_volatility)).tolist()
+        return low, inf if persistence()[1] >= _AT_ONE else high
+
+    def half_life() -> tuple[float, float]:
+        low, high = (nan, nan) if review.has("short_sample") else persistence()
+        return _days_to_halve(low), _days_to_halve(high)
+
+    def mean() -> tuple[float, float]:
+        return _expected_return(optimum).interval(level)
+
+    ends: list[Callable[[], tuple[float, float]]] = [persistence, half_life, volatility, mean]
+    return {name: ends[NAMES.index(name)]() for name in names}
+
+
+def persistence_at(optimum: Optimum, x: Array) -> float:
+    return _persistence(optimum, optimum.equations.theta(x.tolist(), optimum.given))
+
+
+def _in_units(optimum: Optimum, x: Array) -> Theta:
+    equations = optimum.equations
+    return Theta(**equations.rescale(equations.theta(list(x), optimum.given), optimum.given))
+
+
+def _profiled(
+    estimation: Estimation, function: Callable[[Array], float], level: float, robust: bool
+) -> tuple[float, float]:
+    optimum, engine = estimation.optimum, estimation.optimum.engine
+    top, batch = optimum.peak.point, optimum.batch
+    if not (slope := gradient(optimum, function, top.x)).any():
+        return nan, nan
+    critical = (
+        discount(estimation, slope[None]).critical(level)
+        if robust
+        else normal_critical_value(level)
     )
-    rows = {}
-    for name in _QUANTITIES:
-        estimate = delta_method(_function(estimation, name), params, matrix)
-        # An error of next to nothing belongs to a quantity that a constraint holds.
-        known = estimate.std_error > 1e-7 * abs(estimate.value) and not estimation.review.withheld
-        rows[name] = estimate.value, estimate.std_error if known else nan
-    return pd.DataFrame.from_dict(rows, "index", columns=["value", "std_error"])
+
+    def evaluate(x: Array) -> Point:
+        return engine.point(x, engine.likelihood(batch.inputs(x[None]), batch.data)[0][0])
+
+    def end(side: int) -> float:
+        def signed(x: Array) -> float:
+            return side * function(x)
+
+        limits, slopes = (engine.lower, engine.upper), partial(gradient, optimum, signed)
+        return side * float(furthest(evaluate, top, limits, signed, slopes, critical))
+
+    return end(-1), end(1)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from typer.testing import CliRunner
@@ -120,3 +121,15 @@ def test_stale_records_need_action():
     arguments = ["default-rate", str(DATA / "synthetic_loans.csv"), "--as-of"]
     assert CliRunner().invoke(app, [*arguments, "2025-12-31"]).exit_code == 0
     assert CliRunner().invoke(app, [*arguments, "2030-12-31"]).exit_code == 1
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%Y%m%d"])
+def test_a_regression_on_a_dated_file_allows_for_autocorrelation(run, spelling):
+    values = np.random.default_rng(0).normal(size=(60, 2)).cumsum(axis=0)
+    data = pd.DataFrame(values, pd.bdate_range("2024-01-01", periods=60, name="date"), ["y", "x"])
+    text = data[::-1].to_csv(date_format=spelling)
+    answer = run("mle", text, "--on x --json")
+    assert answer["errors"] == "prewhitened"
+    assert answer["std_errors"] == pytest.approx(volfit.ols(data.y, data.x).std_errors().to_dict())
+    assert run("mle", text, "--on x --errors classical --json")["errors"] == "classical"
+    assert run("mle", data.to_csv(index=False), "--on x --json")["errors"] == "classical"

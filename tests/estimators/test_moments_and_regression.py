@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 
 import volfit
 
@@ -140,3 +141,23 @@ def test_an_exact_line():
 def test_refusals(y, x, message):
     with pytest.raises(volfit.InputError, match=message):
         volfit.ols(y, x)
+
+
+def autocorrelated(rng, days=500):
+    y, x = lfilter([1], [1, -0.8], rng.normal(size=(2, days)))
+    return pd.DataFrame({"y": y, "x": x}, pd.bdate_range("2020-01-01", periods=days))
+
+
+def test_dated_rows_get_errors_that_allow_for_autocorrelation():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        data = autocorrelated(rng)
+        dated, plain = volfit.ols(data.y, data.x), volfit.ols(*data.to_numpy().T)
+        ends = dated.interval()
+        covered.append([*(ends.low * ends.high < 0), plain.test(x1=0).p_value > 0.05])
+    constant, slope, classical = np.mean(covered, axis=0)
+    assert min(constant, slope) > 0.9 > 0.75 > classical
+    assert dated.test(x=0).p_value == pytest.approx(dated.table().p_value["x"])
+    assert dated.std_errors("classical").tolist() == plain.std_errors().tolist()
+    shuffled = data.sample(frac=1, random_state=0)
+    np.testing.assert_allclose(volfit.ols(shuffled.y, shuffled.x).std_errors(), dated.std_errors())

@@ -19,7 +19,7 @@ from volfit.columns import as_numbers, require_aligned
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
-from volfit.inference.covariance import newey_west, outer_product
+from volfit.inference.covariance import newey_west, outer_product, prewhitened
 from volfit.inference.intervals import (
     PointEstimate,
     RatioTest,
@@ -30,7 +30,9 @@ from volfit.inference.intervals import (
 )
 from volfit.options.declaring import require_choice
 
-_KINDS = ("classical", "observed", "expected", "sandwich", "newey_west")
+_KINDS = ("classical", "observed", "expected", "sandwich", "newey_west", "prewhitened")
+_TRUSTING = _KINDS[:3]  # which take the errors to be independent and of one size
+_DATED = ("datetime64", "datetime", "date", "period")
 _COLLINEAR = 1e-11  # what is left of a unit-length regressor after those before it
 
 
@@ -39,6 +41,8 @@ class Regression(Shown):
     params: pd.Series
     residuals: pd.Series
     flags: tuple[Flag, ...]
+    errors: str  # the kind that is used where none is given
+    _order: Array  # of the rows in time
     _total: float  # the sum of squares about the mean
     _basis: Array  # orthonormal columns that span the regressors
     _to_params: Array  # from coordinates in that basis
@@ -50,6 +54,10 @@ class Regression(Shown):
     @property
     def df(self) -> int:
         return self.nobs - len(self.params)
+
+    @property
+    def is_robust(self) -> bool:
+        return self.errors not in _TRUSTING
 
     @property
     def rss(self) -> float:
@@ -88,30 +96,32 @@ class Regression(Shown):
     def bic(self) -> float:
         return float(np.log(self.nobs)) * (len(self.params) + 1) - 2 * self.loglik
 
-    def covariance(self, kind: str = "classical") -> pd.DataFrame:
-        """`classical`, the MLE's (`observed`, `expected`), `sandwich` or `newey_west`."""
+    def covariance(self, kind: str | None = None) -> pd.DataFrame:
+        """`classical`, the MLE's (`observed`, `expected`), `sandwich`, `newey_west` or
+        `prewhitened`."""
+        kind, names = kind or self.errors, self.params.index
         require_choice("kind", kind, _KINDS)
-        if kind in ("sandwich", "newey_west"):
-            scores = self._basis.T * self.residuals.to_numpy()
-            meat = outer_product(scores) if kind == "sandwich" else newey_west(scores)
-        else:
+        if kind in _TRUSTING:
             variance = self.residual_sd**2 if kind == "classical" else self.variance
-            meat = variance * np.eye(len(self.params))
-        names = self.params.index
-        return pd.DataFrame(self._to_params @ meat @ self._to_params.T, names, names)
+            return pd.DataFrame(variance * self._to_params @ self._to_params.T, names, names)
+        influence = (self._to_params @ (self._basis.T * self.residuals.to_numpy()))[:, self._order]
+        if kind == "prewhitened":
+            return pd.DataFrame(prewhitened(influence) * self.nobs / self.df, names, names)
+        summed = outer_product if kind == "sandwich" else newey_west
+        return pd.DataFrame(summed(influence), names, names)
 
-    def std_errors(self, kind: str = "classical") -> pd.Series:
+    def std_errors(self, kind: str | None = None) -> pd.Series:
         return pd.Series(np.sqrt(np.diag(self.covariance(kind))), self.params.index)
 
     def interval(
-        self, level: float = 0.95, method: str = "t", kind: str = "classical"
+        self, level: float = 0.95, method: str = "t", kind: str | None = None
     ) -> pd.DataFrame:
         """Student's intervals, exact with classical errors; or those of the `profile`."""
         require_level(level)
         require_choice("method", method, ("t", "profile"))
         if method == "t":
             half_width = stdtrit(self.df, 0.5 + level / 2) * self.std_errors(kind)
-        elif kind != "classical":
+        elif kind not in (None, "classical"):
             raise SettingError(f"The profile interval does not use {kind} errors.")
         else:
             critical = np.sqrt(self.nobs * np.expm1(normal_critical_value(level) ** 2 / self.nobs))
@@ -119,20 +129,36 @@ class Regression(Shown):
         return pd.DataFrame({"low": self.params - half_width, "high": self.params + half_width})
 
     def test(self, /, **values: float) -> RatioTest:
-        """The likelihood-ratio test that some coefficients have given values: `test(x1=0)`."""
+        """Tests that some coefficients have given values: `test(x1=0)`.
+
+        With classical errors it is the likelihood-ratio test, and with robust ones Wald's.
+        """
         if not values or not all(isinstance(v, Real) and np.isfinite(v) for v in values.values()):
             raise SettingError("Give a number for each coefficient to test, as in test(const=0).")
         for name in values:
             require_choice("the coefficient", name, self.params.index)
         rows = self.params.index.get_indexer(list(values))
         gaps = self.params.to_numpy()[rows] - list(values.values())
+        if self.is_robust:
+            return self._wald(rows, gaps, self.errors)
         root = np.linalg.qr(self._to_params[rows].T, mode="r")
         added = np.square(solve_triangular(root, gaps, trans="T")).sum()
         drop = self.nobs * np.log1p(added / max(self.rss, 1e-300)) / 2
         return likelihood_ratio(float(drop), 0, len(values))
 
+    def _wald(self, rows: Array, gaps: Array, kind: str) -> RatioTest:
+        errors = self.std_errors(kind).to_numpy()[rows] + 1e-150
+        correlations = (
+            self.covariance(kind).to_numpy()[np.ix_(rows, rows)] / errors / errors[:, None]
+        )
+        statistic = float(gaps / errors @ np.linalg.pinv(correlations) @ (gaps / errors))
+        statistic = statistic if self.rss or not gaps.any() else np.inf
+        return RatioTest(
+            statistic, rows.size, float(fdtrc(rows.size, self.df, statistic / rows.size))
+        )
+
     def derive(
-        self, function: Callable[[pd.Series], float], kind: str = "classical"
+        self, function: Callable[[pd.Series], float], kind: str | None = None
     ) -> PointEstimate:
         """A function of `params`, with its delta-method error."""
         return delta_method(
@@ -141,23 +167,26 @@ class Regression(Shown):
             self.covariance(kind).to_numpy(),
         )
 
-    def table(self, level: float = 0.95, kind: str = "classical") -> pd.DataFrame:
+    def table(self, level: float = 0.95, kind: str | None = None) -> pd.DataFrame:
         table = pd.DataFrame({"estimate": self.params, "std_error": self.std_errors(kind)})
         table["p_value"] = 2 * stdtr(self.df, -(table.estimate / table.std_error).abs())
         return table.join(self.interval(level, kind=kind))
 
-    def summary(self, level: float = 0.95, kind: str = "classical") -> Summary:
-        p_value = fdtrc(len(self.params) - 1, self.df, self.f_statistic)
+    def summary(self, level: float = 0.95, kind: str | None = None) -> Summary:
+        kind, slopes, f = kind or self.errors, np.arange(1, len(self.params)), self.f_statistic
+        if kind not in _TRUSTING:
+            f = self._wald(slopes, self.params.to_numpy()[1:], kind).statistic / slopes.size
+        p_value = fdtrc(slopes.size, self.df, f)
         notes = (
             f"R-squared {self.r_squared:.6g}, residual deviation {self.residual_sd:.6g}, "
-            f"F {self.f_statistic:.6g} (p {p_value:.3g}), log-likelihood {self.loglik:.4f}. "
+            f"F {f:.6g} (p {p_value:.3g}), log-likelihood {self.loglik:.4f}. "
             f"Errors: {kind}. Intervals: {100 * level:g}%."
         )
         parts = [self.table(level, kind), notes, *map(str, self.flags)]
         return Summary(f"Least squares, {self.nobs:,} observations", parts)
 
 
-def ols(y: Any, x: Any) -> Regression:
+def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     """Regress y on a constant and the columns of x. Rows with a missing value are left out.
 
     Parameters
@@ -165,6 +194,9 @@ def ols(y: Any, x: Any) -> Regression:
     y : list, array or Series
     x : array, Series or DataFrame
         A column per regressor.
+    errors : str, optional
+        The kind that errors, intervals and tests use. Default: "prewhitened", which allows for
+        autocorrelation, where the rows are indexed by date; otherwise "classical".
 
     Returns
     -------
@@ -203,14 +235,26 @@ def ols(y: Any, x: Any) -> Regression:
     slopes = to_slopes @ coordinates
     to_params = np.block([[n**-0.5, -means[1:] @ to_slopes], [np.zeros((len(r), 1)), to_slopes]])
     message = f"Rows with a missing value left out: {complete.size - n:,}."
+    dates = _dates(y, x)
+    errors = errors or ("classical" if dates is None else "prewhitened")
+    require_choice("errors", errors, _KINDS)
     return Regression(
         pd.Series([means[0] - means[1:] @ slopes, *slopes], names),
         pd.Series(centred[0] - q @ coordinates, response.index[complete]),
         () if complete.all() else (Flag("missing", message),),
+        errors,
+        np.arange(n) if dates is None else dates[complete].argsort(kind="stable"),
         float(centred[0] @ centred[0]),
         np.column_stack([np.full(n, n**-0.5), q]),
         to_params,
     )
+
+
+def _dates(*columns: Any) -> pd.Index | None:
+    for column in columns:
+        if isinstance(column, pd.Series | pd.DataFrame) and column.index.inferred_type in _DATED:
+            return column.index
+    return None
 
 
 def _regressors(x: Any) -> dict[str, pd.Series]:

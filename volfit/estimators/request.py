@@ -42,7 +42,7 @@ class Request(MleOptions):
     def answer(self, y: pd.Series, x: pd.DataFrame) -> Answer:
         if x.shape[1]:
             self._allow("a regression", "errors", "level", "test")
-            return self._of_regression(ols(y, x))
+            return self._of_regression(ols(y, x, self.errors))
         if self.moments:
             self._allow("the method of moments", "dist", "moments")
             moments = mom(y, self.dist)  # type: ignore[arg-type]
@@ -93,7 +93,7 @@ class Request(MleOptions):
         return self._with_test(fit, Answer(summaries, record, fit.converged))
 
     def _of_regression(self, fit: Regression) -> Answer:
-        kind = self.errors or "classical"
+        kind = fit.errors
         figures = ("loglik", "aic", "bic", "variance", "residual_sd", "r_squared", "f_statistic")
         record = {"method": "ols", "errors": kind, "level": self._level}
         record |= _record(fit, fit.table(self._level, kind), *figures)
@@ -105,7 +105,8 @@ class Request(MleOptions):
         test = fit.test(**self.test)
         held = ", ".join(f"{name} = {value:g}" for name, value in self.test.items())
         reading = f"Statistic {test.statistic:.6g} on {test.df} df, p {test.p_value:.4g}."
-        summary = Summary(f"Likelihood-ratio test of {held}", [reading])
+        is_wald = isinstance(fit, Regression) and fit.is_robust
+        summary = Summary(f"{'Wald' if is_wald else 'Likelihood-ratio'} test of {held}", [reading])
         record = answer.record | {"test": {"hypothesis": held} | asdict(test)}
         return Answer([*answer.summaries, summary], record, answer.converged)
 

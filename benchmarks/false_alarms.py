@@ -1,38 +1,73 @@
-"""How often each backtest fails a model that is right, as a Markdown table.
+"""How often backtests warn of a model that is right, and of some that are wrong, in Markdown.
 
-    python -m benchmarks.false_alarms
+    python -m benchmarks.false_alarms [RUNS]
 
-The shocks are normal, the volatility wanders and is known, VaR is at 99% and ES at 97.5%.
+The returns are GARCH(1,1) with t(6) shocks. VaR is at 99% and ES at 97.5%.
 """
+
+import sys
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
-from scipy.stats import norm
+from scipy import stats
 
+from volfit.backtesting import Backtest, Comparison, SeriesBacktest
+from volfit.risk import RiskSpec
 from volfit.risk.backtests import backtest_table
 
-RUNS, LENGTHS = 2000, (250, 1000, 2500)
+LENGTHS, BURN_IN = (25, 250, 1000, 2500), 300
+TRUE, NORMAL = stats.t(6, scale=np.sqrt(4 / 6)), stats.norm()
+MODELS: dict[str, tuple[Callable, object]] = {
+    "Right": (lambda volatility: volatility, TRUE),
+    "Volatility 15% too low": (lambda volatility: 0.85 * volatility, TRUE),
+    "Volatility 30% too low": (lambda volatility: 0.7 * volatility, TRUE),
+    "Volatility 30% too high": (lambda volatility: 1.3 * volatility, TRUE),
+    "Normal shocks": (lambda volatility: volatility, NORMAL),
+    "Constant volatility": (np.ones_like, TRUE),
+}
+TAILS = {d: (d.ppf(0.99), d.ppf(0.975), d.expect(lb=d.ppf(0.975)) / 0.025) for d in (TRUE, NORMAL)}
 
 
-def failures(days: int, rng: np.random.Generator) -> pd.Series:
-    volatility = np.exp(lfilter([0.06], [1, -0.98], rng.normal(size=days)))
-    shocks, edge = rng.normal(size=days), norm.ppf(0.975)
-    table = backtest_table(
-        volatility * shocks,
-        volatility * norm.ppf(0.99),
-        es=volatility * norm.pdf(edge) / 0.025,
-        es_level=0.975,
-        es_var=volatility * edge,
-        pit=norm.cdf(shocks),
+def garch(days: int, runs: int) -> tuple[np.ndarray, np.ndarray]:
+    shocks = TRUE.rvs((BURN_IN + days, runs), random_state=days)
+    variance = np.ones_like(shocks)
+    for day in range(1, len(shocks)):
+        variance[day] = 0.02 + (0.09 * shocks[day - 1] ** 2 + 0.89) * variance[day - 1]
+    return (np.sqrt(variance) * shocks)[BURN_IN:].T, np.sqrt(variance)[BURN_IN:].T
+
+
+def tested(returns: np.ndarray, volatility: np.ndarray, model: str, side: str) -> Comparison:
+    forecast, shocks = MODELS[model]
+    scale, pnl = forecast(volatility), returns if side == "long" else -returns
+    var, es_var, es = np.outer(TAILS[shocks], scale)
+    tests = backtest_table(
+        pnl, var, es=es, es_level=0.975, es_var=es_var, pit=shocks.cdf(pnl / scale)
     )
-    return table["verdict"][~table.index.str.startswith("traffic_light")] == "fail"
+    main = Backtest("", model, RiskSpec(side=side), None, None, tests, "", pnl.size, 0, ())
+    return Comparison({model: main}, {}, None, None)
+
+
+def warns(*sides: Comparison) -> bool:
+    return SeriesBacktest.of("", "", (), sides).status != "ok"
+
+
+def rates(days: int, runs: int) -> pd.Series:
+    rows = []
+    for run, path in enumerate(zip(*garch(days, runs), strict=True)):
+        long, short = (tested(*path, "Right", side) for side in ("long", "short"))
+        row = {f"`{test}`": p < 0.05 for test, p in long.main.tests["p_value"].items()}
+        row |= {"Right, one side": warns(long), "Right, two sides": warns(long, short)}
+        if run < runs // 5:
+            row |= {model: warns(tested(*path, model, "long")) for model in list(MODELS)[1:]}
+        rows.append(row)
+    return pd.DataFrame(rows, dtype=float).mean()
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    shares = {days: sum(failures(days, rng) for _ in range(RUNS)) / RUNS for days in LENGTHS}
-    print("| Test |" + "".join(f" {days:,} days |" for days in LENGTHS))
+    runs = int(sys.argv[1]) if sys.argv[1:] else 1000
+    shares = pd.concat({days: rates(days, runs) for days in LENGTHS}, axis=1)
+    print("| |" + "".join(f" {days:,} days |" for days in LENGTHS))
     print("| --- |" + " ---: |" * len(LENGTHS))
-    for test, row in pd.DataFrame(shares).iterrows():
-        print(f"| `{test}` |" + "".join(f" {share:.1%} |" for share in row))
+    for name, row in shares.dropna().iterrows():
+        print(f"| {name} |" + "".join(f" {share:.1%} |" for share in row))

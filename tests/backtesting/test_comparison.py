@@ -138,3 +138,22 @@ def test_settings_apply_to_every_candidate(fx):
     assert list(found.backtests) == ["GARCH(1,1)-t", "GJR(1,1,1)-t", "EWMA"]
     with pytest.raises(volfit.SettingError, match="loss must be"):
         found.best("mse")
+
+
+def test_the_confidence_set_drops_a_poor_model(compared):
+    assert compared.best() in compared.confidence_set()
+    assert "ARCH(1)-normal" not in compared.confidence_set()
+    assert compared.table.at[compared.best(), "mcs_p_qlike"] == 1
+    assert "model confidence set holds GJR(1,1,1)-t" in compared.reading
+
+
+@pytest.mark.parametrize(
+    ("count", "sides", "status"),
+    [(5, 1, "ok"), (7, 1, "warning"), (7, 2, "ok"), (9, 2, "warning"), (10, 2, "rejected")],
+)
+def test_the_yellow_zone_warns_only_beyond_chance(count, sides, status):
+    pnl = np.full(250, 0.3)
+    pnl[10 : 20 * count : 20] = -2
+    comparison = Comparison.of([backtest_var(pnl, np.ones(250))])
+    assert comparison.main.zone != "green"
+    assert SeriesBacktest.of("book", "pnl", (), sides * [comparison]).status == status

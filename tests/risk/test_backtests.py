@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from volfit.risk.backtests import (
     dynamic_quantile,
     independence,
     kupiec,
+    model_confidence_set,
     qlike,
     quantile_loss,
     traffic_light,
@@ -28,6 +31,10 @@ ES = stats.norm.pdf(ES_VAR) / 0.025
 
 def volatility(days):
     return np.exp(0.5 * np.sin(np.arange(days) / 15))
+
+
+def textbook(outcome):
+    return outcome.value, outcome.asymptotic_p_value
 
 
 def normal_table(pnl, forecast):
@@ -53,11 +60,11 @@ def test_the_published_values_of_tstests(published, reference_data):
         "du_escanciano": "du_escanciano_es_unconditional",
         "du_escanciano_conditional": "du_escanciano_es_conditional",
     }.items():
-        ours = table.statistic[test], table.p_value[test]
+        ours = table.statistic[test], table.asymptotic_p_value[test]
         assert ours == pytest.approx((entry[key]["stat"], entry[key]["p"]), abs=5e-5), test
     ours = duration((data.actual < data.q05_derived).to_numpy())
     expected = entry["christoffersen_pelletier_duration"]
-    assert ours == pytest.approx((expected["stat"], expected["p"]), abs=5e-5)
+    assert textbook(ours) == pytest.approx((expected["stat"], expected["p"]), abs=5e-5)
 
 
 def test_the_published_values_of_matlab(published):
@@ -70,10 +77,10 @@ def test_the_published_values_of_matlab(published):
         "ind": independence(breaches),
         "cc": conditional_coverage(breaches, 0.95),
     }.items():
-        assert ours == pytest.approx((entry[key], entry[f"{key}_p"]), abs=5e-6)
+        assert textbook(ours) == pytest.approx((entry[key], entry[f"{key}_p"]), abs=5e-6)
     entry = published["var_backtest_matlab"]["normal99"]
     ours = kupiec(np.arange(entry["n"]) < entry["failures"], 0.99)
-    assert ours == pytest.approx((entry["uc"], entry["uc_p"]), rel=2e-5)
+    assert textbook(ours) == pytest.approx((entry["uc"], entry["uc_p"]), rel=2e-5)
 
 
 def test_the_basel_zones():
@@ -82,7 +89,7 @@ def test_the_basel_zones():
     assert traffic_light(np.zeros(20, bool), 0.999)[0] == "green"
     zone, result = traffic_light(np.arange(1000) < 65, 0.95)
     assert zone == "yellow"
-    assert result == pytest.approx((65, stats.binom.sf(64, 1000, 0.05)))
+    assert result[:2] == pytest.approx((65, stats.binom.sf(64, 1000, 0.05)))
 
 
 def test_dynamic_quantile_is_the_textbook_regression():
@@ -93,7 +100,7 @@ def test_dynamic_quantile_is_the_textbook_regression():
     y = hits.to_numpy()[4:]
     statistic = y @ x @ np.linalg.solve(x.T @ x, x.T @ y) / (0.05 * 0.95)
     expected = statistic, stats.chi2.sf(statistic, 6)
-    assert dynamic_quantile(breaches, var, 0.95) == pytest.approx(expected)
+    assert textbook(dynamic_quantile(breaches, var, 0.95)) == pytest.approx(expected)
 
 
 def test_acerbi_szekely_p_value_is_that_of_simulating_its_null():
@@ -111,8 +118,11 @@ def test_no_breaches():
     assert table.statistic["kupiec"] == pytest.approx(-500 * np.log(0.99))
     assert table.statistic["dynamic_quantile"] == pytest.approx(246 * 0.01 / 0.99)
     assert table.statistic["acerbi_szekely"] == 1
-    assert list(table.index[table.verdict == "fail"]) == ["kupiec", "du_escanciano"]
-    assert "too high" in table.reading["kupiec"]
+    assert table.p_value["kupiec"] == pytest.approx(0.99**250 + stats.binom.sf(6, 250, 0.01))
+    assert "fail" not in set(table.verdict)
+    longer = normal_table(np.zeros(1000), volatility(1000))
+    assert longer.verdict["kupiec"] == "fail"
+    assert "too high" in longer.reading["kupiec"]
 
 
 def test_only_breaches():
@@ -131,44 +141,76 @@ def test_every_pattern_of_breaches_has_every_statistic(pattern, level):
     assert np.isfinite(duration(breaches)).all()
 
 
-def rejection_rates(level, days, distribution, runs=1500):
-    var = distribution.ppf(level)
-    es, scale = distribution.expect(lb=var) / (1 - level), volatility(days)
-    shocks = distribution.rvs((runs, days), random_state=1)
-    results = [
-        {
-            "kupiec": kupiec(-z > var, level),
-            "independence": independence(-z > var),
-            "conditional_coverage": conditional_coverage(-z > var, level),
-            "dynamic_quantile": dynamic_quantile(-z > var, scale * var, level),
-            "traffic_light": traffic_light(-z > var, level)[1],
-            "acerbi_szekely": acerbi_szekely(scale * z, scale * var, scale * es, level),
-            "du_escanciano": du_escanciano(pit, level),
-            "du_escanciano_conditional": du_escanciano_conditional(pit, level),
-        }
-        for z, pit in zip(shocks, distribution.cdf(shocks), strict=True)
-    ]
-    return pd.Series({test: np.mean([r[test][1] < 0.05 for r in results]) for test in results[0]})
+def test_the_exact_p_values_are_those_of_listing_every_record():
+    records = np.array(list(product([False, True], repeat=10)))
+    counts = records.sum(axis=1)
+    chances = 0.2**counts * 0.8 ** (10 - counts)
+    for test, among in [
+        (lambda b: kupiec(b, 0.8), chances + 0 * counts[:, None]),
+        (lambda b: conditional_coverage(b, 0.8), chances + 0 * counts[:, None]),
+        (independence, counts == counts[:, None]),
+    ]:
+        values, p_values, _ = np.array([test(record) for record in records]).T
+        expected = (among * (values >= values[:, None] - 1e-8)).sum(axis=1) / among.sum(axis=1)
+        np.testing.assert_allclose(p_values, expected, rtol=1e-9)
 
 
-def test_every_size_is_near_five_percent_when_breaches_are_many():
-    rates = rejection_rates(0.9, 1500, stats.t(5))
-    assert rates.between(0.03, 0.07).all(), rates
+def plain_statistics(pit, var, tail):
+    days, violations = pit.size, np.maximum(1 - pit / tail, 0)
+    hits, centred = (pit < tail) - tail, violations - tail / 2
+    x = np.column_stack([np.ones(days - 4), var[4:], *(hits[4 - j : -j] for j in range(1, 5))])
+    fitted = x @ np.linalg.lstsq(x, hits[4:], rcond=1e-10)[0]
+    moments = np.array([centred[j:] @ centred[: days - j] / (days - j) for j in range(5)])
+    clusters = days * np.square(moments[1:] / moments[0]).sum() * (np.sum(pit < tail) > 1)
+    return fitted @ fitted / (tail * (1 - tail)), abs(centred.mean()), clusters
 
 
-def test_sizes_when_breaches_are_rare_are_as_the_readings_say():
-    rates = rejection_rates(0.99, 1000, stats.norm())
-    oversized = ["dynamic_quantile", "du_escanciano_conditional"]
-    assert rates[oversized].between(0.07, 0.13).all(), rates
-    assert rates.drop(oversized).between(0.01, 0.07).all(), rates
+@pytest.mark.parametrize(("days", "level"), [(25, 0.95), (250, 0.975)])
+def test_the_simulated_p_values_are_those_of_a_plain_simulation(days, level):
+    pits, var = np.random.default_rng(9).random((4000, days)), volatility(days)
+    plain = np.array([plain_statistics(pit, var, 1 - level) for pit in pits])
+    for pit, own in zip(pits[:60], plain, strict=False):
+        first = dynamic_quantile(pit < 1 - level, var, level)
+        mean, last = du_escanciano(pit, level), du_escanciano_conditional(pit, level)
+        assert (first.value, abs(mean.value - (1 - level) / 2), last.value) == pytest.approx(own)
+        expected = (plain >= own - 1e-9).mean(axis=0)
+        errors = np.sqrt(expected * (1 - expected) * (1 / 1000 + 1 / 4000))
+        assert (
+            abs([first.p_value, mean.p_value, last.p_value] - expected) <= 4 * errors + 1e-3
+        ).all()
 
 
-def test_duration_has_its_size_at_99_percent_and_finds_bunched_breaches():
-    runs = np.random.default_rng(3).random((600, 2500)) < 0.01
-    assert 0.03 < np.mean([duration(breaches).p_value < 0.05 for breaches in runs]) < 0.08
-    assert duration(np.isin(np.arange(2500) % 500, [3, 7, 12, 20, 25])).p_value < 0.01
-    assert duration(np.zeros(250, bool)) == (0, 1)
-    assert duration(np.ones(250, bool)).p_value < 0.01
+@pytest.mark.parametrize("days", [25, 250])
+def test_a_right_model_seldom_fails_any_test(days):
+    scale, shocks = volatility(days), np.random.default_rng(1).normal(size=(250, days))
+    failed = [normal_table(scale * z, scale).adjusted_p_value.min() < 0.05 for z in shocks]
+    assert 0 < np.mean(failed) <= 0.07
+
+
+def test_the_adjustment_is_scipys_and_a_lone_narrow_failure_does_not_count():
+    pnl = np.zeros(1000)
+    pnl[25::55] = -3
+    table = backtest_table(pnl, np.ones(1000))
+    expected = stats.false_discovery_control(table.p_value)
+    assert table.adjusted_p_value.to_numpy() == pytest.approx(expected)
+    assert table.p_value["kupiec"] < 0.05
+    assert (table.verdict["kupiec"], table.verdict["traffic_light"]) == ("pass", "yellow")
+    assert table.reading[["kupiec", "traffic_light"]].str.contains("within chance").all()
+
+
+def test_the_readings_name_the_period():
+    table = backtest_table(np.r_[-2, np.nan, np.zeros(24)], np.ones(26), period="week")
+    assert "1 breach in 25 weeks" in table.reading["kupiec"]
+    assert not table.reading.str.contains("day", case=False).any()
+
+
+def test_duration_has_its_size_when_breaches_are_frequent_and_finds_bunched_ones(monkeypatch):
+    monkeypatch.setattr("volfit.risk.backtests.coverage._SHUFFLES", 99)
+    runs = np.random.default_rng(3).random((200, 500)) < 0.2
+    _, shuffled, asymptotic = (np.array([duration(breaches) for breaches in runs]) <= 0.05).T
+    assert 0.01 < shuffled.mean() < 0.09 < asymptotic.mean()
+    assert duration(np.isin(np.arange(2500) % 500, [3, 7, 12, 20, 25])).p_value <= 0.01
+    assert duration(np.zeros(250, bool)) == (0, 1, 1)
 
 
 def test_a_right_model_passes_and_each_fault_is_found():
@@ -186,17 +228,6 @@ def test_a_right_model_passes_and_each_fault_is_found():
     clustering = ["christoffersen_independence", "dynamic_quantile", "du_escanciano_conditional"]
     assert set(static.verdict[clustering]) == {"fail"}
     assert "too slowly" in static.reading["christoffersen_independence"]
-
-
-def test_a_narrow_failure_of_an_oversized_test_is_called_weak():
-    pnl = np.zeros(1000)
-    pnl[[*range(50, 1000, 100), 52]] = -3
-    row = backtest_table(pnl, np.ones(1000)).loc["dynamic_quantile"]
-    assert "Weak" not in row.reading
-    pnl[153] = -3
-    row = backtest_table(pnl, np.ones(1000)).loc["dynamic_quantile"]
-    assert row.verdict == "fail"
-    assert "Weak evidence" in row.reading
 
 
 def test_right_var_with_too_small_an_es_fails_only_the_es_test():
@@ -272,3 +303,15 @@ def test_diebold_mariano_size_with_autocorrelated_differences():
     noise = np.random.default_rng(1).standard_t(6, (2000, 1001))
     differences = noise[:, 1:] + 0.5 * noise[:, :-1]
     assert 0.03 < np.mean([diebold_mariano(d, 0 * d).p_value < 0.05 for d in differences]) < 0.07
+
+
+def test_the_model_confidence_set_is_archs():
+    from arch.bootstrap import MCS
+
+    losses = np.random.default_rng(2).exponential(size=(5, 1000))
+    losses += np.array([[0], [0.03], [0.08], [0.12], [0.4]])
+    theirs = MCS(losses.T, 0.05, 3000, block_size=15, bootstrap="circular", seed=0)
+    theirs.compute()
+    expected = theirs.pvalues.sort_index().to_numpy().ravel()
+    assert model_confidence_set(losses) == pytest.approx(expected, abs=0.04)
+    assert model_confidence_set(losses[[0, 0, 4]]).tolist() == [1, 1, 0]

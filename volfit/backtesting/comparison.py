@@ -1,4 +1,4 @@
-"""Forecasters of one series side by side: mean losses, and a Diebold-Mariano test of each pair."""
+"""Forecasters of one series side by side: mean losses, tests of each pair, and the best set."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,12 +11,14 @@ from volfit.arrays import Array
 from volfit.backtesting.result import Backtest
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
+from volfit.inference.intervals import require_level
 from volfit.options.backtest import FEWEST_DAYS
 from volfit.options.declaring import require_choice
-from volfit.risk.backtests import diebold_mariano, qlike, quantile_loss
+from volfit.risk.backtests import diebold_mariano, model_confidence_set, qlike, quantile_loss
 from volfit.risk.backtests.table import SIGNIFICANCE
 
 LOSSES = {"qlike": "QLIKE", "quantile_loss": "quantile loss"}
+MCS = {loss: f"mcs_p_{loss}" for loss in LOSSES}  # the columns of the model confidence set
 _COVERAGE = ("days", "breaches", "breach_rate", "kupiec_p", "zone")
 _PAIRS = ("loss", "model", "rival", "statistic", "p_value", "better")
 
@@ -37,7 +39,11 @@ class Comparison(Shown):
         labels, losses = list(by_label), _shared_losses(list(by_label.values()))
         columns = {key: [getattr(b, key) for b in by_label.values()] for key in _COVERAGE}
         means = {loss: losses[loss].mean(axis=1) if loss in losses else np.nan for loss in LOSSES}
-        table = pd.DataFrame(columns | means, pd.Index(labels, name="model"))
+        sets = {
+            column: model_confidence_set(losses[loss]) if loss in losses else np.nan
+            for loss, column in MCS.items()
+        }
+        table = pd.DataFrame(columns | means | sets, pd.Index(labels, name="model"))
         pairs = []
         for loss, rows in losses.items():
             for (model, own), (rival, other) in combinations(zip(labels, rows, strict=True), 2):
@@ -64,6 +70,12 @@ class Comparison(Shown):
         require_choice("loss", loss, LOSSES)
         return self.table[loss].idxmin() if self.table[loss].count() else None
 
+    def confidence_set(self, loss: str = "qlike", level: float = 0.95) -> list[str]:
+        """The models that may be the best: the set holds the best one with this confidence."""
+        require_choice("loss", loss, LOSSES)
+        require_level(level)
+        return self.table.index[self.table[MCS[loss]] >= round(1 - level, 12)].tolist()
+
     @property
     def reading(self) -> str:
         sentences = []
@@ -76,6 +88,9 @@ class Comparison(Shown):
             else:
                 verdict = "and its lead is beyond chance"
             sentences.append(f"{best} has the lowest {LOSSES[loss]}, {verdict}.")
+            members = self.confidence_set(loss)
+            held = "every model" if len(members) == len(self.table) else " and ".join(members)
+            sentences.append(f"The 95% model confidence set holds {held}.")
         return " ".join(sentences)
 
     def summary(self) -> Summary:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.backtesting.comparison import LOSSES, Comparison
+from volfit.backtesting.comparison import LOSSES, MCS, Comparison
 from volfit.backtesting.result import Backtest
 from volfit.backtesting.verdict import STATUSES, SeriesBacktest
 from volfit.options.backtest import Design
@@ -32,8 +32,9 @@ _HOW = {
     "residuals",
 }
 _VERDICTS = (
-    "A breach is a loss above the day's VaR. Each test is judged at 5%, so a right model fails one "
-    "now and then, and that is only a warning. A series is rejected when its breaches are in the "
+    "A breach is a loss above the day's VaR. The tests are judged together, with exact "
+    "or simulated p-values, so that they give a right model a warning at most 5% of the time. "
+    "The yellow zone counts as one of them. A series is rejected when its breaches are in the "
     "Basel red zone, over all the days or over the last 250."
 )
 
@@ -78,7 +79,8 @@ class Evidence:
             _VERDICTS,
             "Models are compared with one another and with EWMA, whose VaR is made in the same "
             "way, by QLIKE (volatility) and quantile loss (VaR). Lower is better, and a "
-            "Diebold-Mariano test says whether a lead is beyond chance.",
+            "Diebold-Mariano test says whether a lead is beyond chance. The model confidence "
+            "set holds those that may be the best, allowing for how many are compared.",
         )
 
     def comparisons(self) -> Iterator[tuple[str, str, Comparison]]:
@@ -155,7 +157,7 @@ def _series_record(series: SeriesBacktest) -> dict[str, Any]:
         "findings": [asdict(finding) for finding in series.findings],
         "backtests": [
             _tally(backtest)
-            | {loss: comparison.table.at[label, loss] for loss in LOSSES}
+            | {loss: comparison.table.at[label, loss] for loss in (*LOSSES, *MCS.values())}
             | {
                 "in_use": backtest is comparison.main,
                 "flags": [asdict(flag) for flag in backtest.flags],

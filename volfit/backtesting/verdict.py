@@ -8,6 +8,7 @@ from volfit.backtesting.result import Backtest
 from volfit.flags import ACTION_STATUSES
 from volfit.ingest import Finding
 from volfit.risk.backtests import TITLES
+from volfit.risk.backtests.table import SIGNIFICANCE
 
 STATUSES = ("ok", "warning", "rejected", "failed")  # the gravest last
 
@@ -44,7 +45,7 @@ class SeriesBacktest:
     ) -> "SeriesBacktest":
         """Judged on the first model of each side."""
         by_side = {comparison.main.spec.side: comparison for comparison in comparisons}
-        verdicts = [v for c in comparisons for v in _verdicts(c.main, len(comparisons) > 1)]
+        verdicts = [v for c in comparisons for v in _verdicts(c.main, len(comparisons))]
         if published and published.status in ACTION_STATUSES:
             verdicts.append(
                 ("warning", f"A run for this date is {published.status}. {published.reason}")
@@ -73,12 +74,14 @@ class SeriesBacktest:
         return replace(self, comparisons=comparisons)
 
 
-def _verdicts(backtest: Backtest, name_side: bool) -> Iterator[tuple[str, str]]:
-    side, tests = f"{backtest.spec.side.capitalize()}: " if name_side else "", backtest.tests
+def _verdicts(backtest: Backtest, sides: int) -> Iterator[tuple[str, str]]:
+    """The sides share the 5% of false alarms, as each table's tests do. Red always counts."""
+    side, tests = f"{backtest.spec.side.capitalize()}: " if sides > 1 else "", backtest.tests
+    beyond_chance = tests["adjusted_p_value"].min() < SIGNIFICANCE / sides
     for verdict, reading in zip(tests["verdict"], tests["reading"], strict=True):
-        if verdict in ("yellow", "red"):
+        if verdict == "red" or (verdict == "yellow" and beyond_chance):
             yield "rejected" if verdict == "red" else "warning", side + reading
-    if failed := backtest.failed_tests:
+    if beyond_chance and (failed := backtest.failed_tests):
         # Kupiec's test fails a cautious VaR too, and a desk must know which it has.
         rate = f" {tests.at['kupiec', 'reading']}" if "kupiec" in failed else ""
         yield "warning", f"{side}Fails {', '.join(TITLES[test] for test in failed)}.{rate}"

@@ -6,7 +6,6 @@ no breaches, and when there are only breaches.
 """
 
 from volfit.risk.backtests.coverage import (
-    Statistic,
     conditional_coverage,
     duration,
     dynamic_quantile,
@@ -14,6 +13,12 @@ from volfit.risk.backtests.coverage import (
     kupiec,
     traffic_light,
 )
-from volfit.risk.backtests.scoring import diebold_mariano, qlike, quantile_loss
+from volfit.risk.backtests.scoring import (
+    Statistic,
+    diebold_mariano,
+    model_confidence_set,
+    qlike,
+    quantile_loss,
+)
 from volfit.risk.backtests.shortfall import acerbi_szekely, du_escanciano, du_escanciano_conditional
 from volfit.risk.backtests.table import TITLES, backtest_table

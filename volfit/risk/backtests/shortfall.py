@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import bdtrc, gammaincc, ndtr
 
 from volfit.arrays import Array
-from volfit.risk.backtests.coverage import LAGS, Statistic, chi_squared
+from volfit.risk.backtests.coverage import LAGS
+from volfit.risk.backtests.nulls import Outcome, Records, chi_squared_tail, simulated
 
 
-def acerbi_szekely(pnl: Array, var: Array, es: Array, level: float) -> Statistic:
+def acerbi_szekely(pnl: Array, var: Array, es: Array, level: float) -> Outcome:
     """Their Z2, with VaR and a positive ES at one level: 0 if right, negative if ES is too low.
 
     The one-sided p-value needs each day's tail, which two columns do not give. It takes the one
@@ -20,36 +21,53 @@ def acerbi_szekely(pnl: Array, var: Array, es: Array, level: float) -> Statistic
     total = float((-pnl[breaches] / es[breaches]).sum())
     statistic = 1 - total / (days * (1 - level))
     if not breaches.any():
-        return Statistic(statistic, 1.0)
+        return Outcome(statistic, 1.0, np.nan)
     spread = max(sqrt(np.square(1 - var / es).mean()), 1e-9)  # of one breach's loss/ES
     counts = np.arange(1, days + 1)
     chances = -np.diff(bdtrc(np.arange(days + 1), days, 1 - level))
     exceeds = gammaincc(counts, np.maximum(counts + (total - counts) / spread, 0))
-    return Statistic(statistic, float(chances @ exceeds))
+    return Outcome(statistic, float(chances @ exceeds), np.nan)
 
 
-def du_escanciano(pit: Array, level: float) -> Statistic:
+def du_escanciano(pit: Array, level: float) -> Outcome:
     """The mean cumulative violation, which is (1 - level)/2 if the tail is right; two-sided.
 
     `pit` is each day's forecast probability of a P&L as low as the one realised.
     """
-    tail = 1 - level
-    mean = float(_violations(pit, tail).mean())
-    z = (mean - tail / 2) / sqrt(tail * (1 / 3 - tail / 4) / pit.size)
-    return Statistic(mean, float(2 * ndtr(-abs(z))))
+    tail, days = 1 - level, pit.size
 
+    def distance(records: Records) -> Array:
+        return np.abs(records.total(records.depth) / days - tail / 2)
 
-def du_escanciano_conditional(pit: Array, level: float, lags: int = LAGS) -> Statistic:
-    """A portmanteau test of the cumulative violations, centred on their mean under the null."""
-    tail = 1 - level
     violations = _violations(pit, tail)
-    # With fewer than two nothing can cluster, yet the formula would read the run of zeros,
-    # all equally far from the mean, as perfect autocorrelation.
-    if np.count_nonzero(violations) < 2:
-        return Statistic(0.0, 1.0)
-    centred, days = violations - tail / 2, pit.size
-    moments = np.array([centred[j:] @ centred[: days - j] / (days - j) for j in range(lags + 1)])
-    return chi_squared(days * np.square(moments[1:] / moments[0]).sum(), lags)
+    (seen,) = distance(Records.one(violations))
+    asymptotic = float(2 * ndtr(-seen / sqrt(tail * (1 / 3 - tail / 4) / days)))
+    p_value = simulated(distance, seen, days, tail, asymptotic)
+    return Outcome(float(violations.mean()), p_value, asymptotic)
+
+
+def du_escanciano_conditional(pit: Array, level: float, lags: int = LAGS) -> Outcome:
+    """A portmanteau test of the cumulative violations, centred on their mean under the null."""
+    tail, days = 1 - level, pit.size
+    centre = tail / 2
+
+    def portmanteau(records: Records) -> Array:
+        depth, day = records.depth, records.day
+        total = records.total(depth)
+        variance = (records.total(depth**2) - 2 * centre * total) / days + centre**2
+        ends, squares = np.flatnonzero((day < lags) | (day >= days - lags)), 0.0
+        for lag, (earlier, later) in enumerate(records.pairs(lags), 1):
+            unpaired = depth[ends] * (1 * (day[ends] < lag) + (day[ends] >= days - lag))
+            paired = 2 * total - records.total(unpaired, ends)
+            products = records.total(depth[earlier] * depth[later], earlier) - centre * paired
+            squares += np.square(products / (days - lag) + centre**2)
+        # With fewer than two nothing can cluster, yet the formula would read the run of zeros,
+        # all equally far from the mean, as perfect autocorrelation.
+        return days * squares / variance**2 * (records.total(None) > 1)
+
+    seen = portmanteau(Records.one(_violations(pit, tail))).item()
+    asymptotic = chi_squared_tail(seen, lags)
+    return Outcome(seen, simulated(portmanteau, seen, days, tail, asymptotic), asymptotic)
 
 
 def _violations(pit: Array, tail: float) -> Array:

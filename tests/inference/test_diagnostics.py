@@ -64,7 +64,9 @@ def test_nyblom_limit_has_the_right_mean_and_variance(parameters):
 
 def test_every_size_is_near_five_percent():
     samples = np.random.default_rng(1).normal(size=(1200, 1000))
-    rates = pd.concat([diagnose_normal_fit(s).p_value < 0.05 for s in samples], axis=1).mean(axis=1)
+    rates = pd.concat(
+        [diagnose_normal_fit(s).p_value.dropna() < 0.05 for s in samples], axis=1
+    ).mean(axis=1)
     assert rates.between(0.03, 0.07).all(), rates
 
 
@@ -106,15 +108,25 @@ def test_the_scale_of_scores_and_redundant_scores_change_nothing():
     scores = normal_scores(NOISE)
     padded = np.array([1e-9 * scores[0], 1e9 * scores[1], scores.sum(axis=0), 0 * NOISE])
     plain, ours = (diagnose(NOISE, s, ndtr(NOISE)).p_value for s in (scores, padded))
-    assert list(ours) == pytest.approx(list(plain))
+    assert list(ours) == pytest.approx(list(plain), nan_ok=True)
 
 
 def test_with_nothing_estimated_only_nyblom_is_withheld():
     table = diagnose(NOISE, np.empty((0, NOISE.size)), ndtr(NOISE))
-    assert list(table.index[table.p_value.isna()]) == ["nyblom"]
+    assert list(table.index[table.p_value.isna()]) == ["nyblom", "kurtosis", "tail_index"]
 
 
 @pytest.mark.parametrize("z", [NOISE[:20], np.append(NOISE, np.nan), np.sign(NOISE)])
 def test_unusable_residuals_are_refused(z):
     with pytest.raises(InputError):
         diagnose(z, normal_scores(z), ndtr(z))
+
+
+def test_the_kurtosis_is_scipys_and_the_tail_index_a_paretos():
+    rng = np.random.default_rng(0)
+    sample = stats.pareto.rvs(3, size=100_000, random_state=rng) * rng.choice([-1, 1], 100_000)
+    table = diagnose_normal_fit(sample)
+    assert table.statistic["kurtosis"] == pytest.approx(stats.kurtosis(sample, fisher=False))
+    assert table.statistic["tail_index"] == pytest.approx(3, abs=0.35)
+    assert "infinite" in table.reading["tail_index"]
+    assert "infinite" not in diagnose_normal_fit(NOISE).reading["tail_index"]

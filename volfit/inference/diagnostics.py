@@ -28,7 +28,7 @@ Row = tuple[float, float, str]  # statistic, p-value, reading
 def diagnose(
     residuals: Array, scores: Array, pit: Array, names: Sequence[str] = (), arma_terms: int = 0
 ) -> pd.DataFrame:
-    """A row per test: statistic, p_value and reading.
+    """A row per test: statistic, p_value and reading. The last two only describe the tails.
 
     `scores` has a row for each estimated parameter, which `names` may name. `arma_terms` is the
     number of estimated AR and MA coefficients.
@@ -59,6 +59,8 @@ def diagnose(
         "sign_bias": _sign_bias(residuals, squares),
         "nyblom": _nyblom(scores, names),
         "goodness_of_fit": _goodness_of_fit(pit, scores),
+        "kurtosis": _kurtosis(residuals),
+        "tail_index": _tail_index(residuals),
     }
     columns = zip(
         ("statistic", "p_value", "reading"), zip(*rows.values(), strict=True), strict=True
@@ -188,3 +190,29 @@ def _goodness_of_fit(pit: Array, scores: Array) -> Row:
         f"The distribution does not fit ({low:.1%} of days lie in its lowest 1%, {high:.1%} in "
         "its highest): try another, and take VaR from the residuals themselves (fhs).",
     )
+
+
+def _kurtosis(residuals: Array) -> Row:
+    squares = np.square(residuals - residuals.mean())
+    kurtosis = float(squares @ squares / squares.size / squares.mean() ** 2)
+    reading = f"The residuals' kurtosis is {kurtosis:.1f}, against the normal's 3."
+    if kurtosis > 3 + 2 * np.sqrt(24 / squares.size):
+        reading += " The tails are heavy: a normal VaR would be too low far out."
+    return kurtosis, np.nan, reading
+
+
+def _tail_index(residuals: Array) -> Row:
+    """Hill's estimate, from the root of n largest sizes. Moments of that order are infinite."""
+    count = int(np.sqrt(residuals.size))
+    edge, *largest = np.sort(np.abs(residuals))[-count - 1 :]
+    if not 0 < edge < largest[-1]:
+        return np.nan, np.nan, "Too few residuals differ in size to give a tail index."
+    index = float(1 / np.log(np.array(largest) / edge).mean())
+    error = index / np.sqrt(count)
+    reading = (
+        f"The {count} largest residuals have a tail index of {index:.1f} (error {error:.1f}); "
+        "lower is heavier."
+    )
+    if index + error < 4:
+        reading += " Under 4 the kurtosis is infinite, and a normal fit's errors are unreliable."
+    return index, np.nan, reading

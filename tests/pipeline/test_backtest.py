@@ -271,7 +271,7 @@ def test_the_published_values_from_a_file(published, reference_data):
         "christoffersen_conditional_coverage": "christoffersen_cc",
         "du_escanciano": "du_escanciano_es_unconditional",
     }.items():
-        ours = own["tests"][test]["statistic"], own["tests"][test]["p_value"]
+        ours = own["tests"][test]["statistic"], own["tests"][test]["asymptotic_p_value"]
         assert ours == pytest.approx((entry[key]["stat"], entry[key]["p"]), abs=5e-5)
 
 

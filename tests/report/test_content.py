@@ -75,7 +75,7 @@ def test_the_curves_are_the_fit_and_what_was_published(store, run, results, yen)
 
 def test_diagnostics_are_those_of_the_estimated_fit(store, run, yen):
     view = unescape(render_series(store, run, "JPY"))
-    for row in yen.diagnostics().itertuples():
+    for row in yen.diagnostics().dropna().itertuples():
         assert f'{formats.p_value(row.p_value)}<td class="reading">{row.reading}' in view
 
 

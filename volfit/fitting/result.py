@@ -121,7 +121,8 @@ class Fit(Shown):
         Parameters
         ----------
         kind : {"sandwich", "hessian", "opg", "bollerslev_wooldridge", "newey_west"}
-            The default, the sandwich, does not need the density to be right.
+            The default, the sandwich, allows for a wrong density, but not for the bias that
+            skewed shocks give `mu` under a symmetric one other than the normal.
 
         Returns
         -------
@@ -168,7 +169,8 @@ class Fit(Shown):
         Parameters
         ----------
         kind : {"sandwich", "hessian", "opg", "bollerslev_wooldridge", "newey_west"}
-            The default, the sandwich, does not need the density to be right.
+            The default, the sandwich, allows for a wrong density, but not for the bias that
+            skewed shocks give `mu` under a symmetric one other than the normal.
 
         Returns
         -------
@@ -239,41 +241,50 @@ class Fit(Shown):
 
     # Inference
 
-    def derived(self, kind: str = FitOptions.std_errors) -> pd.DataFrame:
-        """Persistence, half-life and long-run volatility, with delta-method errors.
+    def derived(self, kind: str = FitOptions.std_errors, level: float = 0.95) -> pd.DataFrame:
+        """Persistence, half-life, long-run volatility and the expected return.
 
         Parameters
         ----------
         kind : str
-            As for `std_errors`.
+            Of the delta-method errors, as for `std_errors`.
+        level : float, default 0.95
+            Of the intervals, which are those of `interval`.
 
         Returns
         -------
         DataFrame
+            With `value`, `std_error`, `low` and `high`.
 
         Examples
         --------
         >>> fit.derived().index.tolist()
-        ['persistence', 'half_life', 'long_run_volatility']
+        ['persistence', 'half_life', 'long_run_volatility', 'expected_return']
         """
-        return long_run.table(self._estimation, kind)
+        return profiles.derived(self._estimation, kind, level)
 
     def interval(
-        self, name: str | None = None, level: float = 0.95, method: str = "profile"
+        self,
+        name: str | None = None,
+        level: float = 0.95,
+        method: str = "profile",
+        robust: bool = True,
     ) -> pd.DataFrame | tuple[float, float]:
-        """Confidence intervals for the parameters.
+        """Confidence intervals for the parameters, or for a row of `derived`.
 
         Parameters
         ----------
         name : str, optional
-            One parameter. Default: all.
+            One parameter, or a quantity such as "half_life". Default: all the parameters.
         level : float, default 0.95
         method : {"profile", "wald"}, default "profile"
+        robust : bool, default True
+            Allow for a wrong density.
 
         Returns
         -------
         tuple or DataFrame
-            One parameter's (low, high), or a table of all.
+            One (low, high), or a table of all.
 
         Examples
         --------
@@ -281,15 +292,18 @@ class Fit(Shown):
         >>> bool(low < fit.params["nu"] < high)
         True
         """
-        table = profiles.intervals(self._estimation, self._observations.fitted, name, level, method)
+        sample = self._observations.fitted
+        table = profiles.intervals(self._estimation, sample, name, level, method, robust)
         return table if name is None else tuple(table.loc[name].tolist())
 
-    def likelihood_ratio(self, restricted: Fit) -> RatioTest:
+    def likelihood_ratio(self, restricted: Fit, robust: bool = True) -> RatioTest:
         """Tests a model that this one nests, fitted to the same days.
 
         Parameters
         ----------
         restricted : Fit
+        robust : bool, default True
+            Allow for a wrong density. Otherwise the statistic is twice the gain in `loglik`.
 
         Returns
         -------
@@ -303,7 +317,7 @@ class Fit(Shown):
         """
         if not isinstance(restricted, Fit):
             raise SettingError("likelihood_ratio needs the Fit of a restricted model.")
-        return profiles.ratio_test(self._estimation, restricted._estimation)
+        return profiles.ratio_test(self._estimation, restricted._estimation, robust)
 
     def bootstrap(self, replicates: int = 999, seed: int = 0) -> Bootstrap:
         """Refits on series rebuilt from resampled residuals.
@@ -635,7 +649,7 @@ class Fit(Shown):
         estimates = pd.DataFrame(
             {"estimate": self.params, "std error": errors, "start": self.start}
         )
-        derived = self.derived(kind).set_axis(["estimate", "std error"], axis=1)
+        derived = long_run.table(self._estimation, kind).set_axis(["estimate", "std error"], axis=1)
         criteria = "" if np.isnan(self.aic) else f", AIC {self.aic:.2f}, BIC {self.bic:.2f}"
         facts = (
             f"{self._observations.span}; {'converged' if self.converged else 'NOT converged'}. "

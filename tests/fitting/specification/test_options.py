@@ -124,7 +124,7 @@ def test_a_profile_interval_starts_at_a_bound_that_binds(sp500):
 
 def test_a_ratio_test_needs_the_same_days_and_fewer_parameters(sp500):
     gjr, garch = volfit.fit(sp500, vol="gjr"), volfit.fit(sp500)
-    assert gjr.likelihood_ratio(garch).p_value == pytest.approx(
+    assert gjr.likelihood_ratio(garch, robust=False).p_value == pytest.approx(
         stats.chi2.sf(2 * (gjr.loglik - garch.loglik), 1)
     )
     with pytest.raises(volfit.SettingError, match="fewer"):

@@ -13,6 +13,7 @@ TOPICS = (
     "reading",
     "estimators",
     "risk",
+    "portfolios",
     "report",
 )
 

@@ -1,4 +1,4 @@
-"""Out-of-sample forecasts of one-day risk, and the evidence on them.
+"""Out-of-sample forecasts of risk, and the evidence on them.
 
     Design -> forecasts (rolling refits, then VaR and ES) -> Backtest (one model's tests)
            -> Comparison (models on one series) -> SeriesBacktest (its verdict)

@@ -12,7 +12,7 @@ from volfit.backtesting.result import Backtest
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.inference.intervals import require_level
-from volfit.options.backtest import FEWEST_DAYS
+from volfit.options.backtest import FEWEST_DAYS, Design
 from volfit.options.declaring import require_choice
 from volfit.risk.backtests import diebold_mariano, model_confidence_set, qlike, quantile_loss
 from volfit.risk.backtests.table import SIGNIFICANCE
@@ -97,7 +97,7 @@ class Comparison(Shown):
         main = self.main
         name = "" if main.name is None else f"{main.name}: "
         parts = [
-            f"One-day {main.subject}. {main.design or ''}".strip(),
+            f"{(main.design or Design()).span} {main.subject}. {main.design or ''}".strip(),
             self.table.dropna(axis=1, how="all"),
             *([self.reading, self.pairs.set_index(list(_PAIRS[:3]))] if len(self.pairs) else []),
             *(f"Note on {b.label}: {flag}" for b in self.backtests.values() for flag in b.flags),

@@ -244,12 +244,14 @@ def _backtests(
 ) -> list[Backtest]:
     tables = rolling_forecasts(returns, roll, design, specs)
     return [
-        Backtest.of(returns.name, label, spec, design, table, tests_of(spec, table))
+        Backtest.of(returns.name, label, spec, design, table, tests_of(spec, design, table))
         for spec, table in zip(specs, tables, strict=True)
     ]
 
 
-def tests_of(spec: RiskSpec, forecasts: pd.DataFrame) -> pd.DataFrame:
+def tests_of(spec: RiskSpec, design: Design, forecasts: pd.DataFrame) -> pd.DataFrame:
     pnl, (level, es_level) = -spec.sign * forecasts["realised"], spec.levels
     tail = {key: forecasts[key] for key in ("es", "es_var", "pit")}
-    return backtest_table(pnl, forecasts["var"], level, es_level=es_level, **tail)
+    return backtest_table(
+        pnl, forecasts["var"], level, es_level=es_level, period=design.period, **tail
+    )

@@ -67,6 +67,10 @@ class Evidence:
         return self.headline
 
     @property
+    def span(self) -> str:
+        return (self.design or Design()).span
+
+    @property
     def method(self) -> tuple[str, ...]:
         """How the evidence was made, in plain paragraphs."""
         var, es = (as_percent(level) for level in (self.level, self.es_level))
@@ -75,7 +79,7 @@ class Evidence:
         return (
             f"{self.design} No forecast uses its own day or a later one. A window that cannot be "
             "fitted takes the last good parameters, and is marked.",
-            f"One-day {var} VaR and {es} ES are made {_HOW[self.risk_method]}.",
+            f"{self.span} {var} VaR and {es} ES are made {_HOW[self.risk_method]}.",
             _VERDICTS,
             "Models are compared with one another and with EWMA, whose VaR is made in the same "
             "way, by QLIKE (volatility) and quantile loss (VaR). Lower is better, and a "

@@ -129,7 +129,7 @@ def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpe
             spec, labels[start - 1], totals, pnl, status
         )
     table = period_table(rows).rename_axis(legs[0].returns.index.name)
-    return Backtest.of(NAME, label, spec, design, table, tests_of(spec, table))
+    return Backtest.of(NAME, label, spec, design, table, tests_of(spec, design, table))
 
 
 def _days(legs: Sequence[Leg], calendars: Sequence[Array], design: Design) -> tuple[Array, int]:

@@ -387,9 +387,8 @@ class Fit(Shown):
 
     def _by_day(self, values: Array) -> pd.Series:
         index = self._observations.sample.index
-        return pd.Series(
-            values, index[-values.size :] if values.size < len(index) else index, name=self.name
-        )
+        days = index[-values.size :] if values.size < len(index) else index
+        return pd.Series(values.copy(), days, name=self.name, copy=False)
 
     def update(
         self,

@@ -31,6 +31,10 @@ class Design(Options):
         return "One-day" if self.horizon == 1 else f"{self.horizon:,}-day"
 
     @property
+    def period(self) -> str:
+        return "day" if self.horizon == 1 else f"{self.span} period"
+
+    @property
     def shortest(self) -> int:
         return self.min_window or self.window
 

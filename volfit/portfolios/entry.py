@@ -41,8 +41,8 @@ class ReturnsTable:
     def series(self, name: Any) -> pd.Series:
         series = as_series(self._frame[name])
         series = series.dropna() if np.isnan(series.values).any() else series
-        recent = np.abs(series.values[-250:])
-        if name not in self._levels and recent.size and np.median(recent) > LARGEST_DECIMAL:
+        is_large = np.abs(series.values[-250:]) > LARGEST_DECIMAL
+        if name not in self._levels and 2 * np.count_nonzero(is_large) > is_large.size:
             raise InputError(
                 f"{name!r} is too large to be decimal log returns, which amounts of money need. If "
                 "it is in percent, divide it by 100; if it is a yield, list it in `levels`."

@@ -35,7 +35,7 @@ class Factor:
 def day_numbers(index: pd.Index) -> Array:
     if isinstance(index, pd.DatetimeIndex):
         local = index if index.tz is None else index.tz_localize(None)
-        return local.to_numpy().astype("M8[D]").view(np.int64)
+        return local.asi8 // (np.timedelta64(1, "D") // np.timedelta64(1, local.unit))
     if index.dtype.kind not in "iu":
         raise InputError("A portfolio's returns must be indexed by date or by day number.")
     return index.to_numpy(np.int64)

@@ -31,15 +31,12 @@ def fill(residuals: Array, known: Array, days: Array) -> None:
 
 @compiled
 def _fill(residuals: Array, known: Array, days: Array, rows: Array, evidence: Array) -> None:
-    size = days.size
     for row in rows:
-        for t in range(size):
-            if not known[row, t]:
-                residuals[short, t] = residuals[short, _donor(known[short], days[t])]
-    peers = np.empty((_CLOSEST + 1, size))
+        for t in np.flatnonzero(~known[row]):
+            residuals[row, t] = residuals[row, _donor(known[row], days[t])]
+    peers = np.empty((_CLOSEST + 1, days.size))
     for place, row in enumerate(rows):
-        short = int(rows[place])
-        own, gaps = residuals[short], np.flatnonzero(~known[short])
+        own, gaps = residuals[row], np.flatnonzero(~known[row])
         _peers(residuals, known, gaps, evidence[place], peers)
         slopes = _slopes(peers, own, known[row])
         for t in gaps:

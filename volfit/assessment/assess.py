@@ -19,8 +19,10 @@ from volfit.calendars import next_dates
 from volfit.errors import InputError, VolfitError
 from volfit.fitting import Fit, Selection, fit, fit_many, select
 from volfit.fitting.specification.model import EWMA
+from volfit.flags import ACTION_STATUSES
 from volfit.forecasting.sources import Source, Trouble, fall_back
-from volfit.ingest import Checked, Finding
+from volfit.ingest import Checked, Finding, Rules
+from volfit.ingest.quality import remedies
 from volfit.risk import Risk
 
 FIT_FAILED = "fit_failed"  # the finding of a series that earlier parameters could serve
@@ -77,6 +79,7 @@ def explained(error: Exception, job: Job) -> str:
 
 def failed(job: Job, reason: str) -> SeriesResult:
     name, kind = job.quotes.name, job.quotes.kind
+    reason = f"{reason} {remedies.leaving_out(name)}".strip()
     return SeriesResult(name, "failed", reason, kind, job.recipe, position=job.position)
 
 
@@ -96,7 +99,8 @@ def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
         try:
             yield _forecast(plan, job, checked, next(attempts), regressors)
         except VolfitError as error:
-            no_forecast = Finding("no_forecast", None, "failed", str(error))
+            message = f"{error} {remedies.leaving_out(job.quotes.name)}".strip()
+            no_forecast = Finding("no_forecast", None, "failed", message)
             yield Assessment(_result(job, checked, [no_forecast]), checked)
 
 
@@ -130,7 +134,8 @@ def _forecast(
         notes.append(_note("no_loss", "The VaR is not above zero: the tail is empty."))
     crosscheck = figures.crosscheck_of(own) if own and job.crosscheck else None
     if crosscheck and crosscheck.verdict == "disagrees":
-        notes.append(_note("crosscheck", f"arch disagrees. {crosscheck.reason}"))
+        remedy = "To go without this check: `crosscheck: none`."
+        notes.append(_note("crosscheck", f"arch disagrees. {crosscheck.reason} {remedy}"))
 
     # A doubtful move may be why the fit is unsound, so trials use the model that was asked for.
     is_carried = fallback is not None and fallback.source == Source.LAST_GOOD
@@ -140,7 +145,7 @@ def _forecast(
     result = _result(
         job,
         judged(job, checked, forecaster, refit, plan.risk),
-        notes,
+        [_with_remedy(job, note) for note in notes],
         estimate=figures.estimate_of(own, plan.fitting.std_errors, skip) if own else None,
         fallback=fallback,
         ranking=figures.ranking_of(selection) if selection else (),
@@ -197,6 +202,18 @@ def status_of(flag: str) -> str:
 
 def _note(code: str, message: str) -> Finding:
     return Finding(code, None, status_of(code), message)
+
+
+def _with_remedy(job: Job, note: Finding) -> Finding:
+    """A fit's call for action says how to settle it, or is a note once that has been done."""
+    if note.status not in ACTION_STATUSES:
+        return note
+    what = "fallback" if note.status == "fallback" else note.code
+    allowed = Rules(**job.recipe.rules).allow
+    if what in allowed:
+        return replace(note, status="ok")
+    line = remedies.line(job.quotes.name, "allow", f"[{', '.join((*allowed, what))}]")
+    return replace(note, message=f"{note.message} If that will do for this series: {line}.")
 
 
 def _result(job: Job, checked: Checked, notes: list[Finding], **fitted: Any) -> SeriesResult:

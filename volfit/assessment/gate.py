@@ -1,8 +1,15 @@
-"""Whether a doubtful move matters: the model is refitted without it, and the VaRs are compared."""
+"""Whether a doubt matters: the model is refitted without it, and every figure is compared.
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from math import isfinite, nan
+A status must not flicker. So a doubt that is grave in itself needs action for as long as it is in
+the window. A lesser one is judged by the most that it has done in recent months and not by today
+alone, and on random numbers that are the same for both fits, whatever the run's seed.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from math import inf, isfinite, log
 
 import numpy as np
 import pandas as pd
@@ -11,65 +18,157 @@ from volfit.assessment.figures import measure
 from volfit.assessment.jobs import Job
 from volfit.errors import VolfitError
 from volfit.fitting import Fit
-from volfit.ingest import Checked, Finding, Quotes
+from volfit.ingest import Checked, Finding, Rules
+from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Doubt
 from volfit.options.risk import RiskOptions
 
-SUSPECT_CHANGE = 0.10
-_SINGLE_TRIALS = 10  # of each: the latest moves, and the largest
+# Figures that need no action are to be within 10% of the right ones, which a trial only estimates.
+SUSPECT_CHANGE = 0.07
+_NEW_DAYS = 5
+_MEMORY = 60  # days
+_SINGLE_TRIALS = 8  # the latest
 
 Refit = Callable[[list[pd.Series]], Sequence[Fit | VolfitError]]
+Figures = dict[tuple[int, str, str], float]  # by horizon, side and measure
+Group = tuple[Doubt, ...]
+
+
+@dataclass(frozen=True)
+class _Effect:
+    size: float  # the largest change in any figure, as a difference of logarithms
+    words: str
+
+    @property
+    def matters(self) -> bool:
+        return self.size > log(1 + SUSPECT_CHANGE)
 
 
 def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: RiskOptions) -> Checked:
-    """The findings again, with `suspect` on the doubtful moves that matter."""
-    if not (groups := _trials(checked)):
+    """The findings again: `suspect` for the doubts that matter, and a note for each other."""
+    if not checked.doubts:
         return checked
-    every_day = np.arange(len(checked.values))
-    left_out = ([i for doubt in group for i in doubt.positions] for group in groups)
-    refits = refit([checked.returns.iloc[np.delete(every_day, places)] for places in left_out])
-    for side in job.sides(risk):
-        var, *trials = (_var(each, risk, side) for each in (forecaster, *refits))
-        if effects := _effects(job.quotes, var, dict(zip(groups, trials, strict=True))):
-            findings = (
-                replace(f, status="suspect", message=f.message + effects[f]) if f in effects else f
-                for f in checked.findings
-            )
-            return replace(checked, findings=tuple(findings))
-    return checked
+    trials = _Trials(job, checked, forecaster, refit, replace(risk, seed=0))
+    new = len(checked.values) - _NEW_DAYS
+    tried = tuple(d for d in checked.doubts if not d.is_faint or d.positions[0] >= new)
+    verdicts = {doubt.finding: _note(doubt, doubt in tried) for doubt in checked.doubts}
+    blamed: list[Doubt] = []
+    for group, effect in _to_blame(tried, trials):
+        blamed += group
+        verdicts |= {doubt.finding: _suspect(doubt) for doubt in group}
+        # Said once, with the latest that was mended, which leads the reason.
+        for doubt in [doubt for doubt in group if doubt.positions][-1:]:
+            verdicts[doubt.finding] = _suspect(doubt, effect.words)
+    if len(blamed) > 1:
+        last = verdicts[(latest := max(blamed, key=lambda doubt: doubt.day)).finding]
+        days = [doubt.day for doubt in blamed]
+        line = remedies.dates_line(job.quotes, Rules(**job.recipe.rules), "accept", days)
+        message = f"{last.message} To accept the {len(blamed)} dates at once: {line}."
+        verdicts[latest.finding] = replace(last, message=message)
+    return replace(checked, findings=tuple(verdicts.get(f, f) for f in checked.findings))
 
 
-def _trials(checked: Checked) -> list[tuple[Doubt, ...]]:
-    """What to leave out: each doubtful move in turn, and then all of them."""
-    doubts = checked.doubts
-    by_size = sorted(doubts, key=lambda doubt: abs(checked.values[doubt.positions[0]]))
-    singles = dict.fromkeys([*doubts[-_SINGLE_TRIALS:], *by_size[-_SINGLE_TRIALS:]])
-    return [*((doubt,) for doubt in singles), *([doubts] if len(doubts) > 1 else [])]
+def _note(doubt: Doubt, was_tried: bool) -> Finding:
+    if was_tried:
+        rest = "It has little effect on the figures."
+    else:
+        rest = f"Most moves of that size are real, and so it is kept. {doubt.remedy}"
+    return replace(doubt.finding, status="ok", message=f"{doubt.cause} {rest}")
 
 
-def _var(fit: Fit | VolfitError, risk: RiskOptions, side: str) -> float:
-    try:
-        return measure(fit, risk, side).var if isinstance(fit, Fit) else nan
-    except VolfitError:
-        return nan
+def _suspect(doubt: Doubt, effect: str = "") -> Finding:
+    message = " ".join(filter(None, (doubt.cause, effect, doubt.remedy)))
+    return replace(doubt.finding, status="suspect", message=message)
 
 
-def _effects(
-    quotes: Quotes, var: float, trials: dict[tuple[Doubt, ...], float]
-) -> dict[Finding, str]:
-    """For each move that matters, what to add to its message."""
-    effects: dict[Finding, str] = {}
-    for group, trial in trials.items():
-        # Against the smaller of the two, so that either reading of "10%" is caught.
-        is_harmless = abs(trial - var) <= SUSPECT_CHANGE * min(abs(var), abs(trial))
-        if is_harmless or (len(group) > 1 and effects):  # a single move is already to blame
-            continue
-        without = "it" if len(group) == 1 else f"all {len(group)} doubtful moves"
-        form = ".3g" if quotes.kind == "level" else ".2%"
-        effect = f"is {trial / quotes.unit:{form}}, not {var / quotes.unit:{form}}"
-        # Said once, with the latest of the moves, which leads the reason.
-        effects |= dict.fromkeys((doubt.finding for doubt in group), "")
-        effects[group[-1].finding] = (
-            f" Without {without}, VaR {effect if isfinite(trial) else 'cannot be had'}."
-        )
-    return effects
+def _to_blame(doubts: Group, trials: "_Trials") -> Iterator[tuple[Group, _Effect]]:
+    """Once these are accepted, what is left does not matter, alone or together."""
+    if grave := tuple(doubt for doubt in doubts if doubt.is_grave):
+        yield grave, trials.without(grave)
+    rest = tuple(doubt for doubt in doubts if doubt.positions and not doubt.is_grave)
+    if not rest or not (effect := trials.without(rest)).matters:
+        return
+    if len(rest) > 1:
+        singles = {doubt: trials.without((doubt,)) for doubt in rest[-_SINGLE_TRIALS:]}
+        if guilty := {doubt: own for doubt, own in singles.items() if own.matters}:
+            yield from (((doubt,), own) for doubt, own in guilty.items())
+            rest = tuple(doubt for doubt in rest if doubt not in guilty)
+            if not rest or not (effect := trials.without(rest)).matters:
+                return
+    yield rest, effect
+
+
+@dataclass(frozen=True)
+class _Trials:
+    job: Job
+    checked: Checked
+    forecaster: Fit
+    refit: Refit
+    risk: RiskOptions
+
+    def without(self, group: Group) -> _Effect:
+        if not (group := tuple(doubt for doubt in group if doubt.positions)):
+            return _Effect(0.0, "")
+        (trial,) = self.refit([self._mended(group)])
+        without = "Without it" if len(group) == 1 else f"Without it and {len(group) - 1} before it"
+        if not isinstance(trial, Fit) or not (figures := self._figures(trial)):
+            return _Effect(inf, f"{without}, the model gives no figures.")
+        changes = {name: _change(own, figures[name]) for name, own in self._published.items()}
+        if not changes:
+            return _Effect(inf, "")
+        # The published figures are the scale times a shape, and only the scale moves by the day.
+        drift = self._drift(trial)
+        size = max(abs(change + shift) for change in changes.values() for shift in drift)
+        # The seed must not show in the words, so a simulated figure is given as a rough share.
+        worst = max(changes, key=lambda name: abs(changes[name]))
+        daily = max((name for name in changes if name[0] == 1), key=lambda n: abs(changes[n]))
+        form, unit = ".3g" if self.job.quotes.kind == "level" else ".2%", self.job.quotes.unit
+        after, before = figures[daily] / unit, self._published[daily] / unit
+        words = f"{without}, {self._name(daily)} is {after:{form}}, not {before:{form}}"
+        if worst != daily and isfinite(changes[worst]):
+            words += f", and {self._name(worst)} changes by about {np.expm1(-changes[worst]):+.0%}"
+        if abs(changes[worst]) < log(1 + SUSPECT_CHANGE):
+            words += "; on other days the gap is wider"
+        return _Effect(size, f"{words}.")
+
+    def _mended(self, group: Group) -> pd.Series:
+        """Returns keep their places where they can, so that both fits draw the same days."""
+        values = self.checked.values.copy()
+        for doubt in group:
+            values[list(doubt.positions)] = np.nan if doubt.mended is None else doubt.mended
+        returns = self.checked.returns
+        return pd.Series(values, returns.index, name=returns.name).dropna()
+
+    @cached_property
+    def _published(self) -> Figures:
+        return self._figures(self.forecaster)
+
+    def _figures(self, fit: Fit) -> Figures:
+        figures: Figures = {}
+        try:
+            for horizon, side in product(self.risk.horizons, self.job.sides(self.risk)):
+                found = measure(fit, self.risk, side, horizon)
+                figures |= {(horizon, side, "VaR"): found.var, (horizon, side, "ES"): found.es}
+        except VolfitError:
+            return {}
+        return figures
+
+    def _drift(self, trial: Fit) -> tuple[float, float]:
+        """How far the ratio of the two volatilities has lately been below and above today's."""
+        with_it, without = (fit.forecaster for fit in (self.forecaster, trial))
+        ratios = (with_it.volatility.iloc[-_MEMORY:] / without.volatility.iloc[-_MEMORY:]).dropna()
+        today = with_it.next_volatility / without.next_volatility
+        shifts = np.log(np.append(ratios.to_numpy(), today) / today)
+        return float(shifts.min()), float(shifts.max())
+
+    def _name(self, figure: tuple[int, str, str]) -> str:
+        horizon, side, measured = figure
+        sided = "" if side == "long" else f" ({side})"
+        return f"{'' if horizon == 1 else f'the {horizon}-day '}{measured}{sided}"
+
+
+def _change(published: float, trial: float) -> float:
+    """A figure that is withheld either way has not changed."""
+    if published > 0 and trial > 0:
+        return log(published / trial)
+    return inf if published > 0 or trial > 0 else 0.0

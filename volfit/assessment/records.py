@@ -129,6 +129,9 @@ class Recipe:
     rules: dict[str, Any] = field(default_factory=dict)  # of the data checks
     regressors: tuple[RegressorUse, ...] = ()
     last_day: int | None = None  # of a source without dates, for which it stands in for as_of
+    # What the checks know beyond the quotes, for a stored run to know it again:
+    source: int | None = None  # its place in `data`; series of one source bear each other out
+    adjusted_close: bool = False
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,7 @@ def read_returns(
                 inferred[finding.message] = None
             else:
                 warnings.append(f"{name}: {finding.message}")
+        warnings += [f"{name}: {hole.message}" for hole in history.holes if not hole.is_settled]
     if not panel.sizes:
         raise InputError(failures[0])
 

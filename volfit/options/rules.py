@@ -6,9 +6,10 @@ from datetime import date, datetime
 from numbers import Integral
 from typing import Any
 
-from volfit.options.declaring import Options, option, positive, shown, true_or_false, whole
+from volfit.options.declaring import Options, one_of, option, positive, shown, true_or_false, whole
 
-ONE_SERIES = ("accept", "exclude", "adjust")  # the other rules may cover a whole source
+ONE_SERIES = ("accept", "exclude", "adjust", "frozen")  # the others may cover a whole source
+ALLOWABLE = ("fallback", "noisy")
 
 
 def day(value: Any) -> date | int:
@@ -38,11 +39,15 @@ class Rules(Options):
     calendar : str, optional
         An exchange's code, such as "XNYS", for staleness, gaps and the dates of forecasts.
     adjusted : bool
-        The prices are adjusted, so no move is a split.
+        The prices are adjusted, so no move is a split. A vast one is still doubted.
     accept, exclude : sequence of dates
         Dates whose moves are real, and dates whose quotes are wrong.
     adjust : mapping of date to float
         The ratio that earlier quotes are divided by: 2 for a 2-for-1 split.
+    frozen : date, optional
+        The series has not moved since, and keeps that day's figures until it does.
+    allow : sequence of {"fallback", "noisy"}
+        What needs no action: figures from a fallback, and simulated ones that are withheld.
     stale_after : int, optional
         Trading days that may pass without a quote: 3, or 1 with a calendar.
     min_returns : int
@@ -64,6 +69,8 @@ class Rules(Options):
     adjust: Mapping[Any, float] = option(
         {}, "Divides earlier quotes: 2020-08-31=4 for a 4-for-1 split.", positive, key=day
     )
+    frozen: date | int | None = option(None, "The last move of a series that has stopped.", day)
+    allow: tuple[str, ...] = option((), "Needs no action: fallback or noisy.", one_of(ALLOWABLE))
     stale_after: int | None = option(None, "Trading days that may lack a quote.", whole(0))
     min_returns: int = option(100, "The fewest returns to fit.", whole(2))
     periods_per_year: float | None = option(None, "Confirms data that is not daily.", positive)

@@ -5,6 +5,7 @@ at all can be read is that an error.
 """
 
 import logging
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -13,10 +14,11 @@ import numpy as np
 
 from volfit.assessment.records import Inputs, Recipe, RegressorUse, SourceReading
 from volfit.config import Settings
-from volfit.config.sources import DataSource, SeriesSource
+from volfit.config.sources import SeriesSource
 from volfit.errors import InputError, SettingError, VolfitError, suggestion
 from volfit.flags import Flag
-from volfit.ingest import Dataset, limits, load
+from volfit.ingest import Dataset, Quotes, limits, load
+from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import last_of
 from volfit.pipeline.credit import read_records
 from volfit.store import Run, Store
@@ -66,14 +68,16 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
     """Read the sources, whose relative paths start from `folder`."""
     data = MarketData()
     uses = settings.model.regressor_uses()
-    for source in settings.data:
+    ignored = {name for name, own in settings.series.items() if own.ignore}
+    for number, source in enumerate(settings.data):
         try:
             dataset = _load(source, folder, data)
         except VolfitError as error:
             names = [source.name] if source.name else source.columns or [source.label]
-            data.unread.update({f"{source.prefix or ''}{name}": str(error) for name in names})
+            names = [f"{source.prefix or ''}{name}" for name in names]
+            data.unread.update({name: str(error) for name in names if name not in ignored})
         else:
-            _add_series(dataset, source, settings, uses, data)
+            _add_series(dataset, number, settings, uses, data)
     for job in settings.default_rates:
         try:
             data.inputs.files[job.name] = read_records(job, folder)
@@ -81,24 +85,39 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
             data.unread_jobs[job.name] = str(error)
     if not (data.inputs.series or data.inputs.files):
         reasons = [*data.unread.values(), *data.unread_jobs.values()]
-        raise InputError("\n".join(dict.fromkeys(reasons)))
+        raise InputError("\n".join(dict.fromkeys(reasons)) or "Every series is ignored.")
     limits.require_within(limits.SERIES, len(data.recipes), "series", "The config")
     for name in data.unread.keys() & data.recipes.keys():
         data.unread[f"{name} (unread)"] = data.unread.pop(name)
     _add_regressors(settings, folder, uses, data)
     _note_unknown_series(settings, data)
-    return data
+    for name in ignored & data.recipes.keys():  # only now, as it may still serve as a regressor
+        del data.inputs.series[name], data.recipes[name]
+    return _with_evidence(data)
 
 
 def stored_data(store: Store, run: Run) -> MarketData:
     """What a stored run saw."""
     inputs = store.inputs(run)
-    return MarketData(
+    data = MarketData(
         inputs,
         recipes={result.series: result.recipe for result in run.series if result.recipe},
         unread={result.series: result.reason for result in run.series if not result.recipe},
         unread_jobs={j.name: j.reason for j in run.default_rates if j.name not in inputs.files},
     )
+    return _with_evidence(data)
+
+
+def _with_evidence(data: MarketData) -> MarketData:
+    """Made from the recipes and the quotes alone, which are all that a stored run has."""
+    sources: dict[int, dict[str, Quotes]] = defaultdict(dict)
+    for name, recipe in data.recipes.items():
+        if recipe.source is not None:
+            quotes = data.inputs.series[name]
+            sources[recipe.source][name] = replace(quotes, adjusted=recipe.adjusted_close)
+    for series in sources.values():
+        data.inputs.series.update(together(series))
+    return data
 
 
 def _load(source: SeriesSource, folder: Path, data: MarketData) -> Dataset:
@@ -111,12 +130,13 @@ def _load(source: SeriesSource, folder: Path, data: MarketData) -> Dataset:
 
 def _add_series(
     dataset: Dataset,
-    source: DataSource,
+    number: int,
     settings: Settings,
     uses: tuple[RegressorUse, ...],
     data: MarketData,
 ) -> None:
-    shared = Recipe(settings.model.window, source.rules(), uses, dataset.last_day)
+    source = settings.data[number]
+    shared = Recipe(settings.model.window, source.rules(), uses, dataset.last_day, number)
     for quotes in dataset.series.values():
         name = f"{source.prefix or ''}{quotes.name}"
         if name in data.recipes:
@@ -126,7 +146,8 @@ def _add_series(
             )
         own = settings.series.get(name)
         data.inputs.series[name] = replace(quotes, name=name) if source.prefix else quotes
-        data.recipes[name] = replace(shared, rules=shared.rules | own.rules()) if own else shared
+        recipe = replace(shared, adjusted_close=True) if quotes.adjusted else shared
+        data.recipes[name] = replace(recipe, rules=shared.rules | own.rules()) if own else recipe
 
 
 def _add_regressors(
@@ -153,7 +174,9 @@ def _add_regressors(
 
 def _note_unknown_series(settings: Settings, data: MarketData) -> None:
     """Not an error, as a vendor may drop a series on any night."""
-    unknown = [name for name in settings.series if name not in data.recipes]
+    unknown = [
+        name for name, own in settings.series.items() if name not in data.recipes and not own.ignore
+    ]
     for i, name in enumerate(name for name in unknown if name not in data.unread):
         hint = suggestion(name, data.recipes) if i < _MOST_SUGGESTIONS else ""
         message = f"`series` has rules for {name!r}, which is not in the data.{hint}"

@@ -62,7 +62,7 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
     values, day = scaled(slice(row, None), 1 / ratio), str(DATES[row])
     result = checked(values)
     assert found(result) == [(code, day, "warning")]
-    assert f"by {ratio:g} " in result.reason
+    assert f"{{adjust: {{{day}: {ratio:.7g}}}}}" in result.reason
     assert result.returns[day] == pytest.approx(RETURNS[row] - np.log(ratio))
     assert doubtful_dates(result) == [DATES[row]]
 
@@ -71,7 +71,10 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
     np.testing.assert_allclose(checked(values, adjust={day: ratio}).values, RETURNS[1:], atol=1e-12)
     excluded = checked(values, exclude=[day])
     np.testing.assert_allclose(excluded.values, np.delete(RETURNS, [0, row]), atol=1e-12)
-    assert checked(values, adjusted=True).status == ("ok" if code == "split" else "warning")
+    is_vast = not 0.4 < ratio < 2.5
+    said_adjusted = [doubt.finding.code for doubt in checked(values, adjusted=True).doubts]
+    assert ({"break", "unit_change"} >= set(said_adjusted) > set()) == is_vast
+    assert "split" not in said_adjusted
 
 
 @pytest.mark.parametrize("factor", [1.15, 0.5, 100])
@@ -85,10 +88,11 @@ def test_a_bad_tick(factor, length):
     np.testing.assert_allclose(mended.values, without(rows).values, atol=1e-12)
 
 
-def test_an_extreme_last_move_is_a_warning_but_not_doubtful():
+def test_an_extreme_last_move_is_doubted_until_the_next_quote():
     result = checked(scaled(-1, 1.3))
     assert found(result) == [("jump", str(DATES[-1]), "warning")]
-    assert result.doubts == ()
+    assert doubtful_dates(result) == [DATES[-1]]
+    assert checked(scaled(slice(-2, None), 1.3)).doubts == ()
 
 
 def test_units_that_change_in_levels_and_in_returns():
@@ -239,4 +243,4 @@ def test_every_real_series_has_a_verdict(reference_data):
             result = check(quotes, last_date, 2500)
             assert (result.status == "ok") == (result.reason == "")
             if path.stem == "indices_prices" and name != "VIX":
-                assert result.doubts == ()
+                assert {doubt.finding.code for doubt in result.doubts} <= {"flat", "hole"}

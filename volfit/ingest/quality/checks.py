@@ -5,15 +5,17 @@ be repeated from the inputs that it stored.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from volfit import calendars
 from volfit.arrays import Array
 from volfit.errors import SettingError
+from volfit.ingest.quality import halts, remedies
 from volfit.ingest.quality.findings import Checked, Doubt, Finding
 from volfit.ingest.quality.moves import doubtful_moves, scale_change
-from volfit.ingest.quality.patterns import repeated_block, stillness
+from volfit.ingest.quality.patterns import repeated_block
 from volfit.ingest.quality.returns import Returns, returns_of
 from volfit.ingest.series.quotes import Day, Quotes, day_number, day_numbers
 from volfit.options.reading import RETURN_KINDS
@@ -56,9 +58,13 @@ def check(
     if as_of is not None and quotes.dated != isinstance(as_of, int | np.integer):
         until = day_number(as_of, "as_of")
     history = returns_of(quotes, until, rules)
+    history, frozen = halts.without_frozen_end(quotes, history, until, rules)
     start = max(len(history.days) - window, 0) if window else 0
-    days, returns = history.days[start:], history.returns[start:]
     findings = [f for day, f in history.events if not start or day > history.starts[start]]
+    filled, notes = halts.filled_back(quotes, history.days[start:], history.returns[start:])
+    start += filled
+    findings += notes
+    days, returns = history.days[start:], history.returns[start:]
     doubts: list[Doubt] = []
     periods = 252.0
     if quotes.dated and len(days):
@@ -67,15 +73,28 @@ def check(
     fewest = min(rules.min_returns, window or rules.min_returns)
     if problem := _unfit(quotes, history, days, returns, fewest):
         if not any(finding.status == "failed" for finding in findings):
-            findings.append(problem)
+            message = f"{problem.message} {remedies.leaving_out(quotes.name)}".strip()
+            findings.append(replace(problem, message=message))
     else:
         doubts, jumps = doubtful_moves(quotes, history, start, rules)
-        findings += [doubt.finding for doubt in doubts] + jumps
-        findings += stillness(quotes, days, returns)
+        flats, still = halts.stillness(quotes, days, returns, rules)
+        # A move across a hole is asked about once, and as a split if it looks like one.
+        asked = {doubt.day for doubt in doubts if doubt.finding.code != "jump"}
+        holes = [
+            hole for hole in halts.holes(quotes, history, start, rules) if hole.day not in asked
+        ]
+        asked = {hole.day for hole in holes}
+        doubts = [doubt for doubt in doubts if doubt.day not in asked] + holes + flats
+        doubts.sort(key=lambda doubt: doubt.day)
+        findings += [doubt.finding for doubt in doubts] + still
+        dates = {hole.finding.date for hole in holes}
+        findings += [jump for jump in jumps if jump.date not in dates]
         findings += repeated_block(quotes, days, returns)
         findings += _frequency(quotes, days, periods, rules)
         findings += _change_of_units(quotes, days, returns, rules)
-    if until is not None and len(history.quoted_days):
+    if frozen:
+        findings.append(frozen)
+    elif until is not None and len(history.quoted_days):
         findings += _lateness(quotes, history, until, rules)
     findings.sort(key=lambda finding: (len(finding.date or ""), finding.date or ""))
     unit = "M8[D]" if quotes.dated else np.int64
@@ -104,19 +123,18 @@ def _unfit(
 ) -> Finding | None:
     """Why no model can be fitted to these returns, if so."""
     if not len(history.quoted):
-        message = quotes.remark or "There are no quotes. Check the feed, or leave this series out."
+        message = quotes.remark or "There are no quotes. Check the feed."
         return Finding("no_data", None, "failed", message)
     if len(returns) < fewest:
         message = (
-            f"Too few returns: {len(returns)}, and a fit needs {fewest}. "
-            "Give a longer history, or leave this series out."
+            f"Too few returns: {len(returns)}, and a fit needs {fewest}. Give a longer history."
         )
         return Finding("too_few", None, "failed", message)
     low, high = returns.min(), returns.max()
     if high - low <= 1e-9 * abs(high):
         message = (
             f"The series is constant from {quotes.label(days[0])} on, so it has no volatility to "
-            "fit. Check the feed, or leave this series out."
+            "fit. Check the feed."
         )
         return Finding.on(quotes, days[0], "constant", "failed", message)
     return misread_as_returns(quotes, days, returns)
@@ -144,8 +162,8 @@ def _change_of_units(
     if at is not None and days[at] not in day_numbers(rules.accept):
         message = (
             f"From about {quotes.label(days[at])} the returns are of another size altogether, as "
-            "if percent and decimal were mixed. Mend the source or, if it is real, `accept` that "
-            "date."
+            "if percent and decimal were mixed, which distorts every figure. Mend the source or, "
+            f"if it is real: {remedies.dates_line(quotes, rules, 'accept', [days[at]])}."
         )
         yield Finding.on(quotes, days[at], "unit_change", "suspect", message)
 
@@ -174,9 +192,9 @@ def _lateness(quotes: Quotes, history: Returns, until: int, rules: Rules) -> Ite
         closed = (
             "" if rules.calendar or missed > 15 else ", or set `calendar` if the market was shut"
         )
-        yield Finding.on(
-            quotes, days[-1], "no_quote", "stale", f"{message} Check the feed{closed}."
-        )
+        freezing = remedies.freezing(quotes, halts.last_move(quotes, history))
+        message += f" The figures are as old. Check the feed{closed}. {freezing}"
+        yield Finding.on(quotes, days[-1], "no_quote", "stale", message)
     else:
         status = "warning" if missed > 1 or rules.calendar else "ok"
         yield Finding.on(quotes, days[-1], "late", status, message)

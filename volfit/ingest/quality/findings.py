@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.flags import STATUSES, worst
+from volfit.flags import ACTION_STATUSES, STATUSES, worst
+from volfit.ingest.quality.remedies import line
 from volfit.ingest.series.quotes import Quotes, index_of
+
+_TOLD = 3  # findings in a reason
+RECENT_DAYS = 40  # for which a day still bears heavily on the volatility
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,36 @@ class Finding:
 
     @classmethod
     def on(cls, quotes: Quotes, day: int, code: str, status: str, message: str) -> "Finding":
-        return cls(code, quotes.label(day).removeprefix("day "), status, message)
+        return cls(code, quotes.written(day), status, message)
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A move that may be an error, and the places of its returns in the window."""
+    """Something that may be an error. Only a fit can tell whether a lesser one matters."""
 
     finding: Finding
-    positions: tuple[int, ...]
+    day: int
+    cause: str
+    remedy: str
+    positions: tuple[int, ...]  # of its returns in the window
+    mended: float | None  # what each would be if it is an error; None if they would be left out
+    is_grave: bool  # it needs a decision whatever it does to today's figures
+    is_faint: bool = False  # more likely real than not, so it is asked about only while it is new
+
+    @classmethod
+    def on(
+        cls,
+        quotes: Quotes,
+        day: int,
+        code: str,
+        cause: str,
+        remedy: str,
+        positions: tuple[int, ...],
+        mended: float | None,
+        is_grave: bool,
+    ) -> "Doubt":
+        finding = Finding.on(quotes, day, code, "warning", f"{cause} {remedy}")
+        return cls(finding, int(day), cause, remedy, positions, mended, is_grave)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +83,11 @@ class Checked:
         """The gravest findings, latest first."""
         grave = [finding for finding in reversed(self.findings) if finding.status != "ok"]
         grave.sort(key=lambda finding: -STATUSES.index(finding.status))
-        more = f" And {len(grave) - 3} more: see `volfit check`." if len(grave) > 3 else ""
-        if sum(finding.code == "split" for finding in grave) > 2:
-            more += " If this series has no splits, set `adjusted: true`."
-        return " ".join(finding.message for finding in grave[:3]) + more
+        # A remedy is never cut off, unless it only settles one more date.
+        kinds = {(f.code, f.status): f for f in reversed(grave) if f.status in ACTION_STATUSES}
+        told = [f for i, f in enumerate(grave) if i < _TOLD or f in kinds.values()]
+        untold = len(grave) - len(told)
+        more = f" And {untold} more: see `volfit check`." if untold else ""
+        if any(finding.code == "split" for finding in grave):
+            more += f" If the series has no splits: {line(self.name, 'adjusted', 'true')}."
+        return " ".join(finding.message for finding in told) + more

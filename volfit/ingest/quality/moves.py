@@ -1,16 +1,19 @@
 """Moves that look like errors: a split, a change of unit, a bad tick that reverses.
 
 Prices alone cannot tell these from a crash, so nothing is mended here. A cheap screen leaves a few
-candidates, and only those are compared with the volatility around them.
+candidates, and only those are compared with the volatility around them and with other evidence.
 """
 
 from collections.abc import Iterator
-from math import exp, log
+from dataclasses import replace
+from math import log
 
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.ingest.quality.findings import Doubt, Finding
+from volfit.ingest.quality import evidence, remedies
+from volfit.ingest.quality.evidence import HALVING
+from volfit.ingest.quality.findings import RECENT_DAYS, Doubt, Finding
 from volfit.ingest.quality.returns import Returns
 from volfit.ingest.series.quotes import Quotes, day_numbers
 from volfit.options.reading import RETURN_KINDS
@@ -18,9 +21,12 @@ from volfit.options.rules import Rules
 
 # Sizes are in standard deviations of the neighbouring days.
 _SPLIT_SIZE, _TICK_SIZE, _JUMP_SIZE = 5, 8, 10
+_RECENT_TICK_SIZE = 5  # of one that is undone the next day, while it still drives the volatility
 _NEIGHBOURS = 25  # on each side
 _REVERSAL_DAYS = 5
 _SMALLEST_SPLIT = 0.19
+_BREAK = log(2.7)  # beyond this, even a series that is said to be adjusted is doubted
+_GRAVE_SHARE = 0.1  # of the window's variance, with each day in units of its neighbours
 _SPLITS = (
     (5, 4),
     (4, 3),
@@ -31,8 +37,8 @@ _SPLITS = (
 
 
 class _Moves:
-    def __init__(self, quotes: Quotes, history: Returns, start: int) -> None:
-        self.quotes, self.history = quotes, history
+    def __init__(self, quotes: Quotes, history: Returns, start: int, rules: Rules) -> None:
+        self.quotes, self.history, self.rules = quotes, history, rules
         self.days, self.returns = history.days[start:], history.returns[start:] / quotes.unit
         self.sizes = np.abs(self.returns)
         moved = max(np.count_nonzero(self.sizes > 0), 1)
@@ -46,39 +52,69 @@ class _Moves:
         return 1.48 * float(near[len(near) // 2] if len(near) > 10 else self.usual)
 
     def told(self, i: int) -> str:
-        move = self.returns[i]
-        size = f"{move:+.4g}" if self.quotes.kind == "level" else f"{exp(min(move, 99)) - 1:+.1%}"
+        size = self.quotes.move_in_words(self.returns[i] * self.quotes.unit)
         return f"The move of {size} on {self.quotes.label(self.days[i])}"
 
-    def doubt(self, code: str, text: str, *positions: int) -> Doubt:
-        message = f"{self.told(positions[0])} {text}"
-        finding = Finding.on(self.quotes, self.days[positions[0]], code, "warning", message)
-        return Doubt(finding, positions)
+    def is_borne_out(self, i: int) -> bool:
+        move = self.quotes, self.days[i], self.returns[i]
+        return evidence.traded_through(*move) or evidence.moved_with_market(*move)
 
-    def ticks(self) -> Iterator[Doubt]:
-        places = (self.sizes > 4 * self.usual).nonzero()[0]
+    def line(self, key: str, *positions: int) -> str:
+        return remedies.dates_line(self.quotes, self.rules, key, self.days[list(positions)])
+
+    def doubt(self, code: str, text: str, cure: str, *positions: int, rest: float = 0.0) -> Doubt:
+        """`rest` is what each of the returns would be if the move were an error."""
+        first = positions[0]
+        weight = np.sum((self.sizes[list(positions)] / self.deviation(first)) ** 2)
+        return Doubt.on(
+            self.quotes,
+            self.days[first],
+            code,
+            f"{self.told(first)} {text}",
+            f"If it is real: {self.line('accept', first)}. If not: {cure}.",
+            positions,
+            mended=rest * self.quotes.unit,
+            is_grave=bool(weight > _GRAVE_SHARE * len(self.sizes)),
+        )
+
+    def ticks(self) -> Iterator[tuple[int, int]]:
+        """The days on which a move is made and undone."""
+        is_large = self.sizes > 4 * self.usual
+        is_large[-RECENT_DAYS:] = self.sizes[-RECENT_DAYS:] > 2.5 * self.usual
+        places = is_large.nonzero()[0]
         large = list(zip(places.tolist(), self.returns[places].tolist(), strict=True))
         close = (places[1:] - places[:-1] <= _REVERSAL_DAYS).nonzero()[0].tolist()
         pairs = [
             (large[k][0], j)
             for k in close
             for j, back in large[k + 1 : k + 4]
-            if j - large[k][0] <= _REVERSAL_DAYS and abs(1 + back / large[k][1]) < 0.3
+            if j - large[k][0] <= _REVERSAL_DAYS and abs(1 + back / large[k][1]) < 0.45
         ]
         used: set[int] = set()
         for i, j in pairs:
             deviation, size = self.deviation(i), min(self.sizes[i], self.sizes[j])
+            is_recent = j == i + 1 and j >= len(self.sizes) - RECENT_DAYS
+            least = (_RECENT_TICK_SIZE if is_recent else _TICK_SIZE) * deviation
             left = abs(self.returns[i] + self.returns[j])
-            if used & {i, j} or size < _TICK_SIZE * deviation or left > 0.1 * size + 3 * deviation:
-                continue
-            used |= {i, j}
-            wrong = (i, j) if self.quotes.kind in RETURN_KINDS else range(i, j)
-            dates = ", ".join(self.quotes.label(self.days[k]) for k in wrong)
-            text = (
-                f"is undone on {self.quotes.label(self.days[j])}, like a bad tick. "
-                f"If it is real, `accept` that date; if not, `exclude` {dates}."
-            )
-            yield self.doubt("bad_tick", text, i, j)
+            # Wrong quotes move like the right ones, whereas a real crash stays wild.
+            is_calm = self.sizes[i + 1 : j].max(initial=0) < 3.5 * deviation
+            is_undone = left <= 0.1 * size + 3 * deviation
+            if size >= least and is_undone and is_calm and not used & {i, j}:
+                used |= {i, j}
+                yield i, j
+
+    def tick(self, i: int, j: int) -> Doubt | None:
+        there, back = (
+            evidence.market_move(self.quotes, self.days[k], self.returns[k]) for k in (i, j)
+        )
+        # Where every series makes the same round trip, the whole row is wrong.
+        is_bad_row = min(there, back) > max(0.7 * self.sizes[i], _TICK_SIZE * self.deviation(i))
+        if self.is_borne_out(i) and self.is_borne_out(j) and not is_bad_row:
+            return None
+        wrong = (i, j) if self.quotes.kind in RETURN_KINDS else range(i, j)
+        text = f"is undone on {self.quotes.label(self.days[j])}, like a bad tick."
+        rest = (self.returns[i] + self.returns[j]) / 2
+        return self.doubt("bad_tick", text, self.line("exclude", *wrong), i, j, rest=rest)
 
     def shift(self, i: int) -> Doubt | None:
         """A lasting move by a ratio that splits or units have."""
@@ -92,61 +128,101 @@ class _Moves:
             if not before or not after:
                 return None
             size, fall, deviation = abs(log(after / before)), after < before, 0.05
-        cure = "If it is real, `accept` that date; if not, `adjust` it by {:g} or `exclude` it."
         power = min(round(size / log(10)), 99)
         if power >= 2 and abs(size - power * log(10)) < 0.1 + 3 * deviation:
             ratio = 10.0 ** (power if fall else -power)
-            return self.doubt(
-                "unit_change", f"looks like a change of unit. {cure.format(ratio)}", i
-            )
-        if self.quotes.kind == "level":
+            return self.by_ratio("unit_change", "looks like a change of unit.", i, ratio)
+        if self.quotes.kind == "level" or self.is_borne_out(i):
             return None
+        if self.rules.adjusted:
+            text = "is too large to trust, even in an adjusted series."
+            return self.doubt("break", text, self.line("exclude", i), i) if size > _BREAK else None
+        return self.split(i, deviation)
+
+    def split(self, i: int, deviation: float) -> Doubt | None:
+        size, fall = self.sizes[i], self.returns[i] < 0
+        # Returns and adjusted closes have nearly always had their splits taken out.
+        is_adjusted = self.quotes.adjusted or self.quotes.kind in RETURN_KINDS
         new, old = min(_SPLITS, key=lambda split: abs(log(split[0] / split[1]) - size))
         miss = abs(log(new / old) - size)
-        # Real moves of a fifth are common, and reverse splits nearly all come in whole numbers.
-        unlikely = new / old < 1.5 or not (fall or old == 1)
-        tolerance = min(2 * deviation, 0.025) if unlikely else 0.02 + 3 * deviation
-        if miss < tolerance and (fall or new / old >= 1.5):
-            new, old = (new, old) if fall else (old, new)
-            text = f"looks like an unadjusted {new}-for-{old} split. {cure.format(new / old)}"
-            return self.doubt("split", text, i)
-        if size > log(1.4 if fall else 1.8):
-            text = "is as large as an unadjusted split. If it is real, `accept` that date; if not, "
-            return self.doubt("split", text + "`adjust` or `exclude` it.", i)
-        return None
+        if size > HALVING:
+            is_near = miss < 0.02 + 3 * deviation and (fall or old == 1)
+        elif is_adjusted or self.is_wild(size) or self.trades_every_day(i):
+            return None
+        else:
+            is_near = miss < min(2 * deviation, 0.025) and (fall or new / old >= 1.5)
+        if is_near:
+            ratio = (new, old) if fall else (old, new)
+            text = "looks like an unadjusted {}-for-{} split.".format(*ratio)
+            doubt = self.by_ratio("split", text, i, ratio[0] / ratio[1])
+        elif size > (log(1.4) if fall else HALVING):
+            text = "is as large as an unadjusted split."
+            doubt = self.doubt("split", text, self.line("exclude", i), i)
+        else:
+            return None
+        # Real falls of a fifth or a third far outnumber such splits.
+        is_likely = size > HALVING or (is_near and fall and new / old >= 1.5)
+        return doubt if is_likely else replace(doubt, is_grave=False, is_faint=True)
+
+    def is_wild(self, size: float) -> bool:
+        """Small splits lower a price, so rises nearly as large show that such days are real."""
+        return np.count_nonzero((self.returns > 0.7 * size) & (self.returns < HALVING)) >= 2
+
+    def trades_every_day(self, i: int) -> bool:
+        """As coins do, which have no small splits."""
+        near = self.days[max(i - _NEIGHBOURS, 0) : i + _NEIGHBOURS]
+        return self.quotes.dated and bool(np.mean(np.diff(near) == 1) > 0.9)
+
+    def by_ratio(self, code: str, text: str, i: int, ratio: float) -> Doubt:
+        cure = remedies.adjust_line(self.quotes, self.rules, self.days[i], ratio)
+        rest = 0.0 if self.quotes.kind == "level" else self.returns[i] + log(ratio)
+        return self.doubt(code, text, cure, i, rest=rest)
+
+    def last_move(self) -> Doubt | None:
+        """A bad tick on the last day has had no time to be undone."""
+        i = len(self.sizes) - 1
+        if self.sizes[i] < 4 * self.usual or self.is_borne_out(i):
+            return None
+        if (times := self.sizes[i] / self.deviation(i)) < _TICK_SIZE:
+            return None
+        text = f"is {times:.0f} times the usual size, and no later quote confirms it yet."
+        return self.doubt("jump", text, self.line("exclude", i), i)
 
     def jumps(self, explained: set[int]) -> Iterator[Finding]:
-        """The last days' extreme moves, which have had no time to reverse."""
-        count = len(self.sizes)
-        first = max(count - _REVERSAL_DAYS, 0)
+        """The last days' other extreme moves, which may yet be undone."""
+        first = max(len(self.sizes) - _REVERSAL_DAYS, 0)
         for i, size in enumerate(self.sizes[first:].tolist(), first):
             extreme = size > 6 * self.usual and size > _JUMP_SIZE * self.deviation(i)
             if extreme and i not in explained:
-                message = (
-                    f"{self.told(i)} is {size / self.deviation(i):.0f} times the usual size. "
-                    "If it is real, `accept` that date; if not, `exclude` it."
-                )
-                yield Finding.on(self.quotes, self.days[i], "jump", "warning", message)
+                told = f"{self.told(i)} is {size / self.deviation(i):.0f} times the usual size"
+                if self.is_borne_out(i):
+                    status, rest = "ok", ", and the day's other quotes bear it out."
+                else:
+                    accept, exclude = self.line("accept", i), self.line("exclude", i)
+                    status, rest = "warning", f". If it is real: {accept}. If not: {exclude}."
+                yield Finding.on(self.quotes, self.days[i], "jump", status, told + rest)
 
 
 def doubtful_moves(
     quotes: Quotes, history: Returns, start: int, rules: Rules
 ) -> tuple[list[Doubt], list[Finding]]:
-    """The doubtful moves from return `start` on, and warnings of extreme recent ones."""
-    moves = _Moves(quotes, history, start)
-    doubts = list(moves.ticks())
+    """The doubtful moves from return `start` on, and word of other extreme recent ones."""
+    moves = _Moves(quotes, history, start, rules)
+    doubts = [doubt for pair in moves.ticks() if (doubt := moves.tick(*pair))]
     explained = {i for doubt in doubts for i in doubt.positions}
     smallest = 10 * moves.usual if quotes.kind == "level" else max(_SMALLEST_SPLIT, 2 * moves.usual)
     for i in (moves.sizes > smallest).nonzero()[0].tolist():
         if i not in explained and (doubt := moves.shift(i)):
             explained.add(i)
-            if not (rules.adjusted and doubt.finding.code == "split"):
-                doubts.append(doubt)
+            doubts.append(doubt)
+    if (last := len(moves.sizes) - 1) not in explained and (doubt := moves.last_move()):
+        explained.add(last)
+        doubts.append(doubt)
     if rules.accept:
         accepted = set(np.flatnonzero(np.isin(moves.days, day_numbers(rules.accept))).tolist())
         doubts = [doubt for doubt in doubts if not accepted.intersection(doubt.positions)]
         explained |= accepted
-    return sorted(doubts, key=lambda doubt: doubt.positions), list(moves.jumps(explained))
+    return doubts, list(moves.jumps(explained))
 
 
 def scale_change(returns: Array) -> int | None:

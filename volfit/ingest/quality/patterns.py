@@ -1,4 +1,4 @@
-"""Patterns that real returns do not have: a feed that stops moving, or repeats itself."""
+"""A pattern that real returns do not have: a feed that repeats itself."""
 
 from collections.abc import Iterator
 from math import log
@@ -8,43 +8,6 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.ingest.quality.findings import Finding
 from volfit.ingest.series.quotes import Quotes
-from volfit.options.reading import RETURN_KINDS
-
-_MANY_ZEROS = 0.15
-_ALWAYS_STALE = 10  # unchanged days
-
-
-def stillness(quotes: Quotes, days: Array, returns: Array) -> Iterator[Finding]:
-    """Runs of unchanged quotes, judged by how often this series stands still anyway."""
-    still = returns == 0
-    share = np.count_nonzero(still) / len(returns)
-    if quotes.kind in RETURN_KINDS:
-        still[1:] |= returns[1:] == returns[:-1]
-    count = np.count_nonzero(still)
-    if count < 3:
-        return
-    last_run = int(still[::-1].argmin())
-    chance = (count - last_run + 1) / (len(returns) - last_run + 2)
-    if last_run >= _ALWAYS_STALE or (last_run >= 3 and chance**last_run < 1e-3):
-        day = days[-1 - last_run]
-        message = (
-            f"The quote has not moved in the {last_run} days since {quotes.label(day)}. "
-            "Check the feed."
-        )
-        yield Finding.on(quotes, day, "not_moving", "stale" if last_run > 3 else "warning", message)
-    if b"\1" * _ALWAYS_STALE in still.tobytes():
-        moved = np.flatnonzero(~still)
-        runs = np.diff(moved, prepend=-1) - 1
-        length, day = runs.max(), days[moved[runs.argmax()] - runs.max()]
-        if length >= _ALWAYS_STALE and len(returns) * chance**length < 1e-3:
-            message = f"The quote did not move for {length} days from {quotes.label(day)}."
-            yield Finding.on(quotes, day, "flat", "warning", message)
-    if share > _MANY_ZEROS:
-        message = (
-            f"{share:.0%} of the returns since {quotes.label(days[0])} are zero, as with a peg, "
-            "thin trading or coarse rounding, so the model fits poorly."
-        )
-        yield Finding.on(quotes, days[0], "zeros", "warning", message)
 
 
 def repeated_block(quotes: Quotes, days: Array, returns: Array) -> Iterator[Finding]:

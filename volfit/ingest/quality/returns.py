@@ -1,7 +1,8 @@
 """From quotes to returns, on the series' own calendar.
 
-A short gap is bridged and the return across a long hole is dropped. The only quotes removed are
-those that cannot be used, those that the user excludes, and copies on days without trading.
+A short gap is bridged. The return across a longer hole is dropped, unless it is news. The only
+quotes removed are those that cannot be used, those that the user excludes, and copies on days
+without trading.
 """
 
 from dataclasses import dataclass
@@ -10,16 +11,28 @@ import numpy as np
 
 from volfit import calendars
 from volfit.arrays import Array
+from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Finding
 from volfit.ingest.series.quotes import Quotes, day_numbers
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import Rules
 
 LONGEST_BRIDGE = 6  # trading days: a week's holiday, and the day that is often joined to it
+_LONGEST_HALT = 130  # trading days; across more, a move says nothing of one day's risk
+_NEWS = 1.5  # standard deviations of the days that a hole spans
+_MOST_LISTED = 30  # dates in a remedy
 _FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 _DAY_NAMES = {_FRIDAY: "Fridays", _SATURDAY: "Saturdays", _SUNDAY: "Sundays"}
 
 Event = tuple[int, Finding]  # with its day, to tell whether it lies inside a window
+
+
+@dataclass(frozen=True)
+class Hole:
+    day: int  # of the quote that ends it
+    message: str
+    is_kept: bool  # the move across it, as one day's return
+    is_settled: bool  # by a rule
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Returns:
     quoted: Array  # the usable quotes, adjusted
     spacing: int
     events: list[Event]
+    holes: list[Hole]
 
 
 def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
@@ -40,7 +54,7 @@ def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
         days, values = days[:end], values[:end]
     events: list[Event] = []
     excluded = day_numbers(rules.exclude)
-    days, values = _usable(quotes, days, values, excluded, events)
+    days, values = _usable(quotes, days, values, rules, events)
     if quotes.dated and len(days) > 1:
         days, values = _without_fills(quotes, days, values, rules.calendar, events)
     if rules.adjust:
@@ -54,7 +68,7 @@ def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
         returns = np.log(values[1:] / values[:-1]) if quotes.kind == "price" else np.diff(values)
         starts, days = days[:-1], days[1:]
 
-    dropped = _holes(quotes, starts, days, spacing, rules, events)
+    holes, dropped = _holes(quotes, starts, days, returns, spacing, rules)
     if excluded:
         returns, wrong = _excluding(days, returns, excluded, quotes.kind)
         dropped = np.union1d(dropped, wrong)
@@ -62,11 +76,11 @@ def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
             dropped = np.union1d(dropped, [0])
     if len(dropped):
         days, returns, starts = (np.delete(array, dropped) for array in (days, returns, starts))
-    return Returns(days, returns, starts, quoted_days, quoted, spacing, events)
+    return Returns(days, returns, starts, quoted_days, quoted, spacing, events, holes)
 
 
 def _usable(
-    quotes: Quotes, days: Array, values: Array, excluded: list[int], events: list[Event]
+    quotes: Quotes, days: Array, values: Array, rules: Rules, events: list[Event]
 ) -> tuple[Array, Array]:
     floor = {"price": 0.0, "simple_return": -1.0}.get(quotes.kind, -1e150)
     conflicts = days[1:] == days[:-1]
@@ -80,32 +94,38 @@ def _usable(
         "conflict": np.append(conflicts, False) | np.append(False, conflicts),
         "non_positive": (values <= floor) & ~unreadable,
     }
+    keep = ~np.any(list(faults.values()), axis=0)
+    is_open = ~np.isin(days, day_numbers(rules.exclude))
     for code, faulty in faults.items():
-        rows = np.flatnonzero(faulty & ~np.isin(days, excluded))
+        rows = np.flatnonzero(faulty & is_open)
         # Later ones matter first; a file of returns read as prices has thousands.
         for day in np.unique(days[rows])[-10:]:
-            message = _fault(quotes, code, day, values[days == day], len(rows) > 3 + len(days) / 50)
+            often = len(rows) > 3 + len(days) / 50
+            wrong = np.unique(days[~keep & is_open])
+            if len(wrong) > _MOST_LISTED:
+                cure = remedies.leaving_out(quotes.name)
+            else:
+                which = "that date" if len(wrong) == 1 else f"all {len(wrong)} faulty dates"
+                rule = remedies.dates_line(quotes, rules, "exclude", wrong)
+                cure = f"To go without {which}: {rule}."
+            message = f"{_fault(quotes, code, day, values[days == day], often)} {cure}"
             events.append((day, Finding.on(quotes, day, code, "failed", message)))
-    keep = ~np.any(list(faults.values()), axis=0)
     return days[keep], values[keep]
 
 
 def _fault(quotes: Quotes, code: str, day: int, values: Array, often: bool) -> str:
     when = quotes.label(day)
     if code == "unreadable":
-        return f"The value on {when} cannot be read. {quotes.remark or 'Mend or `exclude` it.'}"
+        return f"The value on {when} cannot be read. {quotes.remark or 'Mend the source.'}"
     if code == "conflict":
         listed = " and ".join(f"{value:.12g}" for value in values[:3])
-        return f"{when} has conflicting values, {listed}. Mend the source, or `exclude` that date."
+        return f"{when} has conflicting values, {listed}. Mend the source."
     if quotes.kind == "simple_return":
-        return (
-            f"The return on {when} is {values[0]:.0%}, which has no logarithm. "
-            "Check `units`, or `exclude` that date."
-        )
+        return f"The return on {when} is {values[0]:.0%}, which has no logarithm. Check `units`."
     if often:
         cure = "If these are returns or yields, set `kind`; if 0 means no quote, set `missing`."
     else:
-        cure = "If it is real, set `kind` to level; if not, `exclude` that date."
+        cure = "If it is real, set `kind` to level."
     return f"The price on {when} is {values[0]:g}: not positive, so it has no log return. {cure}"
 
 
@@ -149,26 +169,43 @@ def _adjusted(kind: str, days: Array, values: Array, rules: Rules) -> Array:
 
 
 def _holes(
-    quotes: Quotes, starts: Array, days: Array, spacing: int, rules: Rules, events: list[Event]
-) -> Array:
-    """Report the holes, and give the places of the returns that span them."""
+    quotes: Quotes, starts: Array, days: Array, returns: Array, spacing: int, rules: Rules
+) -> tuple[list[Hole], Array]:
+    """The holes, and the places of the returns across them that are dropped."""
     longest = LONGEST_BRIDGE + 1 if spacing < 5 else 2.5 * spacing
-    holes = (days - starts > longest).nonzero()[0]
-    if not len(holes):
-        return holes
+    places = (days - starts > longest).nonzero()[0]
+    if not len(places):
+        return [], places
+    missed = (days[places] - starts[places]) // max(spacing, 1) - 1
     if quotes.dated and spacing < 5:
-        missed = calendars.trading_days_between(starts[holes], days[holes], days, rules.calendar)
-        holes = holes[missed > LONGEST_BRIDGE]
+        missed = calendars.trading_days_between(starts[places], days[places], days, rules.calendar)
+        places, missed = places[missed > LONGEST_BRIDGE], missed[missed > LONGEST_BRIDGE]
     # A return that the source gives is its own day's, whatever came before it.
     given = quotes.kind in RETURN_KINDS
-    accepted = day_numbers(rules.accept)
-    for start, day in zip(starts[holes].tolist(), days[holes].tolist(), strict=True):
-        message = f"There is no quote between {quotes.label(start)} and {quotes.label(day)}" + (
-            "." if given else ", so the return across that hole is dropped."
-        )
-        status = "ok" if day in accepted else "warning"
-        events.append((day, Finding.on(quotes, day, "hole", status, message)))
-    return holes[:0] if given else holes
+    settled = day_numbers((*rules.accept, *rules.exclude))
+    holes, dropped = [], []
+    for at, count in zip(places.tolist(), missed.tolist(), strict=True):
+        day, move = int(days[at]), quotes.move_in_words(returns[at])
+        is_kept = not given and count <= _LONGEST_HALT and _is_news(returns, at, count)
+        message = f"There is no quote between {quotes.label(starts[at])} and {quotes.label(day)}"
+        if is_kept:
+            message += f", and the move of {move} across that hole counts as one day's."
+        elif given:
+            message += "."
+        else:
+            message += f", so the return across that hole is dropped ({move})."
+            dropped.append(at)
+        is_settled = day in settled or count <= (rules.stale_after or 0)
+        holes.append(Hole(day, message, is_kept, is_settled))
+    return holes, np.array(dropped, int)
+
+
+def _is_news(returns: Array, at: int, missed: int) -> bool:
+    """Whether a move is more than the missed days would have added up to, going by earlier ones."""
+    before = np.abs(returns[max(at - 250, 0) : at])
+    if len(before) < 20:
+        return False
+    return bool(abs(returns[at]) > _NEWS * 1.25 * before.mean() * np.sqrt(missed + 1))
 
 
 def _excluding(days: Array, returns: Array, excluded: list[int], kind: str) -> tuple[Array, Array]:

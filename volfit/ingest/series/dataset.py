@@ -17,6 +17,7 @@ from volfit.ingest.reading.dates import DAY
 from volfit.ingest.reading.sources import Source, read_tables
 from volfit.ingest.reading.table import lookup_key
 from volfit.ingest.series.extraction import Piece, extract
+from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import Quotes, last_of
 from volfit.ingest.series.units import divisors, kind_of
 from volfit.options.reading import RETURN_KINDS, ReadOptions
@@ -96,7 +97,7 @@ def load(source: Source, options: ReadOptions | None = None) -> Dataset:
     series = {name: _quotes(name, kind, part, shared, note) for name, part in parts.items()}
     nothing = next(iter(series.values())).dates[:0]
     series |= {name: Quotes(name, kind, nothing, np.empty(0), remarks[name]) for name in absent}
-    return Dataset(series, tuple(inferred))
+    return Dataset(together(series), tuple(inferred))
 
 
 def _stem(file: str) -> str:
@@ -162,49 +163,72 @@ def _quotes(
         values = np.concatenate([piece.values / divisor for piece, divisor in parts])
     if len(parts) > 1:
         times = np.concatenate([piece.times for piece, _ in parts])
+    bar = _bar([piece for piece, _ in parts]) if kind == "price" else {}
     if (days := shared.get(id(times))) is None:
         seconds, unsorted = times.view(np.int64), values
         days = seconds // DAY
         if not (days[1:] > days[:-1]).all():
-            days, values = _in_order(seconds, values, kind, f"{first.file}: {name!r}", note)
+            rows = _in_order(seconds, values, kind, f"{first.file}: {name!r}", note)
+            bar = _daily_bar(bar, seconds, rows)
+            days, values = days[rows], values[rows]
         days = days.view("M8[D]") if first.dated else days
         if len(parts) == 1 and values is unsorted:
             days.flags.writeable = False
             shared[id(times)] = days
     remark = next((piece.remark for piece, _ in reversed(parts) if piece.remark), "")
-    return Quotes(name, kind, days, values, remark)
+    adjusted = all(piece.choice.adjusted for piece, _ in parts)
+    return Quotes(name, kind, days, values, remark, bar, adjusted=adjusted)
+
+
+def _bar(pieces: list[Piece]) -> dict[str, Array]:
+    keys = dict.fromkeys(key for piece in pieces for key in piece.bar)
+    return {
+        key: np.concatenate([p.bar.get(key, np.full(len(p.values), np.nan)) for p in pieces])
+        for key in keys
+    }
+
+
+def _daily_bar(bar: dict[str, Array], seconds: Array, rows: Array) -> dict[str, Array]:
+    """For the rows that are kept. Several bars in a day make one: its first open and extremes."""
+    if not bar:
+        return bar
+    order = np.argsort(seconds, kind="stable")
+    days, firsts = np.unique(seconds[order] // DAY, return_index=True)
+    kept = days.searchsorted(seconds[rows] // DAY)
+    extremes = {"high": np.fmax.reduceat, "low": np.fmin.reduceat}
+    return {key: extremes.get(key, np.take)(v[order], firsts)[kept] for key, v in bar.items()}
 
 
 def _in_order(
     seconds: Array, values: Array, kind: str, subject: str, note: Callable[[str], object]
-) -> tuple[Array, Array]:
-    """Oldest first, a repeated row once, and of a day's several times the last."""
+) -> Array:
+    """The rows to keep: oldest first, a repeated one once, and the last of a day's several."""
     steps = np.diff(seconds)
     if (steps < 0).any():
         newest_first = (steps <= 0).all()
         note("Rows are newest first." if newest_first else "Rows are out of order, and are sorted.")
-    order = np.argsort(seconds, kind="stable") if steps.all() else np.lexsort((values, seconds))
-    seconds, values = seconds[order], values[order]
+    rows = np.argsort(seconds, kind="stable") if steps.all() else np.lexsort((values, seconds))
+    seconds, values = seconds[rows], values[rows]
     days = seconds // DAY
     same_day = days[1:] == days[:-1]
     if not same_day.any():
-        return days, values
+        return rows
     if np.mean(same_day & (seconds[1:] > seconds[:-1])) > 0.4:
         if kind in RETURN_KINDS:
             raise InputError(f"{subject} has several returns a day. Give prices, or daily returns.")
         note("There are several quotes a day, and each day's last is taken.")
         last_times = seconds[np.searchsorted(days, days, "right") - 1]
-        days, values = days[seconds == last_times], values[seconds == last_times]
+        rows, days, values = (each[seconds == last_times] for each in (rows, days, values))
     order = np.lexsort((values, days))
-    days, values = days[order], values[order]
+    rows, days, values = rows[order], days[order], values[order]
     repeated = (days[1:] == days[:-1]) & np.isclose(values[1:], values[:-1], rtol=1e-12, atol=0)
     if repeated.any():
         note("Rows that repeat a date and its value count once.")
     keep = np.append(True, ~repeated)
-    days, values = days[keep], values[keep]
+    rows, days = rows[keep], days[keep]
     if len(days) > 20 and np.mean(days[1:] == days[:-1]) > 0.4:
         raise InputError(
             f"{subject} has several values for most dates. If the table is long, with a row for "
             "each series and date, say which column names the series with `series_column`."
         )
-    return days, values
+    return rows

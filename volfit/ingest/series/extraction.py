@@ -12,7 +12,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading import dates
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
-from volfit.ingest.series.selection import Choice, choose_columns
+from volfit.ingest.series.selection import Choice, Fields, bar_columns, choose_columns, fields_of
 from volfit.ingest.series.timeline import find_timeline
 from volfit.options.reading import ReadOptions
 
@@ -33,6 +33,7 @@ class Piece:
     percent_signs: bool
     percent_label: bool  # the header or the title speaks of percent
     remark: str  # why a value is infinite
+    bar: dict[str, Array]  # the open, high and low of each value, where the table has them
 
 
 def extract(table: Table, options: ReadOptions) -> list[Piece]:
@@ -51,7 +52,11 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
     has_undated_rows = any(np.isnat(times).any() for times in distinct_times.values())
     titled_percent = bool(_PERCENT.search(table.title))
 
-    def piece(name: str, choice: Choice, values: Array, rows: Array) -> Piece:
+    fields = fields_of(list(timeline.times))
+
+    def piece(
+        name: str, choice: Choice, values: Array, bar: dict[str, Array], rows: Array
+    ) -> Piece:
         times, remark = timeline.times[choice.column], ""
         if len(rows) < len(table):
             times, values = times[rows], values[rows]
@@ -61,7 +66,10 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
             times, values, remark = _without_total(table, choice.column, rows, times, values)
         label = titled_percent or bool(_PERCENT.search(choice.column.replace("_", " ")))
         signs = table.is_percent(choice.column)
-        return Piece(name, table.name, choice, times, timeline.dated, values, signs, label, remark)
+        bar = {key: prices[rows[: len(values)]] for key, prices in bar.items()}
+        return Piece(
+            name, table.name, choice, times, timeline.dated, values, signs, label, remark, bar
+        )
 
     pieces = []
     if symbols:
@@ -74,16 +82,31 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
             )
     for choice in choices:
         values = table.numbers_or_infinity(choice.column)
+        bar = _bar(table, choice.column, values, fields)
         if not symbols:
             rows = every_row if np.isfinite(values).all() else np.flatnonzero(~np.isnan(values))
-            pieces.append(piece(choice.name, choice, values, rows))
+            pieces.append(piece(choice.name, choice, values, bar, rows))
             continue
         present = ~np.isnan(values)
         within = Choice(choice.column, "", choice.kind, False, choice.asked_as, in_long_table=True)
         for symbol, rows in groups.items():
             name = symbol if len(choices) == 1 else f"{symbol} {choice.column}"
-            pieces.append(piece(name, within, values, rows[present[rows]]))
+            pieces.append(piece(name, within, values, bar, rows[present[rows]]))
     return pieces
+
+
+def _bar(table: Table, column: str, closes: Array, fields: Fields) -> dict[str, Array]:
+    """Adjusted as the close is. A cell that holds no price is NaN, and fails nothing."""
+    columns, plain = bar_columns(column, fields)
+    if not columns:
+        return {}
+    try:
+        with np.errstate(all="ignore"):
+            factor = 1.0 if plain == column else closes / table.numbers_or_infinity(plain)
+            bar = {key: table.numbers_or_infinity(c) * factor for key, c in columns.items()}
+    except InputError:
+        return {}
+    return {key: np.where(np.isfinite(v) & (v > 0), v, np.nan) for key, v in bar.items()}
 
 
 def _without_total(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from math import exp
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,10 @@ from volfit.options.declaring import require
 Day = date | str | int | np.datetime64
 _EPOCH = date(1970, 1, 1).toordinal()
 _DAYS = np.dtype("M8[D]")
+
+
+class Peers(Protocol):
+    def move(self, day: int, sign: float) -> float: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +35,10 @@ class Quotes:
     dates: Array  # datetime64[D], or integers where the source has no dates
     values: Array  # returns are decimals
     remark: str = ""  # for messages only: where the unreadable cell is, or why there are no quotes
-    extras: Mapping[str, Array] = field(default_factory=dict)  # further values for each date
+    extras: Mapping[str, Array] = field(default_factory=dict)  # open, high and low, by date
     unit: float = 1.0  # 100 for returns that their owner wants kept in percent
+    adjusted: bool = False  # the header calls it an adjusted close
+    market: Peers | None = None  # how the source's other series moved
 
     @property
     def dated(self) -> bool:
@@ -59,6 +66,14 @@ class Quotes:
 
     def label(self, day: int) -> str:
         return str(np.datetime64(int(day), "D")) if self.dated else f"day {day}"
+
+    def written(self, day: int) -> str:
+        """As a rule gives it."""
+        return self.label(day).removeprefix("day ")
+
+    def move_in_words(self, move: float) -> str:
+        move /= self.unit
+        return f"{move:+.4g}" if self.kind == "level" else f"{exp(min(move, 99)) - 1:+.1%}"
 
 
 def day_number(day: Day, setting: str = "A day") -> int:

@@ -10,6 +10,7 @@ from volfit.ingest.reading.vocabulary import JOINER, split_header
 from volfit.options.reading import RETURN_KINDS, ReadOptions
 
 _GENERIC = ("value", "values", "obsvalue", "rate", "level", "index")
+_BAR = {"open": words.OPENS, "high": words.HIGHS, "low": words.LOWS}
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,37 @@ class Choice:
     generic: bool  # the header would be the same for any series
     asked_as: str | None = None  # the entry of `columns` that it answers
     in_long_table: bool = False
+
+    @property
+    def adjusted(self) -> bool:
+        return split_header(self.column)[1] == words.ADJUSTED_CLOSE
+
+
+Fields = dict[str, dict[str, str]]  # each owner's columns, by field
+
+
+def fields_of(columns: list[str]) -> Fields:
+    fields: Fields = defaultdict(dict)
+    for column in columns:
+        owner, field = split_header(column)
+        if field:
+            fields[owner].setdefault(field, column)
+    return fields
+
+
+def bar_columns(column: str, fields: Fields) -> tuple[dict[str, str], str]:
+    """A close's open, high and low, and the close that those are on the same footing as."""
+    owner, field = split_header(column)
+    own = fields.get(owner, {})
+    if field not in words.PRICE_FIELDS or len(own) < 3:
+        return {}, column
+    close = column
+    if field == words.ADJUSTED_CLOSE:
+        if {"adjhigh", "adjlow"} <= own.keys():
+            return {key: own[f"adj{key}"] for key in _BAR if f"adj{key}" in own}, column
+        close = next((own[plain] for plain in words.PRICE_FIELDS[1:] if plain in own), column)
+    bar = {key: own[word] for key, names in _BAR.items() for word in own if word in names}
+    return bar if {"high", "low"} <= bar.keys() else {}, close
 
 
 def choose_columns(table: Table, candidates: list[str], options: ReadOptions) -> list[Choice]:

@@ -11,6 +11,7 @@ from volfit.options.reading import RETURN_KINDS, ReadOptions
 # The median size of a day's return is mostly 0.002 to 0.02, or 0.2 to 2 in percent. Between them,
 # crypto in decimals meets short bonds in percent.
 _SURELY_DECIMAL, _LARGEST_DECIMAL, _SURELY_PERCENT = 0.02, 0.04, 0.15
+_QUIETEST_PERCENT, _BAND = 0.001, 0.3
 _FASTEST_GROWTH = 0.003  # a day, in decimals: doubling every year
 
 
@@ -72,7 +73,9 @@ def _units(pieces: list[Piece], note: Callable[[str], None]) -> str:
     elif (
         size < _SURELY_DECIMAL
         and sizes.max() < _SURELY_PERCENT
-        and not (labelled or all(map(_like_quiet_percent, samples)))
+        and not (
+            labelled or all(map(_like_quiet_percent, samples)) or all(map(_like_a_peg, pieces))
+        )
     ):
         units = "decimal"
     else:
@@ -83,6 +86,40 @@ def _units(pieces: list[Piece], note: Callable[[str], None]) -> str:
         )
     note(f"Returns are {units}, as a typical one is {size:.2g} (`units`).")
     return units
+
+
+def _like_a_peg(piece: Piece) -> bool:
+    """A peg's returns in percent are the size of a share's in decimals, but they go nowhere."""
+    returns = piece.values[np.isfinite(piece.values)]
+    if len(returns) < 30 or np.abs(returns).mean() < _QUIETEST_PERCENT:
+        return False
+    return _stays_in_a_band(returns) or any(map(_keeps_its_tick, (returns[:250], returns[-250:])))
+
+
+def _stays_in_a_band(returns: np.ndarray) -> bool:
+    """Whether the moves of a tenth of the history add up to far less than a random walk's."""
+    if len(returns) < 500:
+        return False
+    path, span = returns.cumsum(), min(len(returns) // 10, 500)
+    usual = 1.25 * np.abs(returns).mean() * np.sqrt(span)
+    return bool(np.sqrt(np.mean((path[span:] - path[:-span]) ** 2)) < _BAND * usual)
+
+
+def _keeps_its_tick(returns: np.ndarray) -> bool:
+    """Whether all are multiples of one tick, though as decimals they would move the price far.
+
+    A tick is a share of the price, so in decimals it would shrink as the price grew.
+    """
+    sizes = np.abs(returns[returns != 0])
+    if len(sizes) < 20 or np.ptp(returns.cumsum()) < 0.04:
+        return False
+    tick = sizes[sizes < 1.5 * sizes.min()].mean()
+    sizes = sizes[sizes < 12.5 * tick]
+    ticks = np.round(sizes / tick)
+    tick = sizes.sum() / ticks.sum()
+    is_rounding = abs(np.log10(tick) - np.round(np.log10(tick))) < 0.01
+    is_varied = len(sizes) >= 20 and np.count_nonzero(ticks >= 4) >= 5
+    return bool(is_varied and not is_rounding and np.mean(abs(sizes / tick - ticks) < 0.06) > 0.9)
 
 
 def _like_quiet_percent(sample: np.ndarray) -> bool:

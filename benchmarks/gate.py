@@ -1,0 +1,128 @@
+"""What the gate on bad data misses, and how often it cries wolf, as Markdown tables.
+
+    python -m benchmarks.gate [planted] [alarms] [flicker]
+
+The model is GJR-t on 2,500 days, with VaR and ES on both sides at 1 and 10 days.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import date
+from functools import cache
+
+import numpy as np
+
+from benchmarks.reference import FOLDER
+from volfit import Model
+from volfit.assessment.assess import assess
+from volfit.assessment.jobs import Job, Plan
+from volfit.assessment.records import Recipe, SeriesResult
+from volfit.ingest import Quotes, ReadOptions, load
+from volfit.ingest.series.market import together
+from volfit.options.model import FitOptions
+from volfit.options.risk import RiskOptions
+
+RISK = RiskOptions(horizons=(1, 10), short=True)
+DATES = (date(2008, 10, 15), date(2020, 3, 24), date(2024, 6, 7))
+AGES = (0, 1, 3, 10, 30, 60, 120, 250, 1000, 2400)  # trading days
+STOCKS = 12
+
+
+@cache
+def stocks(kind: str) -> dict[str, Quotes]:
+    """The 468, as the returns that they are given as, or as prices under a plain header."""
+    path = FOLDER / "large" / "us_stocks_468_logret.csv.gz"
+    series = load(path, ReadOptions(kind="log_return", units="percent")).series
+    if kind == "price":
+        prices = (replace(q, kind=kind, values=np.exp(q.values.cumsum())) for q in series.values())
+        return together({quotes.name: quotes for quotes in prices})
+    return series
+
+
+def results(series: list[Quotes], as_of: date, **rules: object) -> list[SeriesResult]:
+    plan = Plan(as_of, [Model("gjr", "t")], FitOptions(), RISK)
+    jobs = [Job(quotes, Recipe(FitOptions.window, rules)) for quotes in series]
+    return [found.result for found in assess(plan, jobs)]
+
+
+def scaled(quotes: Quotes, rows: int | slice, factor: float) -> Quotes:
+    values = quotes.values.copy()
+    values[rows] *= factor
+    return replace(quotes, values=values)
+
+
+def halted(quotes: Quotes, end: int, days: int, is_filled: bool = False) -> Quotes:
+    rows, values = slice(end - days, end), quotes.values.copy()
+    values[rows] = values[end - days - 1]
+    if is_filled:
+        return replace(quotes, values=values)
+    return replace(quotes, dates=np.delete(quotes.dates, rows), values=np.delete(values, rows))
+
+
+FAULTS: dict[str, Callable[[Quotes, int], Quotes]] = {
+    "2-for-1 split": lambda q, at: scaled(q, slice(at, None), 1 / 2),
+    "10-for-1 split": lambda q, at: scaled(q, slice(at, None), 1 / 10),
+    "1-for-2 split": lambda q, at: scaled(q, slice(at, None), 2),
+    "Tick of +25%": lambda q, at: scaled(q, at, 1.25),
+    "Tick of -20%": lambda q, at: scaled(q, at, 0.8),
+    "Tick of 10 times": lambda q, at: scaled(q, at, 10),
+    "Halt of 7 days": lambda q, at: halted(q, at, 7),
+    "Halt of 30 days": lambda q, at: halted(q, at, 30),
+    "Halt of 10 days, filled forward": lambda q, at: halted(q, at, 10, is_filled=True),
+}
+
+
+def figures(result: SeriesResult) -> np.ndarray:
+    return np.array([(risk.var, risk.es) for risk in result.risk], float)
+
+
+def sound_stocks() -> list[tuple[Quotes, SeriesResult]]:
+    series = list(stocks("price").values())[:: 468 // STOCKS]
+    found = zip(series, results(series, DATES[-1]), strict=True)
+    return [(quotes, result) for quotes, result in found if not result.needs_action]
+
+
+def planted() -> Iterator[str]:
+    yield "| Fault | Cases | Action asked | Within 10% | Missed | Largest change without action |"
+    yield "| --- | --: | --: | --: | --: | --: |"
+    cases = [(*stock, len(stock[0].values) - 1 - age) for stock in sound_stocks() for age in AGES]
+    for name, plant in FAULTS.items():
+        found = results([plant(quotes, at) for quotes, _, at in cases], DATES[-1])
+        changes = np.array([
+            np.abs(figures(result) / figures(clean) - 1).max()
+            for result, (_, clean, _) in zip(found, cases, strict=True)
+            if not result.needs_action
+        ])  # fmt: skip
+        within = np.count_nonzero(changes <= 0.1)
+        counts = len(cases), len(cases) - len(changes), within, len(changes) - within
+        yield f"| {name} | {' | '.join(map(str, counts))} | {changes.max(initial=0):.1%} |"
+
+
+def alarms() -> Iterator[str]:
+    yield "| The 468 stocks as |" + "".join(f" {day} |" for day in DATES)
+    yield "| --- |" + " --: |" * len(DATES)
+    for kind, adjusted in (("log_return", False), ("price", False), ("log_return", True)):
+        found = (results(list(stocks(kind).values()), day, adjusted=adjusted) for day in DATES)
+        counts = [sum(result.needs_action for result in day) for day in found]
+        shares = "".join(f" {count} ({count / 468:.1%}) |" for count in counts)
+        yield f"| `{kind}`{', `adjusted`' if adjusted else ''} |{shares}"
+
+
+def flicker() -> Iterator[str]:
+    yield "| Fault | Series | Whose call for action came back within 30 days of ending |"
+    yield "| --- | --: | --: |"
+    series = [quotes for quotes, _ in sound_stocks()]
+    for name in ("2-for-1 split", "Tick of +25%"):
+        faulty = [FAULTS[name](q, len(q.values) - age) for q in series for age in (100, 1000)]
+        days = series[0].dates[-30:].tolist()
+        red = np.array([[r.status == "suspect" for r in results(faulty, day)] for day in days], int)
+        changes = np.abs(np.diff(red, axis=0)).sum(axis=0)
+        yield f"| {name} | {len(faulty)} | {np.count_nonzero(changes > 1)} |"
+
+
+if __name__ == "__main__":
+    for table in sys.argv[1:] or ("planted", "alarms", "flicker"):
+        for row in {"planted": planted, "alarms": alarms, "flicker": flicker}[table]():
+            print(row, flush=True)
+        print()

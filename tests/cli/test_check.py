@@ -36,7 +36,8 @@ def test_the_text_says_how_it_was_read_and_what_is_wrong(desk):
     for words in (
         "semicolons",
         "on 2024-06-26 looks like an unadjusted 2-for-1",
-        "Without it, VaR",
+        "Without it, ",
+        "`series: {SPLIT: {adjust: {2024-06-26: 2}}}`",
     ):
         assert words in text
     assert "[b]\\x1b[2J" in text

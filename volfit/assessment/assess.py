@@ -145,7 +145,7 @@ def _forecast(
     result = _result(
         job,
         judged(job, checked, forecaster, refit, plan.risk),
-        [_with_remedy(job, note) for note in notes],
+        _with_remedies(job, notes),
         estimate=figures.estimate_of(own, plan.fitting.std_errors, skip) if own else None,
         fallback=fallback,
         ranking=figures.ranking_of(selection) if selection else (),
@@ -204,27 +204,41 @@ def _note(code: str, message: str) -> Finding:
     return Finding(code, None, status_of(code), message)
 
 
-def _with_remedy(job: Job, note: Finding) -> Finding:
+def _with_remedies(job: Job, notes: list[Finding]) -> list[Finding]:
     """A fit's call for action says how to settle it, or is a note once that has been done."""
-    if note.status not in ACTION_STATUSES:
-        return note
-    what = "fallback" if note.status == "fallback" else note.code
+    calls = {
+        note: "fallback" if note.status == "fallback" else note.code
+        for note in notes
+        if note.status in ACTION_STATUSES
+    }
+    if not calls:
+        return notes
     allowed = Rules(**job.recipe.rules).allow
-    if what in allowed:
-        return replace(note, status="ok")
-    line = remedies.line(job.quotes.name, "allow", f"[{', '.join((*allowed, what))}]")
-    return replace(note, message=f"{note.message} If that will do for this series: {line}.")
+    every = ", ".join(dict.fromkeys((*allowed, *calls.values())))
+    remedy = f"If that will do: {remedies.line(job.quotes.name, 'allow', f'[{every}]')}."
+    settled = {
+        note: replace(note, status="ok")
+        if what in allowed
+        else replace(note, message=f"{note.message} {remedy}")
+        for note, what in calls.items()
+    }
+    return [settled.get(note, note) for note in notes]
 
 
 def _result(job: Job, checked: Checked, notes: list[Finding], **fitted: Any) -> SeriesResult:
+    if any(finding.code == "not_moving" for finding in checked.findings):
+        notes = [note for note in notes if note.code != "flat_end"]  # it is said already
     findings = (*checked.findings, *notes)
     # Among equally grave findings the reason starts with the last, and the data's matter most.
     checked = replace(checked, findings=(*reversed(notes), *checked.findings))
+    reason = checked.reason
+    if checked.status == "failed" and job.position is not None:
+        reason += " A series that is left out must leave `positions` too."
     first, last = checked.dates[[0, -1]].tolist() if len(checked.dates) else (None, None)
     return SeriesResult(
         job.quotes.name,
         checked.status,
-        checked.reason,
+        reason,
         job.quotes.kind,
         job.recipe,
         findings,

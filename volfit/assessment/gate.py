@@ -14,17 +14,19 @@ from math import inf, isfinite, log
 import numpy as np
 import pandas as pd
 
-from volfit.assessment.figures import measure
 from volfit.assessment.jobs import Job
 from volfit.errors import VolfitError
 from volfit.fitting import Fit
+from volfit.forecasting import RiskMeter, Snapshot
 from volfit.ingest import Checked, Finding, Rules
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Doubt
 from volfit.options.risk import RiskOptions
+from volfit.risk import RiskSpec
 
 # Figures that need no action are to be within 10% of the right ones, which a trial only estimates.
 SUSPECT_CHANGE = 0.07
+_NO_CHANGE = 0.005  # as where a model has forgotten the day altogether
 _NEW_DAYS = 5
 _MEMORY = 60  # days
 _SINGLE_TRIALS = 8  # the latest
@@ -48,7 +50,7 @@ def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: Risk
     """The findings again: `suspect` for the doubts that matter, and a note for each other."""
     if not checked.doubts:
         return checked
-    trials = _Trials(job, checked, forecaster, refit, replace(risk, seed=0))
+    trials = _Trials(job, checked, forecaster, refit, risk)
     new = len(checked.values) - _NEW_DAYS
     tried = tuple(d for d in checked.doubts if not d.is_faint or d.positions[0] >= new)
     verdicts = {doubt.finding: _note(doubt, doubt in tried) for doubt in checked.doubts}
@@ -69,6 +71,9 @@ def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: Risk
 
 
 def _note(doubt: Doubt, was_tried: bool) -> Finding:
+    if doubt.is_grave:  # it is probably an error all the same
+        message = f"{doubt.cause} It has no effect on the figures. {doubt.remedy}"
+        return replace(doubt.finding, message=message)
     if was_tried:
         rest = "It has little effect on the figures."
     else:
@@ -84,7 +89,9 @@ def _suspect(doubt: Doubt, effect: str = "") -> Finding:
 def _to_blame(doubts: Group, trials: "_Trials") -> Iterator[tuple[Group, _Effect]]:
     """Once these are accepted, what is left does not matter, alone or together."""
     if grave := tuple(doubt for doubt in doubts if doubt.is_grave):
-        yield grave, trials.without(grave)
+        effect = trials.without(grave)
+        if effect.size > _NO_CHANGE or not all(doubt.positions for doubt in grave):
+            yield grave, effect
     rest = tuple(doubt for doubt in doubts if doubt.positions and not doubt.is_grave)
     if not rest or not (effect := trials.without(rest)).matters:
         return
@@ -145,9 +152,11 @@ class _Trials:
 
     def _figures(self, fit: Fit) -> Figures:
         figures: Figures = {}
+        risk, meter = self.risk, RiskMeter(Snapshot.of(fit), seed=0)
         try:
-            for horizon, side in product(self.risk.horizons, self.job.sides(self.risk)):
-                found = measure(fit, self.risk, side, horizon)
+            for horizon, side in product(risk.horizons, self.job.sides(risk)):
+                spec = RiskSpec(risk.level, risk.es_level, horizon, side, risk.method)
+                found = meter.risk(spec, risk.paths)
                 figures |= {(horizon, side, "VaR"): found.var, (horizon, side, "ES"): found.es}
         except VolfitError:
             return {}

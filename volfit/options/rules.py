@@ -9,7 +9,8 @@ from typing import Any
 from volfit.options.declaring import Options, one_of, option, positive, shown, true_or_false, whole
 
 ONE_SERIES = ("accept", "exclude", "adjust", "frozen")  # the others may cover a whole source
-ALLOWABLE = ("fallback", "noisy")
+ALLOWABLE = ("fallback", "noisy", "lopsided")  # what a fit may ask action for
+FLAT_START = 20  # zero returns that are left out, as where a history was filled back
 
 
 def day(value: Any) -> date | int:
@@ -46,8 +47,9 @@ class Rules(Options):
         The ratio that earlier quotes are divided by: 2 for a 2-for-1 split.
     frozen : date, optional
         The series has not moved since, and keeps that day's figures until it does.
-    allow : sequence of {"fallback", "noisy"}
-        What needs no action: figures from a fallback, and simulated ones that are withheld.
+    allow : sequence of {"fallback", "noisy", "lopsided"}
+        What needs no action: figures from a fallback, simulated ones that are withheld, and an
+        ES far beyond its VaR.
     stale_after : int, optional
         Trading days that may pass without a quote: 3, or 1 with a calendar.
     min_returns : int
@@ -70,7 +72,9 @@ class Rules(Options):
         {}, "Divides earlier quotes: 2020-08-31=4 for a 4-for-1 split.", positive, key=day
     )
     frozen: date | int | None = option(None, "The last move of a series that has stopped.", day)
-    allow: tuple[str, ...] = option((), "Needs no action: fallback or noisy.", one_of(ALLOWABLE))
+    allow: tuple[str, ...] = option(
+        (), "Needs no action: fallback, noisy or lopsided.", one_of(ALLOWABLE)
+    )
     stale_after: int | None = option(None, "Trading days that may lack a quote.", whole(0))
     min_returns: int = option(100, "The fewest returns to fit.", whole(2))
     periods_per_year: float | None = option(None, "Confirms data that is not daily.", positive)

@@ -18,6 +18,7 @@ from volfit.config.sources import SeriesSource
 from volfit.errors import InputError, SettingError, VolfitError, suggestion
 from volfit.flags import Flag
 from volfit.ingest import Dataset, Quotes, limits, load
+from volfit.ingest.quality.remedies import leaving_out
 from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import last_of
 from volfit.pipeline.credit import read_records
@@ -85,14 +86,17 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
             data.unread_jobs[job.name] = str(error)
     if not (data.inputs.series or data.inputs.files):
         reasons = [*data.unread.values(), *data.unread_jobs.values()]
-        raise InputError("\n".join(dict.fromkeys(reasons)) or "Every series is ignored.")
+        raise InputError("\n".join(dict.fromkeys(reasons)))
     limits.require_within(limits.SERIES, len(data.recipes), "series", "The config")
+    data.unread.update({name: f"{why} {leaving_out(name)}" for name, why in data.unread.items()})
     for name in data.unread.keys() & data.recipes.keys():
         data.unread[f"{name} (unread)"] = data.unread.pop(name)
     _add_regressors(settings, folder, uses, data)
     _note_unknown_series(settings, data)
     for name in ignored & data.recipes.keys():  # only now, as it may still serve as a regressor
         del data.inputs.series[name], data.recipes[name]
+    if not (data.recipes or data.unread or data.inputs.files):
+        raise SettingError("Every series has `ignore: true`, so there is nothing to run.")
     return _with_evidence(data)
 
 

@@ -73,7 +73,8 @@ def check(
     fewest = min(rules.min_returns, window or rules.min_returns)
     if problem := _unfit(quotes, history, days, returns, fewest):
         if not any(finding.status == "failed" for finding in findings):
-            message = f"{problem.message} {remedies.leaving_out(quotes.name)}".strip()
+            told = (*(f.message for f in (*notes, problem)), remedies.leaving_out(quotes.name))
+            message = " ".join(told).strip()
             findings.append(replace(problem, message=message))
     else:
         doubts, jumps = doubtful_moves(quotes, history, start, rules)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.flags import ACTION_STATUSES, STATUSES, worst
-from volfit.ingest.quality.remedies import line
 from volfit.ingest.series.quotes import Quotes, index_of
 
 _TOLD = 3  # findings in a reason
@@ -38,7 +37,7 @@ class Doubt:
     remedy: str
     positions: tuple[int, ...]  # of its returns in the window
     mended: float | None  # what each would be if it is an error; None if they would be left out
-    is_grave: bool  # it needs a decision whatever it does to today's figures
+    is_grave: bool  # it needs a decision if it bears on the figures at all
     is_faint: bool = False  # more likely real than not, so it is asked about only while it is new
 
     @classmethod
@@ -88,6 +87,4 @@ class Checked:
         told = [f for i, f in enumerate(grave) if i < _TOLD or f in kinds.values()]
         untold = len(grave) - len(told)
         more = f" And {untold} more: see `volfit check`." if untold else ""
-        if any(finding.code == "split" for finding in grave):
-            more += f" If the series has no splits: {line(self.name, 'adjusted', 'true')}."
         return " ".join(finding.message for finding in told) + more

@@ -11,11 +11,10 @@ from volfit.ingest.quality.findings import RECENT_DAYS, Doubt, Finding
 from volfit.ingest.quality.returns import LONGEST_BRIDGE, Returns
 from volfit.ingest.series.quotes import Quotes, day_number, day_numbers
 from volfit.options.reading import RETURN_KINDS
-from volfit.options.rules import Rules
+from volfit.options.rules import FLAT_START, Rules
 
 _MANY_ZEROS = 0.15
 _ALWAYS_STALE = 10  # unchanged days
-_FILLED_BACK = 5  # unchanged days at the start
 _RARE = 1e-3
 
 
@@ -50,7 +49,7 @@ def without_frozen_end(
 
 def filled_back(quotes: Quotes, days: Array, returns: Array) -> tuple[int, list[Finding]]:
     """How many unchanged quotes open the window and are left out, and the note that says so."""
-    if not len(returns) or returns[0] or (count := int((returns != 0).argmax())) < _FILLED_BACK:
+    if not len(returns) or returns[0] or (count := int((returns != 0).argmax())) < FLAT_START:
         return 0, []
     message = (
         f"The quote does not move until {quotes.label(days[count])}, as when a history is filled "
@@ -98,8 +97,8 @@ def stillness(
     if last_run >= _ALWAYS_STALE or (last_run >= 3 and chance**last_run < _RARE):
         day = days[-1 - last_run]
         message = (
-            f"The quote has not moved in the {last_run} days since {quotes.label(day)}, and each "
-            f"such day lowers the VaR. Check the feed. {remedies.freezing(quotes, day)}"
+            f"The quote has not moved in the {last_run} days since {quotes.label(day)}, so the "
+            f"figures miss whatever came after. Check the feed. {remedies.freezing(quotes, day)}"
         )
         status = "stale" if last_run > 3 else "warning"
         findings.append(Finding.on(quotes, day, "not_moving", status, message))

@@ -65,6 +65,9 @@ class _Moves:
     def doubt(self, code: str, text: str, cure: str, *positions: int, rest: float = 0.0) -> Doubt:
         """`rest` is what each of the returns would be if the move were an error."""
         first = positions[0]
+        if code == "split" and self.sizes[first] <= _BREAK:
+            adjusted = remedies.line(self.quotes.name, "adjusted", "true")
+            cure += f". If the series never has splits: {adjusted}"
         weight = np.sum((self.sizes[list(positions)] / self.deviation(first)) ** 2)
         return Doubt.on(
             self.quotes,
@@ -88,7 +91,7 @@ class _Moves:
             (large[k][0], j)
             for k in close
             for j, back in large[k + 1 : k + 4]
-            if j - large[k][0] <= _REVERSAL_DAYS and abs(1 + back / large[k][1]) < 0.45
+            if j - large[k][0] <= _REVERSAL_DAYS and abs(1 + back / large[k][1]) < 0.7
         ]
         used: set[int] = set()
         for i, j in pairs:
@@ -98,7 +101,9 @@ class _Moves:
             left = abs(self.returns[i] + self.returns[j])
             # Wrong quotes move like the right ones, whereas a real crash stays wild.
             is_calm = self.sizes[i + 1 : j].max(initial=0) < 3.5 * deviation
-            is_undone = left <= 0.1 * size + 3 * deviation
+            # A real move on either day hides part of the round trip.
+            slack = 0.7 if is_recent and size > _JUMP_SIZE * deviation else 0.1
+            is_undone = left <= min(slack * size + 3 * deviation, (0.35 + slack) * size)
             if size >= least and is_undone and is_calm and not used & {i, j}:
                 used |= {i, j}
                 yield i, j
@@ -166,7 +171,7 @@ class _Moves:
 
     def is_wild(self, size: float) -> bool:
         """Small splits lower a price, so rises nearly as large show that such days are real."""
-        return np.count_nonzero((self.returns > 0.7 * size) & (self.returns < HALVING)) >= 2
+        return bool(np.sum((self.returns > 0.7 * size) & (self.returns < HALVING)) >= 2)
 
     def trades_every_day(self, i: int) -> bool:
         """As coins do, which have no small splits."""
@@ -181,7 +186,9 @@ class _Moves:
     def last_move(self) -> Doubt | None:
         """A bad tick on the last day has had no time to be undone."""
         i = len(self.sizes) - 1
-        if self.sizes[i] < 4 * self.usual or self.is_borne_out(i):
+        if self.sizes[i] <= 4 * self.usual or self.is_borne_out(i):
+            return None
+        if self.returns[i - 1] / self.returns[i] > 1 / 3:  # a crash under way, not out of the blue
             return None
         if (times := self.sizes[i] / self.deviation(i)) < _TICK_SIZE:
             return None

@@ -1,0 +1,111 @@
+"""What tells a real move from an error, and a peg in percent from a share in decimals."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from volfit import read_returns
+from volfit.errors import InputError
+from volfit.ingest import ReadOptions, check, load
+
+DATES = pd.bdate_range(end="2024-06-28", periods=400, name="Date")
+RETURNS = np.random.default_rng(1).normal(0, 0.01, (400, 8))
+PRICES = 100 * np.exp(RETURNS.cumsum(axis=0))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(frame, **options):
+        frame.to_csv(tmp_path / "x.csv")
+        return next(iter(load(tmp_path / "x.csv", ReadOptions(**options)).series.values()))
+
+    return read
+
+
+def bars(ratio=1.0):
+    close = PRICES[:, 0] * np.where(np.arange(400) < 300, 1, ratio)
+    columns = {"Open": close * 1.001, "High": close * 1.01, "Low": close * 0.99, "Close": close}
+    return pd.DataFrame(columns, DATES)
+
+
+def codes(quotes):
+    return [doubt.finding.code for doubt in check(quotes).doubts]
+
+
+@pytest.mark.parametrize("layout", ["plain", "shuffled", "long", "wide", "adjusted bars"])
+def test_the_bar_is_kept_and_adjusted_with_the_close(read, layout):
+    frame, factor = bars(), np.linspace(0.5, 1, 400)
+    expected = frame.mul(factor, axis=0)
+    frame["Adj Close"] = expected["Close"]
+    frame.iloc[7] = np.nan
+    frame = {
+        "plain": frame,
+        "shuffled": pd.concat([frame, frame[:3]]).sample(frac=1, random_state=0),
+        "long": pd.concat([frame.assign(Ticker="A"), (2 * frame).assign(Ticker="B")]),
+        "wide": pd.concat([frame.add_prefix("A."), (2 * frame).add_prefix("B.")], axis=1),
+        "adjusted bars": frame.join(expected.iloc[:, :3].add_prefix("Adj ")),
+    }[layout]
+    quotes, expected = read(frame), expected.drop(DATES[7])
+    assert quotes.adjusted and list(quotes.extras) == ["open", "high", "low"]
+    for key, values in quotes.extras.items():
+        np.testing.assert_allclose(values, expected[key.title()])
+
+
+def test_the_bars_of_a_day_make_one(read):
+    frame = bars().set_axis(DATES[:100].repeat(4) + pd.to_timedelta([9, 11, 13, 15] * 100, "h"))
+    days = frame.groupby(frame.index.date).agg({"Open": "first", "High": "max", "Low": "min"})
+    for key, values in read(frame).extras.items():
+        np.testing.assert_allclose(values, days[key.title()])
+
+
+def test_a_bad_high_fails_nothing(read):
+    frame = bars().astype({"High": object})
+    frame.iloc[5, 1] = "oops"
+    quotes = read(frame)
+    assert np.isnan(quotes.extras["high"][5]) and check(quotes).status == "ok"
+
+
+def test_a_fall_within_the_days_range_is_real(read):
+    frame = bars(0.5)
+    assert codes(read(frame)) == ["split"]
+    frame.iloc[300, 1] = frame.iloc[299, 3]
+    assert codes(read(frame)) == []
+
+
+def test_small_splits_are_not_sought_where_there_are_none(read):
+    close = bars(2 / 3)["Close"]
+    assert codes(read(close)) == ["split"]
+    assert codes(read(close.rename("Adj Close"))) == []
+    assert codes(read(np.log(close).diff().rename("log_return"), units="decimal")) == []
+    assert codes(read(close.set_axis(pd.date_range(end="2024-06-28", periods=400)))) == []
+    assert codes(read(bars(0.5)["Close"].rename("Adj Close"))) == ["split"]
+
+
+def test_a_row_of_bad_ticks_does_not_bear_itself_out(read):
+    frame = pd.DataFrame(PRICES, DATES).add_prefix("S")
+    frame.iloc[200] *= 1.18
+    assert codes(read(frame, kind="price")) == ["bad_tick"]
+
+
+def test_the_market_ignores_later_days_and_travels_light(read):
+    frame = pd.DataFrame(PRICES, DATES).add_prefix("S")
+    frame.iloc[200:] *= 0.9
+    whole, cut = read(frame, kind="price"), read(frame[:201], kind="price")
+    sent = pickle.dumps(whole.market)
+    moves = [[m.move(day, -1) for day in cut.days] for m in (pickle.loads(sent), cut.market)]
+    assert moves[0] == moves[1] and moves[0][-1] == 0.1 and len(sent) < 1000
+
+
+@pytest.mark.parametrize("days", [250, 2000])
+def test_a_peg_in_percent_is_asked_about(tmp_path, days):
+    rate = np.full(days, 7.45)
+    for day, shock in enumerate(np.random.default_rng(0).normal(0, 0.0008, days - 1)):
+        rate[day + 1] = 7.45 + 0.99 * (rate[day] - 7.45) + shock
+    returns = pd.Series(np.diff(np.log(rate.round(4))), name="log_return")
+    returns.to_csv(file := tmp_path / "x.csv")
+    assert read_returns(file).std().item() == pytest.approx(returns.std())
+    (100 * returns).to_csv(file)
+    with pytest.raises(InputError, match="percent or decimal"):
+        read_returns(file)

@@ -64,6 +64,7 @@ FAULTS: dict[str, Callable[[Quotes, int], Quotes]] = {
     "2-for-1 split": lambda q, at: scaled(q, slice(at, None), 1 / 2),
     "10-for-1 split": lambda q, at: scaled(q, slice(at, None), 1 / 10),
     "1-for-2 split": lambda q, at: scaled(q, slice(at, None), 2),
+    "Tick of +10%": lambda q, at: scaled(q, at, 1.1),
     "Tick of +25%": lambda q, at: scaled(q, at, 1.25),
     "Tick of -20%": lambda q, at: scaled(q, at, 0.8),
     "Tick of 10 times": lambda q, at: scaled(q, at, 10),

@@ -21,7 +21,8 @@ from volfit.options.rules import Rules
 
 # Sizes are in standard deviations of the neighbouring days.
 _SPLIT_SIZE, _TICK_SIZE, _JUMP_SIZE = 5, 8, 10
-_RECENT_TICK_SIZE = 5  # of one that is undone the next day, while it still drives the volatility
+_RECENT_TICK_SIZE = 4.5  # of one that is undone the next day, while it still drives the volatility
+_LAST_SIZE = 6.5  # of a move on the last day
 _NEIGHBOURS = 25  # on each side
 _REVERSAL_DAYS = 5
 _SMALLEST_SPLIT = 0.19
@@ -190,7 +191,7 @@ class _Moves:
             return None
         if self.returns[i - 1] / self.returns[i] > 1 / 3:  # a crash under way, not out of the blue
             return None
-        if (times := self.sizes[i] / self.deviation(i)) < _TICK_SIZE:
+        if (times := self.sizes[i] / self.deviation(i)) < _LAST_SIZE:
             return None
         text = f"is {times:.0f} times the usual size, and no later quote confirms it yet."
         return self.doubt("jump", text, self.line("exclude", i), i)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from volfit.assessment.assess import assess
+from volfit.assessment.assess import FIT_FAILED, assess
 from volfit.assessment.jobs import Plan
 from volfit.assessment.records import Estimate
 from volfit.assessment.sources import returns_job
@@ -84,6 +84,6 @@ def answer(request: Any) -> FitAnswer:
     if request.horizon > 1:
         days = forecaster.forecast(request.horizon, seed=risk.seed, paths=risk.path_count)
         volatility = days["volatility"].tolist()
-    why = next((f.message for f in result.findings if f.status == "fallback"), None)
+    why = next((f.message for f in result.findings if f.code in ("fallback", FIT_FAILED)), None)
     nobs, status = (found.fit or forecaster).nobs, (result.status, result.reason, result.findings)
     return FitAnswer(*status, nobs, result.estimate, why, volatility, found.risks[-1])

@@ -82,6 +82,8 @@ class DataSource(CheckRules, SeriesSource):
 class SeriesRules(CheckRules, _OwnRuleKeys):
     """An entry of `series`: rules for one of them, over those of its source."""
 
+    ignore: bool | None = None  # leaves it out of the run
+
 
 class DefaultRateJob(TableSource, _CreditKeys):
     name: Name

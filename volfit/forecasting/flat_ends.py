@@ -3,8 +3,8 @@
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.options.rules import FLAT_START
 
-FLAT_START = 20  # zeros, as where a history was filled back before its listing
 FLAT_END = 5  # zeros, as where a feed has stopped or trading is halted
 
 

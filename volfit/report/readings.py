@@ -10,7 +10,7 @@ STATUSES = {
     "ok": "Nothing to report.",
     "warning": "The figures stand, but read the note.",
     "fallback": "The figures come from a stand-in for the model.",
-    "suspect": "A doubtful move in the data changes the VaR materially.",
+    "suspect": "A figure is in doubt, most often from a move that may be an error.",
     "stale": "The data has stopped arriving or moving, so the figures are out of date.",
     "failed": "There are no figures.",
 }

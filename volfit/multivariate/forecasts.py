@@ -1,0 +1,111 @@
+"""Covariance matrices of the coming days. Each is a sum of positive definite ones."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.signal import lfilter
+
+from volfit.arrays import Array
+from volfit.multivariate.estimation import Estimate, decaying
+from volfit.multivariate.margins import Margins
+from volfit.multivariate.recursion import Dynamics, Recursion
+from volfit.multivariate.targets import normalised, pairwise, power, products, target
+
+HALF_LIVES = (100, 1000)  # in days, of the blend's two averages
+_SETTLING = 10  # days by which markets that close at different hours have caught up
+_LEAD, _LEAD_ERRORS = 0.15, 5.0  # the correlation with yesterday that counts, and in its errors
+_LAGGING = 0.05  # of the series
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    margins: Margins
+    recursion: Recursion
+    estimate: Estimate
+
+    @cached_property
+    def borrowed(self) -> float:
+        """The target's share in an EWMA that remembers too few days to measure so many series."""
+        if self.estimate.options.correlation != "ewma":
+            return 0.0
+        decay = self.estimate.dynamics.b
+        return max(1 - (1 + decay) / (1 - decay) / len(self.recursion.target), 0.0)
+
+    @property
+    def dynamics(self) -> Dynamics:
+        own = self.estimate.dynamics
+        return replace(decaying(own.b, 1 - self.borrowed), nu=own.nu) if self.borrowed else own
+
+    @cached_property
+    def _following(self) -> Array:
+        return self.recursion.following(self.dynamics)
+
+    def covariance(self, horizon: int) -> Array:
+        """Of the sum of the returns over so many days."""
+        daily, total = self._volatilities(horizon)
+        # Tomorrow's correlations fade into the target (Engle and Sheppard, 2001). An EWMA's stay.
+        is_ewma = self.estimate.options.correlation == "ewma"
+        fading = (1.0 if is_ewma else self.dynamics.a + self.dynamics.b) ** np.arange(horizon)
+        summed = self._following * products(daily, fading)
+        summed += self.recursion.target * products(daily, 1 - fading)
+        matrix = normalised(summed) * np.outer(total, total)
+        if self.estimate.options.correlation == "blend":
+            level = np.exp(2 * np.mean(np.log(total) - self._usual))
+            matrix = (matrix + level * self._averages) / (1 + len(HALF_LIVES))
+        return self._caught_up(matrix, horizon) if horizon > 1 and self.has_lags else matrix
+
+    def _volatilities(self, horizon: int) -> tuple[Array, Array]:
+        """Each coming day's, and their sum's, which under an ARMA mean is not the plain sum."""
+        if horizon == 1:
+            total = np.array([one.next_volatility for one in self.margins.forecasters])
+            return total[None], total
+        tables = [one.forecast(horizon) for one in self.margins.forecasters]
+        daily = np.array([table["volatility"] for table in tables]).T
+        return daily, np.array([table["cumulative_volatility"].iloc[-1] for table in tables])
+
+    @cached_property
+    def _usual(self) -> Array:
+        """Each series' mean log volatility."""
+        return np.nanmean(np.log(self.margins.volatility), axis=0)
+
+    @cached_property
+    def _averages(self) -> Array:
+        """The sum of shrunk, weighted covariances of the returns, at the set's usual volatility.
+
+        Unlike DCC they do not follow each series' own volatility, whose errors an optimiser of
+        many positions would seek out.
+        """
+        volatility = self.margins.volatility
+        level = np.exp(np.nanmean(np.log(volatility) - self._usual, axis=1))
+        moves = self.margins.z * volatility / level[:, None]
+        total = np.zeros_like(self.recursion.target)
+        for half_life in HALF_LIVES:
+            ages = np.arange(len(moves) - 1.0, -1, -1) / half_life
+            weights = 0.5 ** np.minimum(ages, 200)  # a series that ended long ago keeps some
+            variances = weights @ np.nan_to_num(moves) ** 2 / (weights @ ~np.isnan(moves))
+            scaled, days = moves / np.sqrt(variances), weights.sum() ** 2 / (weights @ weights)
+            correlation = target(scaled, pairwise(scaled, weights), days, weights)
+            total += correlation * np.sqrt(np.outer(variances, variances))
+        return total
+
+    @cached_property
+    def has_lags(self) -> bool:
+        """Whether some series follow others by a day, as when markets close at different hours."""
+        z, seen = np.nan_to_num(self.margins.z), self.recursion.gaps.seen.astype(float)
+        z = z / np.sqrt((z**2).sum(axis=0) / seen.sum(axis=0))
+        days = np.maximum(seen[1:].T @ seen[:-1], 1)
+        with_yesterday = np.abs(z[1:].T @ z[:-1]) / days
+        np.fill_diagonal(with_yesterday, 0)
+        follows = with_yesterday > np.maximum(_LEAD, _LEAD_ERRORS / np.sqrt(days))
+        return bool(follows.any(axis=1).mean() >= _LAGGING)
+
+    def _caught_up(self, matrix: Array, horizon: int) -> Array:
+        """Under the linear map that takes past days' correlations to those of their sums."""
+        gaps, span = self.recursion.gaps, min(horizon, _SETTLING)
+        sums = lfilter(np.ones(span), [span**0.5], gaps.filled, axis=0)
+        sums[~gaps.seen] = np.nan
+        longer = target(sums, pairwise(sums), max(1.5 * len(sums) / span, 2))
+        mapping = power(longer, 0.5) @ power(self.recursion.target, -0.5)
+        total = np.sqrt(matrix.diagonal())
+        return normalised(mapping @ normalised(matrix) @ mapping.T) * np.outer(total, total)

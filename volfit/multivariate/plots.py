@@ -1,0 +1,24 @@
+"""Correlations over time."""
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.figure import Figure
+
+_MOST_LINES = 10
+
+
+def plot(title: str, paths: pd.DataFrame) -> Figure:
+    """A line per pair; or, of many pairs, their mean and spread."""
+    figure, axes = plt.subplots(figsize=(11, 5), layout="constrained")
+    if paths.shape[1] <= _MOST_LINES:
+        drawn = axes.plot(paths.index, paths.to_numpy(), linewidth=1)
+        labels = [f"{first} and {second}" for first, second in paths.columns]
+    else:
+        low, high = paths.quantile([0.1, 0.9], axis=1).to_numpy()
+        band = axes.fill_between(paths.index, low, high, color="0.85")
+        drawn = [*axes.plot(paths.index, paths.mean(axis=1), linewidth=1), band]  # type: ignore[list-item]
+        labels = [f"mean of {paths.shape[1]:,} pairs", "10th to 90th percentile"]
+    for text in axes.legend(drawn, labels).get_texts():
+        text.set_parse_math(False)
+    axes.set(title=title, ylabel="correlation, in sample")
+    return figure

@@ -24,12 +24,15 @@ _RUN = 32  # factors whose product neither overflows nor vanishes
 
 @_loop
 def _sum_of_logs(values: Array) -> float:
+    """Of values on one side of 1. One log of their product is far quicker, if it is in range."""
+    product = 1.0
+    for i in range(len(values)):
+        product *= values[i]
+    if 1e-300 < product < 1e300:
+        return np.log(product)
     total = 0.0
-    for first in range(0, len(values), _RUN):
-        run, product = values[first : first + _RUN], 1.0
-        for i in range(len(run)):
-            product *= run[i]
-        total += np.log(product)
+    for value in values:
+        total += np.log(value)
     return total
 
 
@@ -123,7 +126,7 @@ def whole(
     """
     days, size = z.shape
     sums = np.zeros((2, days + _LANES))
-    q = first.copy()
+    q, falls = first.copy(), np.empty(size)
     # Q's lower triangle, and below it the scaled residuals, which the same steps then solve for.
     stack = np.zeros((size + 1, size, _LANES))
     diagonal, row = np.ones((size, _LANES)), np.empty(_LANES)
@@ -132,14 +135,13 @@ def whole(
         for lane in range(min(_LANES, days - start)):
             t = start + lane
             for i in range(size):
-                diagonal[i, lane] = q[i, i]
+                diagonal[i, lane], falls[i] = q[i, i], min(x[t, i], 0.0)
                 stack[size, i, lane] = z[t, i] * np.sqrt(q[i, i])
+            for i in range(size):
+                move, fall = a * x[t, i], g * falls[i]
                 for j in range(i + 1):
                     stack[i, j, lane] = q[i, j]
-                move, fall = a * x[t, i], g * min(x[t, i], 0.0)
-                for j in range(i + 1):
-                    news = move * x[t, j] + fall * min(x[t, j], 0.0)
-                    q[i, j] = intercept[i, j] + news + b * q[i, j]
+                    q[i, j] = intercept[i, j] + move * x[t, j] + fall * falls[j] + b * q[i, j]
             if gap[t] >= 0:
                 for i in range(size):
                     if not seen[t, i]:
@@ -152,7 +154,13 @@ def whole(
             for i in range(j, size + 1):
                 for lane in range(_LANES):
                     row[lane] = stack[i, j, lane]
-                for k in range(j):
+                for k in range(0, j - 3, 4):
+                    for lane in range(_LANES):
+                        total = 0.0
+                        for step in range(4):
+                            total += stack[i, k + step, lane] * stack[j, k + step, lane]
+                        row[lane] -= total
+                for k in range(j - j % 4, j):
                     for lane in range(_LANES):
                         row[lane] -= stack[i, k, lane] * stack[j, k, lane]
                 if i == j:

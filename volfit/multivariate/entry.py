@@ -99,7 +99,9 @@ def fit_multivariate(
 
 def _require_size(series: int, options: CorrelationOptions) -> None:
     if series < 2:
-        raise InputError(f"Correlations need at least two series; got {series}. Use volfit.fit.")
+        raise InputError(
+            f"Correlations need at least two series; there {'is one' if series else 'are none'}."
+        )
     options.require_size(series)
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.signal import lfilter
 
 from volfit.arrays import Array
 from volfit.multivariate.estimation import Estimate, decaying
@@ -103,7 +102,8 @@ class Forecasts:
     def _caught_up(self, matrix: Array, horizon: int) -> Array:
         """Under the linear map that takes past days' correlations to those of their sums."""
         gaps, span = self.recursion.gaps, min(horizon, _SETTLING)
-        sums = lfilter(np.ones(span), [span**0.5], gaps.filled, axis=0)
+        totals = np.cumsum(np.pad(gaps.filled, ((span, 0), (0, 0))), axis=0)
+        sums = (totals[span:] - totals[:-span]) / np.sqrt(span)
         sums[~gaps.seen] = np.nan
         longer = target(sums, pairwise(sums), max(1.5 * len(sums) / span, 2))
         mapping = power(longer, 0.5) @ power(self.recursion.target, -0.5)

@@ -91,6 +91,11 @@ def shrunk_eigenvalues(values: Array, days: float) -> Array:
         shrunk = np.concatenate([np.full(null, in_null_space), rest])
     else:
         shrunk = values / np.abs(1 - ratio + ratio * pull) ** 2
+    # With about as many days as series, the smallest are near zero by chance alone and the formula
+    # leaves them there. They are raised to the level of the next few.
+    if (near_zero := int(2 * np.sqrt(size) - abs(size - days))) > 0:
+        edge = min(null + near_zero, size - 1)
+        shrunk[:edge] = np.maximum(shrunk[:edge], np.median(shrunk[edge : edge + near_zero]))
     return shrunk * values.sum() / shrunk.sum()
 
 

@@ -12,7 +12,7 @@ LARGE_SET = 50  # beyond so many, it is the blend
 DAYS_PER_SERIES = 10  # with fewer, a sample correlation matrix is mostly noise
 MOST_FULL = 100  # series in a full likelihood, whose cost grows as their cube
 MOST_SERIES = 5000
-MOST_PUBLISHED = 2000  # series in a run's matrix, which is then about 60 MB of text
+MOST_PUBLISHED = 2000  # series in a run's matrix, which is then about 90 MB of text
 
 
 def _decay(value: Any) -> float | str:

@@ -1,7 +1,7 @@
 """DCC with its margins against multigarch and multiarch, which must be installed.
 
-Run as `python -m benchmarks.multivariate`, it judges the forecasts instead: by the volatility of
-their minimum-variance portfolios, out of sample.
+Run as `python -m benchmarks.multivariate`, it judges accuracy instead: the estimates and errors on
+simulated returns, and the forecasts by their minimum-variance portfolios out of sample.
 """
 
 from collections import defaultdict
@@ -14,6 +14,7 @@ import pandas as pd
 import volfit
 from benchmarks.reference import FOLDER
 from benchmarks.timing import best_of
+from tests.multivariate.simulated import equal, simulate
 
 WINDOW, HELD = 1260, 21
 
@@ -62,9 +63,28 @@ def minimum_variance(returns: pd.DataFrame, correlations=("blend", "dcc")) -> di
     return {name: float(np.std(days) * np.sqrt(252)) for name, days in earned.items()}
 
 
+def recovery(samples: int = 400) -> Iterator[str]:
+    usual = {"a": 0.04, "b": 0.93}
+    for size, settings, truth in (
+        (3, {}, usual),
+        (10, {"likelihood": "composite"}, usual),
+        (3, {"correlation": "cdcc"}, usual | {"corrected": True}),
+        (4, {"correlation": "adcc"}, {"a": 0.02, "b": 0.92, "g": 0.05}),
+        (3, {"shocks": "t"}, usual | {"nu": 7}),
+    ):
+        tables = simulate(equal(size, 0.5), 2000, samples=samples, **truth)
+        fits = (volfit.fit_multivariate(table, **settings) for table in tables)
+        pairs = [(fit.params, fit.std_errors()) for fit in fits]
+        params, errors = map(pd.DataFrame, zip(*pairs, strict=True))
+        covered = (params - pd.Series(truth)[params.columns]).abs() < 1.96 * errors
+        figures = {"mean": params.mean(), "error / spread": errors.mean() / params.std()}
+        yield f"{size} series, {settings}:\n{pd.DataFrame(figures | {'covered': covered.mean()})}"
+
+
 if __name__ == "__main__":
+    print(*recovery(), sep="\n")
     everything = stocks()
-    for step in (16, 8, 4, 1):
+    for step in (16, 1):
         some = everything.iloc[:, ::step]
         found = ", ".join(f"{name} {x:.2f}%" for name, x in minimum_variance(some).items())
         print(f"{some.shape[1]} stocks: {found}", flush=True)

@@ -14,7 +14,7 @@ from volfit.multivariate.margins import Margins, own_days, table_of
 from volfit.multivariate.result import MultivariateFit
 from volfit.multivariate.targets import pairwise, products
 from volfit.options.model import FEWEST_DAYS
-from volfit.options.multivariate import DAYS_PER_SERIES, LARGE_SET, SMALL_SET, CorrelationOptions
+from volfit.options.multivariate import DAYS_PER_SERIES, SMALL_SET, CorrelationOptions
 
 _SAME = 1 - 1e-8  # a correlation that only a copy has
 
@@ -56,7 +56,7 @@ def fit_multivariate(
         Of each series, as for `volfit.fit`.
     correlation : {"dcc", "cdcc", "adcc", "constant", "ewma", "blend"}, optional
         "cdcc" is Aielli's corrected DCC, and "adcc" the asymmetric one. "blend" averages DCC's
-        covariances with two shrunk moving averages. Default: "dcc", or "blend" beyond 50 series.
+        covariances with two shrunk moving averages. Default: "dcc", or "blend" beyond 30 series.
     likelihood : {"full", "composite"}, optional
         The composite sums neighbouring pairs, around a target with nonlinear shrinkage.
         Default: "full" for up to 30 series with ten days for each.
@@ -146,7 +146,7 @@ def _chosen(options: CorrelationOptions, margins: Margins) -> CorrelationOptions
     is_small = size <= SMALL_SET and days >= DAYS_PER_SERIES * size
     is_normal = all(fit.model.dist == "normal" for fit in margins.fits.values())
     return CorrelationOptions(
-        options.correlation or ("blend" if size > LARGE_SET else "dcc"),
+        options.correlation or ("blend" if size > SMALL_SET else "dcc"),
         options.likelihood or ("full" if is_small else "composite"),
         options.shocks or ("normal" if is_normal else "t"),
         options.correlation_decay,

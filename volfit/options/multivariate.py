@@ -7,8 +7,7 @@ from volfit.errors import SettingError
 from volfit.options.declaring import Options, one_of, option, shown, whole
 
 CORRELATIONS = ("dcc", "cdcc", "adcc", "constant", "ewma", "blend")
-SMALL_SET = 30  # up to so many series, the default is the full likelihood
-LARGE_SET = 50  # beyond so many, it is the blend
+SMALL_SET = 30  # up to so many series, the default is DCC by its full likelihood
 DAYS_PER_SERIES = 10  # with fewer, a sample correlation matrix is mostly noise
 MOST_FULL = 100  # series in a full likelihood, whose cost grows as their cube
 MOST_SERIES = 5000
@@ -28,7 +27,7 @@ def _decay(value: Any) -> float | str:
 class CorrelationOptions(Options):
     correlation: str | None = option(
         None,
-        f"{', '.join(CORRELATIONS)}. Default: dcc, or blend beyond {LARGE_SET} series.",
+        f"{', '.join(CORRELATIONS)}. Default: dcc, or blend beyond {SMALL_SET} series.",
         one_of(CORRELATIONS),
     )
     likelihood: str | None = option(

@@ -14,6 +14,7 @@ TOPICS = (
     "estimators",
     "risk",
     "portfolios",
+    "multivariate",
     "report",
 )
 

@@ -14,6 +14,7 @@ _HOMES = {
     "fitting": ("fit", "fit_panel", "select", "Fit", "Model", "Regressor"),
     "backtesting": ("backtest", "compare", "backtest_var", "backtest_portfolio"),
     "portfolios": ("portfolio", "Portfolio"),
+    "multivariate": ("fit_multivariate", "MultivariateFit"),
     "estimators": ("mle", "mom", "ols", "rank_distributions"),
     "credit": ("default_rate",),
     "forecasting": ("Forecaster",),

@@ -31,6 +31,8 @@ def summary(run: Run) -> str:
         parts.append(_portfolio(run, run.portfolio))
     parts += [_default_rates(job) for job in run.default_rates if job.result]
     notes = [note.message for note in run.notes]
+    if (matrix := run.covariance) and matrix.reason and matrix.status != "failed":
+        notes.append(f"covariance: {matrix.reason}")
     notes += [f"{s.series}: {s.reason}" for s in run.series if s.reason and not s.needs_action]
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
     alerts += [

@@ -113,7 +113,7 @@ def _hint(key: Key, schema: type[Section]) -> str:
         if (inner := f"{place}.{parent}".removeprefix(".")) in sections:
             place = inner
     homes = [other for other, section in sections.items() if name in section.model_fields]
-    if homes:
+    if homes and f"{name}s" not in sections[place].model_fields:
         return f" It belongs {f'under {homes[0]}' if homes[0] else 'at the top level'}."
     if ":" in str(name):
         return " Put a space after the colon."

@@ -20,12 +20,14 @@ from volfit.forecasting.sources import LAST_GOOD_DAYS
 from volfit.ingest.reading.secrets import expand_variables
 from volfit.options.backtest import Design
 from volfit.options.declaring import one_of, options_of, require_count
+from volfit.options.multivariate import CovarianceOptions
 from volfit.options.risk import RiskOptions
 
 _RISK_KEYS = {name: name for name in options_of(RiskOptions) if name != "seed"}
 _RISK_KEYS |= {"level": "var", "es_level": "es"}
 _RiskKeys: Any = section_of(RiskOptions, _RISK_KEYS, recorded=True)
 _SeedKey: Any = section_of(RiskOptions, ("seed",), recorded=True)
+_CovarianceKeys: Any = section_of(CovarianceOptions, recorded=True)
 BacktestSection: Any = section_of(Design)
 
 MAX_SOURCES = 10_000
@@ -59,6 +61,16 @@ class RiskSection(_RiskKeys):
         return self
 
 
+class CovarianceSection(_CovarianceKeys):
+    def options(self) -> CovarianceOptions:
+        return CovarianceOptions(**dict(self))
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        self.options()
+        return self
+
+
 class FallbackSection(Section):
     days: Annotated[int, Field(ge=0, le=366)] = LAST_GOOD_DAYS
 
@@ -77,6 +89,7 @@ class Settings(_SeedKey):
     risk: RiskSection = Field(default_factory=RiskSection)
     positions: dict[str, float] = Field(default_factory=dict)
     currency: Name | None = None
+    covariance: CovarianceSection | None = None
     crosscheck: Annotated[str, passing(one_of(("sample", "all", "none")))] = "sample"
     fallback: FallbackSection = Field(default_factory=FallbackSection)
     alerts: AlertsSection = Field(default_factory=AlertsSection)

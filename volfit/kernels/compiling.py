@@ -9,8 +9,8 @@ import numba
 from volfit.kernels import cache
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    dispatcher = numba.njit(error_model="numpy", nogil=True)(function)
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    dispatcher = numba.njit(error_model="numpy", nogil=True, **options)(function)
     # numba notices changes to the function's own file alone, so the folder is named for the
     # kernels' sources, which the search's helpers are among.
     config: Any = numba.config

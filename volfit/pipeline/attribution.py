@@ -118,7 +118,8 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
 
 def _one_day_only(settings: Settings) -> Settings:
     risk = settings.risk.model_copy(update={"horizons": (1,), "paths": None})
-    return settings.model_copy(update={"risk": risk, "crosscheck": "none", "default_rates": ()})
+    without = {"crosscheck": "none", "default_rates": (), "covariance": None}
+    return settings.model_copy(update={"risk": risk, **without})
 
 
 def _today(run: Run, data: MarketData, settings: Settings) -> Evaluation:

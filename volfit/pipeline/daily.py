@@ -24,6 +24,7 @@ from volfit.assessment.records import Fallback
 from volfit.config import Config, Settings, load_config
 from volfit.errors import InputError, SettingError
 from volfit.forecasting import Source
+from volfit.pipeline.covariance import covariance_files
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.evaluation import Past, evaluate, work_of
 from volfit.pipeline.export.run_files import publish
@@ -125,7 +126,8 @@ def run_dates(
             with WritableStore(config.store_location(), config.name) as store:
                 for day in dates:
                     stored, is_new = _stored_run(config, data.until(day), day, store, pool)
-                    folder = publish(store, stored, config.output_folder)
+                    matrix = covariance_files(store, stored, config.output_folder)
+                    folder = publish(store, stored, config.output_folder, matrix)
                     if hook and day == dates[-1]:
                         webhook.tell_of_actions(hook, store, stored)
                     yield Published(stored, is_new, folder)
@@ -233,6 +235,7 @@ def _stored_run(
         notes=tuple(data.notes),
         portfolio=found.portfolio,
         default_rates=found.default_rates,
+        covariance=found.covariance,
         series=tuple(found.series.values()),
     )
     return store.add(alerts.compared(new, before, config.alerts), entries())

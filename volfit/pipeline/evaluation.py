@@ -13,11 +13,13 @@ from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.forecasting import Forecaster
+from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.inputs import MarketData
 from volfit.pipeline.monitoring.scores import Held, Track, portfolio_score, scores_of
 from volfit.pipeline.portfolio import portfolio_of
 from volfit.pipeline.workers import Workers
+from volfit.store.covariance import Covariance
 from volfit.store.records import DefaultRateResult, PortfolioResult
 
 CROSSCHECK_ALL_UP_TO = 50
@@ -41,6 +43,7 @@ class Evaluation:
     series: dict[str, SeriesResult]
     portfolio: PortfolioResult | None
     default_rates: tuple[DefaultRateResult, ...]
+    covariance: Covariance | None = None
 
 
 def evaluate(
@@ -67,7 +70,9 @@ def evaluate(
         forecasters = {name: held for name, (_, held) in found.items() if held}
         portfolio = portfolio_of(settings, series, data.inputs, as_of, forecasters)
         portfolio = replace(portfolio, score=portfolio_score(past.portfolios, work))
-    return Evaluation(series, portfolio, jobs)
+    wanted = settings.covariance
+    covariance = covariance_of(wanted.options(), series, data.inputs, as_of) if wanted else None
+    return Evaluation(series, portfolio, jobs, covariance)
 
 
 def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str = "none") -> Work:

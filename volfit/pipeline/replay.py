@@ -17,7 +17,7 @@ def settings_of(run: Run) -> Settings:
 
 def as_published(run: Run) -> Evaluation:
     series = {result.series: result for result in run.series}
-    return Evaluation(series, run.portfolio, run.default_rates)
+    return Evaluation(series, run.portfolio, run.default_rates, run.covariance)
 
 
 def replay(run: Run, data: MarketData, settings: Settings) -> Evaluation:

@@ -74,7 +74,9 @@ def grouped(items: Iterable[Item]) -> list[Item]:
 
 def _actions(run: Run, results: list[SeriesResult]) -> Iterator[Item]:
     if (portfolio := run.portfolio) and portfolio.status in ACTION_STATUSES:
-        yield Item("PortfolioResult", "#portfolio", portfolio.status, portfolio.reason)
+        yield Item("Portfolio", "#portfolio", portfolio.status, portfolio.reason)
+    if run.covariance and run.covariance.status == "failed":
+        yield Item("Covariance", "#actions", "failed", run.covariance.reason)
     for number, job in enumerate(run.default_rates, 1):
         if job.status in ACTION_STATUSES:
             yield Item(job.name, f"#default-rates-{number}", job.status, job.reason)

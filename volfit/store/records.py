@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from volfit.assessment.records import Day, Score, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
+from volfit.store.covariance import Covariance
 
 FORMAT = 1
 
@@ -86,6 +87,7 @@ class Run:
     notes: tuple[Flag, ...] = ()  # about the run as a whole
     portfolio: PortfolioResult | None = None
     default_rates: tuple[DefaultRateResult, ...] = ()
+    covariance: Covariance | None = None
     series: tuple[SeriesResult, ...] = ()
 
     @property
@@ -99,6 +101,8 @@ class Run:
         found += [(job.name, job.status, job.reason) for job in self.default_rates if _acts(job)]
         if self.portfolio and _acts(self.portfolio):
             found.append(("portfolio", self.portfolio.status, self.portfolio.reason))
+        if self.covariance and self.covariance.status == "failed":
+            found.append(("covariance", "failed", self.covariance.reason))
         return found
 
 

@@ -6,7 +6,8 @@ from volfit.pipeline.export.files import csv_bytes
 from volfit.store import Run
 from volfit.store.rows import flat_row, score_columns
 
-CSV_FILES = ("portfolio.csv", "default_rates.csv", "results.csv")
+COVARIANCE_FILE = "covariance.csv"
+CSV_FILES = (COVARIANCE_FILE, "portfolio.csv", "default_rates.csv", "results.csv")
 _FIRST_COLUMNS = ("series", "as_of", "status", "reason", "volatility", "var", "es", "loglik")
 
 Row = Mapping[str, object]

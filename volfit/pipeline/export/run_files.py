@@ -15,11 +15,11 @@ from volfit.store.records import RUN_JSON
 _REPORT = "report.html"
 
 
-def publish(store: WritableStore, run: Run, output: Path) -> Path:
+def publish(store: WritableStore, run: Run, output: Path, more: dict[str, bytes]) -> Path:
     """Write the files unless they are there already, or a later revision has replaced the run."""
     folder = output / run.as_of.isoformat()
     # results.json goes last, so where it is this run's, so are the others.
-    files = {**csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
+    files = {**more, **csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
     if all(_holds(folder / name, files.get(name)) for name in (_REPORT, *files)):
         return folder
     from volfit.report import render_run

@@ -12,6 +12,7 @@ from volfit.ingest import Quotes
 from volfit.ingest.series.quotes import day_number
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
+from volfit.store.covariance import Covariance
 from volfit.store.records import DefaultRateResult, PortfolioResult
 
 _DIGITS = 10
@@ -43,11 +44,13 @@ class Calibration(Section):
     series: dict[str, Entry] = Field(default_factory=dict)
     default_rates: dict[str, Entry] = Field(default_factory=dict)
     portfolio: Entry | None = None
+    covariance: Entry | None = None
 
     def entries(self) -> dict[tuple[str, str], Entry]:
         """By kind and name."""
         found = {("series", name): entry for name, entry in self.series.items()}
         found |= {("default_rates", name): entry for name, entry in self.default_rates.items()}
+        found |= {("covariance", "covariance"): self.covariance} if self.covariance else {}
         return found | ({("portfolio", "portfolio"): self.portfolio} if self.portfolio else {})
 
 
@@ -55,7 +58,8 @@ def calibration_of(evaluation: Evaluation, data: MarketData) -> Calibration:
     series = {name: _series_entry(result, data) for name, result in evaluation.series.items()}
     jobs = {job.name: _job_entry(job, data) for job in evaluation.default_rates}
     portfolio = _portfolio_entry(evaluation.portfolio, series) if evaluation.portfolio else None
-    return Calibration(series=series, default_rates=jobs, portfolio=portfolio)
+    matrix = _covariance_entry(evaluation.covariance, series) if evaluation.covariance else None
+    return Calibration(series=series, default_rates=jobs, portfolio=portfolio, covariance=matrix)
 
 
 def differences(old: Entry | None, new: Entry | None, tolerances: Tolerances) -> list[str]:
@@ -147,6 +151,12 @@ def _portfolio_entry(portfolio: PortfolioResult, series: Mapping[str, Entry]) ->
     ]
     data = _digest(series[name].data.encode() for name in held)
     return Entry(data=data, status=portfolio.status, figures=_rounded(figures))
+
+
+def _covariance_entry(matrix: Covariance, series: Mapping[str, Entry]) -> Entry:
+    data = _digest(entry.data.encode() for entry in series.values())
+    figures = _rounded(matrix.figures)
+    return Entry(data=data, status=matrix.status, model=matrix.estimator, figures=figures)
 
 
 def _digest(parts: Iterable[bytes]) -> str:

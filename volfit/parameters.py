@@ -53,4 +53,6 @@ def coefficients(theta: Theta, name: str) -> Iterator[Any]:
 
 def weighted(theta: Theta, name: str, lags: Sequence[Any]) -> Any:
     """alpha * lags[0] + alpha2 * lags[1] + ..."""
+    if hasattr(lags, "weighted"):  # a window
+        return lags.weighted(list(coefficients(theta, name)))
     return sum(c * lag for c, lag in zip(coefficients(theta, name), lags, strict=False))

@@ -1,8 +1,8 @@
 """Exact first and second derivatives of a program, as more nodes of its graph.
 
-A formula is differentiated symbolically in its few direct inputs (parameters, states, held values
-and totals), and the chain rule joins those partials to the inputs' own derivatives. A state's
-derivatives are further states, and only those that can be other than zero are carried.
+A formula is differentiated symbolically in its few direct inputs (parameters, states, held values,
+totals and sums over lags), and the chain rule joins those partials to the inputs' own derivatives.
+A state's derivatives are further states, and only those that can be other than zero are carried.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,11 @@ from dataclasses import replace
 from itertools import combinations_with_replacement
 
 from volfit.kernels.formula import CONDITIONS, ONE, ZERO, Expr, hold, reciprocal, variable, where
-from volfit.kernels.program import Derivatives, Output, Program, States, total
+from volfit.kernels.program import Derivatives, Output, Program, States, dot, lagged, listed, table, total
 
 Direction = tuple[int, ...]  # (i,) or (i, j) with i <= j
 
-_CHAINED = ("input", "state", "hold", "sum")
+_CHAINED = ("input", "state", "hold", "sum", "lag", "dot")
 
 
 def differentiate(program: Program) -> Program:
@@ -69,6 +69,8 @@ class _Chain:
                 yield out
 
     def derivative(self, node: Expr, direction: Direction) -> Expr:
+        if not direction:
+            return node
         if node.op == "input":
             return ONE if direction == (self.free.get(node),) else ZERO
         if node.op == "state":
@@ -82,13 +84,28 @@ class _Chain:
             return self.derivative(node.args[0], direction)
         if node.op == "sum":
             return total(node.label, self.derivative(node.args[0], direction))
+        if node.op == "lag":
+            return lagged(self.derivative(node.args[0], direction), node.label)
+        if node.op == "table":
+            return table(node.label, self.derivative(node.args[0], direction))
+        if node.op == "list":
+            return listed(self.derivative(weight, direction) for weight in node.args)
+        if node.op == "dot":
+            return self._product_rule(*node.args, direction)
         result = ZERO
         for link in self._links(node):
-            slope = self._partial(node, link)
-            result += _product(slope, self.derivative(link, direction))
+            if (whole := self.derivative(link, direction)) is not ZERO:
+                result += _product(self._partial(node, link), whole)
             if len(direction) == 2 and (inner := self.derivative(link, direction[:1])) is not ZERO:
-                result += _product(self.derivative(slope, direction[1:]), inner)
+                result += _product(self.derivative(self._partial(node, link), direction[1:]), inner)
         return result
+
+    def _product_rule(self, state: Expr, weights: Expr, direction: Direction) -> Expr:
+        shares = [(direction, ()), ((), direction)]
+        if len(direction) == 2:
+            shares += [(direction[:1], direction[1:]), (direction[1:], direction[:1])]
+        terms = (dot(self.derivative(state, a), self.derivative(weights, b)) for a, b in shares)
+        return sum(terms, ZERO)
 
     def _links(self, node: Expr) -> dict[Expr, None]:
         """The nearest nodes below this one that have derivatives of their own, in order."""

@@ -22,7 +22,7 @@ Value = Any  # a float, an array or an Expr
 
 _INTERNED: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
 FUNCTIONS: dict[str, Callable[..., Expr]] = {}  # by numpy's name; `functions` fills it
-_OUT_OF_LOOP = ("sum", "last")
+OUT_OF_LOOP = ("sum", "last", "table")  # what a loop leaves behind
 CONDITIONS = (
     "less",
     "less_equal",
@@ -52,7 +52,7 @@ class Expr:
             node = _INTERNED[digest] = object.__new__(cls)
             node.op, node.args, node.label, node.digest = op, args, label, digest
             node.daily = op in ("state", "column") or (
-                op not in _OUT_OF_LOOP and any(arg.daily for arg in args)
+                op not in OUT_OF_LOOP and any(arg.daily for arg in args)
             )
         return node
 

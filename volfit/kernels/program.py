@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from volfit.errors import SettingError
 from volfit.kernels.formula import ZERO, Expr, Value, lift
 
 Loop = str | int  # the name of a pass over the days, or a fixed number of steps
@@ -30,6 +31,35 @@ def last(state: Expr) -> Expr:
     return Expr("last", state, label=state.label[0])
 
 
+def lagged(state: Expr, steps: int) -> Expr:
+    """A state some steps ago. Before the loop began, it had its first value."""
+    return Expr("lag", state, label=steps) if steps and state is not ZERO else state
+
+
+def table(steps: int, term: Value) -> Expr:
+    """Weights for `dot`: a term in `STEP`, at each step. The term may not use another loop."""
+    return Expr("table", lift(term), label=steps) if steps and lift(term) is not ZERO else ZERO
+
+
+def listed(weights: Iterable[Value]) -> Expr:
+    """Weights for `dot`, given one by one."""
+    nodes = [lift(weight) for weight in weights]
+    if any(node.daily for node in nodes):
+        raise SettingError("The weights of a window cannot change from day to day.")
+    return ZERO if all(n is ZERO for n in nodes) else Expr("list", *nodes, label=len(nodes))
+
+
+def dot(state: Expr, weights: Expr) -> Expr:
+    """The sum of weights[steps] * lagged(state, steps)."""
+    if state is ZERO or weights is ZERO:
+        return ZERO
+    if weights.op == "list":
+        used = [(steps, w) for steps, w in enumerate(weights.args) if w is not ZERO]
+        if len(used) <= 2:  # as is a derivative in one lag's coefficient
+            return sum((weight * lagged(state, steps) for steps, weight in used), ZERO)
+    return Expr("dot", state, weights)
+
+
 def sum_over_steps(term: Callable[[Value], Value], steps: int, traced: bool) -> Value:
     """term(0) + ... + term(steps - 1): a short loop when traced, else numpy's sum."""
     return total(steps, term(STEP)) if traced else float(np.sum(term(np.arange(steps))))
@@ -47,8 +77,10 @@ class States:
         self.first.update({states[name]: lift(value) for name, value in first.items()})
         return states
 
-    def advance(self, states: Mapping[str, Expr], following: Mapping[str, Value]) -> None:
-        self.following.update({state: lift(following[name]) for name, state in states.items()})
+    def advance(self, states: Mapping[str, Value], following: Mapping[str, Value]) -> None:
+        for name, state in states.items():
+            if isinstance(state, Expr):  # a window advances its own
+                self.following[state] = lift(following[name])
 
     def reachable(self, roots: Iterable[Expr], *, daily_only: bool = False) -> Iterator[Expr]:
         """Every node that the roots depend on, once each and in a fixed order."""

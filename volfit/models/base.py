@@ -14,12 +14,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from volfit.arrays import Array
 from volfit.distributions import Distribution
 from volfit.kernels.formula import Value
 from volfit.parameters import Parameter, Theta, lag_names
 
 Past = SimpleNamespace  # past.level[0] is yesterday's level, past.level[1] the one before
 News = dict[str, Value]
+State = dict[str, Value]  # what a day knows of the days before it
 Average = Callable[[Callable[[Value], Value]], Value]  # the sample mean of a function of e
 
 OMEGA = Parameter("omega", 1e-8, 10)
@@ -46,11 +48,13 @@ class Volatility(ABC):
     q: int = 1  # lags of the level
 
     orders: ClassVar[str] = ""  # those of "poq" that a user may set
+    options: ClassVar[tuple[str, ...]] = ()  # further fields that a user may set, such as lags
     carried: ClassVar[tuple[str, ...]] = ("level",)  # if several, `recursion` returns a dict
     symmetric: ClassVar[bool] = False  # whether rises and falls move it alike
     smooth: ClassVar[bool] = True  # whether the news has a slope at a residual of zero
     integrated: ClassVar[bool] = False  # whether its persistence is 1 by construction
     logarithmic: ClassVar[bool] = False  # whether the level may be negative
+    takes_regressors: ClassVar[bool] = True  # whether they may be added to the level
 
     @abstractmethod
     def parameters(self) -> Sequence[Parameter]: ...
@@ -69,6 +73,15 @@ class Volatility(ABC):
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
         """Starting values that resemble a GARCH(1,1) of unit variance with these coefficients."""
 
+    @property
+    def shape(self) -> str:
+        """What a label shows in brackets."""
+        return ",".join(str(getattr(self, name)) for name in self.orders)
+
+    def windows(self) -> dict[str, int]:
+        """The news or carried values whose past is to be a `Window`, with the days in each."""
+        return {}
+
     def other_starts(self) -> list[dict[str, float]]:
         """Starts near peaks that no GARCH(1,1) resembles."""
         return []
@@ -83,6 +96,10 @@ class Volatility(ABC):
     def drift(self, theta: Theta, shocks: Distribution) -> Value:
         """The expected level a day later, less persistence times today's."""
         return theta.omega
+
+    def mean_lag(self, theta: Theta) -> Value:
+        """The days over which the persistence acts, on average. It stretches the half-life."""
+        return 1.0
 
     def derived(self, theta: Theta) -> dict[str, Value]:
         """Those of the parameters that follow from the others."""
@@ -108,6 +125,12 @@ class Volatility(ABC):
         """Given where the level is the variance; forecasts then have a closed form."""
         return None
 
+    def expected_variances(
+        self, theta: Theta, shocks: Distribution, state: State, days: int
+    ) -> Array | None:
+        """A closed form, for an equation that is not linear in its news."""
+        return None
+
     def rescale(self, theta: Theta, scale: Value) -> dict[str, Value]:
         """The parameters that change when the returns are multiplied by `scale`."""
         return {"omega": theta.omega * self.level(theta, scale)} if "omega" in vars(theta) else {}
@@ -115,6 +138,14 @@ class Volatility(ABC):
     def backcast(self, residuals: Value, weights: Value) -> Value:
         """The volatility before the first day, by arch's rule."""
         return np.sqrt(np.vecdot(np.square(residuals), weights))
+
+    def backcasts(self, residuals: Array) -> dict[str, Array]:
+        """Carried values on the first day that have a rule of their own, from [series, day]."""
+        return {}
+
+    def steady(self, theta: Theta, level: Value, news: News) -> dict[str, Value]:
+        """The carried values on days that all had this level and news."""
+        return dict.fromkeys(self.carried, level)
 
     def backcast_news(self, theta: Theta, level: Value) -> News:
         """The news before the first day: half a rise and half a fall of typical size."""
@@ -129,6 +160,11 @@ class Volatility(ABC):
             return average(lambda e: self.news(theta, e, level)[name])
 
         return {name: mean_of(name) for name in self.news(theta, level, level)}
+
+
+def window_of(name: str) -> str:
+    """Where a state keeps the window of some news or carried value."""
+    return f"{name}.past"
 
 
 def first_lag(name: str, order: int, value: Value) -> dict[str, Value]:

@@ -17,14 +17,15 @@ import numpy as np
 from volfit.distributions import Distribution
 from volfit.errors import SettingError, suggestion
 from volfit.kernels.formula import Value
-from volfit.models.base import Average, News, Past, Volatility
+from volfit.kernels.windows import Steady, Window
+from volfit.models.base import Average, News, Past, State, Volatility, window_of
 from volfit.parameters import Parameter, Theta
-
-State = dict[str, Value]  # what a day knows of the days before it
 
 MOST_PARAMETERS = 60
 TARGET = "target"  # under variance targeting, the long-run variance that stands in for omega
 LARGE_SHOCK = 10.0  # in volatilities
+_MOST_UNROLLED = 4  # lags that are quicker as a state each than as a window
+_RESIDUALS = "residuals"  # the window of a long moving average
 
 
 def regressor_names(in_mean: int, in_variance: int) -> list[str]:
@@ -60,9 +61,13 @@ class Equations:
                     f"fixed names {name!r}, but the parameters are {', '.join(names)}."
                     + suggestion(name, names)
                 )
+        if self.variance_regressors and not self.volatility.takes_regressors:
+            raise SettingError("This vol takes no variance regressors: drop them, or use 'gjr'.")
         if self.targeting:
             if not self.has_closed_form or len(self.volatility.carried) > 1:
-                raise SettingError("variance_targeting needs vol arch, garch, gjr or ngarch.")
+                raise SettingError(
+                    "variance_targeting needs vol arch, garch, gjr, ngarch, harch or midas."
+                )
             if self.variance_regressors:
                 raise SettingError(
                     "variance_targeting cannot be combined with variance regressors."
@@ -108,7 +113,13 @@ class Equations:
 
     @cached_property
     def has_closed_form(self) -> bool:
-        return self.volatility.expected_news(self.any_theta, self.shocks, 1.0) is not None
+        volatility = self.volatility
+        has_own = type(volatility).expected_variances is not Volatility.expected_variances
+        return has_own or volatility.expected_news(self.any_theta, self.shocks, 1.0) is not None
+
+    @cached_property
+    def backcast_names(self) -> tuple[str, ...]:
+        return tuple(self.volatility.backcasts(np.ones((1, 1))))
 
     @property
     def any_theta(self) -> Theta:
@@ -171,7 +182,12 @@ class Equations:
         # A lag's state has the name of its coefficient.
         factors = {"mu": 1.0, **state, **dict(zip(self.regressor_names, regressors, strict=True))}
         factors["kappa"] = volatility**2 if self.in_mean == "variance" else volatility
-        return sum((getattr(theta, p.name) * factors[p.name] for p in self.mean_parameters), 0.0)
+        names, echo = [p.name for p in self.mean_parameters], 0.0
+        if _RESIDUALS in state:
+            lags = [f"ma{lag}" for lag in range(1, self.ma + 1)]
+            names = [name for name in names if name not in lags]
+            echo = state[_RESIDUALS].weighted([getattr(theta, name) for name in lags])
+        return sum((getattr(theta, name) * factors[name] for name in names), echo)
 
     def advance(self, theta: Theta, state: State, y: Value, e: Value, level: Value) -> State:
         """Tomorrow's state, after a day with return y and residual e."""
@@ -179,36 +195,52 @@ class Equations:
         return self.advance_mean(state, y, e) | self.advance_level(theta, state, level, news)
 
     def advance_mean(self, state: State, y: Value, e: Value) -> State:
-        return {
+        window = {_RESIDUALS: state[_RESIDUALS].after(e)} if _RESIDUALS in state else {}
+        return window | {
             f"{name}{lag + 1}": state[f"{name}{lag}"] if lag else today
-            for name, order, today in (("ar", self.ar, y), ("ma", self.ma, e))
+            for name, order, today in (("ar", self.ar, y), ("ma", 0 if window else self.ma, e))
             for lag in range(order)
         }
 
     def advance_level(self, theta: Theta, state: State, level: Value, news: News) -> State:
         today = {name: state[name] for name in self.volatility.carried} | {"level": level} | news
         earlier = range(1, self._depth)
-        return self._roll(
-            theta,
-            {name: [now, *(state[f"{name}.{i}"] for i in earlier)] for name, now in today.items()},
-        )
+        past = {
+            name: state[window_of(name)].after(now)
+            if window_of(name) in state
+            else [now, *(state[f"{name}.{i}"] for i in earlier)]
+            for name, now in today.items()
+        }
+        return self._roll(theta, past)
 
-    def _roll(self, theta: Theta, past: dict[str, list[Value]]) -> State:
+    def _roll(self, theta: Theta, past: Mapping[str, Sequence[Value]]) -> State:
         following = self.volatility.recursion(theta, Past(**past))
-        lags = {f"{n}.{i}": past[n][i - 1] for n in past for i in range(1, self._depth)}
-        return (following if isinstance(following, dict) else {"level": following}) | lags
+        state = dict(following) if isinstance(following, dict) else {"level": following}
+        for name, days in past.items():
+            if isinstance(days, list):
+                state |= {f"{name}.{i}": days[i - 1] for i in range(1, self._depth)}
+            else:
+                state[window_of(name)] = days
+        return state
 
-    @property
+    @cached_property
     def _depth(self) -> int:
         return max(self.volatility.p, self.volatility.o, self.volatility.q)
 
+    def _steady_past(self, name: str, value: Value) -> Window | list[Value]:
+        usual = self._depth if self._depth > _MOST_UNROLLED else 0
+        length = self.volatility.windows().get(name, usual)
+        return Steady(length, value) if length else [value] * self._depth
+
     def after_steady(self, theta: Theta, level: Value, news: News) -> State:
         """The variance's state after days that all had this level and news."""
-        steady = dict.fromkeys(self.volatility.carried, level) | news
-        return self._roll(theta, {name: [value] * self._depth for name, value in steady.items()})
+        steady = self.volatility.steady(theta, level, news) | news
+        return self._roll(theta, {n: self._steady_past(n, value) for n, value in steady.items()})
 
     def first_mean_state(self, given: Mapping[str, Value]) -> State:
         lagged_returns = {f"ar{lag}": given[f"return {-lag}"] for lag in range(1, self.ar + 1)}
+        if self.ma > _MOST_UNROLLED:
+            return lagged_returns | {_RESIDUALS: Steady(self.ma, 0.0)}
         return lagged_returns | {f"ma{lag}": 0.0 for lag in range(1, self.ma + 1)}
 
     def first_state(self, theta: Theta, given: Mapping[str, Value], average: Average) -> State:
@@ -218,7 +250,10 @@ class Equations:
         else:
             level = self.volatility.level(theta, np.sqrt(average(lambda e: e**2)))
             news = self.volatility.sample_news(theta, level, average)
-        return self.first_mean_state(given) | self.after_steady(theta, level, news)
+        state = self.first_mean_state(given) | self.after_steady(theta, level, news)
+        if self.presample == "backcast":
+            state |= {name: given[f"first {name}"] for name in self.backcast_names}
+        return state
 
     def volatility_after(self, theta: Theta, shock: Value, volatility: Value = 1.0) -> Value:
         """The news-impact curve: the next volatility, had every lag seen this residual."""

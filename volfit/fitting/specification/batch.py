@@ -99,6 +99,7 @@ def prepare(specification: Specification, columns: Array) -> Batch:
         "days": days,
         "cap": specification.model.max_persistence or 1.0,
         "backcast": np.where(backcast > 0, backcast, 1.0),  # a window may open in a halt
+        **{f"first {n}": value for n, value in equations.volatility.backcasts(residuals).items()},
         **{f"return {-lag}": returns[:, ar - lag] / scale for lag in range(1, ar + 1)},
         **dict(zip(equations.unit_names, units.T, strict=True)),
         **specification.held,

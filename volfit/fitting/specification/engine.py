@@ -1,7 +1,7 @@
 """The compiled kernels of one model structure, traced from its equations on first use."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -16,6 +16,8 @@ from volfit.kernels.formula import Expr, Value, hold, lift, variable
 from volfit.kernels.kernel import LANES, Kernel
 from volfit.kernels.program import Derivatives, Output, Program, States, column, last, total
 from volfit.kernels.verification import verify
+from volfit.kernels.windows import History, Traced, declare
+from volfit.models.base import State
 from volfit.models.equations import LARGE_SHOCK, TARGET, Equations
 from volfit.parameters import Theta
 
@@ -72,7 +74,7 @@ class Filtered:
     z: Array
     volatility: Array
     params: Array  # in the user's unit
-    state: dict[str, Array]  # for the day after the last
+    state: State  # for the day after the last
     behaviour: Behaviour
 
 
@@ -84,7 +86,7 @@ class Description:
     jacobian: Array  # of those, in the coordinates
     persistence: float
     rise_gradients: Array
-    state: dict[str, float]
+    state: State
     behaviour: Behaviour
 
 
@@ -98,6 +100,7 @@ class Engine:
             "days",
             "cap",
             "backcast",
+            *(f"first {name}" for name in equations.backcast_names),
             *(f"return {-lag}" for lag in range(1, equations.ar + 1)),
             *equations.unit_names,
             *equations.fixed,
@@ -130,12 +133,14 @@ class Engine:
 
         def average(function: Callable[[Value], Value]) -> Expr:
             loop = f"presample {lift(function(y)).digest.hex()}"
-            state = states.declare(loop, equations.first_mean_state(given))
+            state = declare(states, loop, equations.first_mean_state(given))
             e = hold(y - equations.mean(theta, state, regressors, 0.0))
             states.advance(state, equations.advance_mean(state, y, e))
             return total(loop, function(e)) / given["days"]
 
-        self._state = state = states.declare(_DAYS, equations.first_state(theta, given, average))
+        state = declare(states, _DAYS, equations.first_state(theta, given, average))
+        self._state = {name: each for name, each in state.items() if isinstance(each, Expr)}
+        self._windows = {name: each for name, each in state.items() if isinstance(each, Traced)}
         level = equations.level(theta, state, regressors)
         if equations.variance_regressors:
             level = hold(level)
@@ -172,6 +177,7 @@ class Engine:
         """Inputs and data to verify on. With no mean, the days that do not move have e == 0."""
         equations, start = self.equations, vars(self.equations.any_theta)
         given = dict.fromkeys(("cap", "backcast", *equations.unit_names), 1.0)
+        given |= {f"first {name}": 1.0 for name in equations.backcast_names}
         given |= {"days": _TRIAL_DAYS, TARGET: 1.0}
         # Every term must count, even one whose coefficient starts at zero.
         variance = equations.parameters[len(equations.mean_parameters) :]
@@ -203,7 +209,7 @@ class Engine:
             self._log_density: density,
             total(_DAYS, self._log_density): density.sum(),
             **{self._slacks[name]: slack for name, slack in slacks.items()},
-            **{last(self._state[name]): value for name, value in after.state.items()},
+            **{last(state): after.state[name] for name, state in self._state.items()},
             **dict(zip(self._summaries, self._summarised(theta, given), strict=True)),
         }
 
@@ -245,19 +251,32 @@ class Engine:
 
     @cached_property
     def _endings(self) -> list[Expr]:
-        """The next volatility, then the final state."""
+        """The next volatility, the final state, and what each window starts with."""
         following = self.equations.volatility.volatility(self._theta, last(self._state["level"]))
-        return [following, *map(last, self._state.values())]
+        firsts = [self._states.first[window.state] for window in self._windows.values()]
+        return [following, *map(last, self._state.values()), *firsts]
+
+    @property
+    def _entries(self) -> list[Expr]:
+        """What joins each window on a day."""
+        return [self._states.following[window.state] for window in self._windows.values()]
+
+    def _final_state(self, values: Sequence[Value], entries: Array) -> State:
+        """From the endings after the first, and the windows' `entries[window, ..., day]`."""
+        state = dict(zip([*self._state, *self._windows], values, strict=True))
+        for (name, window), days in zip(self._windows.items(), entries, strict=True):
+            state[name] = History.of(window.length, state[name], days)
+        return state
 
     @cached_property
     def _filter(self) -> Kernel:
-        traces = (self._residual / self._volatility, self._volatility)
+        traces = (self._residual / self._volatility, self._volatility, *self._entries)
         return self._compile([*self._summaries, *self._endings], traces)
 
     def filter(self, inputs: Array, data: Array) -> Filtered:
         outputs, traces = self._filter(inputs, data)
         count = len(self._summaries)
-        state = dict(zip(self._state, outputs[:, count + 1 :].T, strict=True))
+        state = self._final_state(list(outputs[:, count + 1 :].T), traces[:, 2:].swapaxes(0, 1))
         behaviour = self._behaviour(outputs, traces[:, 1])
         return Filtered(traces[:, 0], traces[:, 1], outputs[:, : count - 3], state, behaviour)
 
@@ -268,7 +287,7 @@ class Engine:
     @cached_property
     def _describer(self) -> Kernel:
         slopes = [Derivatives(summary, 1) for summary in self._summaries]
-        traces = (self._volatility, Derivatives(self._log_density, 1))
+        traces = (self._volatility, Derivatives(self._log_density, 1), *self._entries)
         return self._compile([*self._summaries, *self._endings, *slopes], traces)
 
     def describe(self, inputs: Array, data: Array) -> tuple[Description, Array]:
@@ -282,10 +301,10 @@ class Engine:
             jacobian=slopes[:-3],
             persistence=float(output[count - 3]),
             rise_gradients=slopes[-2:],
-            state=dict(zip(self._state, output[count + 1 : end].tolist(), strict=True)),
+            state=self._final_state(output[count + 1 : end].tolist(), traces[0, 1 + self.size :]),
             behaviour=self._behaviour(outputs, traces[:, 0]),
         )
-        return description, traces[0, 1:]
+        return description, traces[0, 1 : 1 + self.size]
 
     @cached_property
     def sensitivities(self) -> Kernel:

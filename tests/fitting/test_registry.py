@@ -22,6 +22,9 @@ EXTRAS = [
     {"vol": "tarch", "dist": "t", "in_mean": "volatility", "fixed": {"omega": 0.02}},
     {"vol": "gjr", "dist": "skewt", "variance_targeting": True},
     {"vol": "ewma", "decay": "estimate"},
+    {"vol": "figarch", "truncation": 40, "in_mean": "volatility", "presample": "sample"},
+    {"vol": "midas", "o": 1, "lags": 7, "variance_targeting": True},
+    {"vol": "egarch", "p": 5, "q": 6, "mean": "arma", "ma": 5, "presample": "sample"},
 ]
 SHAPES = {
     "normal": {},
@@ -41,6 +44,11 @@ TRUTHS = {
     "igarch": {"omega": 0.02, "alpha": 0.1},
     "ewma": {"decay": 0.98},
     "cgarch": {"omega": 0.01, "alpha": 0.15, "beta": 0.6, "rho": 0.99, "phi": 0.04},
+    "figarch": {"omega": 0.05, "phi": 0.15, "d": 0.45, "beta": 0.45},
+    "harch": {"omega": 0.2, "alpha": 0.1, "alpha5": 0.3, "alpha22": 0.4},
+    "midas": {"omega": 0.2, "alpha": 0.8, "theta": 0.4},
+    "riskmetrics2006": {},
+    "mf2": {"alpha": 0.05, "gamma": 0.15, "beta": 0.7, "omega": 0.02, "lambda1": 0.1, "lambda2": 0.88},
 }
 
 

@@ -90,6 +90,11 @@ class Process:
     def expected_variances(self, regressors: Array) -> Array:
         """For a model that has a closed form: its recursion, with the news at its mean."""
         equations, theta, state = self.equations, self.theta, self.state
+        own = equations.volatility.expected_variances(
+            theta, equations.shocks, state, len(regressors)
+        )
+        if own is not None:
+            return own
         variances = np.empty(len(regressors))
         for day, row in enumerate(regressors):
             variances[day] = level = equations.level(theta, state, row)

@@ -10,7 +10,17 @@ from dataclasses import replace
 from itertools import combinations_with_replacement
 
 from volfit.kernels.formula import CONDITIONS, ONE, ZERO, Expr, hold, reciprocal, variable, where
-from volfit.kernels.program import Derivatives, Output, Program, States, dot, lagged, listed, table, total
+from volfit.kernels.program import (
+    Derivatives,
+    Output,
+    Program,
+    States,
+    dot,
+    lagged,
+    listed,
+    table,
+    total,
+)
 
 Direction = tuple[int, ...]  # (i,) or (i, j) with i <= j
 
@@ -91,7 +101,7 @@ class _Chain:
         if node.op == "list":
             return listed(self.derivative(weight, direction) for weight in node.args)
         if node.op == "dot":
-            return self._product_rule(*node.args, direction)
+            return self._product_rule(node.args[0], node.args[1], direction)
         result = ZERO
         for link in self._links(node):
             if (whole := self.derivative(link, direction)) is not ZERO:

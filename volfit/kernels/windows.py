@@ -117,21 +117,14 @@ class History(Window):
     length: int
     before: Array  # [lag, ...]
     since: Array = field(default_factory=lambda: np.empty(0))  # [room, path], filled from the end
-    latest: int = 0  # its row in `since`
+    row: int = 0  # the latest day's, in `since`
     taken: set[int] = field(default_factory=set)  # rows written, by any window on the same array
 
-    @classmethod
-    def of(cls, length: int, first: Value, days: Array) -> "History":
-        """After `days[..., day]`, which followed steady days at `first`."""
-        before = np.full((length, *days.shape[:-1]), first)
-        before[: days.shape[-1]] = days.T[::-1][:length]
-        return cls(length, before)
-
     def after(self, today: Value) -> Window:
-        recent = self.since[self.latest :][: self.length - 1]
+        recent = self.since[self.row :][: self.length - 1]
         if not len(recent) and np.shape(today) == self.before.shape[1:]:
             return History(self.length, np.concatenate([[today], self.before[:-1]]))
-        since, row, taken = self.since, self.latest - 1, self.taken
+        since, row, taken = self.since, self.row - 1, self.taken
         if row < 0 or row in taken:
             row, taken = max(len(recent) // 2, 8), set()
             shape = np.broadcast_shapes(np.shape(today), recent.shape[1:])
@@ -145,13 +138,24 @@ class History(Window):
 
     def weighted(self, weights: Weights | Sequence[Value]) -> Value:
         values = weights.values() if isinstance(weights, Weights) else _stacked(weights)
-        recent = self.since[self.latest :][: len(values)]
+        recent = self.since[self.row :][: len(values)]
         older = values[len(recent) :]
         return _inner(values[: len(recent)], recent) + _inner(older, self.before[: len(older)])
 
     def _at(self, lag: int) -> Value:
-        recent = self.since[self.latest :]
+        recent = self.since[self.row :]
         return recent[lag] if lag < len(recent) else self.before[lag - len(recent)]
+
+
+def latest(length: int, first: Value, days: Array) -> Array:
+    """A window as an array[..., lag], after `days[..., day]` that followed steady days."""
+    values = np.full((*days.shape[:-1], length), np.expand_dims(first, -1))
+    values[..., : days.shape[-1]] = days[..., ::-1][..., :length]
+    return values
+
+
+def as_window(values: Window | Array) -> Window:
+    return values if isinstance(values, Window) else History(values.shape[-1], values.T)
 
 
 def _stacked(weights: Sequence[Value]) -> Array:

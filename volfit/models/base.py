@@ -16,6 +16,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.distributions import Distribution
+from volfit.errors import SettingError
 from volfit.kernels.formula import Value
 from volfit.parameters import Parameter, Theta, lag_names
 
@@ -160,6 +161,12 @@ class Volatility(ABC):
             return average(lambda e: self.news(theta, e, level)[name])
 
         return {name: mean_of(name) for name in self.news(theta, level, level)}
+
+
+def only_lag(vol: str, lags: tuple[int, ...]) -> int:
+    if len(lags) > 1:
+        raise SettingError(f"{vol} takes one number for lags: the days in its window.")
+    return lags[0]
 
 
 def window_of(name: str) -> str:

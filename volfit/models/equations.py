@@ -17,7 +17,7 @@ import numpy as np
 from volfit.distributions import Distribution
 from volfit.errors import SettingError, suggestion
 from volfit.kernels.formula import Value
-from volfit.kernels.windows import Steady, Window
+from volfit.kernels.windows import Steady, Window, as_window
 from volfit.models.base import Average, News, Past, State, Volatility, window_of
 from volfit.parameters import Parameter, Theta
 
@@ -186,7 +186,7 @@ class Equations:
         if _RESIDUALS in state:
             lags = [f"ma{lag}" for lag in range(1, self.ma + 1)]
             names = [name for name in names if name not in lags]
-            echo = state[_RESIDUALS].weighted([getattr(theta, name) for name in lags])
+            echo = as_window(state[_RESIDUALS]).weighted([getattr(theta, name) for name in lags])
         return sum((getattr(theta, name) * factors[name] for name in names), echo)
 
     def advance(self, theta: Theta, state: State, y: Value, e: Value, level: Value) -> State:
@@ -195,7 +195,7 @@ class Equations:
         return self.advance_mean(state, y, e) | self.advance_level(theta, state, level, news)
 
     def advance_mean(self, state: State, y: Value, e: Value) -> State:
-        window = {_RESIDUALS: state[_RESIDUALS].after(e)} if _RESIDUALS in state else {}
+        window = {_RESIDUALS: as_window(state[_RESIDUALS]).after(e)} if _RESIDUALS in state else {}
         return window | {
             f"{name}{lag + 1}": state[f"{name}{lag}"] if lag else today
             for name, order, today in (("ar", self.ar, y), ("ma", 0 if window else self.ma, e))
@@ -206,7 +206,7 @@ class Equations:
         today = {name: state[name] for name in self.volatility.carried} | {"level": level} | news
         earlier = range(1, self._depth)
         past = {
-            name: state[window_of(name)].after(now)
+            name: as_window(state[window_of(name)]).after(now)
             if window_of(name) in state
             else [now, *(state[f"{name}.{i}"] for i in earlier)]
             for name, now in today.items()

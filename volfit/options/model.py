@@ -21,6 +21,9 @@ ERROR_KINDS = ("sandwich", "hessian", "opg", "bollerslev_wooldridge", "newey_wes
 TRANSFORMS = ("value", "squared_value", "return", "squared_return")  # of a regressor
 FEWEST_DAYS = 50  # that any model is fitted to
 RISKMETRICS_DECAY = 0.94
+HARCH_LAGS, MIDAS_LAGS, MF2_LAGS = (1, 5, 22), (22,), (63,)
+FIGARCH_TRUNCATION = 1000
+_window = whole(1, 5000)
 _order = whole(0, 30)
 
 
@@ -41,6 +44,10 @@ class ModelOptions(Options):
     p: int | None = option(None, "Lags of the shock.", _order)
     o: int | None = option(None, "Lags of its asymmetric part.", _order)
     q: int | None = option(None, "Lags of the variance.", _order)
+    lags: tuple[int, ...] | None = option(
+        None, "The days in each of harch's means, or in the window of midas or mf2.", _window
+    )
+    truncation: int | None = option(None, "The lags that figarch keeps.", _window)
     ar: int | None = option(None, "Autoregressive lags of an arma mean.", _order)
     ma: int | None = option(None, "Moving-average lags of an arma mean.", _order)
     in_mean: str | None = option(

@@ -16,7 +16,7 @@ from volfit.kernels.formula import Expr, Value, hold, lift, variable
 from volfit.kernels.kernel import LANES, Kernel
 from volfit.kernels.program import Derivatives, Output, Program, States, column, last, total
 from volfit.kernels.verification import verify
-from volfit.kernels.windows import History, Traced, declare
+from volfit.kernels.windows import Traced, declare, latest
 from volfit.models.base import State
 from volfit.models.equations import LARGE_SHOCK, TARGET, Equations
 from volfit.parameters import Theta
@@ -74,7 +74,7 @@ class Filtered:
     z: Array
     volatility: Array
     params: Array  # in the user's unit
-    state: State  # for the day after the last
+    state: dict[str, Array]  # for the day after the last
     behaviour: Behaviour
 
 
@@ -265,7 +265,7 @@ class Engine:
         """From the endings after the first, and the windows' `entries[window, ..., day]`."""
         state = dict(zip([*self._state, *self._windows], values, strict=True))
         for (name, window), days in zip(self._windows.items(), entries, strict=True):
-            state[name] = History.of(window.length, state[name], days)
+            state[name] = latest(window.length, state[name], days)
         return state
 
     @cached_property

@@ -10,6 +10,8 @@ from volfit.models import MODELS, Volatility
 from volfit.options.declaring import options_of, require_choice
 from volfit.options.model import RISKMETRICS_DECAY, ModelOptions
 
+_WINDOW_OPTIONS = ("lags", "truncation")
+
 
 @dataclass(frozen=True)
 class Model(ModelOptions):
@@ -23,6 +25,10 @@ class Model(ModelOptions):
     mean : {"constant", "zero", "arma"}, default "constant"
     p, o, q : int, optional
         Lags of the shock, of its asymmetric part and of the variance. Default: the equation's.
+    lags : int or sequence of int, optional
+        The days in each of HARCH's means (1, 5 and 22), or in the window of MIDAS (22) or MF2 (63).
+    truncation : int, default 1000
+        The lags that FIGARCH keeps.
     ar, ma : int, optional
         The orders of an "arma" mean: 1 and 1 unless either is given.
     in_mean : {"volatility", "variance"}, optional
@@ -45,8 +51,19 @@ class Model(ModelOptions):
         require_choice("vol", self.vol, MODELS)
         require_choice("dist", self.dist, DISTRIBUTIONS)
         super().__post_init__()
+        self._check_windows()
         self._check_orders()
         self._check_restrictions()
+
+    def _check_windows(self) -> None:
+        for name in _WINDOW_OPTIONS:
+            if getattr(self, name) is not None and name not in MODELS[self.vol].options:
+                users = ", ".join(repr(vol) for vol, each in MODELS.items() if name in each.options)
+                raise SettingError(f"{name} is used only with vol {users}, not {self.vol!r}.")
+        if self.lags is not None:
+            if not self.lags:
+                raise SettingError("lags needs at least one number of days.")
+            object.__setattr__(self, "lags", tuple(sorted(self.lags)))
 
     def _check_orders(self) -> None:
         equation = MODELS[self.vol]
@@ -58,7 +75,7 @@ class Model(ModelOptions):
         for name in ("ar", "ma"):
             if getattr(self, name) is not None and self.mean != "arma":
                 raise SettingError(f"{name} is used only with mean 'arma', not {self.mean!r}.")
-        if self.volatility.p + self.volatility.o == 0:
+        if self.volatility.p + self.volatility.o == 0 and not self.volatility.windows():
             raise SettingError("The variance needs at least one lag of the shock: raise p.")
         if self.mean == "arma" and self.arma == (0, 0):
             raise SettingError("mean 'arma' needs ar or ma above 0; otherwise use 'constant'.")
@@ -96,8 +113,9 @@ class Model(ModelOptions):
 
     @property
     def volatility(self) -> Volatility:
-        orders = {name: order for name in "poq" if (order := getattr(self, name)) is not None}
-        return MODELS[self.vol](**orders)
+        equation = MODELS[self.vol]
+        given = {name: getattr(self, name) for name in (*"poq", *equation.options)}
+        return equation(**{name: value for name, value in given.items() if value is not None})
 
     @property
     def arma(self) -> tuple[int, int]:
@@ -120,10 +138,10 @@ class Model(ModelOptions):
     @property
     def label(self) -> str:
         """Such as 'GJR(1,1,1)-t, ARMA(1,0) mean'."""
-        volatility = self.volatility
-        orders = ",".join(str(getattr(volatility, name)) for name in volatility.orders)
-        parts = [f"{self.vol.upper()}{f'({orders})' if orders else ''}-{self.dist}"]
+        shape = self.volatility.shape
+        parts = [f"{self.vol.upper()}{f'({shape})' if shape else ''}-{self.dist}"]
         notes = {
+            f"{self.truncation} lags": self.truncation,
             "zero mean": self.mean == "zero",
             "ARMA({},{}) mean".format(*self.arma): self.mean == "arma",
             f"{self.in_mean} in mean": self.in_mean,
@@ -138,6 +156,7 @@ class Model(ModelOptions):
     def settings(self) -> dict[str, Any]:
         """The keywords that make this model: vol, dist, mean and any other that was set."""
         values = {name: getattr(self, name) for name in _DEFAULTS}
+        values["lags"] = self.lags and list(self.lags)  # as it comes back from JSON
         always = ("vol", "dist", "mean")
         return {k: v for k, v in values.items() if k in always or v != _DEFAULTS[k]}
 

@@ -6,10 +6,13 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.fitting.search.estimation import Estimation
+from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.sample import Sample, Specification
 from volfit.inference.maximiser import Point
 
 _GARCH_POWERS = {"arch": 2.0, "garch": 2.0, "gjr": 2.0, "tarch": 1.0}
+_LONG_MEMORY = ("figarch", "harch", "midas", "riskmetrics2006")
+_VOLS = (*_GARCH_POWERS, "egarch", "aparch", "ewma", *_LONG_MEMORY)
 _DISTRIBUTIONS = {
     "normal": "Normal",
     "t": "StudentsT",
@@ -22,7 +25,7 @@ _STEP = 1.2e-4  # of arch's finite differences, relative to a parameter or to 0.
 def why_no_twin(specification: Specification) -> str | None:
     model = specification.model
     lacks = {
-        f"vol {model.vol!r}": model.vol not in (*_GARCH_POWERS, "egarch", "aparch", "ewma"),
+        f"vol {model.vol!r}": model.vol not in _VOLS,
         f"dist {model.dist!r}": model.dist not in _DISTRIBUTIONS,
         "moving-average terms": model.arma[1],
         "regressors in the variance": specification.in_variance,
@@ -128,22 +131,35 @@ class ArchTwin:
         return bool(coarse or flat_tail or kinked or optimum.peak.held.size)
 
 
+def _arch_volatility(model: Model) -> Any:
+    from arch import univariate as arch
+
+    ours: Any = model.volatility
+    match model.vol:
+        case "ewma":
+            return arch.EWMAVariance(model.held.get("decay"))
+        case "figarch":
+            return arch.FIGARCH(ours.p, ours.q, truncation=ours.truncation)
+        case "harch":
+            return arch.HARCH(list(ours.lags))
+        case "midas":
+            return arch.MIDASHyperbolic(ours.lags[0], asym=bool(ours.o))
+        case "riskmetrics2006":
+            return arch.RiskMetrics2006()
+        case "egarch" | "aparch":
+            return getattr(arch, model.vol.upper())(ours.p, ours.o, ours.q)
+    return arch.GARCH(ours.p, ours.o, ours.q, _GARCH_POWERS[model.vol])
+
+
 def _arch_model(specification: Specification, columns: Array) -> Any:
     from arch import univariate as arch
 
     model, equations = specification.model, specification.engine.equations
-    orders = {name: getattr(equations.volatility, name) for name in "poq"}
-    if model.vol == "ewma":
-        volatility: Any = arch.EWMAVariance(model.held.get("decay"))
-    elif model.vol in _GARCH_POWERS:
-        volatility = arch.GARCH(**orders, power=_GARCH_POWERS[model.vol])
-    else:
-        volatility = getattr(arch, model.vol.upper())(**orders)
     common: dict[str, Any] = {
         "x": columns[1:].T if specification.in_mean else None,
         "lags": equations.ar or None,
         "constant": equations.intercept,
-        "volatility": volatility,
+        "volatility": _arch_volatility(model),
         "distribution": getattr(arch, _DISTRIBUTIONS[model.dist])(),
         "rescale": False,
     }

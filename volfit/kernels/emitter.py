@@ -16,7 +16,7 @@ from volfit.kernels.rings import FUSED, INTEGER, Memory, Ring, counting
 
 _DOUBLE = ir.DoubleType()
 # With more states and sums than this, LLVM would take minutes to optimise the loop.
-_MOST_IN_REGISTERS = 400
+_MOST_IN_REGISTERS = 800
 _MANTISSA_BITS, _BITS_OF_ONE, _BITS_OF_2_TO_52 = 2**52 - 1, 1023 << 52, 1075 << 52
 
 

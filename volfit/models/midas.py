@@ -67,3 +67,7 @@ class Midas(Gjr):
 
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
         return super().start(0.9 * alpha / (1 - beta), 0.0) | {"theta": 0.1 + 0.7 * beta**4}
+
+    def other_starts(self) -> list[dict[str, float]]:
+        tilts = [(0.9, -0.9), (0.0, 1.5)] if self.o else []  # rises alone, and falls alone
+        return [{"omega": 0.4, "alpha": a, "gamma": g, "theta": 0.9} for a, g in tilts]

@@ -48,8 +48,17 @@ TRUTHS = {
     "harch": {"omega": 0.2, "alpha": 0.1, "alpha5": 0.3, "alpha22": 0.4},
     "midas": {"omega": 0.2, "alpha": 0.8, "theta": 0.4},
     "riskmetrics2006": {},
-    "mf2": {"alpha": 0.05, "gamma": 0.15, "beta": 0.7, "omega": 0.02, "lambda1": 0.1, "lambda2": 0.88},
+    "mf2": {
+        "alpha": 0.05,
+        "gamma": 0.15,
+        "beta": 0.7,
+        "omega": 0.02,
+        "lambda1": 0.1,
+        "lambda2": 0.88,
+    },
 }
+# Behind a mean of 63 days, 4,000 days cannot tell mf2's two lambdas apart.
+ESTIMABLE = {"ewma": {"decay": "estimate"}, "mf2": {"lags": 10}}
 
 
 def named(settings):
@@ -86,7 +95,7 @@ def test_derivatives_agree_with_finite_differences(sp500, settings):
 @pytest.mark.parametrize("settings", PAIRS, ids=named)
 def test_a_fit_recovers_what_was_simulated(sp500, settings):
     truth = {"mu": 0.05, **TRUTHS[settings["vol"]], **SHAPES[settings["dist"]]}
-    settings = settings | {"decay": "estimate"} if settings["vol"] == "ewma" else settings
+    settings = settings | ESTIMABLE.get(settings["vol"], {})
     process = volfit.fit(sp500[:1000], fixed=truth, **settings)
     returns = process.simulate(horizon=4000, paths=1, seed=1).returns[0]
     fit = volfit.fit(returns, **settings)

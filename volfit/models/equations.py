@@ -255,8 +255,17 @@ class Equations:
             state |= {name: given[f"first {name}"] for name in self.backcast_names}
         return state
 
+    def news_impact(self, theta: Theta, shock: Value) -> Value:
+        """The next volatility after this residual. A window's other days are typical ones."""
+        if not self.volatility.windows():
+            return self.volatility_after(theta, shock)
+        level = self.volatility.level(theta, 1.0)
+        state = self.after_steady(theta, level, self.volatility.backcast_news(theta, level))
+        state = self.advance_level(theta, state, level, self.volatility.news(theta, shock, level))
+        return self.volatility.volatility(theta, state["level"])
+
     def volatility_after(self, theta: Theta, shock: Value, volatility: Value = 1.0) -> Value:
-        """The news-impact curve: the next volatility, had every lag seen this residual."""
+        """The next volatility, had every lag seen this residual."""
         level = self.volatility.level(theta, volatility)
         news = self.volatility.news(theta, shock, level)
         return self.volatility.volatility(theta, self.after_steady(theta, level, news)["level"])

@@ -13,7 +13,7 @@ from scipy.special import gammaln
 
 from volfit.distributions import Distribution
 from volfit.errors import SettingError
-from volfit.kernels.formula import Value, hold
+from volfit.kernels.formula import Value
 from volfit.kernels.windows import Fading, Weights
 from volfit.models.base import OMEGA, News, Past, Volatility
 from volfit.options.model import FIGARCH_TRUNCATION
@@ -38,10 +38,10 @@ class Fractional(Weights):
         """The weight of L^k is sin(pi d) / pi times the integral of e^(-k u) (e^u - 1)^d du."""
         if self.count <= 2 * _NEAR:
             return None
-        d, s = self.d, np.arange(-2.5, np.log(2.5 * self.count), _SPACING)
+        d, s = self.d, np.arange(-2.85, np.log(2.5 * self.count), _SPACING)
         u = 3 * np.exp(s - np.exp(-s)) / self.count
         widths = _SPACING * u * (1 + np.exp(-s)) * np.exp(-(_NEAR + 1) * u)
-        sine = hold(d * (1 - d) * np.exp(-gammaln(1 + d) - gammaln(2 - d)))
+        sine = d * (1 - d) * np.exp(-gammaln(1 + d) - gammaln(2 - d))
         pairs = zip(widths.tolist(), np.log(np.expm1(u)).tolist(), strict=True)
         return Fading(_NEAR, np.exp(-u).tolist(), [sine * w * np.exp(d * x) for w, x in pairs])
 

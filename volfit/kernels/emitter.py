@@ -203,7 +203,7 @@ class _Emitter:
                 return self._splat(node.label)
             case "input", _:
                 names = self.program.inputs
-                rows = [_INTEGER(0)] * self.program.lanes if self.program.same_inputs else self.jobs
+                rows = [INTEGER(0)] * self.program.lanes if self.program.same_inputs else self.jobs
                 cells = self._cells(self.inputs, rows, len(names), names.index(node.label))
                 return self._gather([code.load(cell) for cell in cells])
             case "list", weights:

@@ -7,6 +7,7 @@ from importlib import import_module
 TOPICS = (
     "fits",
     "features",
+    "long_memory",
     "backtest",
     "interfaces",
     "daily_run",

@@ -35,7 +35,9 @@ def test_rows_stand_on_the_day_forecast(sp500):
 def test_volatility_is_a_fresh_fits(sp500, vol, dist):
     """Through the 2008 crisis, to the figures that docs/risk.md states."""
     returns, ends = sp500[:"2010"][-2000:], range(1000, 2000, 5)
-    rolling = backtest(returns, vol=vol, dist=dist).forecasts["volatility"].to_numpy()[::5]
+    every = 5 if vol == "mf2" else 1  # each of its refits is a whole search
+    result = backtest(returns, vol=vol, dist=dist, refit_every=every)
+    rolling = result.forecasts["volatility"].to_numpy()[::5]
     fits = fit_many([returns.iloc[end - 1000 : end] for end in ends], volfit.Model(vol, dist))
     misses = np.abs(rolling / [fit.next_volatility for fit in fits] - 1)
     assert np.mean(misses < 1e-3) >= (0.97 if vol == "aparch" else 0.99)

@@ -97,10 +97,12 @@ def test_undated_rows_continue_the_numbering(sp500):
 @pytest.mark.parametrize("vol", MODELS)
 def test_an_update_is_the_filter_over_the_whole(sp500, vol):
     returns = sp500[-2000:]
-    fit = volfit.fit(returns[:-100], vol=vol)
+    # RiskMetrics 2006 never quite forgets its backcast, which moves with the sample's mean.
+    model = volfit.Model(vol, mean="zero" if vol == "riskmetrics2006" else "constant")
+    fit = volfit.fit(returns[:-100], model)
     updated = fit.update(returns[-100:-40]).update(returns[-40:])
     fixed = fit.params.drop({"igarch": ["beta"], "ewma": ["decay"]}.get(vol, []))
-    whole = volfit.fit(returns, vol=vol, fixed=fixed)
+    whole = volfit.fit(returns, model, fixed=fixed)
     assert updated.params.equals(fit.params)
     assert updated.volatility[:-100].equals(fit.volatility)
     pd.testing.assert_series_equal(updated.volatility[-100:], whole.volatility[-100:], rtol=1e-8)

@@ -22,7 +22,8 @@ from volfit.risk import Risk, RiskSpec
 MOST_RETURNS = 50_000
 _HIGHEST = {"level": 0.999, "es_level": 0.999, "paths": 20_000}
 _HIGHEST |= dict.fromkeys(("p", "o", "q", "ar", "ma"), 2)
-_LEFT_OUT = ("fixed", "criterion", "horizons", "short")  # each set of `fixed` names is a kernel
+# Each set of `fixed` names is a kernel to compile, as is each length of a window.
+_LEFT_OUT = ("fixed", "lags", "truncation", "criterion", "horizons", "short")
 _GROUPS = (Model, FitOptions, RiskOptions, Rules)
 
 

@@ -36,6 +36,6 @@ def plot(
     axes["A"].legend()
 
     shocks = np.linspace(-5, 5, 201)
-    axes["N"].plot(shocks * scale, equations.volatility_after(theta, shocks) * scale)
+    axes["N"].plot(shocks * scale, equations.news_impact(theta, shocks) * scale)
     axes["N"].set(title="News impact", xlabel="today's residual", ylabel="next volatility")
     return figure

@@ -28,7 +28,8 @@ def _persistence(optimum: Optimum, theta: Theta) -> float:
 
 
 def _half_life(optimum: Optimum, theta: Theta) -> float:
-    return _days_to_halve(_persistence(optimum, theta))
+    lag = optimum.equations.volatility.mean_lag(theta)
+    return lag * _days_to_halve(_persistence(optimum, theta))
 
 
 def _days_to_halve(persistence: float) -> float:
@@ -128,7 +129,8 @@ def intervals(
 
     def half_life() -> tuple[float, float]:
         low, high = (nan, nan) if review.has("short_sample") else persistence()
-        return _days_to_halve(low), _days_to_halve(high)
+        lag = optimum.equations.volatility.mean_lag(optimum.theta)
+        return lag * _days_to_halve(low), lag * _days_to_halve(high)
 
     def mean() -> tuple[float, float]:
         return _expected_return(optimum).interval(level)

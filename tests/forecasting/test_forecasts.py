@@ -201,14 +201,14 @@ def test_the_monte_carlo_error_is_the_spread_between_seeds(gjr):
     assert gjr.risk(None, 5, method="parametric").var_error == pytest.approx(plain.std(), rel=0.2)
 
 
-def test_random_numbers_depend_on_the_seed_and_the_name_alone(fx):
+def test_random_numbers_depend_on_the_seed_alone(fx):
     def var(fit, seed=0):
         return fit.risk(horizon=10, seed=seed).var
 
     alone = volfit.fit(fx["GBP"])
     assert var(volfit.fit_panel(fx)["GBP"]) == var(alone)
     assert var(volfit.fit_panel(fx[["JPY", "GBP"]])["GBP"]) == var(alone)
-    assert var(alone, seed=1) != var(alone) != var(volfit.fit(fx["GBP"].rename("other")))
+    assert var(alone, seed=1) != var(alone) == var(volfit.fit(fx["GBP"].rename("other")))
 
 
 def test_money_converts_the_log_return(fx):

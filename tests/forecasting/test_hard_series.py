@@ -1,5 +1,7 @@
 """Series on which filtered historical simulation, taken plainly, gives absurd or wrong figures."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from scipy.signal import lfilter
 import volfit
 from benchmarks import coverage
 from volfit.models import MODELS
-from volfit.risk.history import serial_scale, without_jumps
+from volfit.risk.history import rescalable, serial_scale
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 
@@ -44,7 +46,7 @@ def test_a_fall_after_flat_days_counts_at_about_its_own_size(returns):
 @given(st.lists(st.floats(-300, 300), min_size=1, max_size=20), st.floats(0.01, 100))
 def test_a_jump_is_never_larger_than_it_was_or_than_eight_of_todays(residuals, today):
     residuals = np.array(residuals)
-    bounded = without_jumps(residuals, np.ones(residuals.size), today)
+    bounded = rescalable(residuals, np.ones(residuals.size), today)
     assert (bounded == residuals)[np.abs(residuals) <= 8].all()
     assert (np.abs(bounded) * today <= np.maximum(np.abs(residuals), 8 * today) * 1.000001).all()
 
@@ -194,3 +196,17 @@ def test_a_right_model_passes_at_five_days(gjr):
 def test_ten_day_var_is_covered_on_real_series(reference_data):
     series = coverage.indices_and_currencies(reference_data / "panels")
     assert 0.007 <= coverage.coverage(series[::3], **GJR_T, horizon=10)["breach_rate"] <= 0.014
+
+
+def test_a_wrong_mean_does_not_grow_with_the_volatility():
+    """After a peg breaks, residuals that leaned upwards must not carry the paths up with them."""
+    leaning = np.random.default_rng(0).normal(0.75, 1, 1000)
+    assert rescalable(leaning, np.ones(1000), 1.0).tolist() == leaning.tolist()
+    assert 50 * rescalable(leaning, np.ones(1000), 50.0).mean() == pytest.approx(0.75, abs=0.1)
+
+
+@pytest.mark.parametrize("vol", ["ewma", "gjr"])
+def test_ten_days_are_riskier_than_one_after_the_franc_was_freed(vol):
+    rates = volfit.read_returns(Path(__file__).parents[2] / "data" / "ecb_rates.csv", kind="price")
+    fit = volfit.fit(rates["CHF"][:"2015-01-15"].iloc[-1000:], vol=vol)
+    assert fit.risk(horizon=10).var > fit.risk().var

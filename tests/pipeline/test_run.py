@@ -2,6 +2,7 @@ import json
 import math
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -118,7 +119,8 @@ def test_a_backfill_leaves_todays_numbers_as_they_would_be_alone(desk, new_desk)
             theirs.estimate,
             theirs.risk,
         )
-    assert filled.portfolio == alone.portfolio
+    assert replace(filled.portfolio, score=None) == alone.portfolio
+    assert filled.portfolio.score.days == 4
 
 
 def test_a_further_day_adds_under_5_kb_a_series(desk, prices):

@@ -55,10 +55,10 @@ def test_contributions_add_up(market, millions, asked, level):
 
 
 @pytest.mark.parametrize("horizon", [1, 10])
-@pytest.mark.parametrize("amount", [2e6, -2e6])
-def test_one_position_has_its_own_figures(market, horizon, amount):
+@pytest.mark.parametrize(("amount", "side"), [(2e6, "long"), (-2e6, "short")])
+def test_one_position_has_its_own_figures(market, horizon, amount, side):
     together = volfit.portfolio(market, {"a": amount, "b": 0}, vol="gjr").risk(horizon=horizon)
-    own = volfit.fit(market["a"], vol="gjr").risk(horizon=horizon, amount=amount)
+    own = volfit.fit(market["a"], vol="gjr").risk(horizon=horizon, amount=abs(amount), side=side)
     assert (together.var, together.es) == pytest.approx((own.var, own.es), rel=1e-6)
 
 
@@ -93,7 +93,7 @@ def test_a_short_history_keeps_its_variance_and_its_peers(market):
     assert [flag.code for flag in book.risk().flags] == ["filled"]
     before, after = pnl.iloc[:-300], pnl.iloc[-300:]
     assert before["e"].std() == pytest.approx(after["e"].std(), rel=0.1)
-    assert before["e"].corr(before["a"]) == pytest.approx(0.5, abs=0.12)
+    assert before["e"].corr(before["a"]) == pytest.approx(after["e"].corr(after["a"]), abs=0.06)
 
 
 @pytest.mark.parametrize("horizon", [1, 10])
@@ -112,7 +112,7 @@ def test_a_zero_position_needs_no_fit(market):
 
 def test_a_weekly_series_is_refused(market):
     mixed = market.assign(b=market["b"].iloc[::5])
-    with pytest.raises(volfit.InputError, match="mixed frequencies: b moves once in 7 days"):
+    with pytest.raises(volfit.InputError, match="mixed frequencies: 'b' moves once in 7 days"):
         volfit.portfolio(mixed, {"a": 1e6, "b": 1e6})
 
 

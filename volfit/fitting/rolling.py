@@ -36,7 +36,7 @@ from volfit.forecasting.sources import LAST_GOOD_DAYS, Source, Trouble
 from volfit.options.backtest import Design
 from volfit.options.declaring import require_count
 from volfit.parameters import Theta
-from volfit.risk.history import without_jumps
+from volfit.risk.history import rescalable
 
 _DAYS_BETWEEN_SEARCHES = 25
 _RIVALS, _RIVAL_GAP = 3, 20.0  # peaks followed, and how far below the highest they may be
@@ -189,7 +189,7 @@ class _Roller:
             today = float(mean[row]), float(volatility[row])
             return Snapshot(self.sample.name, *today, *history, process.shocks, paths)
 
-        bounded = without_jumps(residuals, past, (volatility / scale)[:, None])
+        bounded = rescalable(residuals, past, (volatility / scale)[:, None])
         status = np.select(marks, ["failed", "carried", "fallback"], "ok")
         return Forecasts(mean, volatility, bounded, shocks, status, snapshot)
 

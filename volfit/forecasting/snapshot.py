@@ -9,7 +9,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.forecasting.forecaster import Bounds, Forecaster, Shocks
-from volfit.risk.history import VOLATILITY_CEILING, without_jumps
+from volfit.risk.history import VOLATILITY_CEILING, rescalable
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Snapshot:
     @cached_property
     def residuals(self) -> Array:
         """As they may be rescaled to today's volatility."""
-        return without_jumps(self.past_residuals, self.past_volatility, self.volatility)
+        return rescalable(self.past_residuals, self.past_volatility, self.volatility)
 
     @cached_property
     def bounds(self) -> Bounds:

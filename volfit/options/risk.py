@@ -28,7 +28,7 @@ class RiskOptions(Options):
     method: str = option("fhs", "fhs (filtered history), parametric or gpd.", one_of(METHODS))
     paths: int | None = option(None, "To simulate, beyond one day.", whole(1000))
     short: bool = option(False, "Also give the short side.", true_or_false)
-    seed: int = option(0, "With a series' name, fixes its random numbers.", whole(0, 2**63 - 1))
+    seed: int = option(0, "Fixes the random numbers.", whole(0, 2**63 - 1))
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,14 +12,38 @@ JUMP = 8.0  # standard deviations, beyond which a move does not grow with the vo
 VOLATILITY_CEILING = 2.0  # of a simulated path, as a multiple of the highest in the window
 _LAGS = 9
 _CLEAR = 3.0  # standard errors, within which autocorrelation is put down to chance
+_SLIGHT_LEAN = 0.15  # a mean residual that skewed shocks can give under a symmetric density
 _WINSOR = 4.0  # so that one bad tick and its reversal are not taken for autocorrelation
 
 
-def without_jumps(residuals: Array, volatility: Array, today: Array | float) -> Array:
+def rescalable(residuals: Array, volatility: Array, today: Array | float) -> Array:
+    """Residuals, along the last axis, as they may be multiplied by today's volatility.
+
+    `volatility` is each one's own day's.
+    """
+    return _without_drift(_without_jumps(residuals, volatility, today), volatility, today)
+
+
+def _without_drift(residuals: Array, volatility: Array, today: Array | float) -> Array:
+    """Residuals that lean one way show a wrong mean, and that does not grow with the volatility."""
+    lean = residuals.mean(axis=-1, keepdims=True)
+    chance = max(_SLIGHT_LEAN, _CLEAR / np.sqrt(residuals.shape[-1]))
+    if not np.abs(lean).max() > chance:
+        return residuals
+    usual = np.median(volatility, axis=-1, keepdims=True)
+    return residuals - lean * _beyond(np.abs(lean), chance) * np.maximum(1 - usual / today, 0)
+
+
+def _beyond(evidence: Array | float, chance: float) -> Array:
+    """A weight that rises smoothly from 0, at what chance explains, to 1."""
+    return 1 - (chance / np.maximum(evidence, chance)) ** 4
+
+
+def _without_jumps(residuals: Array, volatility: Array, today: Array | float) -> Array:
     """A jump counts at its own past size, or at `JUMP` of today's deviations if that is more.
 
     The franc's move of 2015-01-15 was 290 deviations. At the next week's volatility that would be
-    870%. `volatility` is each residual's own day's.
+    870%.
     """
     if not (residuals.min() < -JUMP or residuals.max() > JUMP):
         return residuals
@@ -47,4 +71,4 @@ def serial_scale(residuals: Array, horizon: int) -> float:
     # However much each day undoes the last, the first and last days' moves are left.
     log_ratio = np.log(max(1 + weights @ correlations, 1 / horizon))
     evidence = abs(log_ratio) / np.sqrt(weights @ weights / residuals.size)
-    return float(np.exp(log_ratio / 2 * (1 - (_CLEAR / max(evidence, _CLEAR)) ** 4)))
+    return float(np.exp(log_ratio / 2 * _beyond(evidence, _CLEAR)))

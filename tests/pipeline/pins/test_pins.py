@@ -93,4 +93,8 @@ def test_a_pin_in_format_1_opens_and_its_estimates_hold(tmp_path):
         text.replace("../desk.yaml", str(CONFIGS / "desk.yaml"))
     )
     found = volfit.verify(path)
-    assert (found.checked, found.moves, found.config_changes) == (9, (), ())
+    assert (found.checked, found.config_changes) == (9, ())
+    # Simulated and portfolio figures have changed since, as the changelog says.
+    moved = [line for move in found.moves if move.name != "portfolio" for line in move.details]
+    assert moved
+    assert all("_10d was" in line for line in moved)

@@ -1,0 +1,80 @@
+"""Stress and margin on real data, and the time that they add to a portfolio's fits.
+
+`python -m benchmarks.stress` prints the tables of docs/stress-and-margin.md.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+import volfit
+from benchmarks.daily_run import simulated_returns
+from benchmarks.portfolios import GJR_T, table
+from benchmarks.reference import FOLDER
+from benchmarks.timing import best_of
+
+
+def margins_through_the_crisis(horizon: int, **model) -> pd.DataFrame:
+    returns = table("indices_prices", "price")[["SP500"]].dropna()
+    # The last margin is set at the close of 2009, and needs its horizon's returns after that.
+    returns = returns.iloc[: len(returns.loc[:"2009"]) + horizon]
+    days = len(returns.loc["2007":]) - 1
+    found = volfit.backtest_margin(returns, {"SP500": 1e6}, horizon=horizon, days=days, **model)
+    print(found.title)
+    return found.table
+
+
+def stocks() -> pd.DataFrame:
+    path = FOLDER / "large" / "us_stocks_468_logret.csv.gz"
+    return pd.read_csv(path, index_col=0, parse_dates=True) / 100
+
+
+def hidden_histories(books: int = 40) -> pd.DataFrame:
+    """Figures for 2008 when half of ten stocks begin in 2015, over those with every history."""
+    returns, random, rows = stocks(), np.random.default_rng(0), []
+    crash = ("2008-09-15", "2008-11-20")
+    for _ in range(books):
+        whole = returns[random.choice(returns.columns, 10, replace=False)]
+        late = whole.copy()
+        late.loc[:"2014", late.columns[:5]] = np.nan
+        held, rest = dict.fromkeys(whole, 1e6), dict.fromkeys(whole.columns[5:], 1e6)
+        true, filled, riskless = (
+            np.array([book.stress("2008").es, book.stress(replay=crash).loss])
+            for book in (
+                volfit.portfolio(whole, held, window=1000),
+                volfit.portfolio(late, held, window=1000),
+                volfit.portfolio(whole, rest, window=1000),
+            )
+        )
+        rows.append([*filled / true, *riskless / true])
+    columns = ["ES", "replay", "ES, as riskless", "replay, as riskless"]
+    return pd.DataFrame(rows, columns=columns).quantile([0.1, 0.5, 0.9])
+
+
+def shocks_as_they_came(days: int = 20) -> pd.Series:
+    """The loss implied by the S&P 500's worst days, on the eve of each, over the loss then made."""
+    returns = stocks().iloc[:, ::16]
+    held = dict.fromkeys(returns, 1e6)
+    returns = returns.join(table("indices_prices", "price")["SP500"], how="inner")
+    ratios = []
+    for day, fall in returns["SP500"].iloc[750:].nsmallest(days).items():
+        book = volfit.portfolio(returns.loc[:day].iloc[:-1], held, window=1000, **GJR_T)
+        made = -1e6 * np.expm1(returns.loc[day, list(held)]).sum()
+        ratios.append(book.stress(shocks={"SP500": np.expm1(fall)}).loss / made)
+    return pd.Series(ratios).quantile([0.1, 0.5, 0.9])
+
+
+def measure() -> Iterator[tuple[str, float, float]]:
+    returns = pd.DataFrame(simulated_returns(2000))
+    held = dict.fromkeys(returns, 1e6)
+    fits = best_of(lambda: volfit.portfolio(returns, held, **GJR_T), 1)
+    book = volfit.portfolio(returns, held, **GJR_T)
+    yield "The worst year of 2,000 positions, against their fits", best_of(book.stress, 1), fits
+    yield "Their margin under every tool, against their fits", best_of(book.margin, 1), fits
+
+
+if __name__ == "__main__":
+    for horizon, model in (1, {}), (2, GJR_T):
+        print(margins_through_the_crisis(horizon, **model).round(4).to_string())
+    print(hidden_histories().round(2), shocks_as_they_came().round(2), sep="\n")

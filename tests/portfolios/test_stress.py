@@ -1,0 +1,189 @@
+"""Stressed figures against plain pandas, and against simulations whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import volfit
+from volfit import InputError, SettingError
+
+HELD = {"USD": 5e6, "GBP": -2e6, "JPY": 3e6}
+
+
+@pytest.fixture(scope="module")
+def returns(rates):
+    return np.log(rates).diff().iloc[1:]
+
+
+@pytest.fixture(scope="module")
+def book(returns):
+    return volfit.portfolio(returns, HELD, window=500)
+
+
+def losses_of(returns, held, horizon=10):
+    changes = np.expm1(returns[list(held)].rolling(horizon).sum().dropna())
+    return -(changes @ pd.Series(held))
+
+
+def var_es(losses):
+    ranked, count = np.sort(losses)[::-1], 0.025 * (len(losses) + 1)
+    weights = np.clip(count - np.arange(len(ranked)), 0, 1)
+    return np.quantile(losses, 0.99, method="weibull"), np.average(ranked, weights=weights)
+
+
+def market(seed=0, days=3000):
+    """B is 1.5 times A plus noise, C is unrelated, and all are four times as rough in 2002."""
+    random, index = np.random.default_rng(seed), pd.bdate_range("2000", periods=days)
+    a, noise, c = 0.01 * random.normal(size=(3, days)) * np.where(index.year == 2002, 4, 1)
+    return pd.DataFrame({"A": a, "B": 1.5 * a + 0.7 * noise, "C": c}, index)
+
+
+@pytest.mark.parametrize("horizon", [1, 10])
+@pytest.mark.parametrize(
+    "period",
+    [
+        "2008",
+        2008,
+        ("2008-01", "2008-12"),
+        "2008-01-01 to 2008-12-31",
+        (pd.Timestamp("2008"), 2008),
+    ],
+)
+def test_a_named_period_is_its_overlapping_changes(book, returns, period, horizon):
+    found = book.stress(period, horizon=horizon)
+    expected = var_es(losses_of(returns.loc["2008"], HELD, horizon))
+    assert (found.var, found.es) == pytest.approx(expected, rel=1e-10)
+    assert found.contributions.sum().tolist() == pytest.approx(expected, rel=1e-10)
+    assert not found.flags and "2008-12-31" in repr(found)
+
+
+@pytest.mark.parametrize("held", [HELD, {"CHF": 1e6}, {"GBP": -1e6}], ids=str)
+def test_the_worst_year_is_searched_beyond_the_window(returns, held):
+    found = volfit.portfolio(returns, held, window=500).stress()
+    losses = losses_of(returns, held).to_numpy()
+    highest = max(var_es(losses[i : i + 243])[1] for i in range(losses.size - 242))
+    own = returns.loc[str(found.start) : str(found.end)]
+    assert found.es == pytest.approx(highest, rel=1e-10) and len(own) == 252
+    assert found.var == pytest.approx(var_es(losses_of(own, held))[0], rel=1e-10)
+    assert found.end < returns.index[-500].date()
+
+
+def test_a_replay_is_the_change_in_value(book, rates):
+    prices = rates.loc["2008-09-12":"2008-12-31", list(HELD)]
+    path = (prices / prices.iloc[0] - 1) @ pd.Series(HELD)
+    found = book.stress(replay=("2008-09-15", "2008-12-31"))
+    assert (found.loss, found.worst_loss) == pytest.approx((-path.iloc[-1], -path.min()))
+    assert found.contributions["loss"].sum() == pytest.approx(found.loss)
+    assert not found.moves["implied"].any()
+
+
+def test_a_level_is_linear_and_a_holiday_loses_no_move():
+    returns = market().assign(Y=lambda table: 5 * table["C"])
+    shut = returns.copy()
+    shut.loc["2002-03-05", "A"] += shut.loc["2002-03-04", "A"]
+    shut.loc["2002-03-04", "A"] = np.nan
+    book = volfit.portfolio(shut, {"A": 1e6, "Y": -1e5}, levels=["Y"])
+    moves = returns.loc["2002-03"].sum()
+    found = book.stress(replay="2002-03")
+    assert found.loss == pytest.approx(1e5 * moves["Y"] - 1e6 * np.expm1(moves["A"]))
+    assert not found.flags
+    assert book.stress(shocks={"Y": 0.5, "A": "-10%"}).loss == pytest.approx(150_000)
+    with pytest.raises(SettingError, match="own unit"):
+        book.stress(shocks={"Y": "1%"})
+
+
+def test_a_seven_day_market_does_not_shorten_the_horizon():
+    coin = pd.Series(
+        np.random.default_rng(1).normal(0, 0.03, 4200), pd.date_range("2000", periods=4200)
+    )
+    returns = pd.concat([market()["A"], coin.rename("coin")], axis=1, sort=True)
+    found = volfit.portfolio(returns, {"A": 1e6, "coin": 1e6}).stress("2002")
+    weekdays = returns.fillna(0).cumsum().loc[market().index].diff().loc["2002"]
+    assert found.es == pytest.approx(var_es(losses_of(weekdays, {"A": 1e6, "coin": 1e6}))[1])
+
+
+def test_the_others_follow_a_shock_by_their_betas():
+    books = (volfit.portfolio(market(seed), {"B": 1e6, "C": 1e6}) for seed in range(10))
+    found = [book.stress(shocks={"A": -0.2}) for book in books]
+    betas = sum(np.log1p(each.moves["move"]) for each in found) / np.log(0.8) / 10
+    assert betas.to_dict() == pytest.approx({"A": 1, "B": 1.5, "C": 0}, abs=0.06)
+    assert found[0].loss == pytest.approx(-1e6 * found[0].moves["move"][["B", "C"]].sum())
+
+
+def test_implied_moves_are_the_conditional_mean(returns):
+    held = dict.fromkeys(("CHF", "GBP", "JPY", "USD"), 1e6)
+    covariance = returns[list(held)].iloc[-1000:].ewm(alpha=0.01).cov().to_numpy()[-4:]
+    expected = covariance[:2, 2:] @ np.linalg.solve(covariance[2:, 2:], np.log([1.05, 0.9]))
+    found = volfit.portfolio(returns, held, window=500).stress(shocks={"USD": -0.1, "JPY": 0.05})
+    assert found.moves["move"].iloc[:2].tolist() == pytest.approx(np.expm1(expected), rel=1e-8)
+    assert not found.flags
+
+
+def test_a_shock_to_a_peg_says_little_of_the_others(returns):
+    book = volfit.portfolio(returns.loc[:"2015-01-14"], {"CHF": 1e6, "USD": 1e6}, window=500)
+    assert [flag.code for flag in book.stress(shocks={"CHF": -0.2}).flags] == ["far_shocks"]
+
+
+@pytest.mark.parametrize("name", ["B", "C"])
+def test_a_series_that_had_not_begun_is_as_risky_as_it_would_have_been(name):
+    ratios = []
+    for seed in range(8):
+        whole, held = market(seed), {"A": 5e5, name: 1e6}
+        late = whole.assign(**{name: whole[name].loc["2005":]})
+        found = volfit.portfolio(late, held).stress("2002", horizon=1)
+        ratios.append(found.es / var_es(losses_of(whole.loc["2002"], held, 1))[1])
+        assert [flag.code for flag in found.flags] == ["no_history"] and found.filled > 0.4
+        assert name in found.flags[0].message
+    assert np.mean(ratios) == pytest.approx(1, abs=0.12)
+
+
+def test_a_replay_implies_what_a_series_lacks():
+    late = market().assign(B=lambda table: table["B"].loc["2005":])
+    found = volfit.portfolio(late, {"A": 1, "B": 1e6}).stress(replay="2002-03")
+    moves = np.log1p(found.moves["move"])
+    assert moves["B"] / moves["A"] == pytest.approx(1.5, abs=0.12)
+    assert found.moves["implied"].tolist() == [False, True] and found.flags
+    with pytest.raises(InputError, match="history runs from 2005"):
+        volfit.portfolio(late, {"B": 1e6}).stress("2002")
+
+
+def test_a_period_that_the_history_cuts_short_is_flagged(book):
+    assert [flag.code for flag in book.stress(("1990", "2008")).flags] == ["period_cut"]
+    assert [flag.code for flag in book.stress(("2008-07", "2008-12")).flags] == ["few_changes"]
+
+
+def test_returns_without_dates_take_day_numbers():
+    returns = market().reset_index(drop=True)
+    found = volfit.portfolio(returns, {"A": 1e6}).stress((500, 800))
+    assert found.es == pytest.approx(var_es(losses_of(returns.loc[500:800], {"A": 1e6}))[1])
+
+
+@given(st.floats(0.01, 100))
+def test_stress_grows_with_the_positions(book, times):
+    larger = book.what_if({name: (times - 1) * amount for name, amount in HELD.items()})
+    assert larger.stress("2008").es == pytest.approx(times * book.stress("2008").es)
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        ({"period": "2008-13"}, "a year, a month or a date"),
+        ({"period": ("2009", "2008")}, "ends before"),
+        ({"period": "2008-10"}, "replay the episode"),
+        ({"period": (5, 80)}, "names none"),
+        ({"replay": "2040"}, "history runs from"),
+        ({"replay": "2008", "period": "2008"}, "separate tests"),
+        ({"replay": "2008", "horizon": 1}, "is for a period"),
+        ({"shocks": {"USD": -20}}, "no price"),
+        ({"shocks": {"USD": np.nan}}, "must be a number"),
+        ({"shocks": {"USDD": 0.1}}, "Did you mean 'USD'"),
+        ({"shocks": {}}, "at least one"),
+        ({"horizon": 300}, "a horizon within it"),
+    ],
+    ids=str,
+)
+def test_refusals(book, asked, words):
+    with pytest.raises(volfit.VolfitError, match=words):
+        book.stress(**asked)

@@ -1,0 +1,154 @@
+"""The backtest of a margin: whether it covered the losses, and how hard it called for more."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.backtesting.entry import shared_days
+from volfit.backtesting.portfolios import Leg, backtest_legs
+from volfit.display import Shown, Summary
+from volfit.errors import InputError
+from volfit.fitting import Model, Regressor
+from volfit.fitting.rolling import roll
+from volfit.fitting.specification.model import ModelLike
+from volfit.fitting.specification.sample import specify
+from volfit.fitting.specification.series import label as day_label
+from volfit.flags import Flag
+from volfit.options.backtest import Design
+from volfit.options.declaring import options_of
+from volfit.options.stress import TOOLS, MarginOptions
+from volfit.portfolios.entry import ReturnsTable
+from volfit.portfolios.factors import day_numbers
+from volfit.portfolios.holdings import amounts_of, pnl_of
+from volfit.portfolios.margin import anchors, days_used, described, history_flags, margins
+from volfit.portfolios.past import Exposure
+from volfit.risk import RiskSpec
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarginBacktest(Shown):
+    options: MarginOptions
+    # By the day at whose close it is set: each tool's margin, the stressed_var and floor_var
+    # behind them, and the P&L that was then realised over the horizon.
+    margins: pd.DataFrame
+    flags: tuple[Flag, ...]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each tool that the history can give."""
+        realised = self.margins["realised"]
+        usable = self.margins[list(TOOLS)].dropna(axis=1)
+        rows = {tool: _record(margin, realised) for tool, margin in usable.items()}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("tool")
+
+    @property
+    def title(self) -> str:
+        first, last = (day_label(day) for day in self.margins.index[[0, -1]])
+        return f"Margin ({described(self.options)}), set daily from {first} to {last}"
+
+    def summary(self) -> Summary:
+        return Summary(self.title, [self.table, *map(str, self.flags)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the daily margins."""
+        tools, flags = self.table.to_dict("index"), [asdict(flag) for flag in self.flags]
+        return asdict(self.options) | {"tools": tools, "flags": flags}
+
+
+def _record(margin: pd.Series, realised: pd.Series) -> dict[str, float]:
+    breaches = int((-realised > margin).sum())
+    return {
+        "days": margin.size,
+        "breaches": breaches,
+        "coverage": 1 - breaches / margin.size,
+        "mean": margin.mean(),
+        "peak_to_trough": margin.max() / margin.min() if margin.min() else np.nan,
+        "call_1d": max(margin.diff(1).max(), 0.0),
+        "call_5d": max(margin.diff(5).max(), 0.0),
+    }
+
+
+def backtest_margin(
+    returns: Any,
+    positions: Mapping[Any, float],
+    model: ModelLike = None,
+    *,
+    levels: Collection[Any] = (),
+    mean_regressors: Sequence[Regressor] = (),
+    variance_regressors: Sequence[Regressor] = (),
+    **settings: Any,
+) -> MarginBacktest:
+    """Set a portfolio's margin at each day's close, from the days so far, under every tool.
+
+    Parameters
+    ----------
+    returns, positions, model, levels, mean_regressors, variance_regressors
+        As for `backtest_portfolio`. The same amounts are held every day.
+    **settings
+        Those of `Portfolio.margin`, from `level` to `floor_years`; `window`, `min_window`,
+        `expanding`, `refit_every` and `days`, as for `backtest`; and those of `Model`.
+
+    Returns
+    -------
+    MarginBacktest
+        `.table` has each tool's coverage, mean, peak-to-trough ratio and largest one- and
+        five-day calls. `.margins` has every day's.
+
+    Examples
+    --------
+    >>> found = volfit.backtest_margin(returns, {"USD": 5e6, "GBP": -2e6}, days=30)
+    >>> found.table.index.tolist()
+    ['none', 'buffer', 'stressed', 'floor']
+    """
+    asked = MarginOptions(
+        **{k: settings.pop(k) for k in options_of(MarginOptions) if k in settings}
+    )
+    design = Design(**{k: settings.pop(k) for k in options_of(Design) if k in settings})
+    specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
+    table, amounts = ReturnsTable(returns, levels), amounts_of(positions)
+    table.require(amounts)
+    rolled = partial(roll, specification)
+    legs = [
+        Leg(shared_days(table.series(name), [specification]), table.kind(name), amount, rolled)
+        for name, amount in amounts.items()
+        if amount
+    ]
+    return backtest_margins(legs, table.series, design, asked)
+
+
+def backtest_margins(
+    legs: Sequence[Leg], returns: Callable[[Any], pd.Series], design: Design, asked: MarginOptions
+) -> MarginBacktest:
+    """`returns` gives a series' whole history, of which a leg may hold only the end."""
+    spec = RiskSpec(asked.level, horizon=asked.horizon)
+    rolling = backtest_legs(legs, "margin", replace(design, horizon=1), spec)
+    forecasts = rolling.forecasts.set_index("as_of").dropna(subset="var")
+    if forecasts.empty:
+        raise InputError("No day has a VaR to base a margin on.")
+    days, book = day_numbers(forecasts.index), _exposure(legs, returns)
+    # What a short history lacks is filled in from what was known on the first day, and no later.
+    early = replace(book, returns=lambda name: _until(returns(name), days[0]))
+    known = early.losses(asked.horizon)
+    losses = np.append(known, book.losses(asked.horizon)[known.size :])
+    past = replace(book.past, shares=early.past.shares)
+    stressed, floor = anchors(past, losses, past.days.searchsorted(days, "right"), asked)
+    table = margins(forecasts["var"].to_numpy(), stressed, floor, asked).set_axis(forecasts.index)
+    table = table.assign(stressed_var=stressed, floor_var=floor, realised=forecasts["realised"])
+    flags = *rolling.flags, *history_flags(early, days_used(early, asked), asked)
+    return MarginBacktest(asked, table, flags)
+
+
+def _until(returns: pd.Series, day: int) -> pd.Series:
+    return returns[day_numbers(returns.index) <= day]
+
+
+def _exposure(legs: Sequence[Leg], returns: Callable[[Any], pd.Series]) -> Exposure:
+    legs = sorted(legs, key=lambda leg: str(leg.returns.name))
+    names, amounts = [leg.returns.name for leg in legs], np.array([leg.amount for leg in legs])
+    is_level = np.array([leg.kind == "level" for leg in legs])
+    pnl = partial(pnl_of, amounts=amounts, is_level=is_level)
+    return Exposure(names, amounts, pd.Index(names), pnl, returns)

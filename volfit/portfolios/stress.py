@@ -1,0 +1,150 @@
+"""Stressed VaR and ES: today's positions under the changes of a bad period, as they were.
+
+The changes overlap, and are never scaled from one day or to today's volatility.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from volfit import calendars
+from volfit.arrays import Array
+from volfit.display import Shown, Summary
+from volfit.errors import InputError, listing
+from volfit.flags import Flag
+from volfit.options.stress import WORST, StressOptions
+from volfit.portfolios.contributions import contributions
+from volfit.portfolios.past import Exposure, Past, changes
+from volfit.risk import RiskSpec, empirical
+from volfit.risk.spec import as_percent
+
+FILLED_IN = "are filled in from related series"
+_SHUT = 5  # calendar days at the ends of a period, which may be a weekend and holidays
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StressedRisk(Shown):
+    """VaR and ES in money. Positive numbers are losses."""
+
+    var: float
+    es: float
+    level: float
+    es_level: float
+    horizon: int
+    start: Any  # the dates of the period's first and last returns
+    end: Any
+    searched_from: Any  # None for a named period
+    contributions: pd.DataFrame  # a row per position: var and es
+    pnl: pd.Series  # of each change, by its last day
+    filled: float  # the share of the book's risk that had no history in the period
+    flags: tuple[Flag, ...]
+
+    def summary(self) -> Summary:
+        title = (
+            f"Stressed {self.horizon}-day {as_percent(self.level)} VaR {self.var:,.0f}, "
+            f"{as_percent(self.es_level)} ES {self.es:,.0f}, from {self.start} to {self.end}"
+        )
+        if self.searched_from is not None:
+            title += f", the worst twelve months since {self.searched_from}"
+        return Summary(title, [self.contributions, *map(str, self.flags)])
+
+
+def stressed_risk(book: Exposure, asked: StressOptions) -> StressedRisk:
+    past, horizon, span = book.past, asked.horizon, asked.period or WORST
+    spec = RiskSpec(asked.level, asked.es_level, horizon)
+    if span == WORST:
+        years = Years.of(book.losses(horizon)[past.begun :], past.year, spec)
+        start = past.begun + int(years.worst_yet[-1])
+        days = slice(start, start + past.year)
+    else:
+        days = past.within(span)
+    pnl = book.pnl(changes(past.filled[:, days], horizon))
+    total = pnl.sum(axis=0)
+    risk = spec.answer(*tail(-total, spec))
+    var, es = contributions(risk, pnl, total)
+    flags = [*period_flags(book, days, span, FILLED_IN)]
+    if not empirical.supports(max(spec.levels), total.size):
+        message = (
+            f"The period has only {total.size:,} changes, so {as_percent(max(spec.levels))} lies "
+            "between its two worst. Name a longer period, or lower the level."
+        )
+        flags.append(Flag("few_changes", message))
+    return StressedRisk(
+        risk.var,
+        risk.es,
+        *spec.levels,
+        horizon,
+        past.day(days.start),
+        past.day(days.stop - 1),
+        past.day(past.begun) if span == WORST else None,
+        pd.DataFrame({"var": var, "es": es}, book.positions),
+        pd.Series(total, past.index[days][horizon - 1 :], name="pnl"),
+        float(past.shares @ past.lacking(days)),
+        tuple(flags),
+    )
+
+
+def tail(losses: Array, spec: RiskSpec) -> tuple[Array, Array]:
+    """The VaR and ES of each row. A year is short, so one loss beyond the level has to do."""
+    size, level = losses.shape[-1], max(spec.levels)
+    if empirical.tail_size(level, size) < 1 or size < 3:
+        raise InputError(
+            f"The period has {size:,} changes of {spec.horizon:,} day(s), and a level of "
+            f"{as_percent(level)} takes {max(empirical.size_needed(level, 1), 3):,}. Name a longer "
+            "period, lower the level, or replay the episode."
+        )
+    var_rank, es_rank = (empirical.tail_size(each, size) for each in spec.levels)
+    ranked = empirical.worst(losses, int(max(var_rank, es_rank)) + 1)
+    return empirical.loss_at(ranked, var_rank), empirical.mean_to(ranked, es_rank)
+
+
+@dataclass(frozen=True)
+class Years:
+    """Every run of twelve months, by its first day."""
+
+    var: Array
+    worst_yet: Array  # which has the highest ES, of those that begin no later
+
+    @classmethod
+    def of(cls, losses: Array, year: int, spec: RiskSpec) -> "Years":
+        if not 0 < (size := year - spec.horizon + 1) <= losses.size:
+            raise InputError(
+                "The worst twelve months take a year's history, and a horizon within it. Give a "
+                "longer history, or name a `period`."
+            )
+        windows = sliding_window_view(losses, size)
+        var, es = tail(windows, spec)
+        # Every year that holds a crash's few worst days ties, and the roughest of them is taken.
+        order = np.lexsort((np.einsum("ij,ij->i", windows, windows), var, es))
+        return cls(var, order[np.maximum.accumulate(order.argsort())])
+
+
+def period_flags(book: Exposure, days: slice, span: str, treatment: str) -> Iterator[Flag]:
+    past = book.past
+    if span != WORST and _is_cut(past, days, span):
+        yield Flag(
+            "period_cut",
+            f"The history covers only {past.day(days.start)} to {past.day(days.stop - 1)} of "
+            f"{span}, so the rest is left out. Name those dates, or give a longer history.",
+        )
+    lacking = past.lacking(days)
+    if lacking.any():
+        order = np.argsort(-lacking * past.shares, kind="stable")
+        names = [str(book.series[row]) for row in order if lacking[row]]
+        yield Flag(
+            "no_history",
+            f"There is no history for {listing(names)} in some or all of {past.day(days.start)} to "
+            f"{past.day(days.stop - 1)}, so those moves, {past.shares @ lacking:.1%} of the risk, "
+            f"{treatment}. A longer history, or a proxy's spliced on, would replace them.",
+        )
+
+
+def _is_cut(past: Past, days: slice, span: str) -> bool:
+    first, last = past.bounds(span)
+    slack = max(_SHUT, calendars.spacing(past.days)) if past.dated else 0
+    early = past.days[days.start] - first > slack
+    return bool(early or last - past.days[days.stop - 1] > slack)

@@ -12,7 +12,7 @@ _HOMES = {
     "errors": ("VolfitError", "InputError", "SettingError"),
     "ingest": ("read_returns",),
     "fitting": ("fit", "fit_panel", "select", "Fit", "Model", "Regressor"),
-    "backtesting": ("backtest", "compare", "backtest_var", "backtest_portfolio"),
+    "backtesting": ("backtest", "compare", "backtest_var", "backtest_portfolio", "backtest_margin"),
     "portfolios": ("portfolio", "Portfolio"),
     "multivariate": ("fit_multivariate", "MultivariateFit"),
     "estimators": ("mle", "mom", "ols", "rank_distributions"),

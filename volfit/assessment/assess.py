@@ -35,6 +35,7 @@ _FLAG_STATUSES = dict.fromkeys(
 _FLAG_STATUSES |= {
     "noisy": "suspect",
     "lopsided": "suspect",
+    "doubtful_stress": "suspect",
     "fallback": "fallback",
     FIT_FAILED: "fallback",
 }

@@ -11,6 +11,7 @@ themselves are in `volfit.risk.backtests`.
 from volfit.backtesting.comparison import Comparison
 from volfit.backtesting.entry import backtest, backtest_var, compare
 from volfit.backtesting.evidence import Evidence
+from volfit.backtesting.margins import MarginBacktest, backtest_margin
 from volfit.backtesting.portfolios import backtest_portfolio
 from volfit.backtesting.result import Backtest
 from volfit.backtesting.verdict import SeriesBacktest

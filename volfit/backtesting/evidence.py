@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from volfit.backtesting.comparison import LOSSES, MCS, Comparison
+from volfit.backtesting.margins import MarginBacktest
 from volfit.backtesting.result import Backtest
 from volfit.backtesting.verdict import STATUSES, SeriesBacktest
 from volfit.options.backtest import Design
@@ -52,6 +53,7 @@ class Evidence:
     notes: tuple[str, ...] = ()
     versions: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, Any] = field(default_factory=dict)
+    margin: MarginBacktest | None = None
 
     @property
     def needs_action(self) -> bool:
@@ -139,6 +141,7 @@ class Evidence:
             "versions": dict(self.versions),
             "config": dict(self.config),
             "pooled": self.pooled.reset_index().to_dict("records"),
+            "margin": self.margin and self.margin.to_dict(),
             "series": [_series_record(series) for series in self.series],
         }
         return jsonable(document)

@@ -23,6 +23,7 @@ from volfit.options.risk import RiskOptions, default_paths
 from volfit.portfolios.entry import ReturnsTable
 from volfit.portfolios.factors import Factor, day_numbers, require_one_frequency
 from volfit.portfolios.holdings import amounts_of, pnl_of
+from volfit.portfolios.past import changes
 from volfit.portfolios.scenarios import Scenarios, scenario_days
 from volfit.risk import RiskSpec
 
@@ -95,6 +96,7 @@ def backtest_portfolio(
 
 
 def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpec) -> Backtest:
+    """A forecast of the spec's horizon is made once in each of the design's."""
     if not legs:
         raise InputError("There is no position to backtest: every amount is zero.")
     legs = sorted(legs, key=lambda leg: str(leg.returns.name))
@@ -102,13 +104,17 @@ def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpe
     dated = [isinstance(leg.returns.index, pd.DatetimeIndex) for leg in legs]
     days, first = _days(legs, calendars, design)
     require_one_frequency([*zip((leg.returns.name for leg in legs), calendars, dated, strict=True)])
-    starts = np.arange(first, days.size - design.horizon + 1, design.horizon)
+    starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
+    if starts.size < FEWEST_DAYS:
+        raise InputError(
+            f"Too few days are forecast for a horizon of {spec.horizon:,}: raise `days`."
+        )
     amounts = np.array([leg.amount for leg in legs])
     is_level = np.array([leg.kind == "level" for leg in legs])
     moves = np.zeros((len(legs), days.size))
     for row, leg, own in zip(moves, legs, calendars, strict=True):
         row[days.searchsorted(own[own <= days[-1]])] = leg.returns.to_numpy()[own <= days[-1]]
-    periods = np.add.reduceat(moves[:, : starts[-1] + design.horizon], starts, axis=1)
+    periods = changes(moves, spec.horizon)[:, starts]
     realised = pnl_of(periods, amounts, is_level).sum(axis=0)
 
     index = pd.Index(days.view("M8[D]").astype("M8[us]") if dated[0] else days)
@@ -122,10 +128,10 @@ def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpe
         if status != "failed":
             scenarios = Scenarios(factors, scenario_days(factors, amounts))
             outcomes = scenarios.outcomes(
-                amounts, slice(None), design.horizon, paths, RiskOptions.seed
+                amounts, slice(None), spec.horizon, paths, RiskOptions.seed
             )
             totals = pnl_of(outcomes, amounts, is_level).sum(axis=0)
-        rows[labels[start + design.horizon - 1]] = period_row(
+        rows[labels[start + spec.horizon - 1]] = period_row(
             spec, labels[start - 1], totals, pnl, status
         )
     table = period_table(rows).rename_axis(legs[0].returns.index.name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from volfit.backtesting import Evidence
+from volfit.cli.stress_summary import margin_backtest
 from volfit.cli.terminal import cell, listed, printable, table
 from volfit.options.backtest import Design
 from volfit.risk.spec import as_percent
@@ -17,6 +18,8 @@ def summary(evidence: Evidence) -> str:
         parts += _in_full(evidence)
     elif any(len(comparison.backtests) > 1 for *_, comparison in compared):
         parts.append(_models(evidence))
+    if evidence.margin:
+        parts.append(margin_backtest(evidence.margin))
     reasons = [(s.needs_action, f"{s.name}: {s.reason}") for s in evidence.series if s.reason]
     for title, lines in (
         ("Notes", evidence.notes),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from volfit.assessment.records import SeriesResult
 from volfit.cli.series_table import series_table
+from volfit.cli.stress_summary import stress_tables
 from volfit.cli.terminal import cell, listed, money, printable, table
 from volfit.flags import STATUSES
 from volfit.options.model import FitOptions
@@ -29,11 +30,14 @@ def summary(run: Run) -> str:
         parts += _series(run)
     if run.portfolio and run.portfolio.figures:
         parts.append(_portfolio(run, run.portfolio))
+        parts += stress_tables(run.portfolio)
     parts += [_default_rates(job) for job in run.default_rates if job.result]
     notes = [note.message for note in run.notes]
     if (matrix := run.covariance) and matrix.reason and matrix.status != "failed":
         notes.append(f"covariance: {matrix.reason}")
     notes += [f"{s.series}: {s.reason}" for s in run.series if s.reason and not s.needs_action]
+    verdicts = run.portfolio.verdicts if run.portfolio else []
+    notes += [f"{name}: {reason}" for name, status, reason in verdicts if status == "warning"]
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
     alerts += [
         f"portfolio: {alert.message}" for alert in (run.portfolio.alerts if run.portfolio else ())

@@ -15,6 +15,7 @@ from volfit.config.document import Key, dotted
 from volfit.config.fields import Name, OrOne, Section, Share, Text, passing, section_of
 from volfit.config.model import ModelSection
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
+from volfit.config.stress import MarginSection, StressTests
 from volfit.errors import SettingError
 from volfit.forecasting.sources import LAST_GOOD_DAYS
 from volfit.ingest.reading.secrets import expand_variables
@@ -90,6 +91,8 @@ class Settings(_SeedKey):
     positions: dict[str, float] = Field(default_factory=dict)
     currency: Name | None = None
     covariance: CovarianceSection | None = None
+    stress: StressTests | None = None
+    margin: MarginSection | None = None
     crosscheck: Annotated[str, passing(one_of(("sample", "all", "none")))] = "sample"
     fallback: FallbackSection = Field(default_factory=FallbackSection)
     alerts: AlertsSection = Field(default_factory=AlertsSection)
@@ -116,6 +119,8 @@ class Settings(_SeedKey):
         names = Counter(job.name for job in self.default_rates)
         if repeated := [name for name, count in names.items() if count > 1]:
             raise ValueError(f"default_rates has two jobs named {repeated[0]!r}.")
+        if (self.stress or self.margin) and not self.positions:
+            raise ValueError("stress and margin are of a portfolio: give `positions` too.")
         if self.regressors and not (self.model.mean_regressors or self.model.variance_regressors):
             raise ValueError(
                 "regressors would go unused: name its series in model.mean_regressors or "

@@ -152,5 +152,6 @@ def _filtered(
             except VolfitError:
                 continue  # this series' change then has no split
     if settings.positions:
-        found |= _portfolio_var(portfolio_of(settings, held, inputs, as_of, fits))
+        plain = settings.model_copy(update={"stress": None, "margin": None})
+        found |= _portfolio_var(portfolio_of(plain, held, inputs, as_of, fits))
     return found

@@ -10,6 +10,7 @@ from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.windows import checked_window, regressors_of
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest
 from volfit.backtesting.entry import comparisons, shared_days
+from volfit.backtesting.margins import MarginBacktest, backtest_margins
 from volfit.backtesting.portfolios import NAME, Leg, backtest_legs
 from volfit.backtesting.verdict import Published
 from volfit.config import Config, load_config
@@ -85,8 +86,8 @@ def validate(
         finished = pool.each(task, work.jobs, 1, _failed, "Backtested")
         results = [keep(result) for result in _in_order(finished, work.jobs)]
     results += [SeriesBacktest(name, "failed", why) for name, why in work.unread.items()]
-    if has_portfolio:
-        results.append(keep(_of_portfolio(whole, config, design)))
+    of_portfolio, margin = _of_portfolio(whole, config, design) if has_portfolio else ([], None)
+    results += map(keep, of_portfolio)
     if all(result.status == "failed" for result in results):
         reasons = (f"\n  {result.name}: {result.reason}" for result in results[:_MOST_REASONS])
         raise InputError(f"No series could be backtested.{''.join(reasons)}")
@@ -102,6 +103,7 @@ def validate(
         notes=(*work.notes, *_design_notes(config, design)),
         versions=versions(),
         config=config.record(),
+        margin=margin,
     )
 
 
@@ -173,7 +175,9 @@ def _span(plan: Plan, design: Design, job: Job) -> Checked:
     return checked_window(job.quotes, plan.as_of, replace(job.recipe, window=days))
 
 
-def _of_portfolio(work: Work, config: Config, design: Design) -> SeriesBacktest:
+def _of_portfolio(
+    work: Work, config: Config, design: Design
+) -> tuple[list[SeriesBacktest], MarginBacktest | None]:
     """Today's positions, held through the past, each under the model that a run uses for it."""
     plan, jobs = work.plan, [job for job in work.jobs if job.position]
     held = {name for name, amount in config.positions.items() if amount}
@@ -198,5 +202,18 @@ def _of_portfolio(work: Work, config: Config, design: Design) -> SeriesBacktest:
         label = f"{NAME} of {labels.pop()}" if len(labels) == 1 else NAME
         found = Comparison.of([backtest_legs(legs, label, design, spec)])
     except VolfitError as error:
-        return SeriesBacktest(NAME, "failed", str(error), "pnl")
-    return SeriesBacktest.of(NAME, "pnl", (), [found])
+        return [SeriesBacktest(NAME, "failed", str(error), "pnl")], None
+    results = [SeriesBacktest.of(NAME, "pnl", (), [found])]
+    if config.margin is None:
+        return results, None
+    whole = {
+        job.quotes.name: checked_window(
+            job.quotes, plan.as_of, replace(job.recipe, window=None)
+        ).returns
+        for job in jobs
+    }
+    try:
+        daily = config.design(days=design.days, horizon=1)
+        return results, backtest_margins(legs, whole.__getitem__, daily, config.margin.options())
+    except VolfitError as error:
+        return [*results, SeriesBacktest("margin", "failed", str(error), "pnl")], None

@@ -10,6 +10,7 @@ from volfit.config import Settings
 from volfit.errors import InputError, VolfitError, listing, suggestion
 from volfit.flags import STATUSES, worst
 from volfit.forecasting import Forecaster
+from volfit.pipeline.stress import Histories, with_stress
 from volfit.portfolios import Factor, Portfolio, PortfolioRisk
 from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
 from volfit.strict_json import jsonable
@@ -21,6 +22,7 @@ def held_portfolio(
     inputs: Inputs,
     as_of: date,
     forecasters: Mapping[str, Forecaster],
+    histories: Histories | None = None,
 ) -> Portfolio:
     """A series that is not among the forecasters is filtered again from its record."""
 
@@ -38,7 +40,11 @@ def held_portfolio(
             for name in names
         }
 
-    return Portfolio(dict(sorted(settings.positions.items())), supply)
+    return Portfolio(
+        dict(sorted(settings.positions.items())),
+        supply,
+        histories or Histories(results, inputs, as_of),
+    )
 
 
 def portfolio_of(
@@ -49,9 +55,9 @@ def portfolio_of(
     forecasters: Mapping[str, Forecaster],
 ) -> PortfolioResult:
     """Figures that left a position out would look whole, so there are none without all."""
-    asked = settings.risk_options()
+    asked, histories = settings.risk_options(), Histories(results, inputs, as_of)
     try:
-        book = held_portfolio(settings, results, inputs, as_of, forecasters)
+        book = held_portfolio(settings, results, inputs, as_of, forecasters, histories)
         risks = [
             book.risk(asked.level, horizon, asked.es_level, asked.method, asked.paths, asked.seed)
             for horizon in asked.horizons
@@ -64,7 +70,7 @@ def portfolio_of(
         blamed = listing([result.series for result in held if result.status == status])
         findings.append((status, f"It holds {blamed}, whose status is {status}."))
     findings.sort(key=lambda finding: -STATUSES.index(finding[0]))
-    return PortfolioResult(
+    result = PortfolioResult(
         worst(status for status, _ in findings),
         " ".join(dict.fromkeys(message for status, message in findings if status != "ok")),
         settings.currency,
@@ -73,6 +79,7 @@ def portfolio_of(
         max((result.last_date for result in held if result.last_date is not None), default=None),
         risks[0].filled,
     )
+    return with_stress(result, settings, book, histories)
 
 
 def _figure(risk: PortfolioRisk) -> PortfolioFigure:

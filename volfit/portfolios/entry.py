@@ -39,6 +39,7 @@ class ReturnsTable:
         return "level" if name in self._levels else "log_return"
 
     def series(self, name: Any) -> pd.Series:
+        self.require([name])
         series = as_series(self._frame[name])
         series = series.dropna() if np.isnan(series.values).any() else series
         is_large = np.abs(series.values[-250:]) > LARGEST_DECIMAL
@@ -83,7 +84,7 @@ def portfolio(
     Returns
     -------
     Portfolio
-        With `.risk()`, `.scenarios()` and `.what_if()`.
+        With `.risk()`, `.scenarios()`, `.what_if()`, `.stress()` and `.margin()`.
 
     References
     ----------
@@ -113,4 +114,4 @@ def portfolio(
             factors[name] = Factor.of(fit.forecaster, table.kind(name))
         return factors
 
-    return Portfolio(amounts, supply)
+    return Portfolio(amounts, supply, table)

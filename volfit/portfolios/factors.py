@@ -23,13 +23,14 @@ class Factor:
     mean: float
     volatility: float
     paths: Callable[[Array], Array]  # as `Snapshot.outcomes`
+    past_volatility: Array | None = None  # on each of the days; a backtest needs none
 
     @classmethod
     def of(cls, forecaster: Forecaster, kind: str) -> "Factor":
         today, index = Snapshot.of(forecaster), forecaster.std_residuals.index
         dated = isinstance(index, pd.DatetimeIndex)
         figures = today.residuals, today.mean, today.volatility
-        return cls(kind, day_numbers(index), dated, *figures, today.outcomes)
+        return cls(kind, day_numbers(index), dated, *figures, today.outcomes, today.past_volatility)
 
 
 def day_numbers(index: pd.Index) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from volfit.options.declaring import number, require, require_count
 from volfit.options.risk import RiskOptions, default_paths, levels, require_paths
 from volfit.portfolios.contributions import PortfolioRisk, contributions
 from volfit.portfolios.factors import Factor, require_one_frequency
+from volfit.portfolios.past import Exposure, History
 from volfit.portfolios.scenarios import Scenarios, scenario_days
+from volfit.portfolios.stress_and_margin import StressAndMargin
 from volfit.risk import Risk, RiskSpec, empirical, one_day_risk
 from volfit.risk.simulation import reviewed, settled_risk
 
@@ -42,7 +44,7 @@ def pnl_of(outcomes: Array, amounts: Array, is_level: Array) -> Array:
     return pnl
 
 
-class Portfolio(Shown):
+class Portfolio(StressAndMargin, Shown):
     """Positions with a forecaster each, as `volfit.portfolio` returns them.
 
     Attributes
@@ -58,8 +60,13 @@ class Portfolio(Shown):
     """
 
     def __init__(
-        self, positions: Mapping[Any, float], supply: Supply, like: "Portfolio | None" = None
+        self,
+        positions: Mapping[Any, float],
+        supply: Supply,
+        history: History,
+        like: "Portfolio | None" = None,
     ) -> None:
+        self._history = history
         self._amounts, self._supply = dict(positions), supply
         # Sorted, so that the order in which positions are listed changes nothing.
         self._held = sorted((name for name, x in positions.items() if x), key=str)
@@ -81,6 +88,18 @@ class Portfolio(Shown):
         if before and before.factors == factors and np.array_equal(before.days, days):
             return before
         return Scenarios(factors, days)
+
+    @cached_property
+    def _exposure(self) -> Exposure:
+        if not self._held:
+            raise InputError("There is no position to stress or to margin: every amount is zero.")
+        pnl = partial(pnl_of, amounts=self._sizes, is_level=self._is_level)
+        positions = pd.Index(self._held, name="series")
+        return Exposure(self._held, self._sizes, positions, pnl, self._history.series)
+
+    def _today(self) -> tuple[Scenarios, Array]:
+        assert self._scenarios
+        return self._scenarios, np.arange(len(self._held))
 
     @property
     def positions(self) -> pd.Series:
@@ -242,7 +261,7 @@ class Portfolio(Shown):
         True
         """
         added = {name: self._amounts.get(name, 0.0) + x for name, x in amounts_of(trades).items()}
-        return Portfolio(self._amounts | added, self._supply, self)
+        return Portfolio(self._amounts | added, self._supply, self._history, self)
 
     def summary(self) -> Summary:
         """The one-day figures, with each position's part in them."""

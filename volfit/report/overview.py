@@ -77,6 +77,9 @@ def _actions(run: Run, results: list[SeriesResult]) -> Iterator[Item]:
         yield Item("Portfolio", "#portfolio", portfolio.status, portfolio.reason)
     if run.covariance and run.covariance.status == "failed":
         yield Item("Covariance", "#actions", "failed", run.covariance.reason)
+    for name, status, reason in portfolio.verdicts if portfolio else ():
+        if status in ACTION_STATUSES:
+            yield Item(name, "#portfolio", status, reason)
     for number, job in enumerate(run.default_rates, 1):
         if job.status in ACTION_STATUSES:
             yield Item(job.name, f"#default-rates-{number}", job.status, job.reason)

@@ -314,7 +314,7 @@ def _without_contributions(run: Run) -> Run:
     """They would be nearly all of a long history's memory."""
     assert run.portfolio
     figures = tuple(replace(figure, contributions=()) for figure in run.portfolio.figures)
-    return replace(run, portfolio=replace(run.portfolio, figures=figures))
+    return replace(run, portfolio=replace(run.portfolio, figures=figures, stress=()))
 
 
 def _parse_label(label: str) -> tuple[date, int | None]:

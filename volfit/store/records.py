@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from volfit.assessment.records import Day, Score, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.store.covariance import Covariance
+from volfit.store.stress_records import MarginResult, StressResult
 
 FORMAT = 1
 
@@ -55,6 +56,16 @@ class PortfolioResult:
     # Only these depend on earlier runs.
     score: Score | None = None  # of the published VaRs, against the P&L of those days' positions
     alerts: tuple[Flag, ...] = ()
+    # Each of these has a status of its own.
+    stress: tuple[StressResult, ...] = ()
+    margin: MarginResult | None = None
+
+    @property
+    def verdicts(self) -> list[tuple[str, str, str]]:
+        """What the stress tests and the margin add to its own, as (name, status, reason)."""
+        found = [(f"stress {test.name}", test.status, test.reason) for test in self.stress]
+        found += [("margin", m.status, m.reason) for m in [self.margin] if m]
+        return [each for each in found if each[2] != self.reason]
 
     @property
     def var(self) -> float | None:
@@ -103,6 +114,8 @@ class Run:
             found.append(("portfolio", self.portfolio.status, self.portfolio.reason))
         if self.covariance and self.covariance.status == "failed":
             found.append(("covariance", "failed", self.covariance.reason))
+        if self.portfolio:
+            found += [each for each in self.portfolio.verdicts if each[1] in ACTION_STATUSES]
         return found
 
 

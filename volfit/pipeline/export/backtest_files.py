@@ -65,6 +65,8 @@ class BacktestFiles:
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder, prefix=".staging") as name:
                 self._write(evidence, staging := Path(name))
+                for earlier in () if evidence.margin else ("margin.csv", "daily_margins.csv"):
+                    (folder / earlier).unlink(missing_ok=True)
                 for path in sorted(staging.iterdir()):
                     path.replace(folder / path.name)
         logging.getLogger(__name__).info("Files: %s", folder)
@@ -72,6 +74,10 @@ class BacktestFiles:
     def _write(self, evidence: Evidence, folder: Path) -> None:
         with (folder / "summary.csv").open("wb") as file:
             _Csv(file).add(evidence.table)
+        if margin := evidence.margin:
+            for name, table in ("margin.csv", margin.table), ("daily_margins.csv", margin.margins):
+                with (folder / name).open("wb") as file:
+                    _Csv(file).add(table.reset_index())
         for name, rows in (("tests.csv", self._tests), ("forecasts.csv", self._forecasts)):
             with (folder / name).open("wb") as file:
                 rows.file.seek(0)

@@ -3,11 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from volfit.pipeline.export.files import csv_bytes
+from volfit.pipeline.export.stress_files import margin_rows, stress_rows
 from volfit.store import Run
 from volfit.store.rows import flat_row, score_columns
 
 COVARIANCE_FILE = "covariance.csv"
-CSV_FILES = (COVARIANCE_FILE, "portfolio.csv", "default_rates.csv", "results.csv")
+CSV_FILES = (
+    COVARIANCE_FILE,
+    "portfolio.csv",
+    "stress.csv",
+    "margin.csv",
+    "default_rates.csv",
+    "results.csv",
+)
 _FIRST_COLUMNS = ("series", "as_of", "status", "reason", "volatility", "var", "es", "loglik")
 
 Row = Mapping[str, object]
@@ -16,6 +24,7 @@ Row = Mapping[str, object]
 def csv_files(run: Run) -> dict[str, bytes]:
     """By file name: results.csv, and the others where the run has something for them."""
     others = {"portfolio.csv": [*_portfolio_rows(run)], "default_rates.csv": [*_rate_rows(run)]}
+    others |= {"stress.csv": [*stress_rows(run)], "margin.csv": [*margin_rows(run)]}
     files = {name: _csv(rows) for name, rows in others.items() if rows}
     rows = [{"as_of": run.as_of, **flat_row(result)} for result in run.series]
     return files | {"results.csv": _csv(rows, _FIRST_COLUMNS)}

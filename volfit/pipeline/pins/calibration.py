@@ -57,7 +57,9 @@ class Calibration(Section):
 def calibration_of(evaluation: Evaluation, data: MarketData) -> Calibration:
     series = {name: _series_entry(result, data) for name, result in evaluation.series.items()}
     jobs = {job.name: _job_entry(job, data) for job in evaluation.default_rates}
-    portfolio = _portfolio_entry(evaluation.portfolio, series) if evaluation.portfolio else None
+    portfolio = (
+        _portfolio_entry(evaluation.portfolio, series, data) if evaluation.portfolio else None
+    )
     matrix = _covariance_entry(evaluation.covariance, series) if evaluation.covariance else None
     return Calibration(series=series, default_rates=jobs, portfolio=portfolio, covariance=matrix)
 
@@ -137,20 +139,30 @@ def _job_entry(job: DefaultRateResult, data: MarketData) -> Entry:
     return Entry(data=digest, status=job.status, figures=_rounded(figures))
 
 
-def _portfolio_entry(portfolio: PortfolioResult, series: Mapping[str, Entry]) -> Entry:
+def _portfolio_entry(
+    portfolio: PortfolioResult, series: Mapping[str, Entry], data: MarketData
+) -> Entry:
     figures = {
         f"{name}_{figure.horizon}d": getattr(figure, name)
         for figure in portfolio.figures
         for name in ("var", "es")
     }
+    for test in portfolio.stress:
+        figures |= {f"{key} of {test.name}": getattr(test, key) for key in ("var", "es", "loss")}
+    if portfolio.margin:
+        figures |= {f"margin_{tool}": x for tool, x in portfolio.margin.tools.items()}
     held = [
         share.series
         for figure in portfolio.figures[:1]
         for share in figure.contributions
         if share.position
     ]
-    data = _digest(series[name].data.encode() for name in held)
-    return Entry(data=data, status=portfolio.status, figures=_rounded(figures))
+    parts = [series[name].data.encode() for name in held]
+    if portfolio.stress or portfolio.margin:  # these rest on quotes before the window too
+        shocked = [move.series for test in portfolio.stress for move in test.moves]
+        whole = (data.inputs.series[name] for name in sorted({*held, *shocked}))
+        parts += [part.tobytes() for quotes in whole for part in (quotes.days, quotes.values)]
+    return Entry(data=_digest(parts), status=portfolio.status, figures=_rounded(figures))
 
 
 def _covariance_entry(matrix: Covariance, series: Mapping[str, Entry]) -> Entry:

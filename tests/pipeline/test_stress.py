@@ -108,6 +108,12 @@ def test_an_old_split_makes_the_worst_year_suspect_until_it_is_adjusted(desk, pr
     assert not run.actions and by_name(run)["worst"].es == pytest.approx(clean.es)
 
 
+def test_a_flat_book_needs_no_action(desk):
+    desk.configure(**KEYS | {"positions": {"USD": 0}})
+    run = desk.run()
+    assert not run.actions and not run.portfolio.stress
+
+
 def test_a_pin_blames_the_data_for_a_quote_before_the_window(desk, prices):
     desk.configure(**KEYS)
     pin = volfit.pin(desk.config, desk.folder / "pin.yaml")

@@ -179,6 +179,7 @@ def test_stress_grows_with_the_positions(book, times):
         ({"shocks": {"USD": -20}}, "no price"),
         ({"shocks": {"USD": np.nan}}, "must be a number"),
         ({"shocks": {"USDD": 0.1}}, "Did you mean 'USD'"),
+        ({"shocks": 5}, "must be a mapping"),
         ({"shocks": {}}, "at least one"),
         ({"horizon": 300}, "a horizon within it"),
     ],

@@ -71,6 +71,8 @@ def with_stress(
     portfolio: PortfolioResult, settings: Settings, book: Portfolio, histories: Histories
 ) -> PortfolioResult:
     """With its stress tests and margin, which are no sounder than it is."""
+    if not book.dates.size:  # a flat book has nothing to stress, and nothing to put right
+        return portfolio
 
     def inherited(part: Part) -> Part:
         if portfolio.status not in ACTION_STATUSES:

@@ -87,7 +87,7 @@ class StressAndMargin:
         >>> round(float(book.stress(shocks={"USD": "-10%"}).contributions.at["USD", "loss"]))
         500000
         """
-        if shocks is not None and not len(shocks):
+        if isinstance(shocks, Mapping) and not shocks:
             raise SettingError("shocks must name at least one series.")
         level, es_level = levels(level, es_level)
         asked = StressOptions(

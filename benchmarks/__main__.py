@@ -16,6 +16,7 @@ TOPICS = (
     "risk",
     "portfolios",
     "multivariate",
+    "stress",
     "report",
 )
 

@@ -45,7 +45,7 @@ def test_a_fall_after_flat_days_counts_at_about_its_own_size(returns):
 
 @given(st.lists(st.floats(-300, 300), min_size=1, max_size=20), st.floats(0.01, 100))
 def test_a_jump_is_never_larger_than_it_was_or_than_eight_of_todays(residuals, today):
-    residuals = np.array(residuals)
+    residuals = np.array([*residuals, *np.negative(residuals)])
     bounded = rescalable(residuals, np.ones(residuals.size), today)
     assert (bounded == residuals)[np.abs(residuals) <= 8].all()
     assert (np.abs(bounded) * today <= np.maximum(np.abs(residuals), 8 * today) * 1.000001).all()

@@ -57,9 +57,16 @@ def repeated_share(returns: Array) -> float:
 
 
 def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
-    """EGARCH may have large moves lower its volatility, and on few days it often does."""
+    """EGARCH may have large moves lower its volatility, and on few days it often does.
+
+    On many days that is no accident: a stock index's volatility does fall in a rally.
+    """
     equations, days = batch.engine.equations, batch.data.shape[2]
-    if not equations.volatility.logarithmic or equations.variance_regressors:
+    if (
+        not equations.volatility.logarithmic
+        or equations.variance_regressors
+        or days >= 2 * SHORT_SAMPLE
+    ):
         return []
     recent = batch.residuals[:, -SHORT_SAMPLE:]
     weights = RISKMETRICS_DECAY ** np.arange(recent.shape[1])[::-1]

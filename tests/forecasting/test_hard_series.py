@@ -210,3 +210,9 @@ def test_ten_days_are_riskier_than_one_after_the_franc_was_freed(vol):
     rates = volfit.read_returns(Path(__file__).parents[2] / "data" / "ecb_rates.csv", kind="price")
     fit = volfit.fit(rates["CHF"][:"2015-01-15"].iloc[-1000:], vol=vol)
     assert fit.risk(horizon=10).var > fit.risk().var
+
+
+def test_a_lead_of_one_day_counts_on_a_thousand_days():
+    noise = np.random.default_rng(0).normal(size=(40, 1001))
+    scales = [serial_scale(row[1:] + 0.2 * row[:-1], 10) for row in noise]
+    assert np.mean(scales) == pytest.approx(np.sqrt(1 + 1.8 * 0.2 / 1.04), rel=0.02)

@@ -69,6 +69,9 @@ def serial_scale(residuals: Array, horizon: int) -> float:
     correlations = np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / squares
     weights = 2 * (1 - lags / horizon)
     # However much each day undoes the last, the first and last days' moves are left.
-    log_ratio = np.log(max(1 + weights @ correlations, 1 / horizon))
-    evidence = abs(log_ratio) / np.sqrt(weights @ weights / residuals.size)
-    return float(np.exp(log_ratio / 2 * _beyond(evidence, _CLEAR)))
+    first, whole = np.log(np.maximum(1 + np.cumsum(weights * correlations)[[0, -1]], 1 / horizon))
+    error = 1 / np.sqrt(residuals.size)
+    # The first lag is often clear where the noise of all nine would hide it.
+    first *= _beyond(abs(correlations[0]), _CLEAR * error)
+    sureness = _beyond(abs(whole), _CLEAR * error * np.sqrt(weights @ weights))
+    return float(np.exp((sureness * whole + (1 - sureness) * first) / 2))

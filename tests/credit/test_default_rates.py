@@ -139,7 +139,7 @@ def test_loans_are_censored_at_the_as_of_date_and_enter_late():
     ).assign(loan=list("abcdef"))
     result = volfit.default_rate(book, by="loan", as_of="2020-01-31")
     assert tally(result) == {"a": (1, 10), "b": (0, 30), "c": (0, 5), "d": (0, 30), "f": (1, 30)}
-    assert codes(result) == {"outside_window", "later_defaults"}
+    assert codes(result) == {"outside_window", "later_defaults", "beyond_ages"}
     recent = volfit.default_rate(book, by="loan", since="2020-01-11", as_of="2020-01-31")
     assert tally(recent) == {"b": (0, 20), "c": (0, 5), "d": (0, 20), "f": (1, 20)}
 

@@ -1,9 +1,11 @@
-"""Default rates under a constant hazard: events over time at risk.
+"""Default rates: events over time at risk, and the default probabilities that follow.
 
-Durations, loan records and rating histories are each reduced to spells at risk (`spells`,
-`ratings`), which are then totalled by group (`estimation`) into the results (`rates`, `migration`).
+    records -> Spells -> Book -> DefaultRate
+         reading   estimating   result
+
+Every layout of records is reduced to spells at risk, and nothing after that knows the layout.
 """
 
-from volfit.credit.estimation import default_rate, default_rate_job
-from volfit.credit.rates import DefaultRate
+from volfit.credit.entry import default_rate, default_rate_job
+from volfit.credit.result import DefaultRate
 from volfit.options.credit import DefaultRateOptions

@@ -8,9 +8,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from volfit.errors import SettingError
-from volfit.options.declaring import Options, number, one_of, option, probability, require, share
+from volfit.options.declaring import (
+    Options,
+    confidence,
+    number,
+    one_of,
+    option,
+    probability,
+    require,
+    share,
+    whole,
+)
 
 UNITS_A_YEAR = {"years": 1.0, "quarters": 4.0, "months": 12.0, "weeks": 365.25 / 7, "days": 365.25}
+HAZARDS = ("auto", "constant", "by_age")
 _years = number("from 0 to 1,000 years", lambda years: 0 <= years <= 1000)
 
 
@@ -52,9 +63,14 @@ class DefaultRateOptions(Options):
     start: str | None = option(None, "The column of a loan's start date.")
     end: str | None = option(None, "The column of a loan's end date; blank while open.")
     default_date: str | None = option(None, "The column of a loan's date of default, if any.")
-    id: str | None = option(None, "The column of the obligor or loan.")
-    date: str | None = option(None, "The column of a rating action's date or elapsed time.")
+    repaid: str | None = option(None, "The column that flags a loan as repaid.")
+    id: tuple[str, ...] = option((), "A column that names the obligor or loan.", label)
+    date: str | None = option(None, "The column of a snapshot's or an action's date or time.")
     rating: str | None = option(None, "The column of the rating given.")
+    days_past_due: str | None = option(None, "The column of a tape's days past due.")
+    year: str | None = option(None, "The column of the year, in yearly counts.")
+    obligors: str | None = option(None, "The column of the number of names as a year began.")
+    defaults: str | None = option(None, "The column of how many of them defaulted in it.")
 
     by: tuple[str, ...] = option((), "A column to group by.", label)
     unit: str | None = option(
@@ -68,11 +84,22 @@ class DefaultRateOptions(Options):
     withdrawn_labels: tuple[str, ...] = option(
         (), "A rating that means withdrawn.", label, flag="--withdrawn-label"
     )
+    repaid_labels: tuple[str, ...] = option(
+        (), "A status that means repaid.", label, flag="--repaid-label"
+    )
+    default_days: int = option(90, "So many days past due, or more, are a default.", whole())
+    grades: tuple[str, ...] = option(
+        (), "The grades in order, the best first.", label, flag="--grade"
+    )
     allowed: Mapping[str, Any] = option(
         {}, "Count only these moves, such as BBB:A,BB,D.", _labels, key=label, between=":"
     )
     horizons: tuple[float, ...] = option((1.0,), "In years (1).", _years, flag="--horizon")
     level: float = option(0.95, "Of the intervals.", probability, read=share)
+    hazard: str = option("auto", f"What the PDs assume: {', '.join(HAZARDS)}.", one_of(HAZARDS))
+    bad_year: float = option(
+        0.99, "The share of years that are better than a bad one.", confidence, read=share
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.allowed, list | tuple | set):
@@ -89,3 +116,5 @@ class DefaultRateOptions(Options):
             raise SettingError(f"since ({self.since}) must be before as_of ({self.as_of}).")
         if both := set(self.default_labels) & set(self.withdrawn_labels):
             raise SettingError(f"{both.pop()!r} cannot mean both a default and a withdrawal.")
+        if both := set(self.default_labels) & set(self.repaid_labels):
+            raise SettingError(f"{both.pop()!r} cannot mean both a default and a repayment.")

@@ -1,9 +1,11 @@
 """The default-rate jobs of a run. Each works from the very bytes that the run records."""
 
+import re
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from volfit.config.sources import DefaultRateJob
 from volfit.errors import InputError, VolfitError
@@ -30,13 +32,31 @@ def default_rates(job: DefaultRateJob, records: bytes, as_of: date | None) -> De
     from volfit.credit import default_rate_job
 
     try:
-        options = job.options()
-        if as_of and options.as_of:
-            options = replace(options, as_of=min(as_of, options.as_of))
         with TemporaryDirectory() as folder:
             copy = Path(folder, Path(job.path or "query.csv").name)
             copy.write_bytes(records)
-            result = default_rate_job(copy, options, as_of, replace(job.read_options(), query=None))
+            reading = replace(job.read_options(), query=None)
+            result = default_rate_job(copy, job.options(), as_of, reading)
     except (VolfitError, OSError) as error:
         return DefaultRateResult(job.name, "failed", str(error))
     return DefaultRateResult(job.name, result.status, result.reason, result.to_dict())
+
+
+def rate_rows(job: DefaultRateResult) -> list[dict[str, Any]]:
+    """The job's figures side by side: the total, whose group is blank, and then each group."""
+    from volfit.credit.publishing.text import flat
+
+    rows = [job.result["total"], *job.result["groups"]] if job.result else []
+    return [{"group": " ".join(row.get("group", {}).values())} | flat(row) for row in rows]
+
+
+def pinned_figures(job: DefaultRateResult) -> dict[str, float | None]:
+    figures = {
+        f"{name} of {row['group'] or 'all'}": value
+        for row in rate_rows(job)
+        for name, value in row.items()
+        if re.fullmatch(r"events|rate|high|prudent_bound|(pd|incidence)_.*y", name)
+    }
+    if waves := job.result and job.result.get("waves"):
+        figures["asset_correlation"] = waves["asset_correlation"]
+    return figures

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import expm
+from scipy.linalg import expm, expm_frechet
 
 from volfit.arrays import Array
+from volfit.credit.estimating.hazard import Cumulative
 from volfit.flags import Flag
 from volfit.options.credit import require_horizon
 
@@ -23,12 +24,7 @@ class Migration:
     exposure: pd.Series  # years
 
     @classmethod
-    def of(
-        cls, states: list[str], held: Array, years: Array, origins: Array, targets: Array
-    ) -> "Migration":
-        k = len(states)
-        counts = np.bincount(origins * k + targets, minlength=k * k).reshape(k, k)
-        exposure = np.bincount(held, years, minlength=k)
+    def of(cls, states: list[str], counts: Array, exposure: Array) -> "Migration":
         kept = (exposure > 0) | counts.any(axis=0)
         kept[-1] = True
         names = pd.Index(states)[kept]
@@ -77,3 +73,22 @@ class Migration:
 
     def _per_year(self, moves: pd.DataFrame) -> pd.DataFrame:
         return moves.div(self.exposure.where(self.exposure > 0, 1), axis=0)
+
+
+def totals(size: int, held: Array, years: Array, moves: Array) -> tuple[Array, Array]:
+    """The moves from each state to each other, and the years spent in each."""
+    cells = (held * size + moves)[moves >= 0]
+    return np.bincount(cells, minlength=size**2).reshape(size, size), np.bincount(held, years, size)
+
+
+def through_migration(counts: Array, exposure: Array, start: Array, years: float) -> Cumulative:
+    """For names spread over the ratings as `start`. Its variance is by the delta method."""
+    per_year = np.divide(1, exposure, out=np.zeros(exposure.size), where=exposure > 0)
+    generator = (counts - np.diag(counts.sum(axis=1))) * per_year[:, None]
+    alive = np.append(np.ones(exposure.size - 1), 0)
+    transposed, slopes = expm_frechet(generator.T * years, np.outer(start, alive) * years)
+    surviving = float(np.clip(alive @ transposed @ start, 1e-300, 1))
+    # One more move takes from the diagonal what it adds to its own cell.
+    weights = (slopes.diagonal()[:, None] - slopes) * per_year[:, None] / surviving
+    value = -np.log(surviving) if counts[:, -1].any() else 0.0
+    return Cumulative(abs(float(value)), float(np.sum(weights**2 * counts)), weights[:, -1].max())

@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.columns import LINE, as_numbers, refuse_rows
+from volfit.credit.labels import Labels, combined
 from volfit.errors import InputError, suggestion
 from volfit.ingest import Table
-from volfit.options.credit import label, label_key
 
 
 def spelling(name: object) -> str:
@@ -21,40 +20,14 @@ def spelling(name: object) -> str:
     return re.sub(r"[\s_./-]", "", str(name)).casefold()
 
 
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """A column of text, as each row's position among the distinct values. A blank is ''."""
-
-    codes: Array
-    names: list[str]
-
-    @classmethod
-    def of(cls, values: Any) -> "Labels":
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        texts = zip(distinct.tolist(), pd.isna(distinct), strict=True)
-        return cls(codes, ["" if blank else label(value) for value, blank in texts])._merged()
-
-    def _merged(self) -> "Labels":
-        """With the spellings of one label taken together, under the commonest."""
-        merged, distinct = pd.factorize(np.array([*map(label_key, self.names)], object))
-        if distinct.size == len(self.names):
-            return self
-        by_use = np.argsort(-np.bincount(self.codes), kind="stable")
-        commonest = by_use[np.unique(merged[by_use], return_index=True)[1]]
-        return Labels(merged[self.codes], [self.names[i] for i in commonest])
-
-    def among(self, wanted: Iterable[str]) -> Array:
-        """For each distinct value, whether it is one of some labels."""
-        keys = set(map(label_key, wanted))
-        return np.array([label_key(name) in keys for name in self.names], bool)
-
-    def take(self, rows: Array) -> "Labels":
-        return Labels(self.codes[rows], self.names)
-
-
 class Records(ABC):
     columns: list[str]
     index: pd.Index
+    usual_unit: str | None = None  # of durations, where none is given
+
+    def __init__(self) -> None:
+        self._labels: dict[str, Labels] = {}
+        self._codes: dict[str, Array] = {}
 
     @abstractmethod
     def numbers(self, column: str) -> Array:
@@ -65,14 +38,31 @@ class Records(ABC):
         """datetime64[D]; NaT for a blank."""
 
     @abstractmethod
-    def values(self, column: str) -> Any:
-        """The cells, in a form that can be compared with one another."""
+    def _distinct(self, column: str) -> tuple[Array, Any]:
+        """Each row's position among the distinct cells, and those; '' or NaN for a blank."""
 
     @abstractmethod
     def holds_numbers(self, column: str) -> bool: ...
 
+    @property
+    def inferred(self) -> tuple[str, ...]:
+        """What was worked out about a file's format."""
+        return ()
+
     def labels(self, column: str) -> Labels:
-        return Labels.of(self.values(column))
+        if column not in self._labels:
+            codes, distinct = self._distinct(column)
+            self._labels[column] = Labels.of(distinct, codes)
+        return self._labels[column]
+
+    def codes(self, column: str) -> Array:
+        """The same number for the same cell, exactly as it is written; -1 for a blank."""
+        if column not in self._codes:
+            codes, distinct = self._distinct(column)
+            cells = pd.Series(distinct)
+            blank = (cells.isna() | cells.isin([""])).to_numpy()
+            self._codes[column] = np.where(blank[codes], -1, codes).astype(np.int32)
+        return self._codes[column]
 
     def days(self, column: str) -> Array:
         """Days since 1970, as floats; NaN for a blank."""
@@ -91,14 +81,26 @@ class Records(ABC):
             )
         return found
 
+    def ids(self, columns: Iterable[str]) -> Array:
+        """A number for each name, which several columns may make up; -1 where one is blank."""
+        codes = [self.codes(column) for column in columns]
+        if len(codes) == 1:
+            return codes[0]
+        return np.where(np.min(codes, axis=0) < 0, -1, combined(each + 1 for each in codes))
+
     def require(self, present: Array, column: str) -> None:
         refuse_rows(~present, self.index, lambda _: f"{column} has no value.")
 
 
 class FileRecords(Records):
     def __init__(self, table: Table) -> None:
+        super().__init__()
         self.table, self.columns = table, list(table.columns)
         self.index = pd.Index(table.lines, name=LINE)
+
+    @property
+    def inferred(self) -> tuple[str, ...]:
+        return tuple(self.table.inferred)
 
     def numbers(self, column: str) -> Array:
         return self.table.numbers(column)
@@ -106,15 +108,19 @@ class FileRecords(Records):
     def dates(self, column: str) -> Array:
         return self.table.dates(column)
 
-    def values(self, column: str) -> Array:
-        return self.table.text(column)
+    def _distinct(self, column: str) -> tuple[Array, Array]:
+        distinct, codes = self.table.labels(column)
+        return codes, distinct
 
     def holds_numbers(self, column: str) -> bool:
         return self.table.holds_numbers(column)
 
 
 class FrameRecords(Records):
+    usual_unit = "years"
+
     def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__()
         self.frame = frame.rename(columns=str)
         self.columns, self.index = list(self.frame.columns), frame.index
         if self.frame.columns.has_duplicates:
@@ -124,19 +130,24 @@ class FrameRecords(Records):
         return as_numbers(self.frame[column], column).to_numpy()
 
     def dates(self, column: str) -> Array:
-        cells = dates = self.frame[column]
-        if cells.dtype.kind != "M":
-            texts = cells.astype("string").fillna("").str.strip()
-            dates = pd.to_datetime(texts.str[:10], format="%Y-%m-%d", errors="coerce")
-            refuse_rows(
-                (dates.isna() & (texts != "") & (texts != "NaT")).to_numpy(bool),
-                self.index,
-                lambda i: f"{column} holds {texts.iloc[i]!r}, which is not a date (YYYY-MM-DD).",
-            )
-        return dates.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+        cells = self.frame[column]
+        if isinstance(cells.dtype, pd.PeriodDtype):
+            cells = cells.dt.end_time
+        if cells.dtype.kind == "M":
+            return cells.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+        codes, distinct = self._distinct(column)
+        texts = pd.Series(distinct).astype("string").fillna("").str.strip()
+        months = pd.to_datetime(texts, format="%Y-%m", errors="coerce") + pd.offsets.MonthEnd(0)
+        dates = pd.to_datetime(texts.str[:10], format="%Y-%m-%d", errors="coerce").fillna(months)
+        refuse_rows(
+            (dates.isna() & (texts != "") & (texts != "NaT")).to_numpy(bool)[codes],
+            self.index,
+            lambda i: f"{column} holds {texts.iloc[codes[i]]!r}, which is not a date (YYYY-MM-DD).",
+        )
+        return dates.to_numpy().astype("datetime64[D]")[codes]
 
-    def values(self, column: str) -> pd.Series:
-        return self.frame[column]
+    def _distinct(self, column: str) -> tuple[Array, pd.Index]:
+        return pd.factorize(self.frame[column], use_na_sentinel=False)
 
     def holds_numbers(self, column: str) -> bool:
         return self.frame[column].dtype.kind in "biuf"

@@ -1,0 +1,93 @@
+"""Default rates: the time and memory of a large tape, and how often the intervals cover.
+
+`python -m benchmarks credit` gives the times, and `python -m benchmarks.credit` the coverage.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import expm
+
+import volfit
+from tests.credit import books
+
+ROWS, ROWS_A_LOAN = 10_000_000, 33.5
+# In a process of its own, so that the memory is that of one reading. Imports are not timed.
+READ = """
+import re, sys, time, statsmodels.duration.survfunc, volfit.credit
+start = time.process_time()
+volfit.default_rate(sys.argv[1]).to_dict()
+kilobytes = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(time.process_time() - start, int(kilobytes) / 1e6)
+"""
+
+
+def read_tape(rows: int) -> list[float]:
+    """The processor's seconds and the most gigabytes held, from a CSV file to every figure."""
+    book = books.steady(np.random.default_rng(0), int(1.05 * rows / ROWS_A_LOAN), 0.05)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tape.csv")
+        books.tape(book).head(rows).to_csv(path, index=False)
+        return [*map(float, subprocess.check_output([sys.executable, "-c", READ, path]).split())]
+
+
+def measure() -> Iterator[tuple[str, float, float]]:
+    (few, _), (many, memory) = read_tape(ROWS // 10), read_tape(ROWS)
+    yield f"a tape of {ROWS:,} rows in {memory:.2f} GB, against 10 x a tenth of it", many, 10 * few
+
+
+def coverage(simulate, interval, truth: float, trials: int) -> str:
+    random = np.random.default_rng(0)
+    results = (
+        volfit.default_rate(pd.DataFrame(simulate(random)), as_of=books.AS_OF)
+        for _ in range(trials)
+    )
+    low, high = np.array([*map(interval, results)]).T
+    return f"{np.mean((low <= truth) & (truth <= high)):.1%}"
+
+
+def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
+    waves = [(0.01, 0), (0.002, 0.12), (0.01, 0.12), (0.05, 0.12), (0.01, 0.24)]
+    cases = {
+        f"Loans, PD {pd:.1%}, correlation {rho}": (
+            partial(books.in_waves, n=10_000, pd=pd, correlation=rho),
+            pd,
+        )
+        for pd, rho in waves
+    }
+    usual = partial(books.in_waves, n=10_000, pd=0.01, correlation=0.12)
+    cases["The same at 1% and 0.12, one vintage"] = partial(usual, one_vintage=True), 0.01
+    cases["The same, each year's factor correlated 0.5 with the last"] = (
+        partial(usual, memory=0.5),
+        0.01,
+    )
+    cases["Yearly counts of 100,000 names, 1% and 0.12"] = (
+        partial(books.counts, n=100_000, pd=0.01, correlation=0.12),
+        0.01,
+    )
+    for name, (simulate, truth) in cases.items():
+        both = (lambda r: r.interval(), lambda r: r.exact_interval())
+        yield name, *(coverage(simulate, each, -np.log1p(-truth), trials) for each in both)
+    for years in (2, 8):
+        young = partial(books.ageing, n=20_000, years_of_lending=years)
+        found = coverage(young, lambda r: r.pd_interval(5), 0.118, trials)
+        yield f"Five-year PD of an ageing book, {years} years old", found, ""
+    truth = expm(5 * books.GENERATOR)[1, 3]
+    rated = partial(books.history, n=1000)
+    yield (
+        "Five-year PD with migration",
+        coverage(rated, lambda r: r.groups["BB"].pd_interval(5), truth, trials),
+        "",
+    )
+
+
+if __name__ == "__main__":
+    print("| Book | 95% interval covers | The exact one |\n| --- | --: | --: |")
+    for row in coverages(int(sys.argv[1]) if sys.argv[1:] else 1000):
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,122 @@
+"""Hazards change with age: the test of a constant one, and a hazard for each band of ages.
+
+Totals come as tables with a column for each band, and a row for each calendar year.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from volfit.arrays import Array
+from volfit.credit.estimating.hazard import Cumulative
+from volfit.inference.intervals import RatioTest
+
+SIGNIFICANCE = 0.01
+_FEWEST_DEFAULTS = 10  # to test at all, and behind the rate of the oldest ages
+_NO_TEST = RatioTest(0.0, 0, 1.0)
+
+
+def band_edges(oldest: float, default_ages: Array) -> Array:
+    """Years; or quarters for a short book, unless its ages are too rounded for that."""
+    if oldest <= 2 and np.unique(default_ages[:1000]).size >= 10:
+        edges = np.arange(0, 2, 0.25)
+    else:
+        edges = np.array([*range(11), 12, 15, 20, 30], float)
+    return np.append(edges[(edges < oldest - 1e-9) | (edges == 0)], oldest)
+
+
+def score_test(events: Array, exposure: Array) -> RatioTest:
+    """That within each row, every column has the same rate. It is the log-rank test."""
+    if events.sum() < _FEWEST_DEFAULTS:
+        return _NO_TEST
+    rows = events.any(axis=1)
+    totals, shares = events[rows].sum(axis=1), exposure[rows] / exposure[rows].sum(axis=1)[:, None]
+    expected = totals @ shares
+    variances, contrasts = np.linalg.eigh(np.diag(expected) - (shares.T * totals) @ shares)
+    scores = (events.sum(axis=0) - expected) @ contrasts
+    # A contrast that expects next to no defaults is far from normal, so one default must not tell.
+    statistic = float(np.sum(scores**2 / np.maximum(variances, 1.5)))
+    df = int(np.sum(variances > 0.5))
+    return RatioTest(statistic, df, float(chdtrc(df, statistic))) if df else _NO_TEST
+
+
+def are_confounded(exposure: Array) -> bool:
+    """Whether age and the calendar run together, as where all loans were made at one time."""
+    by_year = exposure.sum(axis=1)
+    within = by_year.sum() - np.sum(exposure[by_year > 0] ** 2 / by_year[by_year > 0, None])
+    overall = by_year.sum() - np.sum(exposure.sum(axis=0) ** 2) / by_year.sum()
+    return bool(within < 0.2 * overall)
+
+
+def test_constant(events: Array, exposure: Array) -> RatioTest:
+    """Given a table for each group. Where there are waves, ages are compared within each year."""
+    years, bands = events.shape[1:]
+    by_year = (cells.transpose(0, 2, 1).reshape(-1, years) for cells in (events, exposure))
+    if (
+        years > 1
+        and score_test(*by_year).p_value < 0.2
+        and not are_confounded(exposure.sum(axis=0))
+    ):
+        return score_test(events.reshape(-1, bands), exposure.reshape(-1, bands))
+    return score_test(events.sum(axis=1), exposure.sum(axis=1))
+
+
+def at_like_ages(events: Array, exposure: Array) -> Array:
+    """Each year's exposure, weighted by how risky its ages are, fitting waves and ages jointly."""
+    by_year, by_band = events.sum(axis=1), events.sum(axis=0)
+    of_year = np.ones(len(events))
+    for _ in range(100):
+        of_band = by_band / np.maximum(of_year @ exposure, 1e-300)
+        of_year = by_year / np.maximum(exposure @ of_band, 1e-300)
+    weighted = exposure @ of_band
+    return weighted * exposure.sum() / weighted.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """A rate for each band. The first holds from age 0, and the last for ever."""
+
+    starts: Array
+    oldest: float
+    events: Array
+    exposure: Array
+
+    @classmethod
+    def of(cls, edges: Array, oldest: float, events: Array, exposure: Array) -> "Bands":
+        """Bands that were hardly seen are joined to a neighbour."""
+        worth = np.maximum(events, exposure * events.sum() / exposure.sum())
+        from_here_on = np.cumsum(worth[::-1])[::-1]
+        kept = np.flatnonzero((worth >= 1) & (from_here_on >= _FEWEST_DEFAULTS))
+        firsts = np.append(0, kept[1:])
+        totals = (np.add.reduceat(cells, firsts) for cells in (events, exposure))
+        return cls(edges[firsts], oldest, *totals)
+
+    @property
+    def ends(self) -> Array:
+        return np.append(self.starts[1:], self.oldest)
+
+    @property
+    def rates(self) -> Array:
+        return self.events / self.exposure
+
+    def cumulative(self, years: float) -> Cumulative:
+        return Cumulative.of(self._years_in(years), self.events, self.exposure)
+
+    def cumulative_at(self, ages: Array) -> Array:
+        return self._years_in(ages[:, None]) @ self.rates
+
+    def if_trend_goes_on(self, years: float) -> Cumulative:
+        """Past the ages seen, with the hazard still changing as a power of age."""
+        flat, seen = self.cumulative(years), self.events > 0
+        if years <= self.oldest or seen.sum() < 2:
+            return flat
+        middles = (self.starts + self.ends) / 2
+        x, y = np.log(middles[seen]), np.log(self.rates[seen])
+        power = 1 + np.clip(np.polyfit(x, y, 1, w=np.sqrt(self.events[seen]))[0], -0.9, 3)
+        spent = self._years_in(self.oldest)
+        spent[-1] += (years**power - self.oldest**power) / power / middles[-1] ** (power - 1)
+        return Cumulative.of(spent, self.events, self.exposure)
+
+    def _years_in(self, years: float | Array) -> Array:
+        return np.clip(years - self.starts, 0, np.diff(self.starts, append=np.inf))

@@ -1,0 +1,40 @@
+"""Pluto and Tasche's most prudent bounds, for grades with few defaults or none."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.credit import scale
+from volfit.credit.estimating.waves import Spread
+from volfit.inference.exact import garwood_interval
+
+
+def is_scale(column: str, names: Collection[str], grades: Sequence[str]) -> bool:
+    """Whether the order in which the labels are shown is one of risk."""
+    if scale.are_listed(names, grades) or scale.on_agency_scale(names):
+        return True
+    coded = all(re.fullmatch(r"[A-Za-z]? ?\d*", name) for name in names)
+    return coded and bool(re.search(r"(?i)grade|rating", column))
+
+
+def runs_backwards(events: Array, exposure: Array) -> bool:
+    """Whether the defaults plainly lie in the first grades, as on a scale where 10 is the best."""
+    ranks = np.arange(events.size) - np.average(np.arange(events.size), weights=exposure)
+    variance = events.sum() * np.average(ranks**2, weights=exposure)
+    return bool(ranks @ events < -2 * np.sqrt(variance))
+
+
+def prudent_bounds(events: Array, exposure: Array, level: float) -> Array:
+    """For each grade's rate, given totals with a row a grade, the best first, and a column a year.
+
+    A grade is no worse than those below it, so the upper bound on their pooled rate holds for it.
+    """
+    bounds = []
+    for grade in range(len(events)):
+        pooled, years = events[grade:].sum(axis=0), exposure[grade:].sum(axis=0)
+        exact = garwood_interval(pooled.sum(), years.sum(), 1 - level)
+        spread = Spread.of(pooled, years)
+        bounds.append(spread.widen(pooled.sum() / years.sum(), exact, 1 - level)[1])
+    return np.maximum.accumulate(bounds)

@@ -1,0 +1,1 @@
+"""A result as people and programs get it: its record, its notes, its text and its plot."""

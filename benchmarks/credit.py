@@ -17,7 +17,7 @@ from scipy.linalg import expm
 import volfit
 from tests.credit import books
 
-ROWS, ROWS_A_LOAN = 10_000_000, 33.5
+ROWS, ROWS_A_LOAN = 10_000_000, 30  # a loan has 31 on average
 # In a process of its own, so that the memory is that of one reading. Imports are not timed.
 READ = """
 import re, sys, time, statsmodels.duration.survfunc, volfit.credit
@@ -30,7 +30,7 @@ print(time.process_time() - start, int(kilobytes) / 1e6)
 
 def read_tape(rows: int) -> list[float]:
     """The processor's seconds and the most gigabytes held, from a CSV file to every figure."""
-    book = books.steady(np.random.default_rng(0), int(1.05 * rows / ROWS_A_LOAN), 0.05)
+    book = books.steady(np.random.default_rng(0), rows // ROWS_A_LOAN, 0.05)
     with TemporaryDirectory() as folder:
         path = Path(folder, "tape.csv")
         books.tape(book).head(rows).to_csv(path, index=False)
@@ -74,7 +74,7 @@ def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
     for name, (simulate, truth) in cases.items():
         both = (lambda r: r.interval(), lambda r: r.exact_interval())
         yield name, *(coverage(simulate, each, -np.log1p(-truth), trials) for each in both)
-    for years in (2, 8):
+    for years in (2, 3, 8):
         young = partial(books.ageing, n=20_000, years_of_lending=years)
         found = coverage(young, lambda r: r.pd_interval(5), 0.118, trials)
         yield f"Five-year PD of an ageing book, {years} years old", found, ""

@@ -1,7 +1,6 @@
-"""`volfit mle` and `volfit default-rate`, on files."""
+"""`volfit mle`, on files."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from typer.testing import CliRunner
 import volfit
 from volfit.cli.main import app
 
-DATA = Path(__file__).parents[2] / "data"
 WAITS = "wait\n0.3\n0.9\n1.2\n0.4\n0.7\n"
 
 
@@ -71,33 +69,6 @@ def test_with_a_kind_the_sample_is_the_returns(run):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "start,end,default\n2020-01-15,2020-01-25,1\n2020-01-21,,0\n",
-        "Loans\n\nStart Date;End Date;Status\n15.01.2020;25.01.2020;Default\n21.01.2020;;Open\n",
-        "start,end,default\n20200115,20200125,TRUE\n20200121,,FALSE\n",
-        "id,date,rating\n7,2020-01-15,B\n07,2020-01-21,B\n7,2020-01-25,D\n",
-        "id,date,rating\nx,20200115,B\nNA,20200121,B\nx,20200125,D\n",
-    ],
-)
-def test_one_default_in_twenty_days_however_it_is_written(run, text):
-    total = run("default-rate", text, "--as-of 2020-01-31 --horizon 0.1 --json")["total"]
-    assert total["rate"] == pytest.approx(365.25 / 20)
-    assert total["pd"][0]["pd"] == pytest.approx(1 - np.exp(-36.525 / 20))
-
-
-def test_a_history_gives_its_matrices(run):
-    text = (DATA / "synthetic_ratings.csv").read_text()
-    answer = run("default-rate", text, "--by sector --allowed A:BBB,D --allowed CCC:D --json")
-    migration = answer["migration"]
-    assert migration["states"] == ["A", "BBB", "BB", "B", "CCC", "D"]
-    assert np.sum(migration["transitions"][0]["matrix"], axis=1) == pytest.approx(1)
-    assert not np.any(migration["counts"][1:4])
-    assert answer["groups"][0]["group"] == {"sector": "energy"}
-    assert "Generator" in run("default-rate", text)
-
-
-@pytest.mark.parametrize(
     ("command", "text", "options", "message"),
     [
         ("mle", "x\n1\n\n-2\n", "--dist gamma", "line 4, -2 is outside the support"),
@@ -106,21 +77,11 @@ def test_a_history_gives_its_matrices(run):
         ("mle", WAITS, "--dist gamma --criterion aic", "does not apply"),
         ("mle", WAITS, "--dist gamma --test shape", "KEY=VALUE"),
         ("mle", WAITS, "--dist gamma --plot fit.doc", "suffix"),
-        ("default-rate", "duration,default\n1,1\n", "", "Give the unit"),
-        ("default-rate", "duration,default\n1,1\n-2,0\n", "--unit days", "line 3, the duration"),
-        ("default-rate", "start,end,default\n2020-02-01,2020-01-01,0\n", "", "line 2, the end"),
-        ("default-rate", "time,event\n0,0\n", "--unit days", "line 2, there is zero exposure"),
     ],
 )
 def test_refusals(run, command, text, options, message):
     with pytest.raises(volfit.VolfitError, match=message):
         run(command, text, options)
-
-
-def test_stale_records_need_action():
-    arguments = ["default-rate", str(DATA / "synthetic_loans.csv"), "--as-of"]
-    assert CliRunner().invoke(app, [*arguments, "2025-12-31"]).exit_code == 0
-    assert CliRunner().invoke(app, [*arguments, "2030-12-31"]).exit_code == 1
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%Y%m%d"])

@@ -56,7 +56,7 @@ def in_waves(random, n, pd, correlation, memory=0.0, one_vintage=False):
 
 def counts(random, n, pd, correlation, years=10):
     defaults = random.binomial(n, yearly_pds(random, pd, correlation, years=years))
-    return {"year": 2000 + np.arange(years), "obligors": n, "defaults": defaults}
+    return {"year": 2020 - years + np.arange(years), "obligors": n, "defaults": defaults}
 
 
 def tape(book):

@@ -97,7 +97,7 @@ class DefaultRate(Shown, Rate):
         parts = self._classes if group is None else [self.groups[group]]
         rates, exposure = np.array([(part.rate, part.exposure) for part in parts]).T
         bad = rate_in_bad_year(rates, self.asset_correlation, level)
-        return float(np.average(bad, weights=exposure))
+        return float(np.average(bad, weights=exposure)) if rates.any() else nan
 
     @cached_property
     def prudent(self) -> dict[Any, float]:

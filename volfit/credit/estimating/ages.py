@@ -18,11 +18,10 @@ _NO_TEST = RatioTest(0.0, 0, 1.0)
 
 
 def band_edges(oldest: float, default_ages: Array) -> Array:
-    """Years; or quarters for a short book, unless its ages are too rounded for that."""
-    if oldest <= 2 and np.unique(default_ages[:1000]).size >= 10:
-        edges = np.arange(0, 2, 0.25)
-    else:
-        edges = np.array([*range(11), 12, 15, 20, 30], float)
+    """Narrowest where hazards change fastest, unless the ages are too rounded for that."""
+    edges = np.array([*range(11), 12, 15, 20, 30], float)
+    if np.unique(default_ages[default_ages <= 1].round(2)).size >= 4:
+        edges = np.union1d(edges, [0.25, 0.5, 0.75, 1.5])
     return np.append(edges[(edges < oldest - 1e-9) | (edges == 0)], oldest)
 
 
@@ -112,6 +111,7 @@ class Bands:
         if years <= self.oldest or seen.sum() < 2:
             return flat
         middles = (self.starts + self.ends) / 2
+        middles[-1] = (2 * self.starts[-1] + self.oldest) / 3  # ever fewer loans reach its end
         x, y = np.log(middles[seen]), np.log(self.rates[seen])
         power = 1 + np.clip(np.polyfit(x, y, 1, w=np.sqrt(self.events[seen]))[0], -0.9, 3)
         spent = self._years_in(self.oldest)

@@ -13,6 +13,7 @@ from volfit.options.credit import DefaultRateOptions
 
 _CHUNK = 100_000  # spells cut up at a time, so that the pieces stay in the cache
 _MOST_CELLS = 20_000_000
+_UNEVEN_MONTHS = 2.5 / YEAR  # so that a default after three months is always in the first quarter
 _ROUNDING = 1e-9
 
 
@@ -42,7 +43,8 @@ class Book:
             return np.arange(spells.cohorts.min(), spells.cohorts.max() + 1)
         if spells.opens is None:
             return np.arange(0)
-        days = np.array([spells.opens.min() + 1, np.max(spells.opens + spells.years * YEAR) + 1])
+        closes = np.ceil(np.max(spells.opens + spells.years * YEAR) - 1e-6)
+        days = np.array([min(np.floor(spells.opens.min()) + 1, closes), closes])
         first, last = days.astype(int).astype("M8[D]").astype("M8[Y]").astype(int) + 1970
         return np.arange(first, last + 1)
 
@@ -133,7 +135,8 @@ class Book:
             spell, year, into, years = _cut(spells.opens[chunk] / YEAR, years, eves / YEAR)
         if spells.ages is None:
             return spell, year, 0, years
-        piece, band, _, years = _cut(spells.ages[chunk][spell] + into, years, self.edges[:-1])
+        starts = self.edges[:-1] + (0 if spells.opens is None else _UNEVEN_MONTHS)
+        piece, band, _, years = _cut(spells.ages[chunk][spell] + into, years, starts)
         return spell[piece], year[piece], band, years
 
 

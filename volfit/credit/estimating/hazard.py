@@ -63,7 +63,7 @@ class Cumulative:
         """Fay and Feuer's for a weighted sum of counts. For one count it is Garwood's."""
 
         def gamma(mean: float, variance: float) -> Interval:
-            if not variance > 0:
+            if not (mean > 0 and variance > 0):
                 return mean, mean
             return gamma_interval(mean**2 / variance, mean / variance, tail)
 

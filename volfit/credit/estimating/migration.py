@@ -17,6 +17,8 @@ from volfit.credit.estimating.hazard import Cumulative
 from volfit.flags import Flag
 from volfit.options.credit import require_horizon
 
+_ROUNDING = 1e-13  # of a matrix exponential
+
 
 @dataclass(frozen=True, eq=False)
 class Migration:
@@ -87,8 +89,8 @@ def through_migration(counts: Array, exposure: Array, start: Array, years: float
     generator = (counts - np.diag(counts.sum(axis=1))) * per_year[:, None]
     alive = np.append(np.ones(exposure.size - 1), 0)
     transposed, slopes = expm_frechet(generator.T * years, np.outer(start, alive) * years)
-    surviving = float(np.clip(alive @ transposed @ start, 1e-300, 1))
+    surviving = float(np.clip(alive @ transposed @ start, _ROUNDING, 1))
     # One more move takes from the diagonal what it adds to its own cell.
     weights = (slopes.diagonal()[:, None] - slopes) * per_year[:, None] / surviving
-    value = -np.log(surviving) if counts[:, -1].any() else 0.0
-    return Cumulative(abs(float(value)), float(np.sum(weights**2 * counts)), weights[:, -1].max())
+    value = -np.log(surviving) if surviving < 1 - _ROUNDING else 0.0
+    return Cumulative(float(value), float(np.sum(weights**2 * counts)), weights[:, -1].max())

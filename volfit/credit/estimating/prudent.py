@@ -10,9 +10,13 @@ from volfit.credit import scale
 from volfit.credit.estimating.waves import Spread
 from volfit.inference.exact import garwood_interval
 
+_MOST_GRADES = 50
+
 
 def is_scale(column: str, names: Collection[str], grades: Sequence[str]) -> bool:
     """Whether the order in which the labels are shown is one of risk."""
+    if len(names) > _MOST_GRADES:
+        return False
     if scale.are_listed(names, grades) or scale.on_agency_scale(names):
         return True
     coded = all(re.fullmatch(r"[A-Za-z]? ?\d*", name) for name in names)
@@ -29,12 +33,17 @@ def runs_backwards(events: Array, exposure: Array) -> bool:
 def prudent_bounds(events: Array, exposure: Array, level: float) -> Array:
     """For each grade's rate, given totals with a row a grade, the best first, and a column a year.
 
-    A grade is no worse than those below it, so the upper bound on their pooled rate holds for it.
+    A grade is no worse than those below it, so an upper bound on its rate pooled with theirs holds
+    for it. Pluto and Tasche pool them all. That would give AAA the rate of a book with CCC in it,
+    so the pool stops where it gives the lowest bound.
     """
-    bounds = []
-    for grade in range(len(events)):
-        pooled, years = events[grade:].sum(axis=0), exposure[grade:].sum(axis=0)
-        exact = garwood_interval(pooled.sum(), years.sum(), 1 - level)
-        spread = Spread.of(pooled, years)
-        bounds.append(spread.widen(pooled.sum() / years.sum(), exact, 1 - level)[1])
+
+    def bound(events: Array, exposure: Array) -> float:
+        exact = garwood_interval(events.sum(), exposure.sum(), 1 - level)
+        return Spread.of(events, exposure).widen(events.sum() / exposure.sum(), exact, 1 - level)[1]
+
+    bounds = [
+        min(map(bound, events[grade:].cumsum(axis=0), exposure[grade:].cumsum(axis=0)))
+        for grade in range(len(events))
+    ]
     return np.maximum.accumulate(bounds)

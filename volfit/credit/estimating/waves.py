@@ -11,9 +11,7 @@ from volfit.arrays import Array
 from volfit.credit.estimating.hazard import Interval
 
 FEWEST_YEARS, FEWEST_DEFAULTS = 3, 5  # for an asset correlation
-_WILDEST = (
-    4.0  # a yearly rate's variance over its squared mean, at a PD of 1% and a correlation of 0.27
-)
+_FEWEST_DEGREES = 3  # with fewer, a chance difference of two years would multiply a bound tenfold
 _LARGEST_LOADING = 3.0  # a correlation of 0.9
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
@@ -31,8 +29,13 @@ class Spread:
         total, shares = events.sum(), exposure / exposure.sum()
         if not total or shares.max() > 1 - 1e-9:
             return cls()
-        clustered = np.sum((events - total * shares) ** 2 / (1 - shares))
-        return cls(max(0.0, clustered - total) / total**2, 1 / (shares @ shares))
+        surprises = (events - total * shares) / np.sqrt(1 - shares)
+        excess = surprises @ surprises - total
+        if excess <= 0:
+            return cls()
+        # Bad years follow one another, and then ten years tell less than ten separate ones would.
+        memory = max(0.0, surprises[1:] @ surprises[:-1] / (surprises @ surprises))
+        return cls(excess * (1 + 2 * memory) / total**2, 1 / (shares @ shares))
 
     def over(self, years: float) -> "Spread":
         """For a figure that rests on only some of the years."""
@@ -44,9 +47,7 @@ class Spread:
         if not (self.variance and low > 0 and tail < 0.5):
             return interval
         deviation = sqrt(log1p(self.variance))
-        # Two or three years say little of the spread, but no book's is as wide as t then fears.
-        wildest = -ndtri(tail) * max(deviation, sqrt(log1p(_WILDEST / self.years)))
-        margin = min(-stdtrit(max(self.years - 1, 1), tail) * deviation, wildest)
+        margin = -stdtrit(max(self.years - 1, _FEWEST_DEGREES), tail) * deviation
         # Yearly rates are skewed. A sample that lacks a bad year is both low and calm.
         upward = margin * min(1 + 2 * deviation, 1.5)
         return (

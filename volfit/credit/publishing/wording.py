@@ -30,7 +30,7 @@ def explanations(result: dict[str, Any]) -> Iterator[str]:
     if any(row["prudent_bound"] for row in rows):
         yield (
             "The prudent bound on a grade's rate (Pluto and Tasche) is one-sided, and pools it "
-            "with the grades below."
+            "with the grades below for as far as that lowers it."
         )
 
 

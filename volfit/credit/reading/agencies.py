@@ -11,6 +11,7 @@ from volfit.credit.reading.layout import Layout
 from volfit.credit.reading.records import Records, spelling
 from volfit.credit.reading.timeline import sample_of
 from volfit.errors import InputError
+from volfit.options.credit import label
 
 _HEADERS = re.compile(r"agenc|^rater|ratedby|provider|^cra$|^rating(source|type|scale)$")
 _AGENCIES = re.compile(r"(?i)s&p|standard (&|and) poor|moody|fitch|dbrs|egan|kroll|kbra")
@@ -20,36 +21,46 @@ _MOST_SOURCES, _FEWEST_MOVES = 20, 10
 def refuse_mixed(records: Records, layout: Layout, ids: Array, times: Array, states: Array) -> None:
     rows = sample_of(ids, times)
     ids, states = ids[rows], states[rows]
-    moves, steps = _moves(ids, states)
+    has_moves = _moves(ids, states)[0] >= _FEWEST_MOVES
     used = {*layout.columns.values(), *layout.ids}
     for column in (each for each in records.columns if each not in used):
         named = bool(_HEADERS.search(spelling(column)))
-        if not named and (moves < _FEWEST_MOVES or not _has_few_values(records, column, rows)):
+        if not (named or (has_moves and _has_few_values(records, column, rows))):
             continue
-        labels = records.labels(column)
-        sources = labels.codes[rows]
-        switches, _ = _moves(ids, sources)
-        split = combined([ids, sources])
-        order = np.argsort(split, kind="stable")
-        own_moves, own_steps = _moves(split[order], states[order])
-        named |= len(labels.names) <= _MOST_SOURCES and any(map(_AGENCIES.search, labels.names))
-        # A column that only restates the rating calms every history too, but seldom alternates.
-        restates = combined([states - states.min(), sources]).max() + 1 == np.unique(states).size
-        returns = switches - (steps - own_steps)
-        alternates = returns >= _FEWEST_MOVES / 2 and switches > (0.9 if restates else 0.2) * steps
-        calms = own_moves * steps < 0.8 * moves * own_steps
-        if switches and (named or (alternates and calms and _is_distinct(restates, labels.names))):
+        if records.holds_numbers(column) and not named:
+            sources, names = pd.factorize(records.numbers(column)[rows], use_na_sentinel=False)
+            names = [*map(label, names)]
+        else:
+            sources, names = records.labels(column).codes[rows], records.labels(column).names
+        named = named or any(map(_AGENCIES.search, names))
+        if _moves(ids, sources)[0] and (named or _calms(ids, states, sources)):
             raise InputError(
-                f"{column} ({', '.join(labels.names[:5])}) splits the histories: taken as one, a "
+                f"{column} ({', '.join(names[:5])}) splits the histories: taken as one, a "
                 "difference between its ratings would count as a migration. Give id as "
                 f"{' and '.join([*layout.ids, column])} to keep them apart (repeat --id), or "
                 "drop the column if they are one history."
             )
 
 
-def _is_distinct(restates: bool, names: list[str]) -> bool:
-    """A history of nothing but moves alternates in any column that spells out its many ratings."""
-    return not restates or len(names) == 2
+def _calms(ids: Array, states: Array, sources: Array) -> bool:
+    """Whether a name's rows go to and fro among sources, each of which is steadier alone."""
+    (moves, steps), switches = _moves(ids, states), _moves(ids, sources)[0]
+    split = combined([ids, sources])
+    order = np.argsort(split, kind="stable")
+    own_moves, own_steps = _moves(split[order], states[order])
+    returns = switches - (steps - own_steps)
+    if 2 * returns < _FEWEST_MOVES or own_moves * steps >= 0.8 * moves * own_steps:
+        return False
+    # A column that restates the rating, or says upgrade and downgrade, calms a history too.
+    within = (np.diff(ids) == 0) & (states[1:] >= 0) & (states[:-1] >= 0)
+    if _decides(states, sources) or _decides(sources[1:][within], np.sign(np.diff(states))[within]):
+        return np.unique(sources).size == 2 and switches > 0.9 * steps and not own_moves
+    return switches > 0.2 * steps
+
+
+def _decides(first: Array, second: Array) -> bool:
+    """Whether, but for a few rows, the first column's value tells the second's."""
+    return pd.crosstab(first, second).max(axis=1).sum() >= 0.98 * first.size
 
 
 def _moves(ids: Array, states: Array) -> tuple[int, int]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from volfit.credit.labels import combined
 from volfit.credit.reading import clock
-from volfit.credit.reading.outcomes import tells_defaults
+from volfit.credit.reading.outcomes import flag_labels, tells_defaults
 from volfit.credit.reading.records import Records
 from volfit.credit.reading.timeline import period_of, sample_of
 from volfit.errors import InputError, SettingError
@@ -115,7 +115,7 @@ def recognise(records: Records, options: DefaultRateOptions) -> Layout:
     possible = {name: kind for name, kind in _KINDS.items() if set(named) <= set(kind.parts)}
     if not possible:
         raise SettingError(f"The columns {', '.join(named)} belong to different layouts.")
-    found = _found(records, named, ids)
+    found = _found(records, named)
     fitting = [
         _layout(records, name, found, named, ids, options)
         for name, kind in possible.items()
@@ -158,9 +158,9 @@ def count_pairs(records: Records) -> dict[str, tuple[str, str]]:
     return {grade: (names[grade], defaults[grade]) for grade in names if grade in defaults}
 
 
-def _found(records: Records, named: dict[str, str], ids: tuple[str, ...]) -> dict[str, str]:
+def _found(records: Records, named: dict[str, str]) -> dict[str, str]:
     free = ((part, records.find(*names.split())) for part, names in _USUAL_NAMES.items())
-    taken = {*named.values(), *ids}
+    taken = set(named.values())
     return {part: column for part, column in free if column and column not in taken} | named
 
 
@@ -225,5 +225,5 @@ def _is_tape(records: Records, fitting: list[Layout], options: DefaultRateOption
     if "loans" not in others:
         return True
     # A loan's final outcome and its dates, copied to each of its rows, are a loan record.
-    statuses = records.labels(tape.columns["defaulted"]).codes
+    statuses = flag_labels(records, tape.columns["defaulted"]).codes
     return combined([ids + 1, statuses]).max() + 1 > np.count_nonzero(np.bincount(ids + 1))

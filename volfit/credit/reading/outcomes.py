@@ -67,7 +67,7 @@ def outcomes_of(
         # Without a figure, a loan in default is not known to have cured.
         outcomes[np.isnan(days) & (outcomes == Outcome.NO_DEFAULT)] = Outcome.LATE
     if "repaid" in columns:
-        labels = _labels(records, columns["repaid"])
+        labels = flag_labels(records, columns["repaid"])
         _refuse_unknown(records, columns["repaid"], labels, labels.among(["", *_BINARY]), "1 or 0.")
         repaid = labels.among(_YES.split())[labels.codes]
         outcomes[outcomes == Outcome.NO_DEFAULT] = Outcome.CURRENT
@@ -114,7 +114,7 @@ def _statuses(
     records: Records, column: str, options: DefaultRateOptions, still_open: Array | bool
 ) -> tuple[Array, list[Flag]]:
     """A blank means no default in a column of marks, or for a loan that is still open."""
-    labels = records.labels(column) if options.default_labels else _labels(records, column)
+    labels = records.labels(column) if options.default_labels else flag_labels(records, column)
     blank = labels.among([""])
     meanings = np.array([_meaning(name, options) for name in labels.names], np.int8)
     if options.default_labels:
@@ -141,7 +141,7 @@ def _statuses(
     return meanings[labels.codes], unmatched(labels, column, options)
 
 
-def _labels(records: Records, column: str) -> Labels:
+def flag_labels(records: Records, column: str) -> Labels:
     """With numbers as their values, so that 1.00 is 1."""
     if not records.holds_numbers(column):
         return records.labels(column)

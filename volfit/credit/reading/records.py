@@ -14,6 +14,8 @@ from volfit.credit.labels import Labels, combined
 from volfit.errors import InputError, suggestion
 from volfit.ingest import Table
 
+_LONG = 500_000  # rows
+
 
 def spelling(name: object) -> str:
     """A name without its case, spaces and punctuation."""
@@ -58,7 +60,7 @@ class Records(ABC):
     def codes(self, column: str) -> Array:
         """The same number for the same cell, exactly as it is written; -1 for a blank."""
         if column not in self._codes:
-            codes, distinct = self._distinct(column)
+            codes, distinct = self._distinct_ids(column)
             cells = pd.Series(distinct)
             blank = (cells.isna() | cells.isin([""])).to_numpy()
             self._codes[column] = np.where(blank[codes], -1, codes).astype(np.int32)
@@ -80,6 +82,9 @@ class Records(ABC):
                 + suggestion(name, self.columns)
             )
         return found
+
+    def _distinct_ids(self, column: str) -> tuple[Array, Any]:
+        return self._distinct(column)
 
     def ids(self, columns: Iterable[str]) -> Array:
         """A number for each name, which several columns may make up; -1 where one is blank."""
@@ -107,6 +112,14 @@ class FileRecords(Records):
 
     def dates(self, column: str) -> Array:
         return self.table.dates(column)
+
+    def _distinct_ids(self, column: str) -> tuple[Array, Array]:
+        """Telling 07 from 7 takes a second reading of the file, which a long one is spared."""
+        if len(self.table) > _LONG and self.holds_numbers(column):
+            numbers = self.table.numbers_or_infinity(column)
+            if np.abs(numbers).max() < 2**53 and not (numbers % 1).any():
+                return pd.factorize(numbers)
+        return self._distinct(column)
 
     def _distinct(self, column: str) -> tuple[Array, Array]:
         distinct, codes = self.table.labels(column)

@@ -228,3 +228,9 @@ def test_yearly_counts_wide_and_long():
         volfit.default_rate(long.replace("10", "101"))
     with pytest.raises(volfit.InputError, match="Aobligors has no partner"):
         volfit.default_rate(wide.drop(columns="Adefaults"))
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_years():
+    actions = pd.DataFrame({"id": 1, "date": [43831, 44196], "rating": ["B", "D"]})
+    with pytest.raises(volfit.InputError, match="spreadsheet's day numbers"):
+        volfit.default_rate(actions)

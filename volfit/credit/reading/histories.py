@@ -24,6 +24,8 @@ from volfit.errors import InputError
 from volfit.flags import Flag
 from volfit.options.credit import DefaultRateOptions
 
+_FIRST_SERIAL = 25_569  # 1970-01-01 in a spreadsheet
+
 
 @dataclass(frozen=True, eq=False)
 class _Steps:
@@ -47,13 +49,9 @@ def from_history(records: Records, layout: Layout, options: DefaultRateOptions) 
     columns, is_tape = layout.columns, layout.name == "tape"
     states, late, flags = states_of(records, columns, options)
     default = len(states.names) - 1
-    times = clock.times_of(records, columns["date"], options)
-    records.require(~np.isnan(times), columns["date"])
+    times, per_year = _clock(records, layout, options)
     ids = records.ids(layout.ids)
     records.require(ids >= 0, columns["id"])
-    if layout.is_dated:
-        clock.refuse_unit(options)
-    per_year = YEAR if layout.is_dated else clock.units_a_year(records, columns["date"], options)
     if "rating" in columns:
         refuse_mixed(records, layout, ids, times, states.codes)
     period, are_snapshots = _pace(ids, times, states.codes, layout)
@@ -99,6 +97,23 @@ def from_history(records: Records, layout: Layout, options: DefaultRateOptions) 
     if "rating" not in columns:
         return spells
     return replace(spells, ratings=Labels(held, states.names), moves=moves)
+
+
+def _clock(records: Records, layout: Layout, options: DefaultRateOptions) -> tuple[Array, float]:
+    """Each row's time, and how many of its units make a year."""
+    column = layout.columns["date"]
+    times = clock.times_of(records, column, options)
+    records.require(~np.isnan(times), column)
+    if layout.is_dated:
+        clock.refuse_unit(options)
+        return times, YEAR
+    per_year = clock.units_a_year(records, column, options)
+    if per_year < YEAR and times.min() > _FIRST_SERIAL:
+        raise InputError(
+            f"{column} starts at {times.min():g}, which is too much for an elapsed time. If these "
+            "are a spreadsheet's day numbers, write them as dates, or give a file with no unit."
+        )
+    return times, per_year
 
 
 def _pace(ids: Array, times: Array, states: Array, layout: Layout) -> tuple[float, bool]:

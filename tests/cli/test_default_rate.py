@@ -11,7 +11,12 @@ from typer.testing import CliRunner
 
 import volfit
 from tests.credit import books
+from tests.store.make_fixture import FIXTURES
+from volfit.cli.default_rate_summary import default_rate_summary
 from volfit.cli.main import app
+from volfit.pipeline.credit import rate_rows
+from volfit.report.page import render
+from volfit.store.records import RUN_JSON
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -125,3 +130,12 @@ def test_a_mistyped_label_needs_action_in_a_run(tmp_path):
     (tmp_path / "book.csv").write_text("start,end,status\n2019-01-01,2019-06-01,bad\n")
     ran = run_of(tmp_path, default_labels=["bda"])
     assert (ran.exit_code, "book (suspect)" in ran.stdout) == (1, True)
+
+
+def test_a_job_stored_by_the_first_release_is_still_shown():
+    (job,) = RUN_JSON.validate_json(
+        (FIXTURES / "0.1.0/2015-01-15.1.json").read_text()
+    ).default_rates
+    assert "42.890%" in default_rate_summary(job)
+    assert "42.89%" in render("default_rates.html", job=job)
+    assert rate_rows(job)[0]["pd_1y"] == pytest.approx(0.4289, abs=5e-5)

@@ -34,7 +34,8 @@ def read_tape(rows: int) -> list[float]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "tape.csv")
         books.tape(book).head(rows).to_csv(path, index=False)
-        return [*map(float, subprocess.check_output([sys.executable, "-c", READ, path]).split())]
+        runs = (subprocess.check_output([sys.executable, "-c", READ, path]) for _ in range(3))
+        return min([*map(float, run.split())] for run in runs)
 
 
 def measure() -> Iterator[tuple[str, float, float]]:

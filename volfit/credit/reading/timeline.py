@@ -17,9 +17,9 @@ def in_order(rows: Array, ids: Array, times: Array, states: Array) -> tuple[Arra
     """
     keys, distinct = pd.factorize(times[rows], sort=True)
     keys += ids[rows].astype(np.int64) * distinct.size  # one key sorts much faster than two
-    order = keys.argsort()
-    rows, keys = rows[order], keys[order]
-    del order
+    if (keys[1:] < keys[:-1]).any():
+        order = keys.argsort()
+        rows, keys = rows[order], keys[order]
     ordered, fresh = states[rows], np.append(True, keys[1:] != keys[:-1])
     if fresh.all():
         return rows, ordered, ~fresh

@@ -13,6 +13,7 @@ TOPICS = (
     "daily_run",
     "reading",
     "estimators",
+    "credit",
     "risk",
     "portfolios",
     "multivariate",

@@ -138,7 +138,7 @@ def test_sides_follow_the_kind_and_the_positions(configure):
     def sides(config):
         return validate(config, days=20).table["side"].tolist()
 
-    assert sides(configure(positions={"GBP": -1e6})) == ["long", "long", "short"]
+    assert sides(configure(positions={"GBP": -1e6})) == ["long", "long", "short", "long"]
     assert sides(configure(source={"kind": "level"})) == ["fall", "rise"] * 2
 
 

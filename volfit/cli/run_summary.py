@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from volfit.assessment.records import SeriesResult
+from volfit.cli.default_rate_summary import default_rate_summary
 from volfit.cli.series_table import series_table
 from volfit.cli.stress_summary import stress_tables
 from volfit.cli.terminal import cell, listed, money, printable, table
 from volfit.flags import STATUSES
 from volfit.options.model import FitOptions
 from volfit.risk.spec import as_percent
-from volfit.store.records import DefaultRateResult, PortfolioResult, Run
+from volfit.store.records import PortfolioResult, Run
 
 _MOST_ROWS = 60
 _MOST_POSITIONS = 20
@@ -31,13 +32,14 @@ def summary(run: Run) -> str:
     if run.portfolio and run.portfolio.figures:
         parts.append(_portfolio(run, run.portfolio))
         parts += stress_tables(run.portfolio)
-    parts += [_default_rates(job) for job in run.default_rates if job.result]
+    parts += [default_rate_summary(job) for job in run.default_rates if job.result]
     notes = [note.message for note in run.notes]
     if (matrix := run.covariance) and matrix.reason and matrix.status != "failed":
         notes.append(f"covariance: {matrix.reason}")
     notes += [f"{s.series}: {s.reason}" for s in run.series if s.reason and not s.needs_action]
     verdicts = run.portfolio.verdicts if run.portfolio else []
     notes += [f"{name}: {reason}" for name, status, reason in verdicts if status == "warning"]
+    notes += [f"{job.name}: {job.reason}" for job in run.default_rates if job.status == "warning"]
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
     alerts += [
         f"portfolio: {alert.message}" for alert in (run.portfolio.alerts if run.portfolio else ())
@@ -108,22 +110,3 @@ def _portfolio(run: Run, portfolio: PortfolioResult) -> str:
             f"Breached on {score.breaches} of {score.days} day(s): the light is {score.zone}."
         )
     return "\n".join(lines)
-
-
-def _default_rates(job: DefaultRateResult) -> str:
-    result = job.result or {}
-    header = [job.name, "defaults", "years", "rate a year", f"{result['level'] * 100:g}% interval"]
-    header += [f"PD {years:g}y" for years in result["horizons"]]
-    groups = [(" ".join(row["group"].values()), row) for row in result["groups"][:_MOST_ROWS]]
-    rows = (
-        [
-            name,
-            cell(row["events"], ","),
-            cell(row["exposure"], ",.1f"),
-            cell(row["rate"], ".3%"),
-            f"{cell(row['low'], '.3%')} to {cell(row['high'], '.3%')}",
-            *(cell(horizon["pd"], ".3%") for horizon in row["pd"]),
-        ]
-        for name, row in [*groups, ("all", result["total"])]
-    )
-    return table(header, rows)

@@ -6,6 +6,7 @@ That parser converts only plain numbers. Any other column stays text, for `Table
 import csv
 import io
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,8 @@ from volfit.ingest.reading import layout
 from volfit.ingest.reading.layout import Profile, Row
 from volfit.ingest.reading.numbers import MISSING
 from volfit.ingest.reading.table import arrays_of
+
+_LONG_TEXT = 100_000_000  # characters
 
 
 def split_rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
@@ -62,6 +65,16 @@ class Body:
     width: int
 
     def parse(self, **how: Any) -> list[Array]:
+        """A long table goes in pieces, as the parser holds six times the text that it is given."""
+        if self.width < 50 and self.end - self.start > _LONG_TEXT:
+            with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+                try:
+                    return self._parse(low_memory=True, **how)
+                except pd.errors.DtypeWarning:  # a column is numbers in one piece, text in another
+                    pass
+        return self._parse(low_memory=False, **how)
+
+    def _parse(self, **how: Any) -> list[Array]:
         try:
             frame = pd.read_csv(
                 _Stream(self.text, self.start, self.end),
@@ -72,7 +85,6 @@ class Body:
                 keep_default_na=False,
                 skipinitialspace=self.text.find(" ", self.start, self.end) >= 0,  # it is not free
                 skip_blank_lines=False,
-                low_memory=False,
                 **how,
             )
         except pd.errors.ParserError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from volfit.pipeline.credit import rate_rows
 from volfit.pipeline.export.files import csv_bytes
 from volfit.pipeline.export.stress_files import margin_rows, stress_rows
 from volfit.store import Run
@@ -57,10 +58,4 @@ def _rate_rows(run: Run) -> Iterator[Row]:
     """For each job the total, which has no group, and then each group."""
     for job in run.default_rates:
         shared = {"job": job.name, "as_of": run.as_of, "status": job.status, "reason": job.reason}
-        if job.result is None:
-            yield shared
-            continue
-        for row in job.result["total"], *job.result["groups"]:
-            figures = {name: value for name, value in row.items() if name not in ("group", "pd")}
-            chances = {f"pd_{horizon['years']:g}y": horizon["pd"] for horizon in row["pd"]}
-            yield shared | {"group": " ".join(row.get("group", {}).values())} | figures | chances
+        yield from (shared | row for row in rate_rows(job) or [{}])

@@ -10,6 +10,7 @@ from volfit.assessment.records import SeriesResult
 from volfit.config.fields import Section
 from volfit.ingest import Quotes
 from volfit.ingest.series.quotes import day_number
+from volfit.pipeline.credit import pinned_figures
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
 from volfit.store.covariance import Covariance
@@ -126,17 +127,8 @@ def _used(quotes: Quotes, result: SeriesResult) -> tuple[bytes, bytes]:
 
 
 def _job_entry(job: DefaultRateResult, data: MarketData) -> Entry:
-    rows = {}
-    if job.result:
-        groups = {" ".join(row["group"].values()): row for row in job.result["groups"]}
-        rows = {"all": job.result["total"]} | groups
-    figures = {
-        f"{name} of {group}": row[name]
-        for group, row in rows.items()
-        for name in ("events", "rate", "high")
-    }
     digest = _digest([data.inputs.files.get(job.name, b"")])
-    return Entry(data=digest, status=job.status, figures=_rounded(figures))
+    return Entry(data=digest, status=job.status, figures=_rounded(pinned_figures(job)))
 
 
 def _portfolio_entry(

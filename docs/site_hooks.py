@@ -1,0 +1,12 @@
+"""Hooks for mkdocs: the reference lists what the package exports, so the two cannot drift apart."""
+
+import re
+
+import volfit
+
+
+def on_page_markdown(markdown, **_):
+    homes = (f"{getattr(volfit, name).__module__}.{name}" for name in volfit.__all__)
+    markdown = markdown.replace("<!-- docstrings -->", "\n\n".join(f"::: {x}" for x in homes))
+    # A file of the repository is not part of the site, so its link becomes its path.
+    return re.sub(r"\[([^\]]*)\]\(\.\./([^)]*)\)", r"\1 (`\2`)", markdown)

@@ -1,0 +1,46 @@
+site_name: volfit
+use_directory_urls: false
+strict: true
+exclude_docs: "*.py*"
+hooks: [docs/site_hooks.py]
+theme: {name: readthedocs, highlightjs: false}
+markdown_extensions: [{toc: {permalink: true}}]
+validation: {anchors: warn, omitted_files: warn}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            filters: ["!^_"]
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - Start:
+      - index.md
+      - quick-start.md
+      - from-arch.md
+      - glossary.md
+  - Models and risk:
+      - models.md
+      - long-memory.md
+      - standard-errors.md
+      - risk.md
+      - portfolios.md
+      - stress-and-margin.md
+      - multivariate.md
+      - default-rates.md
+      - estimators.md
+  - The daily job:
+      - data.md
+      - config.md
+      - operating.md
+      - report.md
+  - Reference:
+      - api.md
+      - own-model.md
+      - architecture.md
+      - accuracy-and-speed.md

@@ -1,21 +1,47 @@
-"""numba, with its cache beside the kernels'."""
+"""numba, with its code kept in the kernels' cache."""
 
+import inspect
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
+from numba.core.serialize import dumps
 
 from volfit.kernels import cache
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    dispatcher = numba.njit(error_model="numpy", nogil=True, **options)(function)
-    # numba notices changes to the function's own file alone, so the folder is named for the
-    # kernels' sources, which the search's helpers are among.
+    dispatcher: Any = numba.njit(error_model="numpy", nogil=True, **options)(function)
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache.folder())
     with suppress(RuntimeError):  # no writable folder: compile in each process
         dispatcher.enable_caching()
+        dispatcher._cache._cache_file = _CheckedFiles(function)
     config.CACHE_DIR = usual
     return dispatcher
+
+
+class _CheckedFiles:
+    """In place of numba's own files, which have no checksum: it would run whatever they held."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        # The cache's folder is named for the kernels' sources, where shared helpers belong.
+        source = cache.checksum(Path(inspect.getfile(function)).read_bytes())
+        versions = sys.version, numba.__version__, llvmlite.__version__
+        self._function = function.__module__, function.__qualname__, source, versions
+
+    def load(self, key: object) -> object:
+        code = cache.load(self._name(key))
+        return code and pickle.loads(code)
+
+    def save(self, key: object, data: object) -> None:
+        cache.save(self._name(key), dumps(data))
+
+    def _name(self, key: object) -> str:
+        """numba's key has the types of the arguments, and the processor."""
+        return cache.checksum(repr((self._function, key)).encode()).hex()

@@ -2,10 +2,13 @@
 
 It holds the model, the data and the peak's coordinates: each free parameter for returns of unit
 variance, with 1/nu for nu. Everything else is recomputed on opening, without a search.
+A digest shows any later change to the text. Fits from before there was one are held to the
+parameters and the likelihood that they state.
 """
 
 import json
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -23,6 +26,7 @@ from volfit.fitting.specification.sample import Sample, specify
 from volfit.inference.maximiser import Peak
 
 FORMAT = 1
+_CHANGED = "This saved fit is damaged or was edited, and would give other figures. Fit it again."
 
 
 def to_json(estimation: Estimation, observations: Observations) -> str:
@@ -39,7 +43,23 @@ def to_json(estimation: Estimation, observations: Observations) -> str:
         "mean_regressors": [_regressor(regressor) for regressor in specification.in_mean],
         "variance_regressors": [_regressor(regressor) for regressor in specification.in_variance],
     }
-    return json.dumps(document, allow_nan=False)
+    return sealed(document)
+
+
+def sealed(document: dict[str, Any]) -> str:
+    return json.dumps(document | {"digest": _digest(document)}, allow_nan=False)
+
+
+def require_unchanged(document: dict[str, Any]) -> None:
+    if "digest" in document and document["digest"] != _digest(document):
+        raise InputError(_CHANGED)
+
+
+def _digest(document: dict[str, Any]) -> str:
+    """The same after a database or a formatter has reordered the keys, or written 1.0 as 1."""
+    content = {key: value for key, value in document.items() if key not in ("digest", "name")}
+    plain = json.loads(json.dumps(content), parse_int=float, parse_float=lambda x: float(x) + 0.0)
+    return sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
 def _estimate(estimation: Estimation) -> dict[str, Any]:
@@ -91,10 +111,11 @@ def from_json(text: str) -> tuple[Estimation, Observations]:
             raise InputError(
                 f"This fit is in format {document['format']}: upgrade volfit to open it."
             )
+        require_unchanged(document)
         return _opened(document)
     except VolfitError:
         raise
-    except (ValueError, LookupError, TypeError, AssertionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, AssertionError) as error:
         raise InputError(f"This is not a fit saved by Fit.to_json ({error!r}).") from error
 
 
@@ -115,6 +136,8 @@ def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:
         for key in ("mean_regressors", "variance_regressors")
     ]
     estimation = _restored(document, fitted, regressors)
+    if bool(document["fallback"]) != bool(document["stand_in"]):
+        raise InputError(_CHANGED)
     if fallback := document["stand_in"]:
         own = regressors if fallback["model"] == document["model"] else []
         estimation = replace(
@@ -143,6 +166,12 @@ def _restored(
     held = np.concatenate([np.eye(len(free))[on_bound], np.asarray(point.normals)[binding]])
     peak = Peak(point, saved["converged"], saved["gain"], on_bound, binding, held)
     optimum = Optimum.at(batch, inputs, peak, saved["kinked"])
+    params = [saved["params"][name] for name in specification.names]
+    found = [optimum.loglik, *optimum.description.params]
+    if len(params) != len(saved["params"]) or not np.allclose(
+        found, [saved["loglik"], *params], rtol=1e-6, atol=1e-12
+    ):
+        raise InputError(_CHANGED)
     return Estimation(specification, optimum, review(optimum, specification.labels), start)
 
 

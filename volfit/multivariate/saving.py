@@ -8,6 +8,7 @@ import numpy as np
 
 from volfit.errors import InputError, VolfitError
 from volfit.fitting import Fit
+from volfit.fitting.saving import require_unchanged, sealed
 from volfit.multivariate.estimation import Coordinates, Estimate
 from volfit.multivariate.gaps import Gaps
 from volfit.multivariate.margins import Margins
@@ -32,7 +33,7 @@ def to_json(margins: Margins, estimate: Estimate, recursion: Recursion) -> str:
         "names": [name if isinstance(name, str | int) else str(name) for name in margins.fits],
         "margins": [json.loads(fit.to_json()) for fit in margins.fits.values()],
     }
-    return json.dumps(document, allow_nan=False)
+    return sealed(document)
 
 
 def from_json(text: str) -> tuple[Margins, Estimate, Recursion]:
@@ -42,6 +43,7 @@ def from_json(text: str) -> tuple[Margins, Estimate, Recursion]:
             raise InputError(
                 f"This fit is in format {document['format']}: upgrade volfit to open it."
             )
+        require_unchanged(document)
         return _opened(document)
     except VolfitError:
         raise

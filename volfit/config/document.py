@@ -12,9 +12,12 @@ import yaml
 
 from volfit.errors import SettingError
 
-MAX_BYTES = 5_000_000
+MAX_BYTES = 5_000_000  # of the file, and of its text after aliases are expanded
 MAX_VALUES = 500_000  # after aliases are expanded
 MAX_DEPTH = 20
+MAX_KEY_TEXT = (
+    50_000_000  # each value counts the keys above it, as an error about it would copy them
+)
 
 Key = tuple[str | int, ...]
 
@@ -24,6 +27,8 @@ class Document:
     data: object = None
     lines: dict[Key, int] = field(default_factory=dict)
     repeats: list[tuple[Key, str]] = field(default_factory=list)  # each repeated key, explained
+    text: int = 0
+    key_text: int = 0
 
 
 def dotted(key: Key) -> str:
@@ -78,14 +83,26 @@ def _plain(node: yaml.Node, key: Key, document: Document) -> object:
     document.lines.setdefault(key, node.start_mark.line + 1)
     if len(key) > MAX_DEPTH:  # an alias can hold itself
         raise SettingError(_TOO_DEEP)
-    if len(document.lines) + len(document.repeats) > MAX_VALUES:
-        raise SettingError(f"has over {MAX_VALUES:,} values, the limit for a config.")
+    _count(node, key, document)
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*key, i), document) for i, item in enumerate(node.value)]
     if isinstance(node, yaml.MappingNode):
         return _mapping(node, key, document)
     is_quoted = isinstance(node, yaml.ScalarNode) and node.style
     return None if not is_quoted and node.value in ("", "~", "null") else node.value
+
+
+def _count(node: yaml.Node, key: Key, document: Document) -> None:
+    """An alias costs nothing here, but all that follows copies what it stands for."""
+    document.text += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+    document.key_text += sum(len(part) for part in key if isinstance(part, str))
+    if len(document.lines) + len(document.repeats) > MAX_VALUES:
+        raise SettingError(f"has over {MAX_VALUES:,} values, the limit for a config.")
+    if document.text > MAX_BYTES or document.key_text > MAX_KEY_TEXT:
+        raise SettingError(
+            f"is over the limit of {MAX_BYTES // 10**6} MB for a config, with its aliases expanded "
+            "and its keys written in full."
+        )
 
 
 def _mapping(node: yaml.MappingNode, key: Key, document: Document) -> dict[str, object]:
@@ -103,8 +120,7 @@ def _mapping(node: yaml.MappingNode, key: Key, document: Document) -> dict[str, 
     shared: list[Any] = merged if isinstance(merged, list) else [merged]
     if all(isinstance(mapping, dict) for mapping in shared):
         del own["<<"]
-        for mapping in shared:
-            own = mapping | own
+        own = {name: value for part in (*reversed(shared), own) for name, value in part.items()}
     return own
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -15,6 +16,7 @@ from volfit.errors import SettingError, suggestion
 from volfit.options.declaring import shown
 
 _MOST_SHOWN = 50
+_LARGE = 20_000  # values
 _NUMBER = "must be a plain number, such as 0.5 or 2500000"
 _WHOLE_NUMBER = "must be a whole number"
 _MAPPING = "must be a mapping of `key: value` lines"
@@ -53,6 +55,8 @@ def load_config(path: str | PathLike[str] | Config) -> Config:
     problems = list(document.repeats)
     if not (document.data.get("data") or document.data.get("default_rates")):
         problems.append((("data",), "is required, unless there are default_rates."))
+    if len(document.lines) > _LARGE:
+        _refuse_if_plainly_wrong(path, document)
     try:
         config = Config.at(path, document.data)
     except ValidationError as error:
@@ -60,6 +64,22 @@ def load_config(path: str | PathLike[str] | Config) -> Config:
     if problems:
         raise SettingError(listed(path, problems, document))
     return config
+
+
+def _refuse_if_plainly_wrong(path: Path, document: Document) -> None:
+    """By the start of each list, as a slip that aliases repeat costs kilobytes each time."""
+    try:
+        Config.model_validate(_start_of(document.data))
+    except ValidationError as error:
+        if error.error_count() > _MOST_SHOWN:
+            found = listed(path, problems_of(error, Config), document)
+            raise SettingError(f"{found}\nOnly the start of each long list was checked.") from None
+
+
+def _start_of(value: object, most: int = 2 * _MOST_SHOWN) -> object:
+    if isinstance(value, dict):
+        return {key: _start_of(item) for key, item in islice(value.items(), most)}
+    return list(map(_start_of, value[:most])) if isinstance(value, list) else value
 
 
 def problems_of(error: ValidationError, schema: type[Section]) -> list[tuple[Key, str]]:

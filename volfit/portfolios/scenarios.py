@@ -89,12 +89,16 @@ class Scenarios:
             scales = dependence_scales(book, apart)
         if horizon == 1:
             return stretched(self._one_day[rows], scales)
-        drawn, simulated = (each.at_least(paths) for each in self._paths(horizon, paths, seed))
+        drawn, simulated = self._paths(horizon, paths, seed)
         # A path is scaled as its dates are, each counting by the size of the book's move on it.
         squares = np.square(book) + 1e-300
-        by_path = np.sqrt((squares * scales**2)[drawn].sum(axis=0) / squares[drawn].sum(axis=0))
+        scaled, rounds = squares * scales**2, drawn.rounds(paths)
+        ratios = [scaled.take(days).sum(axis=0) / squares.take(days).sum(axis=0) for days in rounds]
+        by_path = np.sqrt(np.concatenate(ratios))
         # Markets that close at different hours lead and lag, which shows as autocorrelation.
-        return stretched(simulated[rows], by_path * serial_scale(book * scales, horizon))
+        return stretched(
+            simulated.at_least(paths)[rows], by_path * serial_scale(book * scales, horizon)
+        )
 
     def _paths(self, horizon: int, paths: int, seed: int) -> tuple[Draws, Draws]:
         """The dates drawn, `[day, path]`, and each series' return over them, `[series, path]`."""
@@ -108,6 +112,9 @@ class Scenarios:
                     row[:] = factor.paths(residuals.take(days))
                 return found
 
-            drawn = Draws(lambda count: resample_days(self.days.size, horizon, count, for_days).T)
-            self._draws[key] = drawn, Draws(simulate)
+            def draw(count: int) -> Array:
+                days = resample_days(self.days.size, horizon, count, for_days)
+                return days.T.astype(np.min_scalar_type(self.days.size))  # all of them are kept
+
+            self._draws[key] = Draws(draw), Draws(simulate)
         return self._draws[key]

@@ -31,12 +31,17 @@ class Draws:
 
     def at_least(self, paths: int) -> Array:
         """Paths are along the last axis."""
+        rounds = self.rounds(paths)
+        return rounds[0] if len(rounds) == 1 else np.concatenate(rounds, axis=-1)
+
+    def rounds(self, paths: int) -> list[Array]:
+        """The same, in the pieces in which they were drawn."""
         taken = drawn = 0
         while drawn < paths:
             if taken == len(self._rounds):
                 self._rounds.append(self._simulate(min(paths, DEFAULT_PATHS)))
             drawn, taken = drawn + self._rounds[taken].shape[-1], taken + 1
-        return self._rounds[0] if taken == 1 else np.concatenate(self._rounds[:taken], axis=-1)
+        return self._rounds[:taken]
 
 
 def settled_risk(

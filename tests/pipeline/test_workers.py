@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
@@ -102,3 +103,21 @@ def test_an_unreachable_scheduler_is_a_clear_error(desk, monkeypatch):
         desk.configure(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
         with pytest.raises(volfit.VolfitError, match=r"dask cluster at tcp://127\.0\.0\.1"):
             desk.run()
+
+
+@pytest.mark.parametrize("lost", ["worker", "scheduler"])
+def test_a_cluster_that_is_lost_in_mid_run_is_a_clear_error(monkeypatch, lost):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "_WAIT_FOR_CLUSTER", 0.3)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, processes=False, **options
+        ) as own,
+        pytest.raises(volfit.VolfitError, match="dask cluster was lost"),
+        open_workers(1, own.scheduler_address) as pool,
+    ):
+        results = pool.map(lambda items: [time.sleep(0.05)], [[n] for n in range(200)], str)
+        next(results)
+        own.scale(0) if lost == "worker" else own.close()
+        list(results)

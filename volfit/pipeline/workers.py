@@ -1,17 +1,19 @@
 """Work spread over processes or a dask cluster, in such a way that a dead worker costs a retry.
 
-joblib gives up a whole call when one worker dies. The batches that had not come back are then
+A whole call is given up when one worker dies. The batches that had not come back are then
 sent again. After a second death they go one at a time, and a batch that still kills its worker is
 halved until the one item to blame is found, so that even it stops no other.
 """
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from volfit.errors import VolfitError, missing_extra
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 class Workers:
     count: int = 1
     deaths: tuple[type[BaseException], ...] = (BrokenProcessPool,)
+    client: Any = None  # of a dask cluster
 
     def each(
         self,
@@ -125,8 +128,58 @@ class Workers:
         def numbered(number: int, batch: Sequence[Item]) -> tuple[int, list[Result]]:
             return number, work(batch)
 
+        if self.client:
+            with _on_cluster(self.client):
+                tasks = (partial(numbered, *item) for item in batches.items())
+                return _as_finished(self.client, {self.client.submit(t, pure=False) for t in tasks})
         parallel = Parallel(self.count, return_as="generator_unordered", batch_size=1)
         return parallel(delayed(numbered)(*item) for item in batches.items())
+
+
+def _as_finished(client: Any, futures: set[Any]) -> Iterator[Any]:
+    """dask itself would wait for ever on a cluster that has lost its last worker."""
+    finished: SimpleQueue[Any] = SimpleQueue()
+    with _on_cluster(client):
+        for future in futures:
+            future.add_done_callback(finished.put)
+        while futures:
+            try:
+                future = finished.get(timeout=_WAIT_FOR_CLUSTER)
+                result = future.result(_WAIT_FOR_CLUSTER)
+            except Empty:
+                _require_worker(client)
+            except TimeoutError:  # the result went with its worker, or is slow to come
+                _require_worker(client)
+                finished.put(future)
+            else:
+                futures.remove(future)
+                yield result
+
+
+def _require_worker(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=6 * _WAIT_FOR_CLUSTER)
+    except TimeoutError:
+        raise OSError(f"it has had no worker for {6 * _WAIT_FOR_CLUSTER:g} seconds") from None
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """dask leaves a traceback behind when a result is lost on its way, which is dealt with here."""
+    return not record.exc_info or type(record.exc_info[1]).__name__ != "AllExit"
+
+
+@contextmanager
+def _on_cluster(client: Any) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a client that has closed raises a plain one
+        if client.status == "running" and not isinstance(error, OSError | CancelledError):
+            raise
+        cause = error if isinstance(error, OSError) else "its scheduler has gone"
+        raise VolfitError(
+            f"The dask cluster was lost: {cause}. Start it and run again, or remove `scheduler` "
+            "to fit on this machine."
+        ) from None
 
 
 @contextmanager
@@ -145,11 +198,11 @@ def open_workers(count: int, scheduler: str | None = None) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise missing_extra("A `scheduler`", "cluster") from None
+    logging.getLogger("asyncio").addFilter(_is_news)
     with ExitStack() as stack:
         try:
             client = stack.enter_context(Client(scheduler, timeout=_WAIT_FOR_CLUSTER))
-            client.wait_for_workers(1, timeout=6 * _WAIT_FOR_CLUSTER)
+            _require_worker(client)
         except (OSError, ValueError) as error:
             raise VolfitError(f"The dask cluster at {scheduler} cannot be used: {error}") from None
-        with parallel_config("dask"):
-            yield Workers(max(2, sum(client.nthreads().values())), (KilledWorker,))
+        yield Workers(max(2, sum(client.nthreads().values())), (KilledWorker,), client)

@@ -45,7 +45,9 @@ class Desk:
         return {result.series: result for result in self.run(as_of, **options).series}
 
     def rows(self, as_of):
-        with (self.output / str(as_of) / "results.csv").open(encoding="utf-8", newline="") as file:
+        with (self.output / str(as_of) / "results.csv").open(
+            encoding="utf-8-sig", newline=""
+        ) as file:
             return {row["series"]: row for row in csv.DictReader(file)}
 
     def labels(self):

@@ -124,7 +124,7 @@ def test_two_runs_started_together_leave_one_consistent_result(desk, new_desk, l
         for i, seed in enumerate(seeds)
     ]
     start = multiprocessing.get_context("fork").Barrier(2)
-    processes = [forked(lambda one=one: (start.wait(), one.run())) for one in desks]
+    processes = [forked(lambda one=one: (start.wait(), one.run(take_over=True))) for one in desks]
     for process in processes:
         process.join()
     assert [process.exitcode for process in processes] == [0, 0]

@@ -268,7 +268,7 @@ def test_names_stay_plain_text(desk, prices, with_report):
     assert list(desk.rows(LAST)) == ["'=cmd()", *names[1:]]
     written = {path.relative_to(desk.output).as_posix() for path in desk.output.rglob("*")}
     files = ("", "/report.html", "/results.csv", "/results.json")
-    assert written == {"volfit.db", *(f"2020-03-20{name}" for name in files)}
+    assert written == {".config", "volfit.db", *(f"2020-03-20{name}" for name in files)}
     assert sorted(path.name for path in desk.folder.iterdir()) == ["desk.yaml", "out", "prices.csv"]
     for name in names:
         (row,) = json.loads(desk.command("history", name, "--json").stdout)

@@ -56,6 +56,13 @@ def test_it_opens_whole(fixture, config):
             assert redrawn == pytest.approx(figures, rel=1e-8)
 
 
+def test_reading_it_writes_nothing(config):
+    before = (path := config.parent / "out" / "volfit.db").read_bytes()
+    with pipeline.open_store(config) as store:
+        assert len(store.history("USD")) == 2
+    assert path.read_bytes() == before
+
+
 def test_its_history_carries_on(config):
     usd = pipeline.run(config).series[0]
     assert (usd.scores[0].days, str(usd.previous.as_of)) == (2, "2015-01-15")

@@ -151,7 +151,7 @@ def test_any_quotes_and_files_survive_packing(rows, dated, content):
     values = np.array([value for _, value in rows], float)
     given_quotes = Quotes("x", "level", days.view("M8[D]") if dated else days, values)
     packed = pack(Inputs({"x": given_quotes}, {"x": given_quotes}, {"x": content * 3000}))
-    back = unpack(packed.entries, packed.blocks)
+    back = unpack(packed.entries, packed.blocks, "")
     assert back.files == {"x": content * 3000}
     for found in back.series["x"], back.regressors["x"]:
         assert (found.kind, found.dated) == ("level", dated)
@@ -167,7 +167,7 @@ def test_readers_are_served_during_a_write_and_see_none_of_it(store, location):
             seen.append((reader.runs().index.tolist(), len(reader.results()), reader.run().label))
 
     event.listen(store._database._engine, "commit", read_before_the_commit)
-    add(store, *a_run(TUESDAY))
+    add(store, *a_run(TUESDAY, names=["USD", "GBP", "JPY"]))
     assert seen == 2 * [([f"{MONDAY}.1"], 2, f"{MONDAY}.1")]  # the blocks' commit, and the run's
     assert len(store.runs()) == 2
 
@@ -243,7 +243,7 @@ def test_several_values_a_day_are_stored_with_the_quotes():
     close, high, low = np.random.default_rng(0).random((3, dates.size))
     quotes = Quotes("A", "price", dates, close, extras={"high": high, "low": low})
     packed = pack(Inputs({"A": quotes.until("2021-03-31")}))
-    back = unpack(packed.entries, packed.blocks).series["A"]
+    back = unpack(packed.entries, packed.blocks, "").series["A"]
     assert list(back.extras) == ["high", "low"] and str(back.dates[-1]) == "2021-03-31"
     assert np.array_equal(
         [back.values, *back.extras.values()], np.array([close, high, low])[:, :456]

@@ -60,7 +60,7 @@ class Desk:
         self._location = config.store_location()
         self._store: Store | None = None
         self._opening = Lock()
-        self._snapshots = lru_cache(_RUNS_KEPT)(lambda label, _: Snapshot(self.store.run(label)))
+        self._snapshots = lru_cache(_RUNS_KEPT)(lambda label, *_: Snapshot(self.store.run(label)))
 
     @property
     def store(self) -> Store:
@@ -71,7 +71,8 @@ class Desk:
 
     def snapshot(self, label: str) -> Snapshot:
         header = self.store.run(label, series=())
-        return self._snapshots(header.label, header.fingerprint)
+        # A store that was made anew has the same labels.
+        return self._snapshots(header.label, header.fingerprint, header.created)
 
     def close(self) -> None:
         if self._store:

@@ -74,6 +74,8 @@ def explained(error: Exception, job: Job) -> str:
     """Why a series failed. A fault of volfit's own is logged too, with its traceback."""
     if isinstance(error, VolfitError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Run again, with fewer workers if need be."
     log.exception("Internal error on %r. Please report it.", job.quotes.name)
     return f"Internal error: {error!r}."
 

@@ -5,7 +5,7 @@ from importlib import import_module
 import typer
 
 from volfit import __version__, processes
-from volfit.cli import logs
+from volfit.cli import logs, terminal
 
 _COMMANDS = "init check fit run backtest history diff pin verify serve mle default_rate"
 
@@ -41,6 +41,7 @@ for _name in _COMMANDS.split():
 
 def main() -> None:
     processes.tune()
+    terminal.use_utf8()
     logs.start()
     with logs.errors_as_exit_code():
-        app()
+        app(windows_expand_args=False)  # a pattern is one source, which the reader expands

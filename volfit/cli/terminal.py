@@ -1,10 +1,29 @@
 """Plain tables. Names come from users' files, so no control character gets through."""
 
+import io
+import re
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from math import isnan
 from typing import Any
 
 _MOST_LISTED = 20
+
+
+def use_utf8() -> None:
+    """For redirected output, which Windows would write in a code page that lacks most letters."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def argument(value: object) -> str:
+    """As it is typed in a command. cmd.exe would keep a POSIX shell's single quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(str(value))
+    return f'"{value}"' if re.search(r"[^\w.:/\\-]", str(value)) else str(value)
 
 
 def printable(text: str) -> str:

@@ -18,7 +18,7 @@ from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, Serie
 from volfit.config.stress import MarginSection, StressTests
 from volfit.errors import SettingError
 from volfit.forecasting.sources import LAST_GOOD_DAYS
-from volfit.ingest.reading.secrets import expand_variables
+from volfit.ingest.reading.secrets import expand_variables, is_url
 from volfit.options.backtest import Design
 from volfit.options.declaring import one_of, options_of, require_count
 from volfit.options.multivariate import CovarianceOptions
@@ -133,6 +133,7 @@ class Config(Settings):
     output: Text
     store: Text | None = Field(None, repr=False)
     webhook: Annotated[Text, passing(_web_address)] | None = Field(None, repr=False)
+    webhook_format: Annotated[str, passing(one_of(("json", "slack", "teams")))] | None = None
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
     scheduler: Text | None = None
     backtest: BacktestSection = Field(default_factory=BacktestSection)
@@ -177,7 +178,7 @@ class Config(Settings):
         if self.store is None:
             return self.output_folder / "volfit.db"
         location = self.expanded("store").removeprefix("sqlite:///")
-        return location if "://" in location else within(self.folder, location).resolve()
+        return location if is_url(location) else within(self.folder, location).resolve()
 
     def expanded(self, setting: str) -> str:
         """The `store`, `webhook` or `scheduler`, with each ${VARIABLE} filled in."""

@@ -2,7 +2,8 @@
 
 A run enters the store only when all of it is computed, and its files follow the store. A run
 whose fingerprint is already stored is not computed again, though its files and its notice are
-made good if they are missing. So any run that was cut short is finished by running it again.
+made good if they are missing, unless it is damaged or met a mishap such as a lack of memory. So
+any run that was cut short is finished by running it again.
 """
 
 import json
@@ -23,13 +24,16 @@ from volfit.assessment.jobs import Work
 from volfit.assessment.records import Fallback
 from volfit.config import Config, Settings, load_config
 from volfit.errors import InputError, SettingError
+from volfit.flags import Flag
 from volfit.forecasting import Source
 from volfit.pipeline.covariance import covariance_files
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.evaluation import Past, evaluate, work_of
 from volfit.pipeline.export.run_files import publish
 from volfit.pipeline.inputs import MarketData, read_data
-from volfit.pipeline.monitoring import alerts, scores, webhook
+from volfit.pipeline.monitoring import alerts, scores
+from volfit.pipeline.monitoring.webhook import Webhook
+from volfit.pipeline.ownership import claim
 from volfit.pipeline.workers import Workers, open_workers
 from volfit.store import Run, Store, WritableStore
 from volfit.store.inputs import pack
@@ -54,6 +58,7 @@ def run(
     as_of: DateLike | None = None,
     since: DateLike | None = None,
     workers: int | None = None,
+    take_over: bool = False,
 ) -> Run:
     """Do what `volfit run` does: assess a config's series, store the run and write its files.
 
@@ -63,9 +68,11 @@ def run(
     as_of : date or str, optional
         A date or "today". Default: the data's last.
     since : date or str, optional
-        First run every date of the data from this one on.
+        First run every date of the data from this one on; with "last", since the last one stored.
     workers : int, optional
         Processes to fit on. Default: the config's.
+    take_over : bool, default False
+        Go on with a history or an output folder that belongs to another config file.
 
     Returns
     -------
@@ -78,7 +85,7 @@ def run(
     >>> run.label, run.actions
     ('2026-11-20.1', [])
     """
-    for published in run_dates(config, as_of, since, workers):
+    for published in run_dates(config, as_of, since, workers, take_over):
         last = published.run
     return last
 
@@ -112,28 +119,32 @@ def run_dates(
     as_of: DateLike | None = None,
     since: DateLike | None = None,
     workers: int | None = None,
+    take_over: bool = False,
 ) -> Iterator[Published]:
     """Each date's run, oldest first, as soon as it is published."""
     config = load_config(config)
-    last, first = as_date(as_of, "as_of"), as_date(since, "from")
+    last, first = as_date(as_of, "as_of"), None if since == "last" else as_date(since, "from")
     count = config.worker_count(workers)
-    hook = config.expanded("webhook")
+    hook = Webhook(url, config.webhook_format) if (url := config.expanded("webhook")) else None
     try:
         with open_workers(count, config.expanded("scheduler") or None) as pool:
             with pool.starting(__name__):
                 data = read_data(config, config.folder)
             dates = _dates(data, first, last or last_date(config, data))
             with WritableStore(config.store_location(), config.name) as store:
+                claim(config, store, take_over)
+                if since == "last" and (done := store.last_date_before(dates[-1])):
+                    dates = sorted({*data.dates_between(done + timedelta(1), dates[-1]), *dates})
                 for day in dates:
                     stored, is_new = _stored_run(config, data.until(day), day, store, pool)
                     matrix = covariance_files(store, stored, config.output_folder)
                     folder = publish(store, stored, config.output_folder, matrix)
                     if hook and day == dates[-1]:
-                        webhook.tell_of_actions(hook, store, stored)
+                        hook.tell_of_actions(store, stored)
                     yield Published(stored, is_new, folder)
     except Exception as error:
         if hook:
-            webhook.tell_of_failure(hook, config.name, error)
+            hook.tell_of_failure(config.name, error)
         raise
 
 
@@ -203,12 +214,15 @@ def _stored_run(
     config: Config, data: MarketData, as_of: date, store: WritableStore, workers: Workers
 ) -> tuple[Run, bool]:
     packed, settings = pack(data.inputs), config.record()
-    unread = sorted(data.unread), sorted(data.unread_jobs)
+    unread = sorted(data.unread.items()), sorted(data.unread_jobs.items())
     identity = [str(as_of), settings, packed.digest(), unread, versions()]
     fingerprint = sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-    if identical := store.identical_run(as_of, fingerprint):
+    identical, revision = store.identical_run(as_of, fingerprint, packed.entries)
+    if identical and not _mishaps(identical, data):
+        store.add_blocks(packed)  # which mends any that are damaged
         return identical, False
 
+    store.damage()  # only what bears on this run is noted in it
     forecasts = partial(store.forecasts_before, as_of, scores.SCORED_DAYS)
     past = Past(
         scores.tracks_of(forecasts(), config.risk.var),
@@ -232,13 +246,24 @@ def _stored_run(
         es_level=config.risk.es,
         config=settings,
         sources=tuple(data.sources),
-        notes=tuple(data.notes),
+        notes=(*data.notes, *(Flag("damaged_store", what) for what in store.damage())),
         portfolio=found.portfolio,
         default_rates=found.default_rates,
         covariance=found.covariance,
         series=tuple(found.series.values()),
     )
-    return store.add(alerts.compared(new, before, config.alerts), entries())
+    listed = entries()
+    if identical and _mishaps(identical, data) <= _mishaps(new, data):
+        return identical, False
+    return store.add(alerts.compared(new, before, config.alerts), listed, after=revision)
+
+
+def _mishaps(run: Run, data: MarketData) -> set[tuple[str, str]]:
+    """The failures that nothing in the data explains, and that another try may not meet."""
+    series = [s for s in run.series if s.recipe and not s.findings]
+    jobs = [job for job in run.default_rates if job.name not in data.unread_jobs]
+    found = {(s.series, s.reason) for s in series if s.status == "failed"}
+    return found | {(job.name, job.reason) for job in jobs if job.status == "failed"}
 
 
 def _last_good(settings: Settings, store: Store, as_of: date, series: str) -> Fallback | None:

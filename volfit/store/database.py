@@ -4,21 +4,38 @@ Writers queue on one lock per database, which the database itself frees when a p
 Readers never wait for them.
 """
 
+import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
-from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    NullPool,
+    Row,
+    Select,
+    create_engine,
+    inspect,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from volfit.errors import VolfitError, missing_extra
-from volfit.store.schema import HEAD
+from volfit.ingest.reading.addresses import database_url
+from volfit.ingest.reading.secrets import is_url
+from volfit.store.schema import HEAD, READABLE
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _WAIT_FOR_WRITER = 600  # seconds
 _WAIT_FOR_SERVER = 10
+_KEYS_A_QUERY = 500  # SQLite takes longer, a key, to prepare a longer list
 _POSTGRES_LOCK = int.from_bytes(b"volfit")
 
 
@@ -32,19 +49,24 @@ class Database:
         self._is_sqlite = url.get_backend_name() == "sqlite"
         # A password may also come as a query parameter.
         self.place = str(url.database) if self._is_sqlite else url.set(query={}).render_as_string()
-        if self._is_sqlite:
-            self._prepare_file(create)
-            arguments: dict[str, object] = {"timeout": _WAIT_FOR_WRITER, "isolation_level": None}
-        else:
-            arguments = {"connect_timeout": _WAIT_FOR_SERVER}
+        options: dict[str, object] = {"pool_pre_ping": True, "max_overflow": -1}
+        if not self._is_sqlite:
+            options["connect_args"] = {"connect_timeout": _WAIT_FOR_SERVER}
+        elif create:
+            with self._explained():
+                Path(self.place).parent.mkdir(parents=True, exist_ok=True)
+            options["connect_args"] = {"timeout": _WAIT_FOR_WRITER, "isolation_level": None}
+        else:  # a connection that was kept would go on reading a file that has been replaced
+            options = {
+                "poolclass": NullPool,
+                "creator": partial(_reader, Path(self.place).resolve()),
+            }
         try:
-            self._engine = create_engine(
-                url, connect_args=arguments, pool_pre_ping=True, max_overflow=-1
-            )
+            self._engine = create_engine(url, **options)
         except ImportError:
             raise StoreError(str(missing_extra("A PostgreSQL store", "postgres"))) from None
         try:
-            self._migrate()
+            self._migrate((HEAD,) if create else READABLE)
         except StoreError:
             self.close()
             raise
@@ -73,17 +95,12 @@ class Database:
         except (DBAPIError, sqlite3.Error, OSError) as error:
             # SQLAlchemy's own message would add the statement and its values.
             cause = " ".join(str(getattr(error, "orig", error)).split())
+            then = (
+                "Restore it from a backup" if "malformed" in cause else "What it held is unchanged"
+            )
             raise StoreError(
-                f"The store at {self.place} cannot be used: {cause}. What it held is unchanged."
+                f"The store at {self.place} cannot be used: {cause}. {then}."
             ) from None
-
-    def _prepare_file(self, create: bool) -> None:
-        path = Path(self.place)
-        with self._explained():
-            if create:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            elif not path.exists():
-                raise StoreError(f"There is no store at {path} yet: `volfit run` makes it.")
 
     def _use_wal(self, connection: Connection) -> None:
         """SQLite does not wait for its turn at this, so two first runs can collide."""
@@ -96,15 +113,17 @@ class Database:
                     raise
                 time.sleep(0.05)
 
-    def _migrate(self) -> None:
+    def _migrate(self, usable: tuple[str, ...]) -> None:
         with self.reading() as connection:
-            if _version(connection) == HEAD:
+            if _version(connection) in usable:
                 return
             if self._is_sqlite:
                 self._use_wal(connection)
         from alembic import command, config, util
 
         with self.writing() as connection:
+            if self._is_sqlite:  # only a query shows an old SQLite what another writer has made
+                connection.scalar(text("SELECT count(*) FROM sqlite_master"))
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             try:
@@ -115,6 +134,34 @@ class Database:
                 ) from None
 
 
+def rows_among(
+    connection: Connection,
+    query: Select,
+    key: ColumnElement[Any],
+    values: Collection[Any] | None,
+) -> Iterator[Row]:
+    """The query's rows whose key is one of the values; all of them for None."""
+    if values is None:
+        yield from connection.execute(query)
+        return
+    ordered = sorted(values)
+    for start in range(0, len(ordered), _KEYS_A_QUERY):
+        yield from connection.execute(query.where(key.in_(ordered[start : start + _KEYS_A_QUERY])))
+
+
+def _reader(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        raise StoreError(f"There is no store at {path} yet: `volfit run` makes it.")
+    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        mode = "mode=rw"
+    elif Path(f"{path}-wal").exists():
+        mode = "mode=ro"
+    else:  # no writer is at work, and SQLite would otherwise have to make its log's files
+        mode = "immutable=1"
+    uri = f"file:///{quote(os.fsencode(path.as_posix().removeprefix('/')))}?{mode}"
+    return sqlite3.connect(uri, _WAIT_FOR_WRITER, isolation_level=None, uri=True)
+
+
 def _version(connection: Connection) -> str | None:
     if not inspect(connection).has_table("volfit_version"):
         return None
@@ -122,10 +169,10 @@ def _version(connection: Connection) -> str | None:
 
 
 def _url_of(location: str | Path) -> URL:
-    if "://" not in str(location):
+    if not is_url(str(location)):
         return URL.create("sqlite", database=str(location))
     try:
-        url = make_url(str(location))
+        url = database_url(str(location).strip())
     except (ArgumentError, ValueError):
         raise StoreError("The store's URL is not of the form postgresql://host/database.") from None
     if url.get_backend_name() in ("postgres", "postgresql"):

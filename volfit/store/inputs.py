@@ -16,6 +16,7 @@ import numpy as np
 
 from volfit.assessment.records import Inputs
 from volfit.ingest import Quotes
+from volfit.store.damage import intact
 
 _DIGEST_SIZE = 16
 _BLOCK_DAYS = 203  # 29 weeks: three blocks of weekdays fill one SQLite page
@@ -46,7 +47,7 @@ def pack(inputs: Inputs) -> Packed:
     packed = Packed([], {})
 
     def add(role: str, name: str, header: dict[str, object], contents: Sequence[bytes]) -> None:
-        digests = [sha256(content).digest()[:_DIGEST_SIZE] for content in contents]
+        digests = list(map(_digest, contents))
         packed.blocks.update(zip(digests, contents, strict=True))
         packed.entries.append(InputEntry(role, name, json.dumps(header), b"".join(digests)))
 
@@ -59,16 +60,24 @@ def pack(inputs: Inputs) -> Packed:
     return packed
 
 
-def unpack(entries: Iterable[InputEntry], blocks: Mapping[bytes, bytes]) -> Inputs:
+def unpack(entries: Iterable[InputEntry], blocks: Mapping[bytes, bytes], label: str) -> Inputs:
+    """The inputs of the run with this label. Each block is held to its digest."""
     inputs = Inputs()
     for entry in entries:
-        contents = [blocks[digest] for digest in block_names(entry.digests)]
-        if entry.role == "file":
-            inputs.files[entry.name] = b"".join(contents)
-        else:
-            group = inputs.series if entry.role == "series" else inputs.regressors
-            group[entry.name] = _joined(entry.name, contents, **json.loads(entry.header))
+        with intact(label, f"its copy of the data of {entry.name!r}"):
+            contents = [blocks[digest] for digest in block_names(entry.digests)]
+            if b"".join(map(_digest, contents)) != entry.digests:
+                raise ValueError
+            if entry.role == "file":
+                inputs.files[entry.name] = b"".join(contents)
+            else:
+                group = {"series": inputs.series, "regressor": inputs.regressors}[entry.role]
+                group[entry.name] = _joined(entry.name, contents, **json.loads(entry.header))
     return inputs
+
+
+def _digest(content: bytes) -> bytes:
+    return sha256(content).digest()[:_DIGEST_SIZE]
 
 
 def block_names(digests: bytes) -> list[bytes]:

@@ -1,27 +1,31 @@
 """Reading the runs of one config name, as records or as DataFrames."""
 
-import json
+import logging
 import re
 import zlib
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from volfit.assessment.records import Inputs, SeriesResult
 from volfit.errors import suggestion
-from volfit.store.database import Database, StoreError
+from volfit.store.damage import Damaged, forecasts_in, header_in, intact
+from volfit.store.database import Database, StoreError, rows_among
 from volfit.store.inputs import InputEntry, block_names, unpack
-from volfit.store.records import RUN_JSON, SERIES_JSON, Run
+from volfit.store.records import SERIES_JSON, Run
 from volfit.store.rows import flat_row, portfolio_row
 from volfit.store.schema import blocks, inputs, results, runs
 
-_KEYS_A_QUERY = 500  # SQLite takes longer, a key, to prepare a longer list
+ENTRIES = select(*inputs.c["role", "name", "header", "digests"])
 _LABEL = re.compile(r"(\d{4}-\d\d-\d\d)(?:\.(\d{1,9}))?")
+
+log = logging.getLogger(__name__)
 
 
 class NotStored(StoreError, LookupError):
@@ -32,7 +36,7 @@ class Store:
     """The history of the config called `name`, in a SQLite file or at a PostgreSQL URL.
 
     One instance may be shared between threads. Where a date has several revisions, the methods
-    that span dates use the latest.
+    that span dates use the latest, and pass over a damaged run with a warning in the log.
 
     Parameters
     ----------
@@ -51,6 +55,7 @@ class Store:
         self.name = name
         self._database = Database(location, self._creates)
         self._levels: dict[str, dict[str, Any]] = {}  # by run
+        self._warned: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -168,14 +173,17 @@ class Store:
 
     def past_portfolios(self, revisions: bool = False) -> list[Run]:
         """The runs that have a portfolio, oldest first and without their series."""
-        query = select(runs.c.record).where(
+        query = select(*runs.c["as_of", "revision", "record"]).where(
             self._between(None, None) if revisions else self._current()
         )
+        found = []
         with self._database.reading() as connection:
-            records = connection.scalars(query.order_by(runs.c.as_of, runs.c.revision))
-            past = (RUN_JSON.validate_json(zlib.decompress(record)) for record in records)
-            if found := [_without_contributions(run) for run in past if run.portfolio]:
-                return found
+            for row in connection.execute(query.order_by(runs.c.as_of, runs.c.revision)):
+                with self._unless_damaged():
+                    if (run := header_in(row)).portfolio:
+                        found.append(_without_contributions(run))
+        if found:
+            return found
         raise NotStored(f"No run of {self.name!r} has a portfolio: name a series.")
 
     def require_series(self, series: str) -> None:
@@ -205,7 +213,11 @@ class Store:
         )
         with self._database.reading() as connection:
             rows = connection.execute(query).all()
-        return [(day, n, self._result(record, f"{day}.{n}")) for day, n, record in rows]
+        found = []
+        for day, revision, record in rows:
+            with self._unless_damaged():
+                found.append((day, revision, self._result(series, record, f"{day}.{revision}")))
+        return found
 
     def inputs(self, run: Run, names: Collection[str] | None = None) -> Inputs:
         """The quotes and files that a run saw, or those of them with these names.
@@ -221,29 +233,51 @@ class Store:
         'price'
         """
         with self._database.reading() as connection:
-            query = select(*inputs.c["role", "name", "header", "digests"])
-            query = query.where(inputs.c.run_id == self._id_of(connection, run.label))
+            query = ENTRIES.where(inputs.c.run_id == self._id_of(connection, run.label))
             entries = [
-                InputEntry(*row) for row in _rows_among(connection, query, inputs.c.name, names)
+                InputEntry(*row) for row in rows_among(connection, query, inputs.c.name, names)
             ]
-            digests = {digest for entry in entries for digest in block_names(entry.digests)}
-            found = _rows_among(connection, select(blocks), blocks.c.digest, digests)
+            with intact(run.label, "the list of its data"):
+                digests = {digest for entry in entries for digest in block_names(entry.digests)}
+            found = rows_among(connection, select(blocks), blocks.c.digest, digests)
             contents = {row.digest: row.content for row in found}
         place = {result.series: i for i, result in enumerate(run.series)}
-        return unpack(sorted(entries, key=lambda entry: place.get(entry.name, 0)), contents)
+        return unpack(
+            sorted(entries, key=lambda entry: place.get(entry.name, 0)), contents, run.label
+        )
 
     def run_before(self, as_of: date) -> Run | None:
         """The run for the latest date before this one."""
+        query = self._newest(runs.c.id).where(self._current(), runs.c.as_of < as_of)
         with self._database.reading() as connection:
-            run_id = connection.scalar(self._newest(runs.c.id).where(runs.c.as_of < as_of).limit(1))
-            return None if run_id is None else self._whole(connection, run_id, None)
+            for run_id in connection.scalars(query).all():
+                with self._unless_damaged():
+                    return self._whole(connection, run_id, None)
+        return None
 
     def forecasts_before(self, as_of: date, count: int) -> Iterator[dict[str, Any]]:
         """The one-day VaRs of the `count` latest dates before this one, newest first."""
-        query = self._newest(runs.c.forecasts).where(self._current(), runs.c.as_of < as_of)
+        query = self._newest(*runs.c["as_of", "revision", "forecasts"])
+        query = query.where(self._current(), runs.c.as_of < as_of).limit(count)
         with self._database.reading() as connection:
-            packed = connection.scalars(query.limit(count)).all()
-        return (json.loads(zlib.decompress(forecasts)) for forecasts in packed)
+            rows = connection.execute(query).all()
+        for row in rows:
+            with self._unless_damaged():
+                yield forecasts_in(row)
+
+    def damage(self) -> list[str]:
+        """What has been passed over since this was last asked."""
+        found, self._warned = sorted(self._warned), set()
+        return found
+
+    @contextmanager
+    def _unless_damaged(self) -> Iterator[None]:
+        try:
+            yield
+        except Damaged as error:
+            if (message := str(error)) not in self._warned:
+                self._warned.add(message)
+                log.warning("%s", message)
 
     def _between(self, since: date | None, until: date | None) -> ColumnElement[bool]:
         dates = runs.c.as_of.between(since or date.min, until or date.max)
@@ -273,15 +307,17 @@ class Store:
         raise NotStored(f"The store at {self._database.place} has no run of {self.name!r} yet.")
 
     def _whole(self, connection: Connection, run_id: int, names: Collection[str] | None) -> Run:
-        header = connection.execute(select(runs.c.record).where(runs.c.id == run_id)).scalar_one()
-        query = select(results.c.position, results.c.record).where(results.c.run_id == run_id)
-        rows = sorted(_rows_among(connection, query, results.c.series, names))
-        run = RUN_JSON.validate_json(zlib.decompress(header))
+        header = select(*runs.c["as_of", "revision", "record"]).where(runs.c.id == run_id)
+        run = header_in(connection.execute(header).one())
+        query = select(*results.c["position", "series", "record"]).where(results.c.run_id == run_id)
+        rows = sorted(rows_among(connection, query, results.c.series, names))
         self._levels[run.label] = {"var_level": run.var_level, "es_level": run.es_level}
-        return replace(run, series=tuple(self._result(record, run.label) for _, record in rows))
+        series = (self._result(name, record, run.label) for _, name, record in rows)
+        return replace(run, series=tuple(series))
 
-    def _result(self, record: bytes, label: str) -> SeriesResult:
-        result = SERIES_JSON.validate_json(zlib.decompress(record))
+    def _result(self, name: str, record: bytes, label: str) -> SeriesResult:
+        with intact(label, f"the result of {name!r}"):
+            result = SERIES_JSON.validate_json(zlib.decompress(record))
         if result.es is None or result.es_level:
             return result
         if label not in self._levels:  # format 1 kept the levels only with the run
@@ -293,21 +329,6 @@ class Store:
             found = connection.execute(query)
             frame = pd.DataFrame(found.all(), columns=list(found.keys()))
         return frame.assign(as_of=pd.to_datetime(frame["as_of"]))
-
-
-def _rows_among(
-    connection: Connection,
-    query: Select,
-    key: ColumnElement[Any],
-    values: Collection[Any] | None,
-) -> Iterator[Row]:
-    """The query's rows whose key is one of the values; all of them for None."""
-    if values is None:
-        yield from connection.execute(query)
-        return
-    ordered = sorted(values)
-    for start in range(0, len(ordered), _KEYS_A_QUERY):
-        yield from connection.execute(query.where(key.in_(ordered[start : start + _KEYS_A_QUERY])))
 
 
 def _without_contributions(run: Run) -> Run:

@@ -1,12 +1,27 @@
 """The store's tables. A change here needs a migration in migrations/versions, and a new HEAD.
 
-Rows are only ever added. The plain columns are for queries; `record` holds the whole record as
-zlib-compressed JSON.
+A run's rows are only ever added. The plain columns are for queries; `record` holds the whole
+record as zlib-compressed JSON.
 """
 
 import sqlalchemy as sa
 
-HEAD = "0001"
+HEAD = "0002"
+READABLE = ("0001", HEAD)  # as they are, so that a read-only store needs no upgrade
+
+
+class Name(sa.TypeDecorator[str]):
+    """Text from users' files. PostgreSQL holds no NUL, so there a noncharacter stands for it."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value.replace("\0", "\uffff") if value and dialect.name == "postgresql" else value
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value.replace("\uffff", "\0") if value and dialect.name == "postgresql" else value
+
 
 metadata = sa.MetaData()
 
@@ -33,7 +48,7 @@ results = sa.Table(
     metadata,
     sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("series", sa.Text, nullable=False),
+    sa.Column("series", Name, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("volatility", sa.Double),
     sa.Column("var", sa.Double),
@@ -47,7 +62,7 @@ inputs = sa.Table(
     metadata,
     sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
     sa.Column("role", sa.Text, primary_key=True),  # series, regressor or file
-    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("name", Name, primary_key=True),
     sa.Column("header", sa.Text, nullable=False),  # JSON: what the blocks' numbers mean
     sa.Column("digests", sa.LargeBinary, nullable=False),  # of its blocks, in order
 )
@@ -57,6 +72,13 @@ blocks = sa.Table(
     metadata,
     sa.Column("digest", sa.LargeBinary, primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+owners = sa.Table(  # the config file that each name's runs come from
+    "owners",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("config", sa.LargeBinary, nullable=False),  # its path, which need not be UTF-8
 )
 
 notices = sa.Table(  # the runs that the webhook has been told of

@@ -1,22 +1,32 @@
 """Adding runs. A run goes in by one transaction, so it is there whole or not at all."""
 
 import json
+import logging
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
-from sqlalchemy import Connection, Row, Table, func, insert, select, text
+from sqlalchemy import Connection, Row, Table, delete, func, insert, select, text
 
 from volfit.ingest.series.quotes import day_number
-from volfit.store.inputs import InputEntry, Packed, block_names
-from volfit.store.reading import Store
+from volfit.store.damage import Damaged, forecasts_in, intact
+from volfit.store.database import rows_among
+from volfit.store.inputs import InputEntry, Packed
+from volfit.store.reading import ENTRIES, Store
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
-from volfit.store.schema import inputs, notices, results, runs
+from volfit.store.schema import blocks, inputs, notices, owners, results, runs
 
 _PLAIN_COLUMNS = ("series", "status", "volatility", "var", "es")
-_ADD_BLOCK = text("INSERT INTO blocks VALUES (:digest, :content) ON CONFLICT DO NOTHING")
+_ADD_BLOCK = text(
+    "INSERT INTO blocks VALUES (:digest, :content) "
+    "ON CONFLICT (digest) DO UPDATE SET content = excluded.content"
+)
+
+log = logging.getLogger(__name__)
 
 
 class WritableStore(Store):
@@ -24,40 +34,77 @@ class WritableStore(Store):
 
     _creates = True
 
-    def identical_run(self, as_of: date, fingerprint: str) -> Run | None:
-        """The date's latest revision, if it has this fingerprint."""
+    def __init__(self, location: str | Path, name: str) -> None:
+        super().__init__(location, name)
+        self._sound: set[bytes] = set()  # so that a backfill checks each block once
+
+    def identical_run(
+        self, as_of: date, fingerprint: str, entries: list[InputEntry]
+    ) -> tuple[Run | None, int]:
+        """The date's latest revision, if it has this fingerprint and is intact; and its number."""
         with self._database.reading() as connection:
             latest = self._latest_revision(connection, as_of)
             if latest is None or latest.fingerprint != fingerprint:
-                return None
-            return self._whole(connection, latest.id, None)
+                return None, latest.revision if latest else 0
+            try:
+                forecasts_in(latest)
+                listed = connection.execute(ENTRIES.where(inputs.c.run_id == latest.id))
+                with intact(f"{as_of}.{latest.revision}", "the list of its data"):
+                    if {InputEntry(*row) for row in listed} != set(entries):
+                        raise ValueError
+                return self._whole(connection, latest.id, None), latest.revision
+            except Damaged:
+                log.warning("Run %s.%s is damaged, so it is done again.", as_of, latest.revision)
+                return None, latest.revision
+
+    def last_date_before(self, as_of: date) -> date | None:
+        query = select(func.max(runs.c.as_of)).where(runs.c.name == self.name, runs.c.as_of < as_of)
+        with self._database.reading() as connection:
+            return connection.scalar(query)
 
     def add_blocks(self, packed: Packed) -> list[InputEntry]:
-        """Store what is new in these inputs, and return the entries for `add`.
+        """Store what is new or damaged among these inputs, and return the entries for `add`.
 
         Blocks that no run comes to name are never seen, and serve the run when it is tried again.
         """
-        latest = select(func.max(runs.c.id)).where(runs.c.name == self.name).scalar_subquery()
-        listed = select(inputs.c.digests).where(inputs.c.run_id == latest)
-        with self._database.writing() as connection:
-            known = set(block_names(b"".join(connection.scalars(listed))))
-            new = [{"digest": d, "content": c} for d, c in packed.blocks.items() if d not in known]
-            if new:
+        damaged = 0
+        with self._database.reading() as connection:
+            unchecked = packed.blocks.keys() - self._sound
+            for digest, content in rows_among(
+                connection, select(blocks), blocks.c.digest, unchecked
+            ):
+                if content == packed.blocks.get(digest):
+                    self._sound.add(digest)
+                else:
+                    damaged += 1
+        if new := [
+            {"digest": d, "content": c} for d, c in packed.blocks.items() if d not in self._sound
+        ]:
+            with self._database.writing() as connection:
                 connection.execute(_ADD_BLOCK, new)
+        self._sound = set(packed.blocks)
+        if damaged:
+            log.warning(
+                "The store was damaged in %s of its blocks of data, now mended from the source. "
+                "Have its disk checked.",
+                damaged,
+            )
         return packed.entries
 
-    def add(self, run: Run, entries: list[InputEntry]) -> tuple[Run, bool]:
+    def add(self, run: Run, entries: list[InputEntry], after: int = 0) -> tuple[Run, bool]:
         """The run as it is stored, with its revision, and whether it is new.
 
-        It is not new if another process stored the same run while this one computed it.
+        It is not new if another process stored the same run while this one computed it: that is,
+        `after` the revision that was then the latest.
         """
         records = [_compressed(SERIES_JSON.dump_json(result)) for result in run.series]
         with self._database.writing() as connection:
             latest = self._latest_revision(connection, run.as_of)
-            if latest is not None and latest.fingerprint == run.fingerprint:
+            if latest and latest.revision > after and latest.fingerprint == run.fingerprint:
                 return self._whole(connection, latest.id, None), False
             run = replace(run, revision=latest.revision + 1 if latest else 1)
-            run_id = connection.scalar(insert(runs).returning(runs.c.id), _run_row(run))
+            connection.execute(insert(runs), _run_row(run))
+            run_id = self._id_of(connection, run.label)  # RETURNING needs SQLite 3.35
             result_rows = [
                 {"run_id": run_id, "position": position, "record": record}
                 | {name: getattr(result, name) for name in _PLAIN_COLUMNS}
@@ -66,6 +113,17 @@ class WritableStore(Store):
             _insert(connection, results, result_rows)
             _insert(connection, inputs, [{"run_id": run_id, **vars(e)} for e in entries])
         return run, True
+
+    @contextmanager
+    def claiming(self, config: Path) -> Iterator[Path | None]:
+        """Tells which config has the name, and gives it to this one unless the block raises."""
+        with self._database.writing() as connection:
+            ours = owners.c.name == self.name
+            stored = connection.scalar(select(owners.c.config).where(ours))
+            yield (owner := Path(os.fsdecode(stored)) if stored else None)
+            if owner != config:
+                connection.execute(delete(owners).where(ours))
+                _insert(connection, owners, [{"name": self.name, "config": os.fsencode(config)}])
 
     @contextmanager
     def holding(self, run: Run) -> Iterator[bool]:
@@ -85,7 +143,7 @@ class WritableStore(Store):
                 connection.execute(insert(notices), {"run_id": run_id})
 
     def _latest_revision(self, connection: Connection, as_of: date) -> Row | None:
-        query = self._newest(*runs.c["id", "revision", "fingerprint"])
+        query = self._newest(*runs.c["id", "as_of", "revision", "fingerprint", "forecasts"])
         return connection.execute(query.where(runs.c.as_of == as_of).limit(1)).first()
 
 

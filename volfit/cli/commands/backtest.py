@@ -47,12 +47,16 @@ def backtest(
     from volfit.config import load_config
     from volfit.pipeline.backtest import validate
     from volfit.pipeline.export.backtest_files import backtest_files, folder_name, results_json
+    from volfit.pipeline.ownership import claim_folder
 
     show = results_json if as_json else summary
     if is_config(source):
         _refuse([*columns, *reading], "a file of VaR and P&L; a config has settings of its own")
         config = load_config(source)
-        with backtest_files(place := output or config.output_folder / "backtest") as files:
+        place = output or config.output_folder / "backtest"
+        if not output:
+            claim_folder(config, place)
+        with backtest_files(place) as files:
             evidence = validate(
                 config, as_of, series or (), days, workers, horizon=horizon, keep=files.add
             )

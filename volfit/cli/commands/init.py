@@ -1,12 +1,12 @@
 """`volfit init`: a starter config and its sample data."""
 
-import shlex
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
+from volfit.cli.terminal import argument
 from volfit.errors import VolfitError
 
 _STARTER = {"desk.yaml": "desk.yaml", "ecb_rates.csv": "data/ecb_rates.csv"}
@@ -26,4 +26,4 @@ def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
     except OSError as error:
         raise VolfitError(f"Cannot write to {folder}: {error.strerror}.") from None
     print(f"Wrote {' and '.join(map(str, contents))}.")
-    print(f"Next: volfit run {shlex.quote(str(folder / 'desk.yaml'))}")
+    print(f"Next: volfit run {argument(folder / 'desk.yaml')}")

@@ -1,10 +1,11 @@
 """`volfit pin`: record a calibration."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from volfit.cli.terminal import argument
 
 
 def pin(
@@ -16,4 +17,4 @@ def pin(
     from volfit import pipeline
 
     pipeline.pin(config, to, as_of)
-    print(f"Pinned. Check it with: volfit verify {shlex.quote(str(to))}")
+    print(f"Pinned. Check it with: volfit verify {argument(to)}")

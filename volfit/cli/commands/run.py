@@ -19,11 +19,19 @@ def run(
         Option(metavar="DATE", help="A date, or `today` for schedulers. Default: the data's last."),
     ] = None,
     since: Annotated[
-        str | None, Option("--from", metavar="DATE", help="Also run every date from this one on.")
+        str | None,
+        Option(
+            "--from",
+            metavar="DATE",
+            help="Also run every date from this one on; `last` catches up.",
+        ),
     ] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Processes to fit on.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the last date's results.json.")] = False,
     log_json: Annotated[bool, Option("--log-json", help="Log a JSON object a line.")] = False,
+    take_over: Annotated[
+        bool, Option("--take-over", help="Continue another config file's history and output.")
+    ] = False,
 ) -> None:
     """Fit a config's series, store the run, and write its results and report."""
     if log_json:
@@ -33,7 +41,7 @@ def run(
     from volfit.store.records import RUN_JSON
 
     needs_action = False
-    for published in run_dates(config, as_of, since, workers):
+    for published in run_dates(config, as_of, since, workers, take_over):
         last = published.run
         needs_action |= bool(last.actions)
         fields = {"run": last.label, "new": published.is_new, "actions": len(last.actions)}

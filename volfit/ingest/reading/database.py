@@ -10,13 +10,15 @@ from volfit.ingest.reading.secrets import expand_variables, hide_variables, requ
 
 
 def run_query(url: str, query: str) -> pd.DataFrame:
-    from sqlalchemy import NullPool, create_engine, make_url
+    from sqlalchemy import NullPool, create_engine
     from sqlalchemy.exc import SQLAlchemyError
+
+    from volfit.ingest.reading.addresses import database_url
 
     require_no_password(url)
     expanded = expand_variables(url)
     try:
-        address = make_url(expanded)
+        address = database_url(expanded)
     except (SQLAlchemyError, ValueError):  # whose message may quote a piece of a secret
         raise InputError(f"{url} is not a database URL such as postgresql://host/name.") from None
     try:

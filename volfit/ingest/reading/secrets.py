@@ -9,7 +9,12 @@ from volfit.errors import SettingError
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIALS = re.compile(r"://([^/]*)@")
 _PASSWORDS = re.compile(
-    r"://[^:/@]*:(.+)@|(?:password|passwd|pwd|secret|token)(?:=|%3D)([^&;]+)", re.IGNORECASE
+    r"://[^:/]*:(.+)@|(?:password|passwd|pwd|secret|token)\s*(?:=|%3D)\s*([^&;]+)", re.IGNORECASE
+)
+_CONNECTION_STRING = re.compile(
+    r"(^|[\s;?&])(host|hostaddr|port|dbname|user|password|service|server|database|pwd|dsn)\s*="
+    r"|^postgres(ql)?(\+\w+)?:|^[^/\\:]{2,}:.*@",
+    re.IGNORECASE,
 )
 
 
@@ -21,6 +26,18 @@ def require_no_password(url: str) -> None:
                 "The database URL holds a password. Put it in an environment variable and write "
                 "that in its place, as in postgresql://user:${DB_PASSWORD}@host/database."
             )
+
+
+def is_url(store: str) -> bool:
+    """Else it is a path. A connection string is refused: it would name a file, password and all."""
+    if re.match(r"\s*[\w+]+://", store):
+        return True
+    if "://" in store or _CONNECTION_STRING.search(store):
+        raise SettingError(
+            "The store looks like a database's connection string. Write it as a URL, as in "
+            "postgresql://user:${DB_PASSWORD}@host/database, or give the path of a SQLite file."
+        )
+    return False
 
 
 def expand_variables(url: str) -> str:

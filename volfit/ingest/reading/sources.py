@@ -85,7 +85,9 @@ def _files(source: str) -> list[tuple[Path, str]]:
         paths = [path]
     else:
         # A folder that exists is taken literally, even with brackets in its name.
-        root = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
+        root = next(filter(os.path.isdir, path.parents), None)
+        if root is None:
+            raise InputError(f"There is no file {source}: its drive or share is not there.")
         matches = glob.iglob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
         # Excel leaves a ~$ lock file beside an open workbook.
         paths = sorted(p for m in matches if (p := root / m).is_file() and p.name[:2] != "~$")

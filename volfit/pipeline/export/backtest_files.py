@@ -9,6 +9,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -18,7 +19,7 @@ import pandas as pd
 
 from volfit.backtesting import Evidence, SeriesBacktest
 from volfit.errors import VolfitError
-from volfit.pipeline.export.files import spreadsheet_cell
+from volfit.pipeline.export.files import excel_mark, move_together, spreadsheet_cell
 from volfit.report.backtest import may_be_charted, render_backtest
 
 
@@ -28,6 +29,7 @@ class _Csv:
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
         self._columns: list[str] = []
+        self._is_ascii = True
 
     def add(self, table: pd.DataFrame, **key: str) -> None:
         is_first, self._columns = not self._columns, self._columns or [*key, *table.columns]
@@ -37,8 +39,16 @@ class _Csv:
         }
         table = table.assign(**texts, **{name: spreadsheet_cell(key[name]) for name in key})
         rows = table.reindex(columns=self._columns)
-        self.file.write(rows.to_csv(header=is_first, index=False, lineterminator="\r\n").encode())
+        content = rows.to_csv(header=is_first, index=False, lineterminator="\r\n").encode()
+        self._is_ascii &= content.isascii()
+        self.file.write(content)
         self.file.flush()  # a full disk must show now, not when the file closes
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            file.write(excel_mark(self._is_ascii))
+            self.file.seek(0)
+            copyfileobj(self.file, file)
 
 
 class BacktestFiles:
@@ -65,23 +75,22 @@ class BacktestFiles:
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder, prefix=".staging") as name:
                 self._write(evidence, staging := Path(name))
-                for earlier in () if evidence.margin else ("margin.csv", "daily_margins.csv"):
-                    (folder / earlier).unlink(missing_ok=True)
-                for path in sorted(staging.iterdir()):
-                    path.replace(folder / path.name)
+                stale = () if evidence.margin else ("margin.csv", "daily_margins.csv")
+                names = [*stale, *sorted(path.name for path in staging.iterdir())]
+                parts = {folder / name: staging / name for name in names}
+                move_together(parts, removed=[folder / name for name in stale])
         logging.getLogger(__name__).info("Files: %s", folder)
 
     def _write(self, evidence: Evidence, folder: Path) -> None:
-        with (folder / "summary.csv").open("wb") as file:
-            _Csv(file).add(evidence.table)
+        tables = {"summary.csv": evidence.table}
         if margin := evidence.margin:
-            for name, table in ("margin.csv", margin.table), ("daily_margins.csv", margin.margins):
-                with (folder / name).open("wb") as file:
-                    _Csv(file).add(table.reset_index())
-        for name, rows in (("tests.csv", self._tests), ("forecasts.csv", self._forecasts)):
-            with (folder / name).open("wb") as file:
-                rows.file.seek(0)
-                copyfileobj(rows.file, file)
+            tables["margin.csv"] = margin.table.reset_index()
+            tables["daily_margins.csv"] = margin.margins.reset_index()
+        for name, table in tables.items():
+            (rows := _Csv(BytesIO())).add(table)
+            rows.save(folder / name)
+        self._tests.save(folder / "tests.csv")
+        self._forecasts.save(folder / "forecasts.csv")
         (folder / "report.html").write_bytes(render_backtest(evidence).encode())
         (folder / "results.json").write_bytes(f"{results_json(evidence)}\n".encode())
 

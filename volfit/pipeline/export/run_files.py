@@ -4,6 +4,8 @@ They are a view of the store, so a run that was killed or met a full disk gets t
 They are replaced under the store's lock, so runs that race leave the latest revision's.
 """
 
+import re
+from hashlib import sha256
 from pathlib import Path
 
 from volfit.errors import VolfitError
@@ -20,12 +22,13 @@ def publish(store: WritableStore, run: Run, output: Path, more: dict[str, bytes]
     folder = output / run.as_of.isoformat()
     # results.json goes last, so where it is this run's, so are the others.
     files = {**more, **csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
-    if all(_holds(folder / name, files.get(name)) for name in (_REPORT, *files)):
+    is_whole = _is_sealed(_content(folder / _REPORT), run)
+    if is_whole and all(_content(folder / name) == files[name] for name in files):
         return folder
     from volfit.report import render_run
 
     try:
-        files = {_REPORT: render_run(store, run).encode(), **files}
+        files = {_REPORT: _sealed(render_run(store, run).encode(), run), **files}
     finally:  # a fault in the report must not hold back the figures
         _replace(store, run, files, folder)
     return folder
@@ -36,10 +39,9 @@ def _replace(store: WritableStore, run: Run, files: dict[str, bytes], folder: Pa
         if not is_latest:
             return
         try:
-            for name in {_REPORT, *CSV_FILES} - files.keys():  # left by an earlier revision
-                (folder / name).unlink(missing_ok=True)
+            stale = {_REPORT, *CSV_FILES} - files.keys()  # an earlier revision may have left them
             staging = folder.with_name(".staging")
-            write_together({folder / name: files[name] for name in files}, staging)
+            write_together({folder / name: files.get(name) for name in (*stale, *files)}, staging)
         except OSError as error:
             raise VolfitError(
                 f"Run {run.label} is safe in the store, but its files cannot be written to "
@@ -47,8 +49,19 @@ def _replace(store: WritableStore, run: Run, files: dict[str, bytes], folder: Pa
             ) from None
 
 
-def _holds(path: Path, content: bytes | None) -> bool:
+def _content(path: Path) -> bytes:
     try:
-        return path.is_file() if content is None else path.read_bytes() == content
+        return path.read_bytes()
     except OSError:
-        return False
+        return b""
+
+
+def _sealed(page: bytes, run: Run) -> bytes:
+    """With a digest before its last tag, as the page takes too long to draw just to compare."""
+    digest = sha256(f"{run.label} {run.fingerprint}".encode() + page).hexdigest()
+    before, *rest = page.rpartition(b"</html>")
+    return b"".join([before, f"<!-- sha256 {digest} -->".encode(), *rest])
+
+
+def _is_sealed(page: bytes, run: Run) -> bool:
+    return page == _sealed(re.sub(rb"<!-- sha256 \w+ -->", b"", page), run)

@@ -12,17 +12,18 @@ _SECONDS_BETWEEN_REPORTS = 2.0
 
 
 class Progress:
-    """A line in the log every few seconds of work on many series."""
+    """A line in the log every few seconds of long work, and one at its end."""
 
     def __init__(self, verb: str, total: int) -> None:
-        self._verb, self._total, self._done, self._told = verb, total, 0, time.monotonic()
+        self._words, self._total, self._done = f"{verb} %s of {total:,} series.", total, 0
+        self._told = self._began = time.monotonic()
 
     def advance(self, count: int) -> None:
         self._done += count
-        if time.monotonic() - self._told > _SECONDS_BETWEEN_REPORTS and self._done < self._total:
-            self._told = time.monotonic()
-            message = f"{self._verb} {self._done:,} of {self._total:,} series."
-            logging.getLogger("volfit").info("%s", message)
+        is_due = time.monotonic() - self._told > _SECONDS_BETWEEN_REPORTS
+        if is_due if self._done < self._total else self._told > self._began:
+            self._told, progress = time.monotonic(), {"progress": (self._done, self._total)}
+            logging.getLogger("volfit").info(self._words, f"{self._done:,}", extra=progress)
 
 
 def tune() -> None:

@@ -1,19 +1,29 @@
 """Progress and logs on standard error, as plain lines or as JSON."""
 
+import atexit
 import json
 import logging
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 from volfit.cli.terminal import printable
 from volfit.errors import VolfitError
 
+# Of a plain file. `volfit check` and the report still list these.
+_GOES_WITHOUT_SAYING = re.compile(
+    r"(separated by commas|line 1, and the data starts on line 2|Dates are in '(?i:date)')"
+    r" \(`\w+`\)\.$"
+)
+
 
 def start() -> None:
-    handler = logging.StreamHandler()
+    handler = _Terminal() if sys.stderr.isatty() else logging.StreamHandler()
     handler.setFormatter(_PlainLogs())
+    handler.addFilter(lambda record: not _GOES_WITHOUT_SAYING.search(record.getMessage()))
     logging.basicConfig(handlers=[handler])
     logging.getLogger("volfit").setLevel(logging.INFO)
 
@@ -40,6 +50,35 @@ def switch_to_json() -> None:
     for handler in logging.getLogger().handlers:
         handler.setFormatter(_JsonLogs())
     logging.captureWarnings(True)
+
+
+class _Terminal(logging.StreamHandler):
+    """Shows progress as a bar, which the next line or the end of the work takes away."""
+
+    _bar: Any = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        done, total = getattr(record, "progress", (0, 0))
+        if done < total and isinstance(self.formatter, _PlainLogs):
+            self._bar = self._bar or self._started()
+            self._bar.update(0, description=record.getMessage(), completed=done, total=total)
+            self._bar.refresh()
+            return
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+        super().emit(record)
+
+    def _started(self) -> Any:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        console = Console(file=self.stream)
+        bar = Progress(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+        bar.add_task("")
+        bar.start()
+        atexit.register(bar.stop)  # an interrupt must not leave the cursor hidden
+        return bar
 
 
 class _PlainLogs(logging.Formatter):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def pack(inputs: Inputs) -> Packed:
             extras = {"extras": list(quotes.extras)} if quotes.extras else {}
             add(role, name, {"kind": quotes.kind, "dated": quotes.dated, **extras}, _cut(quotes))
     for name, content in inputs.files.items():
-        add("file", name, {}, _pieces(content, _BLOCK_BYTES))
+        add("file", name, {}, _pieces(memoryview(content), _BLOCK_BYTES))  # a loan tape is large
     return packed
 
 
@@ -84,7 +85,7 @@ def block_names(digests: bytes) -> list[bytes]:
     return _pieces(digests, _DIGEST_SIZE)
 
 
-def _pieces(content: bytes, size: int) -> list[bytes]:
+def _pieces(content: Any, size: int) -> list[bytes]:
     return [content[start : start + size] for start in range(0, len(content), size)]
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from volfit.assessment import figures
 from volfit.assessment.gate import judged
-from volfit.assessment.jobs import Job, Plan
+from volfit.assessment.jobs import Job, Own, Plan
 from volfit.assessment.records import Day, Fallback, SeriesResult
 from volfit.assessment.windows import Regressors, checked_window, refilter, regressors_of
 from volfit.calendars import next_dates
@@ -61,7 +61,11 @@ def assess(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
     for first in range(0, len(jobs), BATCH):
         batch = jobs[first : first + BATCH]
         try:
-            found = list(_assessed(plan, batch))
+            alike: dict[Own | None, list[Job]] = {}
+            for job in batch:
+                alike.setdefault(job.own, []).append(job)
+            each = {own: _assessed(plan.of(same[0]), same) for own, same in alike.items()}
+            found = [next(each[job.own]) for job in batch]
         except Exception as error:
             if len(batch) > 1:
                 found = [one for job in batch for one in assess(plan, [job])]

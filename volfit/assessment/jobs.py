@@ -20,6 +20,18 @@ class Plan:
     risk: RiskOptions
     regressors: Mapping[str, Quotes] = field(default_factory=dict)
 
+    def of(self, job: "Job") -> "Plan":
+        """With the job's own model, if it has one."""
+        return replace(self, models=job.own.models, fitting=job.own.fitting) if job.own else self
+
+
+@dataclass(frozen=True, eq=False)
+class Own:
+    """What a source or a series fits in place of the plan's. Jobs that share it fit together."""
+
+    models: Sequence[Model]
+    fitting: FitOptions
+
 
 @dataclass(frozen=True)
 class Job:
@@ -28,6 +40,7 @@ class Job:
     position: float | None = None
     crosscheck: bool = False
     last_good: Fallback | None = None  # to use if the fit fails
+    own: Own | None = None
 
     def sides(self, risk: RiskOptions) -> tuple[str, ...]:
         """Those that get figures. The first is the side of the headline VaR."""

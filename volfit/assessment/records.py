@@ -132,6 +132,7 @@ class Recipe:
     # What the checks know beyond the quotes, for a stored run to know it again:
     source: int | None = None  # its place in `data`; series of one source bear each other out
     adjusted_close: bool = False
+    model: dict[str, Any] | None = None  # the whole `model` section, where it has its own
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def file_work(
 
 
 def _regressor(source: str, reading: ReadOptions, use: RegressorUse) -> Quotes:
-    own = replace(reading, columns=(use.series,), name=None)
+    own = replace(reading, columns=(use.series,), name=None, realised=None)
     if not use.transform.endswith("return"):
         own = replace(own, kind="level", units=None)  # the numbers as they are written
     return next(iter(load(source, own).series.values()))

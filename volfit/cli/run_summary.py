@@ -70,8 +70,12 @@ def _series(run: Run) -> Iterator[str]:
         counts = (f"{verdict.replace('_', ' ')} {count}" for verdict, count in verdicts.items())
         legend.append(f"Cross-check against arch: {', '.join(counts)}.")
     yield "\n".join(legend)
-    criterion = run.config["model"].get("criterion", FitOptions.criterion)
-    if rankings := [_ranking(result, criterion) for result in shown if result.ranking]:
+    ranked: dict[str, list[str]] = {}
+    for result in filter(lambda result: result.ranking, shown):
+        model = (result.recipe and result.recipe.model) or run.config["model"]
+        criterion = model.get("criterion", FitOptions.criterion)
+        ranked.setdefault(criterion, []).append(_ranking(result, criterion))
+    for criterion, rankings in ranked.items():
         yield listed(f"Candidates by {criterion.upper()}, and how far behind the best", rankings)
 
 

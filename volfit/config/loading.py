@@ -133,6 +133,7 @@ def _hint(key: Key, schema: type[Section]) -> str:
         if (inner := f"{place}.{parent}".removeprefix(".")) in sections:
             place = inner
     homes = [other for other, section in sections.items() if name in section.model_fields]
+    homes.sort(key=lambda home: home.count("."))  # `model` before a source's own
     if homes and f"{name}s" not in sections[place].model_fields:
         return f" It belongs {f'under {homes[0]}' if homes[0] else 'at the top level'}."
     if ":" in str(name):

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from volfit.assessment.records import RegressorUse
 from volfit.assessment.windows import require_usable
 from volfit.config.fields import OrOne, Section, Text, passing, section_of
 from volfit.distributions import DISTRIBUTIONS
+from volfit.errors import SettingError
 from volfit.fitting import Model
 from volfit.fitting.specification.regressors import require_lag
 from volfit.models import MODELS
@@ -16,6 +17,8 @@ from volfit.options.model import TRANSFORMS, FitOptions
 
 _ModelKeys: Any = section_of(Model)
 _RecordedKeys: Any = section_of(FitOptions, ("window", "std_errors"), recorded=True)
+_FitKeys: Any = section_of(FitOptions)
+_OF_EQUATION = ("p", "o", "q", "decay", "fixed", "variance_targeting", "max_persistence")
 _CriterionKey: Any = section_of(FitOptions, ("criterion",))
 
 
@@ -45,10 +48,42 @@ class RegressorSettings(Section):
 Regressors = Annotated[tuple[RegressorSettings, ...], OrOne, Field(max_length=20)]
 
 
+Candidates = Annotated[tuple[ModelSettings, ...], Field(max_length=100)]
+
+
+class OwnModel(_FitKeys, ModelSettings):
+    """A source's or a series' `model`: only what differs from the one above it."""
+
+    mean_regressors: Regressors | None = None
+    variance_regressors: Regressors | None = None
+    candidates: Candidates | None = None
+
+
 class ModelSection(_CriterionKey, _RecordedKeys, ModelSettings):
     mean_regressors: Regressors = ()
     variance_regressors: Regressors = ()
-    candidates: Annotated[tuple[ModelSettings, ...], Field(max_length=100)] = ()
+    candidates: Candidates = ()
+
+    def record(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def under(self, own: OwnModel | None, place: str) -> "ModelSection":
+        """With `own` on top. What was set for another equation or mean does not carry over."""
+        if own is None:
+            return self
+        kept, given = self.record(), own.model_dump(mode="json", exclude_none=True)
+        dropped: list[str] = []
+        if own.vol or own.candidates is not None:
+            dropped += ["candidates"] if own.candidates else ["candidates", "criterion"]
+        if own.vol and own.vol != (self.vol or Model.vol):
+            dropped += _OF_EQUATION
+        if own.mean and own.mean != self.mean:
+            dropped += ["ar", "ma"]
+        try:
+            return self.model_validate({k: kept[k] for k in kept.keys() - set(dropped)} | given)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise SettingError(f"{place}.model: {problem}") from None
 
     def models(self) -> tuple[Model, ...]:
         """The one model, or the candidates, each with this section's settings as its defaults."""

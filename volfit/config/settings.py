@@ -101,6 +101,9 @@ class Settings(_SeedKey):
     def risk_options(self) -> RiskOptions:
         return self.risk.options(self.seed)
 
+    def source_model(self, number: int) -> ModelSection:
+        return self.model.under(self.data[number].model, f"data[{number}]")
+
     def record(self) -> dict[str, Any]:
         """As JSON holds them, defaults included; `Settings` can be made again from this."""
         return self.model_dump(mode="json", include=set(Settings.model_fields), exclude_none=True)
@@ -121,7 +124,15 @@ class Settings(_SeedKey):
             raise ValueError(f"default_rates has two jobs named {repeated[0]!r}.")
         if (self.stress or self.margin) and not self.positions:
             raise ValueError("stress and margin are of a portfolio: give `positions` too.")
-        if self.regressors and not (self.model.mean_regressors or self.model.variance_regressors):
+        models = [self.source_model(number) for number in range(len(self.data))]
+        # Which source a series is from is known only once they are read.
+        if all(model is self.model for model in models):
+            for name, own in self.series.items():
+                self.model.under(own.model, f"series.{name}")
+        sections = (self.model, *models, *(own.model for own in self.series.values()))
+        if self.regressors and not any(
+            model and (model.mean_regressors or model.variance_regressors) for model in sections
+        ):
             raise ValueError(
                 "regressors would go unused: name its series in model.mean_regressors or "
                 "model.variance_regressors."

@@ -11,6 +11,7 @@ from volfit.config.fields import (
     passing,
     section_of,
 )
+from volfit.config.model import OwnModel
 from volfit.ingest.reading.secrets import require_no_password
 from volfit.options.credit import DefaultRateOptions
 from volfit.options.declaring import options_of
@@ -77,12 +78,14 @@ class DataSource(CheckRules, SeriesSource):
     """An entry of `data`: series to fit, with the rules that they share."""
 
     prefix: Name | None = None
+    model: OwnModel | None = None
 
 
 class SeriesRules(CheckRules, _OwnRuleKeys):
     """An entry of `series`: rules for one of them, over those of its source."""
 
     ignore: bool | None = None  # leaves it out of the run
+    model: OwnModel | None = None
 
 
 class DefaultRateJob(TableSource, _CreditKeys):

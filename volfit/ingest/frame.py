@@ -1,19 +1,22 @@
-"""`read_returns`: from a source to a DataFrame of returns in one call."""
+"""`read_returns` and `read_realised`: from a source to a DataFrame in one call."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
 from volfit.ingest import limits
 from volfit.ingest.quality.checks import misread_as_returns
+from volfit.ingest.quality.measures import realised_of
 from volfit.ingest.quality.returns import Returns, returns_of
 from volfit.ingest.reading.sources import Source
 from volfit.ingest.series.dataset import load
-from volfit.ingest.series.quotes import Day, Quotes, index_of
+from volfit.ingest.series.quotes import Day, Quotes, day_numbers, index_of
+from volfit.ingest.series.realised import IN_PERCENT, divisor_of, positive
 from volfit.options.reading import ReadOptions
 from volfit.options.rules import Rules
 
@@ -66,31 +69,113 @@ def read_returns(
     >>> volfit.read_returns("data/ecb_rates.csv", ["USD", "GBP"], kind="price").columns.tolist()
     ['USD', 'GBP']
     """
+    reading = _reading(column, kind=kind, units=units, series_column=series_column, **options)
+    rules = Rules(calendar=calendar, exclude=exclude, adjust=adjust or {})  # type: ignore[arg-type]
+    return _frame(path, reading, rules, _returns)
+
+
+def read_realised(
+    path: Source,
+    column: str | Iterable[str] | None = None,
+    kind: str | None = None,
+    *,
+    calendar: str | None = None,
+    exclude: Iterable[Day] = (),
+    adjust: Mapping[Day, float] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Read each day's variance: ready-made, from intraday prices, or from the high and low.
+
+    Parameters
+    ----------
+    path : path or URL
+    column : str or sequence of str, optional
+        The series. Default: all that have a measure.
+    kind : str, optional
+        As in `read_returns`; or "variance", for a table that holds only the variances.
+    calendar, exclude, adjust, **options
+        As in `read_returns`.
+
+    Returns
+    -------
+    DataFrame
+        With the names and dates of `read_returns`, in its unit squared. A day whose measure is
+        missing or rejected is NaN, and `.attrs["warnings"]` says why.
+
+    Examples
+    --------
+    >>> with open("bars.csv", "w") as file:
+    ...     _ = file.write("Date,High,Low,Close\\n2024-01-02,101,99,100\\n2024-01-03,103,101,102")
+    >>> volfit.read_realised("bars.csv")["bars"].round(6).tolist()
+    [0.000315]
+    """
+    is_given = kind == "variance"
+    reading = _reading(column, kind="level" if is_given else kind, **options)
+    rules = Rules(calendar=calendar, exclude=exclude, adjust=adjust or {})  # type: ignore[arg-type]
+    return _frame(path, reading, rules, _variances if is_given else _realised)
+
+
+def _reading(column: str | Iterable[str] | None, **options: Any) -> ReadOptions:
     if column is not None and "columns" in options:
         raise SettingError("Give column or columns, not both.")
-    reading = ReadOptions().updated(
-        **({"columns": column} | options), kind=kind, units=units, series_column=series_column
-    )
-    rules = Rules(calendar=calendar, exclude=exclude, adjust=adjust or {})  # type: ignore[arg-type]
+    return ReadOptions().updated(**({"columns": column} | options))
+
+
+class _Column(NamedTuple):
+    days: Array
+    values: Array
+    notes: list[str]
+    warnings: list[str]
+
+
+def _returns(quotes: Quotes, rules: Rules) -> _Column:
+    history = _usable(quotes, rules)
+    findings = [finding for _, finding in history.events]
+    warnings = [finding.message for finding in findings if finding.status != "ok"]
+    warnings += [hole.message for hole in history.holes if not hole.is_settled]
+    notes = [finding.message for finding in findings if finding.status == "ok"]
+    return _Column(history.days, history.returns, notes, warnings)
+
+
+def _realised(quotes: Quotes, rules: Rules) -> _Column:
+    history = _usable(quotes, rules)
+    measure, findings = realised_of(quotes, history, rules)
+    if measure is None:
+        raise InputError(
+            "There is no realised variance. It takes a high and a low, intraday prices, or a "
+            "column of daily variances (`realised`) that are the size of the squared returns."
+        )
+    return _Column(history.days, measure, [], [finding.message for finding in findings])
+
+
+def _variances(quotes: Quotes, rules: Rules) -> _Column:
+    history = _usable(quotes, rules)
+    given = positive(history.quoted)
+    given[np.isin(history.quoted_days, day_numbers(rules.exclude))] = np.nan
+    divisor = divisor_of(given) or 1
+    notes = [IN_PERCENT] if divisor > 1 else []
+    return _Column(history.quoted_days, given / divisor, notes, [])
+
+
+def _frame(
+    path: Source, reading: ReadOptions, rules: Rules, column_of: Callable[[Quotes, Rules], _Column]
+) -> pd.DataFrame:
     dataset = load(path, reading)
     inferred, warnings, failures = dict.fromkeys(dataset.inferred), [], []
     panel = _Panel(list(dataset.series.values()), str(path))
     asked = {name.casefold() for name in reading.columns}
     for name, quotes in dataset.series.items():
-        history = returns_of(quotes, None, rules)
-        if failure := _failure(quotes, history):
+        try:
+            column = column_of(quotes, rules)
+        except InputError as failure:
             if name.casefold() in asked:
-                raise InputError(f"{name}: {failure}")
+                raise InputError(f"{name}: {failure}") from None
             failures.append(f"{name}: {failure}")
             warnings.append(f"{name} is left out. {failure}")
             continue
-        panel.add(name, history)
-        for _, finding in history.events:
-            if finding.status == "ok":
-                inferred[finding.message] = None
-            else:
-                warnings.append(f"{name}: {finding.message}")
-        warnings += [f"{name}: {hole.message}" for hole in history.holes if not hole.is_settled]
+        panel.add(name, column.days, column.values)
+        inferred |= dict.fromkeys(column.notes)
+        warnings += [f"{name}: {warning}" for warning in column.warnings]
     if not panel.sizes:
         raise InputError(failures[0])
 
@@ -112,13 +197,14 @@ def read_returns(
     return frame
 
 
-def _failure(quotes: Quotes, history: Returns) -> str | None:
+def _usable(quotes: Quotes, rules: Rules) -> Returns:
+    history = returns_of(quotes, None, rules)
     faults = [finding for _, finding in history.events if finding.status == "failed"]
     if fault := faults[-1] if faults else misread_as_returns(quotes, history.days, history.returns):
-        return fault.message
+        raise InputError(fault.message)
     if not len(history.returns):
-        return quotes.remark or "There are too few quotes to give a return."
-    return None
+        raise InputError(quotes.remark or "There are too few quotes to give a return.")
+    return history
 
 
 class _Panel:
@@ -136,13 +222,13 @@ class _Panel:
         self._used = np.zeros(len(self._days), bool)
         self.sizes: dict[str, int] = {}
 
-    def add(self, name: str, history: Returns) -> None:
-        column, days = self._values[len(self.sizes)], history.days
+    def add(self, name: str, days: Array, values: Array) -> None:
+        column = self._values[len(self.sizes)]
         top = self._row_of_day[days[0] - self._first]
         unbroken = len(self._days) - top == len(days)
         rows = slice(top, None) if unbroken else self._row_of_day[days - self._first]
         column[: top if unbroken else None] = np.nan
-        column[rows], self._used[rows] = history.returns, True
+        column[rows], self._used[rows] = values, True
         self.sizes[name] = len(days)
 
     def frame(self, dated: bool) -> pd.DataFrame:

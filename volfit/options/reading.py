@@ -12,7 +12,7 @@ RETURN_KINDS = ("log_return", "simple_return")
 KINDS = ("price", *RETURN_KINDS, "level")
 UNITS = ("decimal", "percent")
 # These pick the series out of a table. The other options say how any table is written.
-OF_SERIES = ("columns", "kind", "units", "series_column", "date_column", "name")
+OF_SERIES = ("columns", "kind", "units", "series_column", "date_column", "name", "realised")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -50,6 +50,8 @@ class ReadOptions(Options):
         The columns that name the series, in a long table, and that hold the dates.
     name : str
         What to call a source's single series.
+    realised : str
+        The column of ready-made daily variances that goes with the values.
     separator, decimal, dayfirst, date_format, timezone, missing, header_row, encoding, sheet
         How the table is written; docs/data.md has each one.
     query : str
@@ -71,6 +73,7 @@ class ReadOptions(Options):
     series_column: str | None = option(None, "In a long table, the column naming the series.", str)
     date_column: str | None = option(None, "The column of dates or day numbers.", str)
     name: str | None = option(None, "What to call a source's single series.", str)
+    realised: str | None = option(None, "The column of each day's realised variance.", str)
     separator: str | None = option(None, "Between cells: ',', ';', '|', tab or space.", _separator)
     decimal: str | None = option(None, "The decimal mark: '.' or ','.", one_of((".", ",")))
     dayfirst: bool | None = option(

@@ -100,21 +100,23 @@ def validate(
         design,
         plan.risk.method,
         sources={source.source: source.inferred for source in work.sources},
-        notes=(*work.notes, *_design_notes(config, design)),
+        notes=(*work.notes, *_design_notes(config, design, work)),
         versions=versions(),
         config=config.record(),
         margin=margin,
     )
 
 
-def _design_notes(config: Config, design: Design) -> Iterator[str]:
+def _design_notes(config: Config, design: Design, work: Work) -> Iterator[str]:
     """Where what is tested is not quite what the daily run does."""
     if design.expanding or design.window != config.model.window:
         yield (
             f"The daily run fits on up to {config.model.window:,} days, which is not this "
             "backtest's window. Without a window in the `backtest` section they are the same."
         )
-    if len(config.model.models()) > 1:
+    if others := [job.quotes.name for job in work.jobs if job.recipe.window != config.model.window]:
+        yield f"The daily run has another window for {listing(others)} than this backtest."
+    if any(len(work.plan.of(job).models) > 1 for job in work.jobs):
         yield (
             "Each series is judged on the candidate that a run for this date would choose. Its "
             "parameters are always out of sample, but that choice has seen the latest days."
@@ -134,6 +136,7 @@ def _backtests(
     plan: Plan, design: Design, last_good_days: int, jobs: Sequence[Job]
 ) -> list[SeriesBacktest]:
     (job,) = jobs
+    plan = plan.of(job)
     (assessment,) = assess(plan, jobs)
     result = assessment.result
     today = Published(result.status, result.reason, result.volatility, result.var, result.es)
@@ -191,7 +194,7 @@ def _of_portfolio(
                 raise InputError(f"{job.quotes.name} cannot be backtested. {checked.reason}")
             regressors = regressors_of(job.recipe.regressors, plan.regressors).values()
             ((label, model),) = labelled(
-                [fit.model if fit else plan.models[0]], *regressors
+                [fit.model if fit else plan.of(job).models[0]], *regressors
             ).items()
             rolled = partial(roll, model, last_good_days=config.fallback.days)
             returns = shared_days(checked.returns, [model])

@@ -226,7 +226,7 @@ def _stored_run(
     forecasts = partial(store.forecasts_before, as_of, scores.SCORED_DAYS)
     past = Past(
         scores.tracks_of(forecasts(), config.risk.var),
-        partial(_last_good, config, store, as_of),
+        partial(_last_good, config, data, store, as_of),
         scores.portfolios_of(forecasts(), config.risk.var) if config.positions else (),
     )
     entries = workers.meanwhile(partial(store.add_blocks, packed))
@@ -266,11 +266,15 @@ def _mishaps(run: Run, data: MarketData) -> set[tuple[str, str]]:
     return found | {(job.name, job.reason) for job in jobs if job.status == "failed"}
 
 
-def _last_good(settings: Settings, store: Store, as_of: date, series: str) -> Fallback | None:
+def _last_good(
+    settings: Settings, data: MarketData, store: Store, as_of: date, series: str
+) -> Fallback | None:
     """The latest parameters of a model still in use, from a fit that worked on sound data."""
     if not settings.fallback.days:
         return None
-    models = [model.settings() for model in settings.model.models()]
+    own = data.recipes[series].model
+    section = settings.model.model_validate(own) if own else settings.model
+    models = [model.settings() for model in section.models()]
     since = as_of - timedelta(settings.fallback.days)
     for day, _, result in reversed(store.past_results(series, since, as_of, revisions=True)):
         used, estimate = result.forecaster, result.estimate

@@ -1,17 +1,19 @@
 """One date's results from the data: the part of a run that computes, and writes nothing."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from math import ceil
 
 import numpy as np
 
 from volfit.assessment.assess import BATCH, FIT_FAILED, assess, failed
-from volfit.assessment.jobs import Job, Plan, Work
+from volfit.assessment.jobs import Job, Own, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
+from volfit.config.model import ModelSection
 from volfit.forecasting import Forecaster
 from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
@@ -81,12 +83,24 @@ def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str =
     plan = Plan(
         as_of, model.models(), model.options(), settings.risk_options(), data.inputs.regressors
     )
+    own = cache(_own)
     jobs = [
-        Job(data.inputs.series[name], recipe, settings.positions.get(name), name in sample)
+        Job(
+            data.inputs.series[name],
+            recipe,
+            settings.positions.get(name),
+            name in sample,
+            own=own(json.dumps(recipe.model)) if recipe.model else None,
+        )
         for name, recipe in data.recipes.items()
     ]
     notes, unread = [note.message for note in data.notes], data.unread | data.unread_jobs
     return Work(plan, jobs, data.sources, unread, notes, list(data.inputs.files))
+
+
+def _own(record: str) -> Own:
+    model = ModelSection.model_validate(json.loads(record))
+    return Own(model.models(), model.options())
 
 
 def _results(work: Work, workers: Workers, past: Past) -> dict[str, Assessed]:

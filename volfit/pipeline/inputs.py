@@ -14,6 +14,7 @@ import numpy as np
 
 from volfit.assessment.records import Inputs, Recipe, RegressorUse, SourceReading
 from volfit.config import Settings
+from volfit.config.model import ModelSection
 from volfit.config.sources import SeriesSource
 from volfit.errors import InputError, SettingError, VolfitError, suggestion
 from volfit.flags import Flag
@@ -53,10 +54,12 @@ class MarketData:
                 )
         return sorted(found)
 
+    def regressor_uses(self) -> list[RegressorUse]:
+        return list(dict.fromkeys(u for recipe in self.recipes.values() for u in recipe.regressors))
+
     def until(self, as_of: date) -> "MarketData":
         """Without anything later, except the regressors that are known ahead."""
-        uses = next((recipe.regressors for recipe in self.recipes.values()), ())
-        ahead = {use.series for use in uses if use.known_ahead}
+        ahead = {use.series for use in self.regressor_uses() if use.known_ahead}
         series = {name: quotes.until(as_of) for name, quotes in self.inputs.series.items()}
         regressors = {
             name: quotes if name in ahead else quotes.until(as_of)
@@ -68,7 +71,6 @@ class MarketData:
 def read_data(settings: Settings, folder: Path) -> MarketData:
     """Read the sources, whose relative paths start from `folder`."""
     data = MarketData()
-    uses = settings.model.regressor_uses()
     ignored = {name for name, own in settings.series.items() if own.ignore}
     for number, source in enumerate(settings.data):
         try:
@@ -78,7 +80,7 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
             names = [f"{source.prefix or ''}{name}" for name in names]
             data.unread.update({name: str(error) for name in names if name not in ignored})
         else:
-            _add_series(dataset, number, settings, uses, data)
+            _add_series(dataset, number, settings, data)
     for job in settings.default_rates:
         try:
             data.inputs.files[job.name] = read_records(job, folder)
@@ -91,7 +93,7 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
     data.unread.update({name: f"{why} {leaving_out(name)}" for name, why in data.unread.items()})
     for name in data.unread.keys() & data.recipes.keys():
         data.unread[f"{name} (unread)"] = data.unread.pop(name)
-    _add_regressors(settings, folder, uses, data)
+    _add_regressors(settings, folder, data)
     _note_unknown_series(settings, data)
     for name in ignored & data.recipes.keys():  # only now, as it may still serve as a regressor
         del data.inputs.series[name], data.recipes[name]
@@ -132,15 +134,11 @@ def _load(source: SeriesSource, folder: Path, data: MarketData) -> Dataset:
     return dataset
 
 
-def _add_series(
-    dataset: Dataset,
-    number: int,
-    settings: Settings,
-    uses: tuple[RegressorUse, ...],
-    data: MarketData,
-) -> None:
-    source = settings.data[number]
-    shared = Recipe(settings.model.window, source.rules(), uses, dataset.last_day, number)
+def _add_series(dataset: Dataset, number: int, settings: Settings, data: MarketData) -> None:
+    source, model = settings.data[number], settings.source_model(number)
+    shared = Recipe(model.window, source.rules(), model.regressor_uses(), dataset.last_day, number)
+    if source.model:
+        shared = _fitting(shared, model)
     for quotes in dataset.series.values():
         name = f"{source.prefix or ''}{quotes.name}"
         if name in data.recipes:
@@ -151,12 +149,16 @@ def _add_series(
         own = settings.series.get(name)
         data.inputs.series[name] = replace(quotes, name=name) if source.prefix else quotes
         recipe = replace(shared, adjusted_close=True) if quotes.adjusted else shared
+        if own and own.model:
+            recipe = _fitting(recipe, model.under(own.model, f"series.{name}"))
         data.recipes[name] = replace(recipe, rules=shared.rules | own.rules()) if own else recipe
 
 
-def _add_regressors(
-    settings: Settings, folder: Path, uses: tuple[RegressorUse, ...], data: MarketData
-) -> None:
+def _fitting(recipe: Recipe, own: ModelSection) -> Recipe:
+    return replace(recipe, window=own.window, regressors=own.regressor_uses(), model=own.record())
+
+
+def _add_regressors(settings: Settings, folder: Path, data: MarketData) -> None:
     """A regressor whose source is down fails the fits, which then fall back; a typo is an error."""
     available = dict(data.inputs.series)
     all_read = not data.unread
@@ -166,7 +168,7 @@ def _add_regressors(
         except VolfitError as error:
             data.notes.append(Flag("unread_regressors", str(error)))
             all_read = False
-    for use in uses:
+    for use in data.regressor_uses():
         if use.series in available:
             data.inputs.regressors[use.series] = available[use.series]
         elif all_read:

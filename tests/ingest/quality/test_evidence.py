@@ -48,16 +48,16 @@ def test_the_bar_is_kept_and_adjusted_with_the_close(read, layout):
         "adjusted bars": frame.join(expected.iloc[:, :3].add_prefix("Adj ")),
     }[layout]
     quotes, expected = read(frame), expected.drop(DATES[7])
-    assert quotes.adjusted and list(quotes.extras) == ["open", "high", "low"]
-    for key, values in quotes.extras.items():
-        np.testing.assert_allclose(values, expected[key.title()])
+    assert quotes.adjusted and list(quotes.extras) == ["open", "high", "low", "realised"]
+    for key in ("open", "high", "low"):
+        np.testing.assert_allclose(quotes.extras[key], expected[key.title()])
 
 
 def test_the_bars_of_a_day_make_one(read):
     frame = bars().set_axis(DATES[:100].repeat(4) + pd.to_timedelta([9, 11, 13, 15] * 100, "h"))
     days = frame.groupby(frame.index.date).agg({"Open": "first", "High": "max", "Low": "min"})
-    for key, values in read(frame).extras.items():
-        np.testing.assert_allclose(values, days[key.title()])
+    for key in days:
+        np.testing.assert_allclose(read(frame).extras[key.lower()], days[key])
 
 
 def test_a_bad_high_fails_nothing(read):

@@ -14,6 +14,7 @@ from volfit.arrays import Array
 from volfit.errors import SettingError
 from volfit.ingest.quality import halts, remedies
 from volfit.ingest.quality.findings import Checked, Doubt, Finding
+from volfit.ingest.quality.measures import realised_of
 from volfit.ingest.quality.moves import doubtful_moves, scale_change
 from volfit.ingest.quality.patterns import repeated_block
 from volfit.ingest.quality.returns import Returns, returns_of
@@ -42,8 +43,8 @@ def check(
     Returns
     -------
     Checked
-        With `.returns`, `.findings`, `.status` and `.reason`. Only a fit can make a doubtful
-        move `suspect`.
+        With `.returns`, `.realised`, `.findings`, `.status` and `.reason`. Only a fit can make a
+        doubtful move `suspect`.
 
     Examples
     --------
@@ -65,6 +66,8 @@ def check(
     start += filled
     findings += notes
     days, returns = history.days[start:], history.returns[start:]
+    realised, unmeasured = realised_of(quotes, history, rules, start)
+    findings += unmeasured
     doubts: list[Doubt] = []
     periods = 252.0
     if quotes.dated and len(days):
@@ -107,6 +110,7 @@ def check(
         periods_per_year=rules.periods_per_year or periods,
         findings=tuple(findings),
         doubts=tuple(doubts),
+        realised=realised,
     )
 
 

@@ -67,6 +67,7 @@ class Checked:
     periods_per_year: float
     findings: tuple[Finding, ...]
     doubts: tuple[Doubt, ...] = ()
+    realised: Array | None = None  # each return's measured variance, or NaN
 
     @cached_property
     def returns(self) -> pd.Series:

@@ -58,6 +58,9 @@ OPENS = _set(
 _OTHER_FIELDS = _set("adjopen adjhigh adjlow prevclose previousclose vol change chg bid ask vwap")
 _FIELDS = {*PRICE_FIELDS, *RETURN_FIELDS, *_OTHER_FIELDS} | HIGHS | LOWS | OPENS
 _FIELDS |= VOLUMES | DIVIDENDS
+_REALISED = re.compile(
+    r"(?:(.+?)[\W_]+)??(?:r[vk][\W_]?\d*(?:min)?|reali[sz]ed[\W_]?(?:var|variance|kernel))", re.I
+)
 _ADJUSTED = re.compile(
     r"(splits?|div(idend)?s?|and)*(?<!un)(?<!non)(?<!not)"
     r"(adj(usted)?|ajustee?|ajustad[ao]|aggiustat[ao]|bereinigt(er)?"
@@ -85,6 +88,12 @@ def field_word(header: str) -> str:
         if adjusted and (price in PRICE_FIELDS or spelling == "adjusted"):
             return ADJUSTED_CLOSE
     return word(header)
+
+
+def realised_owner(header: str) -> str | None:
+    """Whose realised variance a column is: "SPY" for SPY_rv, "" for rv5, None if it is none."""
+    found = _REALISED.fullmatch(_DECORATION.sub("", header.strip()))
+    return found and (found[1] or "")
 
 
 def is_date_word(header: str) -> bool:

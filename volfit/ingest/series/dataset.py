@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 import numpy as np
+import pandas as pd
 
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing, suggestion
@@ -16,6 +17,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading.dates import DAY
 from volfit.ingest.reading.sources import Source, read_tables
 from volfit.ingest.reading.table import lookup_key
+from volfit.ingest.series import realised
 from volfit.ingest.series.extraction import Piece, extract
 from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import Quotes, last_of
@@ -163,12 +165,16 @@ def _quotes(
         values = np.concatenate([piece.values / divisor for piece, divisor in parts])
     if len(parts) > 1:
         times = np.concatenate([piece.times for piece, _ in parts])
-    bar = _bar([piece for piece, _ in parts]) if kind == "price" else {}
+    bar = _bar([piece for piece, _ in parts])
+    bar = {key: column for key, column in bar.items() if kind == "price" or key == "realised"}
+    intraday = None
     if (days := shared.get(id(times))) is None:
         seconds, unsorted = times.view(np.int64), values
         days = seconds // DAY
         if not (days[1:] > days[:-1]).all():
             rows = _in_order(seconds, values, kind, f"{first.file}: {name!r}", note)
+            if kind not in RETURN_KINDS and len(seconds) > 2 * len(rows):
+                intraday = realised.from_quotes(seconds, values, bar.get("open"), kind)
             bar = _daily_bar(bar, seconds, rows)
             days, values = days[rows], values[rows]
         days = days.view("M8[D]") if first.dated else days
@@ -177,7 +183,34 @@ def _quotes(
             shared[id(times)] = days
     remark = next((piece.remark for piece, _ in reversed(parts) if piece.remark), "")
     adjusted = all(piece.choice.adjusted for piece, _ in parts)
-    return Quotes(name, kind, days, values, remark, bar, adjusted=adjusted)
+    quotes = Quotes(name, kind, days, values, remark, bar, adjusted=adjusted)
+    return _measured(quotes, intraday, note) if bar or intraday else quotes
+
+
+def _measured(
+    quotes: Quotes, intraday: tuple[Array, Array] | None, note: Callable[[str], object]
+) -> Quotes:
+    """With the best realised variance that there is: the vendor's, the quotes' or the range's."""
+    bar = dict(quotes.extras)
+    if (given := bar.pop("realised", None)) is not None:
+        returns = quotes.values
+        if quotes.kind not in RETURN_KINDS:
+            with np.errstate(all="ignore"):
+                returns = np.diff(np.log(returns) if quotes.kind == "price" else returns)
+        if divisor := realised.divisor_of(given, returns):
+            if divisor > 1:
+                note(realised.IN_PERCENT)
+            return replace(quotes, extras=bar | {"realised": given / divisor})
+        note(
+            f"The realised variance of {quotes.name!r} is left out, as it is not the size of the "
+            "squared returns. Give a day's variance, and not a volatility or a year's variance."
+        )
+    if intraday:
+        note("Each day's realised variance is from its five-minute moves and its night.")
+        bar["realised"] = pd.Series(*intraday[::-1]).reindex(quotes.days).to_numpy()
+    elif bar:
+        bar["realised"] = realised.from_range(quotes.values, bar)
+    return replace(quotes, extras=bar)
 
 
 def _bar(pieces: list[Piece]) -> dict[str, Array]:

@@ -12,6 +12,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading import dates
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
+from volfit.ingest.series.realised import positive
 from volfit.ingest.series.selection import Choice, Fields, bar_columns, choose_columns, fields_of
 from volfit.ingest.series.timeline import find_timeline
 from volfit.options.reading import ReadOptions
@@ -33,7 +34,7 @@ class Piece:
     percent_signs: bool
     percent_label: bool  # the header or the title speaks of percent
     remark: str  # why a value is infinite
-    bar: dict[str, Array]  # the open, high and low of each value, where the table has them
+    bar: dict[str, Array]  # each value's open, high, low and realised, where the table has them
 
 
 def extract(table: Table, options: ReadOptions) -> list[Piece]:
@@ -83,6 +84,8 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
     for choice in choices:
         values = table.numbers_or_infinity(choice.column)
         bar = _bar(table, choice.column, values, fields)
+        if choice.realised:
+            bar["realised"] = positive(table.numbers_or_infinity(choice.realised))
         if not symbols:
             rows = every_row if np.isfinite(values).all() else np.flatnonzero(~np.isnan(values))
             pieces.append(piece(choice.name, choice, values, bar, rows))

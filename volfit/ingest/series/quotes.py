@@ -35,7 +35,7 @@ class Quotes:
     dates: Array  # datetime64[D], or integers where the source has no dates
     values: Array  # returns are decimals
     remark: str = ""  # for messages only: where the unreadable cell is, or why there are no quotes
-    extras: Mapping[str, Array] = field(default_factory=dict)  # open, high and low, by date
+    extras: Mapping[str, Array] = field(default_factory=dict)  # open, high, low and realised
     unit: float = 1.0  # 100 for returns that their owner wants kept in percent
     adjusted: bool = False  # the header calls it an adjusted close
     market: Peers | None = None  # how the source's other series moved

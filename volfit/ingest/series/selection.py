@@ -1,9 +1,9 @@
 """Which columns are series, what they are called, and what their headers say they hold."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from volfit.errors import listing
+from volfit.errors import SettingError, listing
 from volfit.ingest.reading import vocabulary as words
 from volfit.ingest.reading.table import Table, lookup_key
 from volfit.ingest.reading.vocabulary import JOINER, split_header
@@ -21,6 +21,7 @@ class Choice:
     generic: bool  # the header would be the same for any series
     asked_as: str | None = None  # the entry of `columns` that it answers
     in_long_table: bool = False
+    realised: str | None = None  # the column of its ready-made variances
 
     @property
     def adjusted(self) -> bool:
@@ -55,6 +56,46 @@ def bar_columns(column: str, fields: Fields) -> tuple[dict[str, str], str]:
 
 
 def choose_columns(table: Table, candidates: list[str], options: ReadOptions) -> list[Choice]:
+    """The series, each with the column of its realised variance if there is one."""
+    if options.realised:
+        owners = {table.column(options.realised): ""}
+    else:
+        asked = {table.find(name) for name in options.columns}
+        found = {c: words.realised_owner(c) for c in candidates if c not in asked}
+        owners = {column: owner for column, owner in found.items() if owner is not None}
+    choices = _series(table, [c for c in candidates if c not in owners], options)
+    measures = {lookup_key(owner): column for column, owner in reversed(owners.items())}
+    if options.realised and len(choices) > 1:
+        raise SettingError(
+            f"realised is for one column of values, and {table.name} has several. Set `columns`, "
+            "or head each column of variances with its series' name, as in SPY_rv."
+        )
+    # Among the names of other prices, RV is a ticker.
+    is_sure = options.realised or options.kind in RETURN_KINDS
+    if len(choices) == 1 and "" in measures and (is_sure or choices[0].generic):
+        choices = [replace(choices[0], realised=measures[""])]
+    elif measures:
+        keys = (lookup_key(split_header(choice.column)[0]) for choice in choices)
+        choices = [
+            replace(choice, realised=measures.get(key) if key else None)
+            for choice, key in zip(choices, keys, strict=True)
+        ]
+    if used := [choice.realised for choice in choices if choice.realised]:
+        table.note(f"The realised variance is in {listing(used)} (`realised`).")
+    elif owners:
+        choices = _series(table, candidates, options)
+    if not options.columns:
+        _note_unread(table, [column for column in candidates if column not in used], choices)
+    return choices
+
+
+def _note_unread(table: Table, candidates: list[str], choices: list[Choice]) -> None:
+    chosen = dict.fromkeys(choice.column for choice in choices)
+    if left := [column for column in candidates if column not in chosen]:
+        table.note(f"Read {listing(list(chosen))}, and not {listing(left)} (`columns`).")
+
+
+def _series(table: Table, candidates: list[str], options: ReadOptions) -> list[Choice]:
     """The columns asked for; and the usual ones, where something asked for is not a column."""
     asked: list[Choice] = []
     fields = defaultdict(list)
@@ -70,11 +111,6 @@ def choose_columns(table: Table, candidates: list[str], options: ReadOptions) ->
         return asked
     taken = {lookup_key(choice.name) for choice in asked}
     usual = _usual(table, [c for c in candidates if table.holds_numbers(c)], options.kind)
-    if not options.columns:
-        chosen = {choice.column for choice in usual}
-        if left := [column for column in candidates if column not in chosen]:
-            used = listing([choice.column for choice in usual])
-            table.note(f"Read {used}, and not {listing(left)} (`columns`).")
     return asked + [choice for choice in usual if lookup_key(choice.name) not in taken]
 
 

@@ -33,12 +33,17 @@ class Entry(Section):
     """One series, default-rate job or portfolio."""
 
     data: str  # a digest of what it was computed from
+    realised: str | None = None  # and of its realised variances
     status: str
     model: str | None = None
     loglik: float | None = None
     params: dict[str, float] = Field(default_factory=dict)
     std_errors: dict[str, float] = Field(default_factory=dict)
     figures: dict[str, float] = Field(default_factory=dict)
+
+    def has_same_data(self, later: "Entry") -> bool:
+        """An entry that recorded no measure is held to its quotes alone."""
+        return self.data == later.data and self.realised in (None, later.realised)
 
 
 class Calibration(Section):
@@ -107,8 +112,14 @@ def _series_entry(result: SeriesResult, data: MarketData) -> Entry:
     }
     regressors = data.inputs.regressors.values()
     own = [data.inputs.series[result.series]] if result.recipe else []
+    measures = [
+        quotes.extras["realised"][_start(quotes, result) :].astype("f4").tobytes()
+        for quotes in own
+        if "realised" in quotes.extras
+    ]
     return Entry(
         data=_digest(part for quotes in (*own, *regressors) for part in _used(quotes, result)),
+        realised=_digest(measures) if measures else None,
         status=result.status,
         model=estimate.label if estimate else None,
         loglik=_rounded({"loglik": estimate.loglik if estimate else None}).get("loglik"),
@@ -119,11 +130,15 @@ def _series_entry(result: SeriesResult, data: MarketData) -> Entry:
 
 
 def _used(quotes: Quotes, result: SeriesResult) -> tuple[bytes, bytes]:
-    """From the quote before the window on, so that older ones are not blamed for anything."""
-    start = 0
-    if result.first_date is not None:
-        start = max(0, int(quotes.days.searchsorted(day_number(result.first_date, "window"))) - 1)
+    start = _start(quotes, result)
     return quotes.days[start:].tobytes(), quotes.values[start:].tobytes()
+
+
+def _start(quotes: Quotes, result: SeriesResult) -> int:
+    """The quote before the window, so that older ones are not blamed for anything."""
+    if result.first_date is None:
+        return 0
+    return max(0, int(quotes.days.searchsorted(day_number(result.first_date, "window"))) - 1)
 
 
 def _job_entry(job: DefaultRateResult, data: MarketData) -> Entry:
@@ -154,13 +169,27 @@ def _portfolio_entry(
         shocked = [move.series for test in portfolio.stress for move in test.moves]
         whole = (data.inputs.series[name] for name in sorted({*held, *shocked}))
         parts += [part.tobytes() for quotes in whole for part in (quotes.days, quotes.values)]
-    return Entry(data=_digest(parts), status=portfolio.status, figures=_rounded(figures))
+    realised = _measures(series[name] for name in held)
+    return Entry(
+        data=_digest(parts), realised=realised, status=portfolio.status, figures=_rounded(figures)
+    )
 
 
 def _covariance_entry(matrix: Covariance, series: Mapping[str, Entry]) -> Entry:
     data = _digest(entry.data.encode() for entry in series.values())
     figures = _rounded(matrix.figures)
-    return Entry(data=data, status=matrix.status, model=matrix.estimator, figures=figures)
+    return Entry(
+        data=data,
+        realised=_measures(series.values()),
+        status=matrix.status,
+        model=matrix.estimator,
+        figures=figures,
+    )
+
+
+def _measures(entries: Iterable[Entry]) -> str | None:
+    measures = [entry.realised.encode() for entry in entries if entry.realised]
+    return _digest(measures) if measures else None
 
 
 def _digest(parts: Iterable[bytes]) -> str:

@@ -199,7 +199,7 @@ def _moves(
         by_config = differences(between.get(key), new.get(key), tolerances)
         causes = ["config"] if by_config else []
         if not by_config or differences(old.get(key), between.get(key), tolerances):
-            same_data = key in old and key in between and old[key].data == between[key].data
+            same_data = key in old and key in between and old[key].has_same_data(between[key])
             causes.insert(0, "software" if same_data else "data")
         moves.append(Move(key[1], tuple(causes), tuple(details)))
     return moves

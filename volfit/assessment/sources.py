@@ -31,6 +31,11 @@ def file_work(
     for model in models:
         require_usable(model, recipe.regressors)
     dataset = load(source, reading)
+    if isinstance(as_of, date) and dataset.last_day is not None:
+        raise InputError(
+            f"{source} has no dates, so it cannot be cut at {as_of}. Name their column with "
+            "`date_column`, or give --as-of as a day number."
+        )
     used = {use.series for use in recipe.regressors}
     regressors = {use.name: _regressor(source, reading, use) for use in recipe.regressors}
     uses = tuple(replace(use, series=use.name) for use in recipe.regressors)

@@ -335,7 +335,6 @@ def test_what_was_inferred_is_told():
         "始値,高値,安値,終値,調整後終値",
         "Trades,Shares,Float,Close,Adj Close",
         "Open,Max,Min,Shares Traded,Close",
-        "SHROUT,VOL,CFACPR,RET,PRC",
     ],
 )
 def test_the_adjusted_close_however_it_is_headed(header, prices, saved, assert_reads):

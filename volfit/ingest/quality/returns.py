@@ -98,8 +98,8 @@ def _usable(
     is_open = ~np.isin(days, day_numbers(rules.exclude))
     for code, faulty in faults.items():
         rows = np.flatnonzero(faulty & is_open)
-        # Later ones matter first; a file of returns read as prices has thousands.
-        for day in np.unique(days[rows])[-10:]:
+        if len(dates := np.unique(days[rows])):
+            day = dates[-1]  # a window that holds any of them holds the last
             often = len(rows) > 3 + len(days) / 50
             wrong = np.unique(days[~keep & is_open])
             if len(wrong) > _MOST_LISTED:
@@ -108,7 +108,13 @@ def _usable(
                 which = "that date" if len(wrong) == 1 else f"all {len(wrong)} faulty dates"
                 rule = remedies.dates_line(quotes, rules, "exclude", wrong)
                 cure = f"To go without {which}: {rule}."
-            message = f"{_fault(quotes, code, day, values[days == day], often)} {cure}"
+            fault = _fault(quotes, code, day, values[days == day], often)
+            if len(dates) > 1:
+                first = quotes.label(dates[0])
+                fault += f" It is the last of {len(dates):,} such dates, from {first} on."
+            if code == "conflict" and often:
+                fault += " If the rows are of several series, set `series_column`."
+            message = f"{fault} {cure}"
             events.append((day, Finding.on(quotes, day, code, "failed", message)))
     return days[keep], values[keep]
 

@@ -128,13 +128,6 @@ class Body:
                         f"{self.name}, line {self.lines_above + end}: a cell is missing, and with "
                         "spaces between the cells there is no telling which. Write NA for it."
                     )
-        last = self.text[self.text.rfind("\n") + 1 : self.end]
-        width = min(map(len, sample[:-1] or sample), default=0)
-        if '"' not in last and 1 < len(split_line(last, self.separator)) < width:
-            raise InputError(
-                f"{self.name} ends in the middle of a row, at {last[-40:]!r}. "
-                "Was it copied in full?"
-            )
 
 
 def data_rows(cells: list[Array], above: list[Row], profile: Profile) -> Array:

@@ -55,6 +55,8 @@ _TIME = re.compile(
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)(z?))?")
 _BARE_ZONE = re.compile(r"(?<=^\d{4}-\d\d-\d\d)(z| utc|[-+]\d\d:\d\d)$")
 _PERIOD = re.compile(r"(?P<y>\d{4})(?:[-/m](?P<m>\d\d?)|[- ]?q(?P<q>[1-4]))|(?P<m2>\d\d?)/(\d{4})")
+_ERAS = {"s": 1925, "昭和": 1925, "h": 1988, "平成": 1988, "r": 2018, "令和": 2018}  # Japan's
+_ERA = re.compile(rf"({'|'.join(_ERAS)})(\d\d?|元)(?=[./年]\d\d?[./月]\d)")
 _MONTH_END = -1
 _NEVER = 9999_12_31  # a database's end date for what is still open
 _ORIGINS = {
@@ -95,6 +97,8 @@ def split_date(cell: str) -> Fields | None:
     if compact := _COMPACT.fullmatch(text):
         text = compact.expand(r"\1-\2-\3 \4:\5:\6\7" if compact[4] else r"\1-\2-\3")
     text = _BARE_ZONE.sub("", text)
+    if era := _ERA.match(text):
+        text = f"{_ERAS[era[1]] + int(era[2].replace('元', '1'))}{text[era.end() :]}"
     time = _TIME.search(text)
     fields = _split_day(f"{text[: time.start()]} {text[time.end() :]}".strip() if time else text)
     if not fields or not time:
@@ -267,11 +271,16 @@ def _from_utc(stamps: Array, timezone: str | None) -> Array:
     if timezone:
         local = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(timezone).tz_localize(None)
         return local.to_numpy().astype("M8[s]")
+    require_own_days(stamps)
+    return stamps
+
+
+def require_own_days(stamps: Array) -> None:
+    """Refuse UTC times that fall on the eve of the days that they stand for."""
     days, seconds = np.divmod(stamps.view(np.int64), DAY)
     counts = np.bincount(weekdays(days), minlength=7)
-    if seconds.min() >= 11 * 3600 and counts[6] > 2 and not counts[4]:
+    if counts[6] > 2 and not counts[4] and seconds.min() >= 11 * 3600:
         raise InputError(
             "The times run from Sunday to Thursday, late in the UTC day, like midnights further "
             "east. Set `timezone` to the market's, such as Europe/Berlin."
         )
-    return stamps

@@ -17,6 +17,7 @@ from volfit.errors import InputError
 from volfit.ingest import limits
 from volfit.ingest.reading import layout
 from volfit.ingest.reading.body import Body, data_rows, split_line, split_rows
+from volfit.ingest.reading.endings import require_whole_end, second_table
 from volfit.ingest.reading.layout import DATE, TEXT, Profile, Row
 from volfit.ingest.reading.numbers import MISSING, proven_marks
 from volfit.ingest.reading.table import Table
@@ -73,7 +74,21 @@ def _read(text: str, name: str, options: ReadOptions) -> Table:
     names = _names(main, block, sample, profile)
     width = max([len(names), *map(len, sample)]) + 2  # later rows may end in stray separators
     body = Body(name, text, offsets[skipped], end, skipped, separator, width)
+    line = next((end for row, end in zip(rows, ends, strict=True) if row is main), 0)
+    if (
+        main
+        and sample
+        and profile.types
+        and (second := second_table(body, main, sample[0], profile))
+    ):
+        if options.header_row:
+            return _read(text[: second[0]], name, options)
+        raise InputError(
+            f"{name}, line {second[1]}: a second table starts here. Choose one by the line of its "
+            f"header: set `header_row` to {line} for the first, or {second[1]} for this one."
+        )
     body.require_whole_rows(sample)
+    require_whole_end(body, profile)
 
     marks = proven_marks([cell for row in sample for cell in row][:_PROOF_CELLS])
     decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
@@ -100,7 +115,6 @@ def _read(text: str, name: str, options: ReadOptions) -> Table:
     if not options.separator and len(names) > 1:
         table.note(f"Cells are separated by {_SEPARATOR_NAMES[separator]} (`separator`).")
     if options.header_row is None:
-        line = next((end for row, end in zip(rows, ends, strict=True) if row is main), 0)
         place = f"The header is line {line}" if line else "There is no header"
         table.note(f"{place}, and the data starts on line {skipped + 1} (`header_row`).")
     if decimal == "," and not options.decimal:

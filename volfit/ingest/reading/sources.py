@@ -1,9 +1,11 @@
 """From a path, a glob or a database URL to tables. A file's format is told by its content."""
 
+import codecs
 import glob
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from charset_normalizer import from_bytes
 from volfit.errors import InputError, SettingError, missing_extra, suggestion
 from volfit.ingest import limits
 from volfit.ingest.reading.database import run_query
+from volfit.ingest.reading.dates import require_own_days
 from volfit.ingest.reading.delimited import read_delimited
 from volfit.ingest.reading.table import Table, arrays_of
 from volfit.ingest.reading.workbook import read_workbook
@@ -25,6 +28,8 @@ from volfit.options.reading import ReadOptions
 Source = str | os.PathLike[str]
 # A page of digits is too little evidence to choose among all the world's code pages.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# Any bytes are valid Latin-1, but its languages have no control codes, nor three accents in a row.
+_NOT_WESTERN = re.compile(r"[\x80-\x9f]|([^\0-\xa0])(?!\1\1)[^\0-\xa0]{2}")
 _OLD_EXCEL, _ZIP, _GZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
 
 
@@ -117,9 +122,11 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
         size = sum(member.file_size for member in archive.infolist())
         limits.require_within(limits.FILE_BYTES, size, "bytes once unpacked", name)
         members = [m for m in archive.namelist() if not m.endswith("/") and "__MACOSX" not in m]
-        if not {"[Content_Types].xml", "mimetype"} & set(members):
-            if len(members) != 1 or archive.getinfo(members[0]).flag_bits & 1:
-                raise InputError(f"{name} holds several files or needs a password. Unpack it.")
+        is_workbook = {"[Content_Types].xml", "mimetype"} & set(members)
+        is_locked = any(member.flag_bits & 1 for member in archive.infolist())
+        if is_locked or not (is_workbook or len(members) == 1):
+            raise InputError(f"{name} holds several files or needs a password. Unpack it.")
+        if not is_workbook:
             data = archive.read(members[0])
     if data.startswith((_ZIP, _OLD_EXCEL)):
         return read_workbook(data, name, options)
@@ -127,14 +134,7 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
         raise SettingError(f"sheet would go unused: {name} is not a workbook.")
     if data.startswith(_PARQUET):
         return _from_frame(_parquet(data, name), name, options)
-    encodings = [options.encoding] if options.encoding else _ENCODINGS
-    decoded = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
-    text = "\0" if decoded is None else str(decoded)
-    if "\0" in text:
-        raise InputError(
-            f"{name} is not a CSV, Excel or Parquet file, or it is damaged, "
-            "or its `encoding` is not the one given."
-        )
+    text, encoding = _decoded(data, name, options.encoding)
     if (
         text.lstrip()[:14]
         .lower()
@@ -142,9 +142,27 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
     ):
         raise InputError(f"{name} holds HTML, XML or JSON, not a table. Did the download fail?")
     table = read_delimited(text, name, options)
-    if decoded is not None and not options.encoding and decoded.encoding != "utf_8":
-        table.note(f"The text is {decoded.encoding.replace('_', '-')} (`encoding`).")
+    if not options.encoding and encoding != "utf_8":
+        table.note(f"The text is {encoding.replace('_', '-')} (`encoding`).")
     return table
+
+
+def _decoded(data: bytes, name: str, given: str | None) -> tuple[str, str]:
+    """The text and its encoding."""
+    encodings = [codecs.lookup(given).name.removesuffix("-sig")] if given else _ENCODINGS
+    decoded = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(
+            f"{name} is not a CSV, Excel or Parquet file, or it is damaged, "
+            "or its `encoding` is not the one given."
+        )
+    if not given and not decoded.encoding.startswith("utf") and _NOT_WESTERN.search(text):
+        raise InputError(
+            f"{name} is neither UTF-8 nor Western text, so its headers cannot be read. Set "
+            "`encoding`: gbk or big5 for Chinese, cp932 for Japanese, cp949 for Korean, cp1251 "
+            "for Cyrillic, cp1250 for Central European."
+        )
+    return text, decoded.encoding
 
 
 def _parquet(data: bytes, name: str) -> pd.DataFrame:
@@ -174,7 +192,10 @@ def _from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
     for column, dtype in frame.dtypes.items():
         if isinstance(dtype, pd.DatetimeTZDtype):
             zone = options.timezone or dtype.tz
-            frame[column] = frame[column].dt.tz_convert(zone).dt.tz_localize(None)
+            local = frame[column].dt.tz_convert(zone).dt.tz_localize(None)
+            if not options.timezone and local.equals(frame[column].dt.tz_convert(None)):
+                require_own_days(local.dropna().to_numpy().astype("M8[s]"))
+            frame[column] = local
         elif dtype == np.dtype(object):
             frame[column] = frame[column].map(str, na_action="ignore")
     return Table(name, headers, arrays_of(frame), np.arange(1, len(frame) + 1), options)

@@ -15,7 +15,7 @@ _DATE_WORDS = _set(
     "date dates datum fecha data datetime timestamp time day period timeperiod month week "
     "tradedate tradingdate tradingday pricedate quotedate observationdate businessdate navdate "
     "asof asofdate valuedate effectivedate caldt dlycaldt datadate dt ts unix unixtime epoch "
-    "opentime yyyymmdd tag handelstag jour 日期 日付 дата"
+    "opentime yyyymmdd tag handelstag jour 日期 交易日期 日付 基準日 年月日 일자 날짜 дата"
 )
 # Most specific first: a long table may have several.
 SYMBOL_WORDS = (
@@ -30,7 +30,7 @@ PRICE_FIELDS = (
     *("settlement", "settlementprice", "pxsettle", "last", "lastprice", "price", "prices", "prc"),
     *("prccd", "nav", "schlusskurs", "schluss", "zuletzt", "kurs", "cloture", "dernier", "cours"),
     *("cierre", "ultimo", "chiusura", "fechamento", "slotkoers", "zamkniecie"),
-    *("收盘", "收盘价", "終値"),
+    *("收盘", "收盘价", "收盤", "收盤價", "終値", "종가"),
 )
 RETURN_FIELDS = {
     **dict.fromkeys(("logreturn", "logreturns", "logret"), "log_return"),
@@ -40,20 +40,20 @@ RETURN_FIELDS = {
 LEVEL_FIELDS = ("yield", "spread")
 HIGHS = _set(
     "high highprice pxhigh hoch tageshoch hochstkurs haut plushaut maximo maxima massimo "
-    "najwyzszy 最高 最高价 高値"
+    "najwyzszy 最高 最高价 最高價 高値 고가"
 )
 LOWS = _set(
     "low lowprice pxlow tief tagestief tiefstkurs bas plusbas minimo minima najnizszy "
-    "最低 最低价 安値"
+    "最低 最低价 最低價 安値 저가"
 )
 VOLUMES = _set(
     "volume volumen pxvolume adjvolume turnover umsatz stuck wolumen openinterest openint "
-    "stocksplits capitalgains marketcap 成交量 出来高"
+    "stocksplits capitalgains marketcap 成交量 成交额 成交股數 出来高 거래량"
 )
 DIVIDENDS = _set("dividend dividends")
 OPENS = _set(
     "open openprice pxopen eroffnung erster ouverture apertura abertura abrir otwarcie "
-    "开盘 开盘价 始値"
+    "开盘 开盘价 開盤 開盤價 始値 시가"
 )
 _OTHER_FIELDS = _set("adjopen adjhigh adjlow prevclose previousclose vol change chg bid ask vwap")
 _FIELDS = {*PRICE_FIELDS, *RETURN_FIELDS, *_OTHER_FIELDS} | HIGHS | LOWS | OPENS
@@ -77,7 +77,8 @@ def word(header: str) -> str:
 
 
 def _letters(text: str) -> str:
-    return "".join(_WORD.findall(unicodedata.normalize("NFKD", text.casefold())))
+    letters = "".join(_WORD.findall(unicodedata.normalize("NFKD", text.casefold())))
+    return unicodedata.normalize("NFC", letters)  # Korean syllables, put together again
 
 
 @lru_cache(maxsize=32_768)

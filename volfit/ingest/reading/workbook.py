@@ -4,6 +4,7 @@ import csv
 import io
 from dataclasses import replace
 from typing import Any
+from zipfile import ZipFile
 
 from volfit.errors import InputError, listing
 from volfit.ingest import limits
@@ -13,17 +14,25 @@ from volfit.options.reading import ReadOptions
 
 
 def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     merges = b"opendocument" not in data[:100]  # calamine knows them only in Excel's formats
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = workbook.sheet_names
+        workbook = CalamineWorkbook.from_filelike(_repacked(data))
+        shown = SheetVisibleEnum.Visible
+        names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == shown]
+        if options.sheet or not names:
+            names = workbook.sheet_names
         if options.sheet:
             names = [n for n in names if n.casefold() == options.sheet.casefold()]
         sheets = [workbook.get_sheet_by_name(sheet, load_merged_cells=merges) for sheet in names]
     except CalamineError as error:
-        raise InputError(f"{name} cannot be read as a workbook: {error}.") from None
+        if "EncryptedPackage".encode("utf-16-le") in data or "password" in str(error):
+            raise InputError(f"{name} has a password. Save a copy without one.") from None
+        raise InputError(
+            f"{name} cannot be read as a workbook: {error}. If a spreadsheet opens it, save it "
+            "again from there, without any password."
+        ) from None
     if not sheets:
         known = listing(workbook.sheet_names)
         raise InputError(f"{name} has no sheet {options.sheet!r}; it has {known}.")
@@ -43,9 +52,20 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
         csv.writer(text).writerows(map(_spell, row) for row in rows)
         options = replace(options, separator=",")
     table = read_delimited(text.getvalue(), name, options)
-    if len(sheets) > 1:
+    if len(workbook.sheet_names) > 1 and not options.sheet:
         table.note(f"The data is on the sheet {sheet.name!r} (`sheet`).")
     return table
+
+
+def _repacked(data: bytes) -> io.BytesIO:
+    """calamine refuses a zip whose two copies of a header differ, as some exporters' do."""
+    if not data.startswith(b"PK"):
+        return io.BytesIO(data)
+    with ZipFile(io.BytesIO(data)) as old, ZipFile(packed := io.BytesIO(), "w") as new:
+        for member in dict.fromkeys(old.namelist()):
+            new.writestr(member, old.read(member))
+    packed.seek(0)
+    return packed
 
 
 def _unmerge(rows: list[list[Any]], ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:

@@ -1,7 +1,7 @@
 """The series in one table, whether it is wide, long, or has its dates across the top."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,20 @@ from volfit.ingest.reading import dates
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
 from volfit.ingest.series.realised import positive
-from volfit.ingest.series.selection import Choice, Fields, bar_columns, choose_columns, fields_of
+from volfit.ingest.series.selection import (
+    Choice,
+    Fields,
+    bar_columns,
+    choose_columns,
+    fields_of,
+    unnamed_bar,
+)
 from volfit.ingest.series.timeline import find_timeline
 from volfit.options.reading import ReadOptions
 
 _PERCENT = re.compile(r"%|\bpct\b|per ?cent|prozent", re.IGNORECASE)
+_SPLIT = 0.08  # an 11-for-10 is the least
+_MOST_LINES = 10
 _WEAK_SYMBOL_WORDS = ("id", "code", "name")
 
 
@@ -54,6 +63,8 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
     titled_percent = bool(_PERCENT.search(table.title))
 
     fields = fields_of(list(timeline.times))
+    if unnamed := unnamed_bar(table, [c for c in timeline.times if c != symbols]):
+        fields[unnamed["close"]] = unnamed
 
     def piece(
         name: str, choice: Choice, values: Array, bar: dict[str, Array], rows: Array
@@ -65,6 +76,8 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
             rows is not every_row and np.isinf(values).any()
         ):
             times, values, remark = _without_total(table, choice.column, rows, times, values)
+        if choice.beside:
+            _require_same_moves(table, choice, rows[: len(values)], times, values)
         label = titled_percent or bool(_PERCENT.search(choice.column.replace("_", " ")))
         signs = table.is_percent(choice.column)
         bar = {key: prices[rows[: len(values)]] for key, prices in bar.items()}
@@ -91,7 +104,7 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
             pieces.append(piece(choice.name, choice, values, bar, rows))
             continue
         present = ~np.isnan(values)
-        within = Choice(choice.column, "", choice.kind, False, choice.asked_as, in_long_table=True)
+        within = replace(choice, name="", generic=False, in_long_table=True)
         for symbol, rows in groups.items():
             name = symbol if len(choices) == 1 else f"{symbol} {choice.column}"
             pieces.append(piece(name, within, values, bar, rows[present[rows]]))
@@ -112,6 +125,26 @@ def _bar(table: Table, column: str, closes: Array, fields: Fields) -> dict[str, 
     return {key: np.where(np.isfinite(v) & (v > 0), v, np.nan) for key, v in bar.items()}
 
 
+def _require_same_moves(
+    table: Table, choice: Choice, rows: Array, times: Array, prices: Array
+) -> None:
+    """A large move of the price that the return beside it does not make is a split."""
+    order = np.argsort(times, kind="stable")
+    given = table.numbers_or_infinity(choice.beside or "")[rows[order][1:]]
+    with np.errstate(all="ignore"):
+        ratios = prices[order][1:] / prices[order][:-1]
+        readings = [
+            (move - given / unit) for move in (ratios - 1, np.log(ratios)) for unit in (1, 100)
+        ]
+        apart = np.isfinite(given + ratios) & (np.abs(readings).min(axis=0) > _SPLIT)
+    if apart.any():
+        raise InputError(
+            f"{table.where(rows[order][1:][apart][-1])}: {choice.column!r} makes a move that "
+            f"{choice.beside!r} does not, as if it were not adjusted for a split. Say which to "
+            "read with `kind`: simple_return or log_return for the returns, or price."
+        )
+
+
 def _without_total(
     table: Table, column: str, rows: Array, times: Array, values: Array
 ) -> tuple[Array, Array, str]:
@@ -122,7 +155,12 @@ def _without_total(
         table.note("The last row has no date, and is left out as a total.")
         times, values, rows = times[:-1], values[:-1], rows[:-1]
     if (bad := np.isinf(values)).any():
-        return times, values, table.why_unreadable(column, rows[bad][times[bad].argmax()])
+        latest = rows[bad][times[bad].argmax()]
+        remark = table.why_unreadable(column, latest)
+        if len(others := table.lines[rows[bad & (rows != latest)]]):
+            more = " and more" if len(others) > _MOST_LINES else ""
+            remark += f" See also line {', line '.join(map(str, others[:_MOST_LINES]))}{more}."
+        return times, values, remark
     return times, values, ""
 
 

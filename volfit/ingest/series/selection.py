@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
 
 from volfit.errors import SettingError, listing
 from volfit.ingest.reading import vocabulary as words
@@ -22,6 +25,7 @@ class Choice:
     asked_as: str | None = None  # the entry of `columns` that it answers
     in_long_table: bool = False
     realised: str | None = None  # the column of its ready-made variances
+    beside: str | None = None  # the column of returns that an unadjusted price was preferred to
 
     @property
     def adjusted(self) -> bool:
@@ -40,10 +44,26 @@ def fields_of(columns: list[str]) -> Fields:
     return fields
 
 
+def unnamed_bar(table: Table, candidates: list[str]) -> dict[str, str]:
+    """Without a header: the first four numbers, if they behave as open, high, low and close."""
+    if not table.unnamed.issuperset(candidates) or len(table) < 5:
+        return {}
+    columns = list(islice(filter(table.holds_numbers, candidates), 4))
+    if len(columns) < 4:
+        return {}
+    opens, highs, lows, closes = map(table.numbers_or_infinity, columns)
+    inside = (highs >= np.maximum(opens, closes)) & (lows <= np.minimum(opens, closes))
+    # Four series may keep that order by chance, but they lie further apart than a day's move.
+    near = np.abs(np.diff(closes)) > (highs - lows)[1:] / 4
+    is_bar = inside.mean() > 0.9 and near.mean() > 0.25
+    return dict(zip((*_BAR, "close"), columns, strict=True)) if is_bar else {}
+
+
 def bar_columns(column: str, fields: Fields) -> tuple[dict[str, str], str]:
     """A close's open, high and low, and the close that those are on the same footing as."""
     owner, field = split_header(column)
     own = fields.get(owner, {})
+    field = field or ("close" if own.get("close") == column else None)  # it has no header
     if field not in words.PRICE_FIELDS or len(own) < 3:
         return {}, column
     close = column
@@ -130,6 +150,9 @@ def _choice(
 
 def _usual(table: Table, columns: list[str], kind: str | None) -> list[Choice]:
     """One series for each owner's open, high, low and close, and one for each other column."""
+    if bar := unnamed_bar(table, columns):
+        table.note(f"{listing(list(bar.values()))} are taken as open, high, low and close.")
+        return [Choice(bar["close"], bar["close"], "price", generic=True)]
     volumes = _volumes(columns)
     with_volume = {split_header(column)[0] for column in volumes} - {""}
     columns = [column for column in columns if column not in volumes] or columns
@@ -140,8 +163,8 @@ def _usual(table: Table, columns: list[str], kind: str | None) -> list[Choice]:
     if observations := [c for c in columns if words.word(c) == "obsvalue"]:
         return [_choice(table, observations[0])]  # SDMX, whose other numbers are attributes
     bare = groups.get("", {})
-    if _is_quote(set(bare.values())) and (best := _best(table, bare, kind)):
-        return [_choice(table, best, name="")]
+    if _is_quote(set(bare.values())) and (best := _best(table, bare, kind, "")):
+        return [best]
     others = [c for c in columns if c not in bare]
     if bare and not all(map(table.is_empty, others)):
         # Among other names, LOW and NAV are tickers.
@@ -151,8 +174,10 @@ def _usual(table: Table, columns: list[str], kind: str | None) -> list[Choice]:
         groups = {"": bare}
     choices = {}
     for owner, fields in groups.items():
-        if (len(fields) > 1 or owner in with_volume) and (best := _best(table, fields, kind)):
-            choices[best] = _choice(table, best, name=owner)
+        if (len(fields) > 1 or owner in with_volume) and (
+            best := _best(table, fields, kind, owner)
+        ):
+            choices[best.column] = best
         else:
             choices |= {c: _choice(table, c, name=c if len(fields) > 1 else None) for c in fields}
     return [choices[column] for column in columns if column in choices]
@@ -178,7 +203,9 @@ def _is_quote(fields: set[str | None]) -> bool:
     return bool((fields & words.HIGHS and fields & words.LOWS) or (fields & words.OPENS and closes))
 
 
-def _best(table: Table, fields: dict[str, str | None], kind: str | None) -> str | None:
+def _best(
+    table: Table, fields: dict[str, str | None], kind: str | None, name: str
+) -> Choice | None:
     returns = sorted(words.RETURN_FIELDS, key=lambda field: words.RETURN_FIELDS[field] != kind)
     if kind in RETURN_KINDS:
         ranking = [*returns, "change", *words.PRICE_FIELDS]
@@ -186,5 +213,15 @@ def _best(table: Table, fields: dict[str, str | None], kind: str | None) -> str 
         ranking = [*words.LEVEL_FIELDS, *words.PRICE_FIELDS]
     else:
         ranking = [*words.PRICE_FIELDS, *returns]
+    # CRSP's prices are never adjusted, and its returns are simple.
+    is_crsp = not kind and {"prc", "ret"} <= set(fields.values())
+    ranking = ["ret", *ranking] if is_crsp else ranking
     ranked = {c: ranking.index(field) for c, field in fields.items() if field and field in ranking}
-    return min(ranked, key=lambda column: (table.is_empty(column), ranked[column]), default=None)
+    if not ranked:
+        return None
+    best = _choice(table, min(ranked, key=lambda c: (table.is_empty(c), ranked[c])), name)
+    if is_crsp and fields[best.column] == "ret":
+        return replace(best, kind="simple_return")
+    if not kind and best.kind == "price" and not best.adjusted:
+        return replace(best, beside=next((c for c in ranked if fields[c] in returns), None))
+    return best

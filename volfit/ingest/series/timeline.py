@@ -1,7 +1,9 @@
 """Which columns of a table say when: dates in any form, day numbers, or nothing at all."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
+from textwrap import wrap
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.ingest.reading import dates
 from volfit.ingest.reading.table import Table
-from volfit.ingest.reading.vocabulary import is_date_word, word
+from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, is_date_word, word
 from volfit.options.reading import ReadOptions
 
 _COUNTER_WORDS = (
@@ -25,6 +27,7 @@ _COUNTER_WORDS = (
     "year",
     "unnamed0",
 )
+_CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?|\d{1,6}", re.IGNORECASE)
 _CALENDAR_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "hour", "time")
 
 
@@ -46,6 +49,8 @@ def find_timeline(table: Table, options: ReadOptions) -> Timeline:
         return _from_parts(table, parts, counters)
     else:
         clocks = [column for column in table.columns if _holds_dates(table, column, options)]
+        if len(clocks) > 1:
+            clocks = [c for c in clocks if not _is_time_of_day(table, c)]
         # A pair whose dates are all missing must not borrow its neighbour's.
         clocks += [c for c in table.columns if clocks and word(c) == "date" and table.is_empty(c)]
     taken = {*clocks, *counters}
@@ -55,7 +60,8 @@ def find_timeline(table: Table, options: ReadOptions) -> Timeline:
 
     named = [column for column in table.columns if is_date_word(column)]
     days = next((c for c in [*clocks, *named] if _numbers_days(table, c, options)), None)
-    if days is None and (unread := [c for c in named if not table.holds_numbers(c)]):
+    unread = [c for c in named if not table.holds_numbers(c)]
+    if days is None and (unread := unread or [c for c in rest[:3] if _is_like_dates(table, c)]):
         table.times(unread[0])  # raises, with the first cell that is no date
     if days := days or next(iter(counters), None):
         table.note(f"There are no dates: {days!r} numbers the days (`date_column`).")
@@ -65,6 +71,36 @@ def find_timeline(table: Table, options: ReadOptions) -> Timeline:
         numbers = np.arange(1.0, len(table) + 1)
     rest = [c for c in rest if c != days and not (c in named and _counts_time(table, c))]
     return Timeline(dict.fromkeys(rest, (numbers * dates.DAY).astype("M8[s]")), dated=False)
+
+
+def _is_time_of_day(table: Table, column: str) -> bool:
+    is_numbered = word(column) == "time" and table.holds_numbers(column)
+    return is_numbered and np.nanmax(table.numbers_or_infinity(column), initial=0) < 24_00_00
+
+
+def _is_like_dates(table: Table, column: str) -> bool:
+    """Text that changes down the rows and holds several numbers, as another calendar's does."""
+    if table.holds_numbers(column) or word(column) in SYMBOL_WORDS:
+        return False
+    cells = table.labels(column)[0]
+    dated = [cell for cell in cells[:50] if re.search(r"\d\D{1,12}\d+\D+\d|\d\W+\w+\W+\d", cell)]
+    return len(dated) > max(2, len(cells[:50]) / 2)
+
+
+def _with_time_of_day(table: Table, times: Array) -> Array:
+    """Intraday files often keep the time in a column of its own, as 09:30 or 93000."""
+    seconds = times.view(np.int64)
+    for column in table.columns[:5]:
+        is_text = not (table.holds_dates(column) or table.holds_numbers(column))
+        if not (is_text or _is_time_of_day(table, column)):
+            continue
+        cells, of_row = table.labels(column)
+        if all(map(_CLOCK.fullmatch, cells)) and not (seconds % dates.DAY)[~np.isnat(times)].any():
+            width = 6 if max(map(len, cells)) > 4 else 4
+            clock = [c if ":" in c else ":".join(wrap(c.zfill(width), 2)) for c in cells]
+            stamps = [dates.split_date(f"2000-01-01 {cell}") for cell in clock]
+            return times + np.array([stamp.seconds if stamp else 0 for stamp in stamps])[of_row]
+    return times
 
 
 def _is_calendar_part(table: Table, column: str) -> bool:
@@ -175,7 +211,7 @@ def _pair(
     if len(starts) < 2:
         if not options.date_column:
             table.note(f"Dates are in {main!r} (`date_column`).")
-        return dict.fromkeys(rest, table.times(main))
+        return dict.fromkeys(rest, _with_time_of_day(table, table.times(main)))
     table.note("Each series has its own column of dates (`date_column`).")
     times, current = {}, table.times(main)
     for column in order:

@@ -28,6 +28,26 @@ def check_all(series: list[Quotes]) -> None:
         check(quotes, quotes.dates[-1], DAYS)
 
 
+def _other_layouts() -> Iterator[tuple[str, float, float]]:
+    """400 of the series as a long table, and as a file of bars each."""
+    with TemporaryDirectory() as name:
+        write_prices(wide := (folder := Path(name)) / "wide.csv")
+        prices = pd.read_csv(wide, index_col=0, usecols=range(401)).rename_axis(columns="ticker")
+        prices.stack().rename("close").to_csv(folder / "long.csv")
+        for ticker, close in prices.items():
+            bars = {"High": close + 1, "Low": close * 0.99, "Close": close, "Volume": 1000}
+            pd.DataFrame(bars).round(4).to_csv(folder / f"{ticker}.csv")
+        for layout, pattern in ("a long table", "long.csv"), ("a glob of bars", "S*.csv"):
+            bare = best_of(partial(_read_each, list(folder.glob(pattern))))
+            reading = best_of(partial(read_returns, folder / pattern))
+            yield f"read_returns, {layout}, {DAYS:,} x 400, against pandas.read_csv", reading, bare
+
+
+def _read_each(paths: list[Path]) -> None:
+    for path in paths:
+        pd.read_csv(path)
+
+
 def measure() -> Iterator[tuple[str, float, float]]:
     with TemporaryDirectory() as folder:
         write_prices(path := Path(folder) / "prices.csv")
@@ -35,4 +55,5 @@ def measure() -> Iterator[tuple[str, float, float]]:
         reading = best_of(partial(read_returns, path, kind="price"))
         series = list(load(path, ReadOptions(kind="price")).series.values())
     yield f"read_returns, {DAYS:,} x {SERIES:,}, against pandas.read_csv", reading, bare
+    yield from _other_layouts()
     yield "checking those series, against the same read", best_of(partial(check_all, series)), bare

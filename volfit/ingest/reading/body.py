@@ -19,9 +19,9 @@ from volfit.ingest import limits
 from volfit.ingest.reading import layout
 from volfit.ingest.reading.layout import Profile, Row
 from volfit.ingest.reading.numbers import MISSING
-from volfit.ingest.reading.table import arrays_of
+from volfit.ingest.reading.table import arrays_of, may_be_words
 
-_LONG_TEXT = 100_000_000  # characters
+_LONG_TEXT = 2_000_000  # characters
 
 
 def split_rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
@@ -31,7 +31,7 @@ def split_rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
     for row in reader:
-        rows.append([cell.strip() for cell in row])
+        rows.append(list(map(str.strip, row)))
         ends.append(reader.line_num)
     return rows, ends
 
@@ -64,9 +64,13 @@ class Body:
     separator: str
     width: int
 
+    @property
+    def is_long(self) -> bool:
+        return self.width < 50 and self.end - self.start > _LONG_TEXT
+
     def parse(self, **how: Any) -> list[Array]:
         """A long table goes in pieces, as the parser holds six times the text that it is given."""
-        if self.width < 50 and self.end - self.start > _LONG_TEXT:
+        if self.is_long:
             with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
                 try:
                     return self._parse(low_memory=True, **how)
@@ -133,8 +137,10 @@ class Body:
 def data_rows(cells: list[Array], above: list[Row], profile: Profile) -> Array:
     """False for the empty rows, comments, headings and repeated headers within the body."""
     codes, distinct = pd.factorize(cells[profile.anchor])
-    odd = [isinstance(c, str) and not c[:1].isdigit() and _is_text(c) for c in distinct]
-    suspects = np.flatnonzero(np.array([*odd, True])[codes])
+    odd = np.append(np.zeros(len(distinct), bool), True)  # the last is for a missing cell
+    for at in may_be_words(distinct) if distinct.dtype.kind == "O" else ():
+        odd[at] = isinstance(distinct[at], str) and _is_text(distinct[at])
+    suspects = np.flatnonzero(odd[codes])
     keep = np.ones(len(codes), dtype=bool)
     if not len(suspects):
         return keep

@@ -57,6 +57,7 @@ _BARE_ZONE = re.compile(r"(?<=^\d{4}-\d\d-\d\d)(z| utc|[-+]\d\d:\d\d)$")
 _PERIOD = re.compile(r"(?P<y>\d{4})(?:[-/m](?P<m>\d\d?)|[- ]?q(?P<q>[1-4]))|(?P<m2>\d\d?)/(\d{4})")
 _ERAS = {"s": 1925, "昭和": 1925, "h": 1988, "平成": 1988, "r": 2018, "令和": 2018}  # Japan's
 _ERA = re.compile(rf"({'|'.join(_ERAS)})(\d\d?|元)(?=[./年]\d\d?[./月]\d)")
+_ISO_DAY = r"[12]\d{3}-\d\d-\d\d"
 _MONTH_END = -1
 _NEVER = 9999_12_31  # a database's end date for what is still open
 _ORIGINS = {
@@ -158,9 +159,8 @@ def from_text(cells: Array, options: ReadOptions, note: Callable[[str], None]) -
     """Local times from distinct cells, none of them missing."""
     if options.date_format:
         return _by_format(cells, options.date_format)
-    if re.fullmatch(r"(?:[12]\d{3}-\d\d-\d\d\0)*+", "\0".join(cells) + "\0", re.ASCII):
-        with suppress(ValueError):  # a date that does not exist is named below
-            return cells.astype("M8[D]").astype("M8[s]")
+    if (stamps := _from_iso("\0".join(cells.tolist()))) is not None:
+        return stamps
     split = [split_date(cell) for cell in cells]
     if None in split:
         raise BadCell(split.index(None), "is not a date. Mend it, or set `date_format`.")
@@ -183,6 +183,16 @@ def from_text(cells: Array, options: ReadOptions, note: Callable[[str], None]) -
     if None not in offsets and (options.timezone or not any(offsets)):
         return _from_utc(stamps - np.array(offsets), options.timezone)
     return stamps
+
+
+@lru_cache(maxsize=4)  # the files of a glob mostly have the same dates
+def _from_iso(cells: str) -> Array | None:
+    """Where all are plain dates, or all have a plain time too, as intraday files' millions do."""
+    for spelling in (_ISO_DAY, rf"{_ISO_DAY}[ T]\d\d:\d\d(?::\d\d)?"):
+        if re.fullmatch(rf"(?:{spelling}\0)*+", f"{cells}\0", re.ASCII):
+            with suppress(ValueError):  # the slower reading names a date that does not exist
+                return np.array(cells.split("\0"), "M8[s]")
+    return None
 
 
 def _require_dates(stamps: Array) -> Array:
@@ -236,6 +246,8 @@ def _by_format(cells: Array, date_format: str) -> Array:
 def from_numbers(values: Array, options: ReadOptions, note: Callable[[str], None]) -> Array | None:
     """Local times from finite numbers, or None where they are not dates of any known kind."""
     low, high = values.min(), values.max()
+    if low <= 10_000 and high <= 1e8:
+        return None
     whole = np.clip(values, 0, 9e18).astype(np.int64)
     if low > 1800e10 and high < 2200e10 and (whole % 100 < 60).all():
         return from_parts(whole // 10**10, whole // 10**8 % 100, whole // 10**6 % 100)

@@ -7,6 +7,7 @@ The body between them is parsed once.
 import csv
 import re
 from collections import Counter
+from functools import cache
 from itertools import accumulate, islice
 
 import numpy as np
@@ -44,7 +45,7 @@ def read_delimited(text: str, name: str, options: ReadOptions) -> Table:
 
 def _read(text: str, name: str, options: ReadOptions) -> Table:
     head = _head(text, options.header_row or 0)
-    widest = max((max(map(line.count, ",;\t|")) for line in head), default=0)
+    widest = max(map(max(head, key=len, default="").count, ",;\t|"))
     limits.require_within(limits.SERIES, widest, "columns", name)
     if _is_wrapped(head):
         text = re.sub(r'(?m)^"(.*)"$', lambda line: line[1].replace('""', '"'), text)
@@ -75,12 +76,7 @@ def _read(text: str, name: str, options: ReadOptions) -> Table:
     width = max([len(names), *map(len, sample)]) + 2  # later rows may end in stray separators
     body = Body(name, text, offsets[skipped], end, skipped, separator, width)
     line = next((end for row, end in zip(rows, ends, strict=True) if row is main), 0)
-    if (
-        main
-        and sample
-        and profile.types
-        and (second := second_table(body, main, sample[0], profile))
-    ):
+    if main and sample and (second := second_table(body, main, sample[0], profile)):
         if options.header_row:
             return _read(text[: second[0]], name, options)
         raise InputError(
@@ -131,8 +127,8 @@ def _cells(body: Body, sample: list[Row], named: int, decimal: str | None) -> li
     if decimal == body.separator or not (decimal or body.separator == ","):
         return body.parse(na_values=MISSING, dtype=object)
     first = sample[0] if sample else []
-    # In a long table, Python's own strings for the columns of text spare a conversion.
-    types = map(layout.cell_type, first if named < 50 else [])
+    # In a short table, Python's own strings for the columns of text spare a conversion.
+    types = map(layout.cell_type, first if named < 50 and not body.is_long else [])
     text_columns = {c: object for c, kind in enumerate(types) if kind in (DATE, TEXT)}
     return body.parse(na_values=MISSING, dtype=text_columns or None, decimal=decimal or ".")
 
@@ -160,10 +156,13 @@ def _is_wrapped(head: list[str]) -> bool:
 def _separator(head: list[str], name: str, options: ReadOptions) -> str:
     lines = [row[0][:2000] for row in layout.bulk([[line.strip("\n")] for line in head])]
 
+    @cache
     def split(separator: str) -> list[Row]:
         return [split_line(line, separator) for line in lines]
 
     def divides(separator: str) -> bool:
+        if not any(separator in line for line in lines):
+            return False
         return 2 * sum(len(row) > 1 for row in split(separator)) >= max(len(lines), 1)
 
     def readable(separator: str) -> float:

@@ -69,7 +69,9 @@ def second_table(body: Body, header: Row, first: Row, profile: Profile) -> tuple
 
     A page or a download that carries on under the same header is no further table.
     """
-    text, gap = body.text, re.compile(rf"\n[ {re.escape(body.separator)}]*\n(?!\d)")
+    if not profile.types:
+        return None
+    text, gap = body.text, re.compile(rf"\n[ {re.escape(body.separator)}]*+\n(?!\d)")
     for found in islice(gap.finditer(text, body.start, body.end), _MOST_GAPS):
         lines = text[found.end() : found.end() + _CHARACTERS // 10].split("\n", _TITLE_LINES)[:-1]
         rows = [split_line(line, body.separator) if line else [] for line in lines]

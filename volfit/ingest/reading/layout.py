@@ -32,6 +32,8 @@ def cell_type(cell: str) -> str:
 
 def is_blank(row: Row) -> bool:
     """Nothing but separators, a ruled line or a code fence."""
+    if row and row[0][:1].isalnum():
+        return False
     return not "".join(row).strip("-=_:+ ") or row[0].startswith("```")
 
 

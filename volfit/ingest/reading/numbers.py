@@ -22,6 +22,7 @@ MISSING = (
 )
 _MISSING = frozenset(code.lower() for code in MISSING)
 _ERROR_CELL = re.compile(r"#(n/?[a-z]|[\w/ ¡]+[!?]$)|\$\$er")
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,11})(\.[0-9]{1,18})?")
 _CURRENCY = (
     r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GB[PpX]|JPY|CHF|[CA][AU]D|NZD|HKD|SGD|CNY|INR|[SND][EOK]K"
     r"|PLN|CZK|HUF|ZAR|BRL|MXN|KRW|RUB|TRY|kr\.?|zł|Kč|Fr\.|Rs\.?)"
@@ -78,6 +79,8 @@ def _understand(shape: str) -> Shape | None:
 
 
 def is_number(cell: str) -> bool:
+    if _PLAIN.fullmatch(cell):  # most are, and their shape takes five times as long
+        return True
     return _understand(_shapes([cell.translate(_NARROW)])[0]) is not None
 
 

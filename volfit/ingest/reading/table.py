@@ -19,19 +19,40 @@ from volfit.options.reading import ReadOptions
 
 # Missing only where they lie far below the rest of their column.
 _NUMERIC_CODES = (-66, -77, -88, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999, -999999)
+_LONG = 20_000  # rows
 
 
 def arrays_of(frame: pd.DataFrame) -> list[Array]:
-    return [column.to_numpy() for _, column in frame.items()]
+    """A long column of text is numbered here, which spares making a string for each row."""
+    return [
+        pd.Categorical.from_codes(*column.factorize(), validate=False)
+        if len(frame) > _LONG and isinstance(column.dtype, pd.StringDtype)
+        else column.to_numpy()
+        for _, column in frame.items()
+    ]
 
 
 def _encode(cells: Array) -> tuple[Array, Array]:
     """The distinct cells as text, ending in a blank, and which one each row holds."""
     of_row, distinct = pd.factorize(cells)
-    text = [str(cell).strip().replace("\0", "") for cell in distinct]
+    text = list(map(str.strip, map(str, np.asarray(distinct))))
+    if "\0" in "".join(text):
+        text = [cell.replace("\0", "") for cell in text]
     if cells.dtype.kind == "f":
         text = [cell.removesuffix(".0") for cell in text]
     return np.array([*text, ""], dtype=object), np.where(of_row < 0, len(text), of_row)
+
+
+def _is_all_text(cells: Array) -> bool:
+    if isinstance(cells, pd.Categorical):
+        return not cells.isna().any()
+    return pd.api.types.infer_dtype(cells, skipna=False) == "string"
+
+
+def may_be_words(cells: Array) -> Array:
+    """The places of the cells that do not start with a digit: few, in a column of dates."""
+    first = np.asarray(cells).astype("U1")
+    return np.flatnonzero((first < "0") | (first > "9"))
 
 
 def lookup_key(name: str) -> str:
@@ -125,12 +146,12 @@ class Table:
 
     def labels(self, name: str) -> tuple[Array, Array]:
         """The distinct cells as they were written, and which one each row holds."""
-        if self._as_written and pd.api.types.infer_dtype(self._raw(name), skipna=False) != "string":
+        if self._as_written and not _is_all_text(self._raw(name)):
             text, of_row = _encode(self._as_written(self._position[self.column(name)]))
         else:
             text, of_row = self._encoding(name)
         merged, labels = pd.factorize(text[: of_row.max(initial=-1) + 1])  # "A " is "A"
-        return labels, merged[of_row]
+        return labels, of_row if len(labels) == len(merged) else merged[of_row]
 
     def text(self, name: str) -> Array:
         """The cells as they were written, so 0700 and NA stay as they are; "" for a blank."""
@@ -144,18 +165,20 @@ class Table:
 
     def is_empty(self, name: str) -> bool:
         cells = self._raw(name)
-        return bool((self._shapes(name).missing if cells.dtype == object else pd.isna(cells)).all())
+        return bool(
+            (self._shapes(name).missing if cells.dtype.kind == "O" else pd.isna(cells)).all()
+        )
 
     def holds_numbers(self, name: str) -> bool:
         cells = self._raw(name)
-        if cells.dtype != object:
+        if cells.dtype.kind != "O":
             return cells.dtype.kind in "fiu"
         return self._shapes(name).mostly_numbers()
 
     def holds_dates(self, name: str) -> bool:
         """Whether the column is spelt as dates. Numbers such as 20240131 do not count here."""
         cells = self._raw(name)
-        if cells.dtype != object:
+        if cells.dtype.kind != "O":
             return cells.dtype.kind == "M"
         distinct = self._distinct(name)[0]
         sample = [cell for cell in distinct[:: len(distinct) // 20 + 1] if not is_missing(cell)]
@@ -164,7 +187,7 @@ class Table:
 
     def is_percent(self, name: str) -> bool:
         """Whether the numbers carry percent signs."""
-        return self._raw(name).dtype == object and bool(self._shapes(name).percent.any())
+        return self._raw(name).dtype.kind == "O" and bool(self._shapes(name).percent.any())
 
     def numbers(self, name: str) -> Array:
         """Floats, NaN where missing. 5% is 5."""
@@ -244,7 +267,7 @@ class Table:
         """The decimal mark that the other columns prove."""
         if self._decimal:
             return self._decimal
-        written = [self._shapes(c) for c in self.columns if self._raw(c).dtype == object]
+        written = [self._shapes(c) for c in self.columns if self._raw(c).dtype.kind == "O"]
         marks = [mark for mark in ".," if any(shapes.proving(mark).any() for shapes in written)]
         return marks[0] if len(marks) == 1 else None
 
@@ -263,8 +286,9 @@ class Table:
             and self.holds_numbers(name)
         ):
             return self._times_from_numbers(name)
-        distinct, codes = self._distinct(name) if cells.dtype == object else self.labels(name)
-        present = np.flatnonzero([cell[:2].isdigit() or not is_missing(cell) for cell in distinct])
+        distinct, codes = self._distinct(name) if cells.dtype.kind == "O" else self.labels(name)
+        blanks = [at for at in may_be_words(distinct) if is_missing(distinct[at])]
+        present = np.delete(np.arange(len(distinct)), blanks)
         stamps = np.full(len(distinct), dates.NAT)
         try:
             if len(present):

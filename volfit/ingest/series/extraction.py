@@ -187,7 +187,7 @@ def _series_column(
         if len(symbols) == 1:
             fits = column in named and not repeats
         elif repeats:
-            pairs = len(pd.unique(when * len(symbols) + which))
+            pairs = _count_distinct(when * len(symbols) + which)
             fits = pairs > (1.2 * len(distinct) if column in named else 0.9 * len(when))
         else:
             fits = not numeric
@@ -197,10 +197,18 @@ def _series_column(
     return None
 
 
+def _count_distinct(keys: Array) -> int:
+    if (size := keys.max() + 1) > 20 * len(keys):
+        return len(pd.unique(keys))
+    seen = np.zeros(size, bool)
+    seen[keys] = True
+    return int(np.count_nonzero(seen))
+
+
 def _rows_by_series(table: Table, column: str) -> dict[str, Array]:
     symbols, which = table.labels(column)
     limits.require_within(limits.SERIES, len(symbols), "series", table.name)
-    order = np.argsort(which, kind="stable")
+    order = np.argsort(which.astype(np.min_scalar_type(len(symbols))), kind="stable")  # by radix
     groups = dict(zip(symbols, np.split(order, np.cumsum(np.bincount(which))[:-1]), strict=True))
     if "" in groups:
         raise InputError(f"{table.where(groups[''][0])}: {column!r} does not name the series.")

@@ -29,7 +29,37 @@ def refuse_rows(bad: Array, index: pd.Index, problem: Callable[[int], str]) -> N
     raise InputError(f"In {where}, {problem(position)}{more}")
 
 
+def as_pandas(data: Any, dated: bool = False) -> Any:
+    """A polars or Arrow table or column as pandas', and anything else as it is.
+
+    Those have no index, so if the rows are `dated` the first column of dates becomes one.
+    """
+    if isinstance(data, pd.Series | pd.DataFrame | np.ndarray | list | tuple | dict):
+        return data
+    import narwhals.stable.v2 as nw
+
+    table = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(table, nw.LazyFrame):
+        table = table.collect()
+    if isinstance(table, nw.Series):
+        return _pandas_column(table)
+    if not isinstance(table, nw.DataFrame):
+        return data
+    frame = pd.DataFrame({column.name: _pandas_column(column) for column in table.iter_columns()})
+    dates = [name for name in frame if frame[name].dtype.kind == "M" or name.lower() == "date"]
+    return frame.set_index(dates[0]) if dated and dates else frame
+
+
+def _pandas_column(column: Any) -> pd.Series:
+    values = pd.Series(column.to_numpy(), name=column.name or None)
+    # The array has lost its zone, and with it the local date.
+    if (zone := getattr(column.dtype, "time_zone", None)) is not None:
+        return pd.to_datetime(values, utc=True).dt.tz_convert(zone)
+    return values
+
+
 def as_column(values: Any, what: str) -> pd.Series:
+    values = as_pandas(values, dated=True)
     if isinstance(values, pd.DataFrame | np.ndarray) and values.shape[1:] == (1,):
         values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
     if not pd.api.types.is_list_like(values, allow_sets=False) or getattr(values, "ndim", 1) != 1:

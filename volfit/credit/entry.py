@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from volfit.columns import as_column, require_aligned
+from volfit.columns import as_column, as_pandas, require_aligned
 from volfit.credit.estimating.book import Book
 from volfit.credit.estimating.rates import Rate
 from volfit.credit.reading.counts import from_counts
@@ -82,6 +82,7 @@ def default_rate(
         return _estimate(records, recognise(records, settings), settings)
     if reading is not None:
         raise SettingError("reading applies only to a file.")
+    durations = as_pandas(durations)
     if isinstance(durations, pd.DataFrame) and isinstance(defaulted, str | None):
         frame, options = durations, options | {"defaulted": defaulted}
     else:
@@ -133,7 +134,7 @@ def _as_frame(
         "repaid": options.get("repaid"),
     }
     parts = {part: values for part, values in parts.items() if values is not None}
-    by = options.get("by")
+    by = as_pandas(options.get("by"))
     if not isinstance(by, Mapping | pd.DataFrame):
         by = {} if by is None else {getattr(by, "name", None) or "group": by}
     groups = {f"by {name}" if name in parts else str(name): by[name] for name in by}

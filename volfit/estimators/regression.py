@@ -15,7 +15,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from volfit.arrays import Array
-from volfit.columns import as_numbers, require_aligned
+from volfit.columns import as_numbers, as_pandas, require_aligned
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
@@ -208,6 +208,7 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     >>> volfit.ols(returns["USD"], returns[["GBP"]]).params.index.tolist()
     ['const', 'GBP']
     """
+    y, x = as_pandas(y, dated=True), as_pandas(x, dated=True)
     response, columns = as_numbers(y, "y"), _regressors(x)
     require_aligned(
         y=y if isinstance(y, pd.Series | pd.DataFrame) else response.to_numpy(),

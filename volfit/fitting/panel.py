@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from volfit.columns import as_pandas
 from volfit.errors import InputError, VolfitError
 from volfit.fitting.entry import fit_many
 from volfit.fitting.result import Fit
@@ -98,7 +99,7 @@ def fit_panel(
 
 def as_frame(returns: Any) -> pd.DataFrame:
     try:
-        frame = pd.DataFrame(returns, copy=False)
+        frame = pd.DataFrame(as_pandas(returns, dated=True), copy=False)
     except ValueError as error:
         raise InputError(f"Expected a table with a column per series ({error}).") from error
     if frame.empty:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.calendars import skipped_days, spacing
+from volfit.columns import as_pandas
 from volfit.errors import InputError, listing
 from volfit.fitting import Fit
 from volfit.fitting.specification.series import as_series, label
@@ -23,7 +24,7 @@ _SLOWER = 4  # times the spacing of another series, at which a series has anothe
 def table_of(returns: Any) -> pd.DataFrame:
     """Oldest first, with labels that tell the days apart."""
     try:
-        frame = pd.DataFrame(returns, copy=False)
+        frame = pd.DataFrame(as_pandas(returns, dated=True), copy=False)
     except (ValueError, TypeError) as error:
         raise InputError(f"Expected a table with a column per series ({error}).") from error
     if frame.columns.has_duplicates:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.linalg import solve_toeplitz
 
 from volfit.arrays import Array
+from volfit.columns import as_pandas
 from volfit.errors import InputError, SettingError
 from volfit.fitting.specification.series import as_series, label
 from volfit.options.declaring import require_count
@@ -50,8 +51,9 @@ class Regressor:
     known_ahead: bool = False
 
     def __post_init__(self) -> None:
-        is_dummy = pd.api.types.is_bool_dtype(self.series)
-        series = as_series(self.series.astype(float) if is_dummy else self.series)
+        given = as_pandas(self.series, dated=True)
+        given = given.squeeze(axis=1) if isinstance(given, pd.DataFrame) else given
+        series = as_series(given.astype(float) if pd.api.types.is_bool_dtype(given) else given)
         object.__setattr__(self, "series", series.dropna())
         require_lag(self.lag, self.known_ahead)
         if self.series.empty or np.isinf(self.series.to_numpy()).any():

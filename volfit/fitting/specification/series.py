@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.columns import as_pandas
 from volfit.errors import InputError
 
 MOST_DAYS = 5_000_000
@@ -22,6 +23,7 @@ def label(day: Any) -> str:
 
 def as_series(data: Any) -> pd.Series:
     """Floats, oldest first. NaN passes through, unless `read_returns` marked it as a day off."""
+    data = as_pandas(data, dated=True)
     if isinstance(data, pd.DataFrame):
         if data.shape[1] != 1:
             raise InputError(

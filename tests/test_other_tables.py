@@ -1,0 +1,74 @@
+"""polars and Arrow tables give what the same DataFrame does."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import volfit
+from tests.conftest import ROOT
+
+MAKERS = {
+    "polars": pl.from_pandas,
+    "lazy": lambda frame: pl.from_pandas(frame).lazy(),
+    "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+}
+
+
+@pytest.fixture(params=MAKERS)
+def other(request):
+    """Newest first, so that the dates must be heeded."""
+    return lambda frame: MAKERS[request.param](frame.reset_index()[::-1])
+
+
+@pytest.fixture(scope="module")
+def pair(rates):
+    return np.log(rates[["USD", "GBP"]]).diff()[-600:]
+
+
+def test_fits(other, pair):
+    usd = pair[["USD"]]
+    expected = volfit.fit(usd[:-2]).update(usd[-2:])
+    found = volfit.fit(other(usd[:-2])).update(other(usd[-2:]))
+    assert found.risk().var == expected.risk().var and found.returns.index.equals(usd.index)
+    pd.testing.assert_frame_equal(volfit.fit_panel(other(pair)).table, volfit.fit_panel(pair).table)
+    led = [volfit.Regressor(gbp, lag=1) for gbp in (other(pair[["GBP"]]), pair["GBP"])]
+    assert len({volfit.fit(usd, mean_regressors=[regressor]).loglik for regressor in led}) == 1
+
+
+def test_portfolios_and_correlations(other, pair):
+    books = [volfit.portfolio(table, {"USD": 1e6, "GBP": -5e5}) for table in (other(pair), pair)]
+    assert books[0].risk().var == books[1].risk().var
+    assert volfit.fit_multivariate(other(pair)).loglik == volfit.fit_multivariate(pair).loglik
+
+
+def test_estimators_and_backtests(other, pair):
+    usd, gbp = pair[["USD"]], pair[["GBP"]]
+    np.testing.assert_allclose(
+        volfit.ols(other(usd), other(gbp)).params, volfit.ols(usd, gbp).params
+    )
+    np.testing.assert_allclose(*(volfit.mle(table, "normal").params for table in (other(usd), usd)))
+    var = gbp.abs() + 0.004
+    found, expected = volfit.backtest_var(other(usd), other(var)), volfit.backtest_var(usd, var)
+    pd.testing.assert_frame_equal(found.forecasts, expected.forecasts)
+
+
+def test_default_rates(other):
+    loans = pd.read_csv(ROOT / "data" / "synthetic_loans.csv", index_col=0)
+    rates = [volfit.default_rate(table, as_of="2025-12-31").rate for table in (other(loans), loans)]
+    assert rates[0] == pytest.approx(rates[1])
+
+
+@pytest.mark.parametrize("make", [pl.Series, lambda values: pa.chunked_array([values]), pa.array])
+def test_a_bare_column_follows_the_days_before_it(make, pair):
+    values = pair["USD"].to_numpy()
+    for start in (values[:-2], pair["USD"][:-2]):
+        expected = volfit.fit(start).update(values[-2:])
+        assert volfit.fit(start).update(make(values[-2:])).risk().var == expected.risk().var
+    assert volfit.fit(make(values)).loglik == volfit.fit(values).loglik
+
+
+def test_a_zoned_midnight_keeps_its_date(other, pair):
+    fit = volfit.fit(other(pair[["USD"]].tz_localize("Asia/Tokyo")))
+    assert fit.returns.index[-1].date() == pair.index[-1].date()

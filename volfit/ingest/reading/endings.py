@@ -61,6 +61,8 @@ def _is_cut(cell: str, above: list[str]) -> bool:
     # Where closing zeros are dropped a whole cell may be short, but it then makes no unusual move.
     values = [float(found[0].replace(",", ".")) for found in (*numbers, own)]
     *moves, move = (abs(after - before) for before, after in pairwise(values))
+    if not places and 5 * abs(values[-1]) < abs(values[-2]) and move > 10 * median(moves):
+        return True  # cut before its decimal mark
     return places < median(usual) and 3 * median(moves) < move < 2 * 10.0**-places
 
 

@@ -165,6 +165,8 @@ class Table:
 
     def is_empty(self, name: str) -> bool:
         cells = self._raw(name)
+        if len(cells) and str(cells[0])[:1].isdigit() and not self._options.missing:
+            return False
         return bool(
             (self._shapes(name).missing if cells.dtype.kind == "O" else pd.isna(cells)).all()
         )

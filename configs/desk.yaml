@@ -4,12 +4,13 @@ name: fx-desk
 data:
   - path: ../data/ecb_rates.csv
     kind: price
+    invert: true   # the ECB quotes units per euro; inverted, each is that currency's price in euros
 
 model: {vol: gjr, dist: t, window: 2500}
 
 risk: {var: 0.99, es: 0.975, horizons: [1, 10]}
 
-# A rate is currency units per euro, so a positive position gains when the euro rises.
+# Synthetic positions, as their values in euros: long dollars and yen, short pounds and francs.
 currency: EUR
 positions:
   USD: 10_000_000

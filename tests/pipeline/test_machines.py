@@ -146,7 +146,7 @@ def test_excel_is_told_of_utf8_where_it_matters(desk, prices):
     desk.run()
     desk.command("backtest")
     sheets = [*desk.output.glob("**/2020-03-20/*.csv")]
-    assert len(sheets) == 5
+    assert len(sheets) == 6
     for sheet in sheets:
         assert sheet.read_bytes().startswith(codecs.BOM_UTF8)
         assert "ČEZ" in set(pd.read_csv(sheet)["series"])

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from volfit import __version__
-from volfit.api import pages, routes, stress
+from volfit.api import books, pages, routes, stress
 from volfit.api.desk import Desk
 from volfit.api.guard import Guard
 from volfit.config import Config, load_config
@@ -68,6 +68,7 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
     app.state.desk = desk
     app.include_router(routes.router)
     app.include_router(stress.router)
+    app.include_router(books.router)
     app.include_router(pages.router)
     app.add_middleware(Guard, token=token)
     return app

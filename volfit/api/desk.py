@@ -9,6 +9,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 
 from volfit.config import Config
+from volfit.pipeline.trades import StoredBooks
 from volfit.report import render_served_run
 from volfit.store import Run, Store
 from volfit.store.records import RUN_JSON
@@ -56,11 +57,13 @@ class Desk:
         self.name = config.name
         self.whole_runs = Queue(1)  # thousands of records: one reads them, and the rest reuse that
         self.fits = Queue(1)  # posted returns, which must not hold up those who only read
+        self.what_ifs = Queue(1)  # they share a run's scenarios, and add to them
         self.reads = Queue(4)
         self._location = config.store_location()
         self._store: Store | None = None
         self._opening = Lock()
         self._snapshots = lru_cache(_RUNS_KEPT)(lambda label, *_: Snapshot(self.store.run(label)))
+        self._books = lru_cache(1)(lambda label, _: StoredBooks(self.store, self.store.run(label)))
 
     @property
     def store(self) -> Store:
@@ -73,6 +76,10 @@ class Desk:
         header = self.store.run(label, series=())
         # A store that was made anew has the same labels.
         return self._snapshots(header.label, header.fingerprint, header.created)
+
+    def books(self, label: str) -> StoredBooks:
+        header = self.store.run(label, series=())
+        return self._books(header.label, header.fingerprint)
 
     def close(self) -> None:
         if self._store:

@@ -133,6 +133,7 @@ class Recipe:
     source: int | None = None  # its place in `data`; series of one source bear each other out
     adjusted_close: bool = False
     model: dict[str, Any] | None = None  # the whole `model` section, where it has its own
+    currency: str | None = None  # of its prices, and of an amount held in it
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from volfit.backtesting.entry import shared_days
-from volfit.backtesting.portfolios import Leg, backtest_legs
+from volfit.backtesting.portfolios import Leg, backtest_legs, legs_of
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.fitting import Model, Regressor
-from volfit.fitting.rolling import roll
 from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import specify
 from volfit.fitting.specification.series import label as day_label
@@ -23,9 +21,9 @@ from volfit.options.declaring import options_of
 from volfit.options.stress import TOOLS, MarginOptions
 from volfit.portfolios.entry import ReturnsTable
 from volfit.portfolios.factors import day_numbers
-from volfit.portfolios.holdings import amounts_of, pnl_of
 from volfit.portfolios.margin import anchors, days_used, described, history_flags, margins
 from volfit.portfolios.past import Exposure
+from volfit.portfolios.positions import TOTAL, Exposures, within
 from volfit.risk import RiskSpec
 
 
@@ -74,10 +72,15 @@ def _record(margin: pd.Series, realised: pd.Series) -> dict[str, float]:
 
 def backtest_margin(
     returns: Any,
-    positions: Mapping[Any, float],
+    positions: Any,
     model: ModelLike = None,
     *,
     levels: Collection[Any] = (),
+    book: str = TOTAL,
+    currency: str | None = None,
+    currencies: Mapping[Any, str] | None = None,
+    fx: pd.DataFrame | None = None,
+    per: str | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -86,8 +89,9 @@ def backtest_margin(
 
     Parameters
     ----------
-    returns, positions, model, levels, mean_regressors, variance_regressors
+    returns, positions, model, levels, book, currency, currencies, fx, per
         As for `backtest_portfolio`. The same amounts are held every day.
+    mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Portfolio.margin`, from `level` to `floor_years`; `window`, `min_window`,
         `expanding`, `refit_every` and `days`, as for `backtest`; and those of `Model`.
@@ -109,27 +113,26 @@ def backtest_margin(
     )
     design = Design(**{k: settings.pop(k) for k in options_of(Design) if k in settings})
     specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
-    table, amounts = ReturnsTable(returns, levels), amounts_of(positions)
-    table.require(amounts)
-    rolled = partial(roll, specification)
-    legs = [
-        Leg(shared_days(table.series(name), [specification]), table.kind(name), amount, rolled)
-        for name, amount in amounts.items()
-        if amount
-    ]
-    return backtest_margins(legs, table.series, design, asked)
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per)
+    held = Exposures(within(book, table.positions(positions)))
+    return backtest_margins(legs_of(table, held, specification), held, table.series, design, asked)
 
 
 def backtest_margins(
-    legs: Sequence[Leg], returns: Callable[[Any], pd.Series], design: Design, asked: MarginOptions
+    legs: Sequence[Leg],
+    held: Exposures,
+    returns: Callable[[Any], pd.Series],
+    design: Design,
+    asked: MarginOptions,
 ) -> MarginBacktest:
     """`returns` gives a series' whole history, of which a leg may hold only the end."""
     spec = RiskSpec(asked.level, horizon=asked.horizon)
-    rolling = backtest_legs(legs, "margin", replace(design, horizon=1), spec)
+    rolling = backtest_legs(legs, held, "margin", replace(design, horizon=1), spec)
     forecasts = rolling.forecasts.set_index("as_of").dropna(subset="var")
     if forecasts.empty:
         raise InputError("No day has a VaR to base a margin on.")
-    days, book = day_numbers(forecasts.index), _exposure(legs, returns)
+    days, positions = day_numbers(forecasts.index), pd.RangeIndex(held.of_position.size)
+    book = Exposure(held.factors, held.linear, positions, held.pnl, returns)
     # What a short history lacks is filled in from what was known on the first day, and no later.
     early = replace(book, returns=lambda name: _until(returns(name), days[0]))
     known = early.losses(asked.horizon)
@@ -144,11 +147,3 @@ def backtest_margins(
 
 def _until(returns: pd.Series, day: int) -> pd.Series:
     return returns[day_numbers(returns.index) <= day]
-
-
-def _exposure(legs: Sequence[Leg], returns: Callable[[Any], pd.Series]) -> Exposure:
-    legs = sorted(legs, key=lambda leg: str(leg.returns.name))
-    names, amounts = [leg.returns.name for leg in legs], np.array([leg.amount for leg in legs])
-    is_level = np.array([leg.kind == "level" for leg in legs])
-    pnl = partial(pnl_of, amounts=amounts, is_level=is_level)
-    return Exposure(names, amounts, pd.Index(names), pnl, returns)

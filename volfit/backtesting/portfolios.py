@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,16 @@ from volfit.errors import InputError, SettingError
 from volfit.fitting import Model, Regressor
 from volfit.fitting.rolling import roll
 from volfit.fitting.specification.model import ModelLike
-from volfit.fitting.specification.sample import specify
+from volfit.fitting.specification.sample import Specification, specify
 from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.options.backtest import FEWEST_DAYS, Design
 from volfit.options.risk import RiskOptions, default_paths
 from volfit.portfolios.entry import ReturnsTable
 from volfit.portfolios.factors import Factor, day_numbers, require_one_frequency
-from volfit.portfolios.holdings import amounts_of, pnl_of
 from volfit.portfolios.past import changes
+from volfit.portfolios.positions import TOTAL, Exposures, within
 from volfit.portfolios.scenarios import Scenarios, scenario_days
+from volfit.portfolios.weekends import book_days
 from volfit.risk import RiskSpec
 
 NAME = "portfolio"
@@ -35,16 +36,20 @@ _GRAVITY = ("ok", "carried", "fallback", "failed")
 class Leg:
     returns: pd.Series
     kind: str
-    amount: float
     roll: Roll
 
 
 def backtest_portfolio(
     returns: Any,
-    positions: Mapping[Any, float],
+    positions: Any,
     model: ModelLike = None,
     *,
     levels: Collection[Any] = (),
+    book: str = TOTAL,
+    currency: str | None = None,
+    currencies: Mapping[Any, str] | None = None,
+    fx: pd.DataFrame | None = None,
+    per: str | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -57,13 +62,16 @@ def backtest_portfolio(
     ----------
     returns : DataFrame
         Decimal log returns with a column per series, and NaN on the days that it lacks.
-    positions : mapping of name to amount
-        Market values, negative when short. For a level, the money gained when it rises by
-        one.
+    positions : mapping of name to amount, or DataFrame
+        As for `portfolio`. Foreign amounts are converted at the latest rates.
     model : Model, mapping or str, optional
         As for `fit`.
     levels : collection of names
         The columns that are changes in a yield or a spread.
+    book : str, default "total"
+        The book to backtest, with those within it.
+    currency, currencies, fx, per
+        As for `portfolio`.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `backtest`, such as `window`, `days`, `horizon` and `level`, and of `Model`.
@@ -84,53 +92,57 @@ def backtest_portfolio(
         raise SettingError("A portfolio has no side: a short position is a negative amount.")
     design, spec, settings = parted(settings)
     specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
-    table, amounts = ReturnsTable(returns, levels), amounts_of(positions)
-    table.require(amounts)
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per)
+    held = Exposures(within(book, table.positions(positions)))
+    legs = legs_of(table, held, specification)
+    return backtest_legs(legs, held, specification.model.label, design, spec)
+
+
+def legs_of(table: ReturnsTable, held: Exposures, specification: Specification) -> list[Leg]:
     rolled = partial(roll, specification)
-    legs = [
-        Leg(shared_days(table.series(name), [specification]), table.kind(name), amount, rolled)
-        for name, amount in amounts.items()
-        if amount
+    return [
+        Leg(shared_days(table.series(name), [specification]), table.kind(name), rolled)
+        for name in held.factors
     ]
-    return backtest_legs(legs, specification.model.label, design, spec)
 
 
-def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpec) -> Backtest:
-    """A forecast of the spec's horizon is made once in each of the design's."""
+def backtest_legs(
+    legs: Sequence[Leg], held: Exposures, label: str, design: Design, spec: RiskSpec
+) -> Backtest:
+    """A forecast of the spec's horizon is made once in each of the design's.
+
+    There is a leg for each of the factors, in their order.
+    """
     if not legs:
         raise InputError("There is no position to backtest: every amount is zero.")
-    legs = sorted(legs, key=lambda leg: str(leg.returns.name))
     calendars = [day_numbers(leg.returns.index) for leg in legs]
     dated = [isinstance(leg.returns.index, pd.DatetimeIndex) for leg in legs]
-    days, first = _days(legs, calendars, design)
+    days, first = _days(legs, calendars, held.weights, design)
     require_one_frequency([*zip((leg.returns.name for leg in legs), calendars, dated, strict=True)])
     starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
     if starts.size < FEWEST_DAYS:
         raise InputError(
             f"Too few days are forecast for a horizon of {spec.horizon:,}: raise `days`."
         )
-    amounts = np.array([leg.amount for leg in legs])
-    is_level = np.array([leg.kind == "level" for leg in legs])
     moves = np.zeros((len(legs), days.size))
     for row, leg, own in zip(moves, legs, calendars, strict=True):
-        row[days.searchsorted(own[own <= days[-1]])] = leg.returns.to_numpy()[own <= days[-1]]
-    periods = changes(moves, spec.horizon)[:, starts]
-    realised = pnl_of(periods, amounts, is_level).sum(axis=0)
+        row[:] = np.bincount(days.searchsorted(own), leg.returns.to_numpy(), days.size + 1)[:-1]
+    realised = held.total(held.unit_pnl(changes(moves, spec.horizon)[:, starts]))
 
     index = pd.Index(days.view("M8[D]").astype("M8[us]") if dated[0] else days)
     labels, paths, rows = index.tolist(), default_paths(max(spec.levels)), {}
     forecasts = (
-        _factors(*each, days[starts], design) for each in zip(legs, calendars, strict=True)
+        _factors(*each, days[starts - 1] + 1, design) for each in zip(legs, calendars, strict=True)
     )
     for start, pnl, today in zip(starts, realised, zip(*forecasts, strict=True), strict=True):
         factors, statuses = zip(*today, strict=True)
         status, totals = max(statuses, key=_GRAVITY.index), None
         if status != "failed":
-            scenarios = Scenarios(factors, scenario_days(factors, amounts))
+            scenarios = Scenarios(factors, scenario_days(factors, held.weights))
             outcomes = scenarios.outcomes(
-                amounts, slice(None), spec.horizon, paths, RiskOptions.seed
+                held.linear, slice(None), spec.horizon, paths, RiskOptions.seed
             )
-            totals = pnl_of(outcomes, amounts, is_level).sum(axis=0)
+            totals = held.total(held.unit_pnl(outcomes))
         rows[labels[start + spec.horizon - 1]] = period_row(
             spec, labels[start - 1], totals, pnl, status
         )
@@ -138,8 +150,10 @@ def backtest_legs(legs: Sequence[Leg], label: str, design: Design, spec: RiskSpe
     return Backtest.of(NAME, label, spec, design, table, tests_of(spec, design, table))
 
 
-def _days(legs: Sequence[Leg], calendars: Sequence[Array], design: Design) -> tuple[Array, int]:
-    """Any series' days, while all go on; and the place of the first for which all have a window."""
+def _days(
+    legs: Sequence[Leg], calendars: Sequence[Array], weights: Array, design: Design
+) -> tuple[Array, int]:
+    """The book's days, while all go on; and the place of the first for which all have a window."""
     for leg in legs:
         if len(leg.returns) <= design.shortest:
             raise InputError(
@@ -147,9 +161,11 @@ def _days(legs: Sequence[Leg], calendars: Sequence[Array], design: Design) -> tu
                 f"window of {design.shortest:,} and more after it. Give a shorter `window`, or a "
                 "`min_window` that it can start from."
             )
-    days = reduce(np.union1d, {own.tobytes(): own for own in calendars}.values())
+    # Of the first window, so that no later day decides which days are forecast.
+    risks = weights * [leg.returns.to_numpy()[: design.shortest].std() for leg in legs]
+    days = book_days(calendars, risks, isinstance(legs[0].returns.index, pd.DatetimeIndex))
     days = days[days <= min(own[-1] for own in calendars)]
-    ready = int(days.searchsorted(max(own[design.shortest] for own in calendars)))
+    ready = int(days.searchsorted(max(own[design.shortest - 1] for own in calendars))) + 1
     first = max(ready, days.size - (design.days or days.size))
     if days.size - first < FEWEST_DAYS * design.horizon:
         raise InputError(

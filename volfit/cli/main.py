@@ -7,7 +7,7 @@ import typer
 from volfit import __version__, processes
 from volfit.cli import logs, terminal
 
-_COMMANDS = "init check fit run backtest history diff pin verify serve mle default_rate"
+_COMMANDS = "init check fit run backtest history diff what_if pin verify serve mle default_rate"
 
 app = typer.Typer(
     no_args_is_help=True,

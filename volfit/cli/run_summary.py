@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from volfit.assessment.records import SeriesResult
+from volfit.cli.book_summary import book_tables
 from volfit.cli.default_rate_summary import default_rate_summary
 from volfit.cli.series_table import series_table
 from volfit.cli.stress_summary import stress_tables
@@ -31,7 +32,8 @@ def summary(run: Run) -> str:
         parts += _series(run)
     if run.portfolio and run.portfolio.figures:
         parts.append(_portfolio(run, run.portfolio))
-        parts += stress_tables(run.portfolio)
+    parts += book_tables(run.portfolio) if run.portfolio else ()
+    parts += stress_tables(run.portfolio) if run.portfolio and run.portfolio.figures else ()
     parts += [default_rate_summary(job) for job in run.default_rates if job.result]
     notes = [note.message for note in run.notes]
     if (matrix := run.covariance) and matrix.reason and matrix.status != "failed":
@@ -41,9 +43,9 @@ def summary(run: Run) -> str:
     notes += [f"{name}: {reason}" for name, status, reason in verdicts if status == "warning"]
     notes += [f"{job.name}: {job.reason}" for job in run.default_rates if job.status == "warning"]
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
-    alerts += [
-        f"portfolio: {alert.message}" for alert in (run.portfolio.alerts if run.portfolio else ())
-    ]
+    books = (run.portfolio, *run.portfolio.books) if run.portfolio else ()
+    notes += [f"portfolio: {book.reason}" for book in books[:1] if book.status == "warning"]
+    alerts += [f"{b.book or 'portfolio'}: {alert.message}" for b in books for alert in b.alerts]
     actions = [f"{name} ({status}): {reason}" for name, status, reason in run.actions]
     for title, lines in (
         ("Warnings", notes),
@@ -95,12 +97,13 @@ def _portfolio(run: Run, portfolio: PortfolioResult) -> str:
     for figure in figures:
         days = "" if figure.horizon == 1 else f" {figure.horizon}d"
         header += [f"VaR{days}", f"{as_percent(run.es_level)} ES{days}"]
-    by_position = zip(*(figure.contributions for figure in figures), strict=True)
+    parts = zip(*(figure.contributions for figure in figures), strict=True)
+    by_position = (shares for shares in parts if shares[0].series)
     largest = sorted(by_position, key=lambda shares: -abs(shares[0].var or 0))[:_MOST_POSITIONS]
     rows = [["total", "", *(money(x) for figure in figures for x in (figure.var, figure.es))]]
     rows += [
         [
-            f"  from {shares[0].series[:40]}",
+            f"  from {shares[0].series[:40]}{shares[0].book and f' in {shares[0].book[:40]}'}",
             money(shares[0].position),
             *(money(x) for share in shares for x in (share.var, share.es)),
         ]

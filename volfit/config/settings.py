@@ -14,6 +14,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from volfit.config.document import Key, dotted
 from volfit.config.fields import Name, OrOne, Section, Share, Text, passing, section_of
 from volfit.config.model import ModelSection
+from volfit.config.positions import Limits, Positions, RateSource
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
 from volfit.config.stress import MarginSection, StressTests
 from volfit.errors import SettingError
@@ -88,11 +89,13 @@ class Settings(_SeedKey):
     regressors: Annotated[tuple[SeriesSource, ...], OrOne, Field(max_length=MAX_SOURCES)] = ()
     model: ModelSection = Field(default_factory=ModelSection)
     risk: RiskSection = Field(default_factory=RiskSection)
-    positions: dict[str, float] = Field(default_factory=dict)
+    positions: Positions = Field(default_factory=dict)
     currency: Name | None = None
     covariance: CovarianceSection | None = None
     stress: StressTests | None = None
     margin: MarginSection | None = None
+    fx: Annotated[tuple[RateSource, ...], OrOne, Field(max_length=MAX_SOURCES)] | None = None
+    limits: Limits | None = None
     crosscheck: Annotated[str, passing(one_of(("sample", "all", "none")))] = "sample"
     fallback: FallbackSection = Field(default_factory=FallbackSection)
     alerts: AlertsSection = Field(default_factory=AlertsSection)
@@ -137,6 +140,20 @@ class Settings(_SeedKey):
                 "regressors would go unused: name its series in model.mean_regressors or "
                 "model.variance_regressors."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _positions_add_up(self) -> Self:
+        has_currencies = any(one.currency for one in (*self.data, *self.series.values()))
+        if (self.fx or has_currencies) and not self.currency:
+            raise ValueError("Set `currency` at the top: the one that figures are published in.")
+        if self.limits and not self.positions:
+            raise ValueError("limits are on the books of `positions`: give those too.")
+        for book, limit in (self.limits or {}).items():
+            if limit.horizon not in self.risk.horizons:
+                raise ValueError(
+                    f"The limit on {book} is over {limit.horizon} days: add that to risk.horizons."
+                )
         return self
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from volfit.config.fields import (
     Name,
+    Section,
     Text,
     passing,
     section_of,
@@ -14,9 +15,10 @@ from volfit.config.fields import (
 from volfit.config.model import OwnModel
 from volfit.ingest.reading.secrets import require_no_password
 from volfit.options.credit import DefaultRateOptions
-from volfit.options.declaring import options_of
+from volfit.options.declaring import one_of, options_of
 from volfit.options.reading import OF_SERIES, OF_TABLE, ReadOptions
 from volfit.options.rules import ONE_SERIES, Rules
+from volfit.portfolios.currencies import currency_code
 
 _SQLITE = "sqlite:///"
 _TableKeys: Any = section_of(ReadOptions, OF_TABLE)
@@ -32,6 +34,7 @@ def _without_password(location: str) -> str:
 
 
 Location = Annotated[Text, Field(max_length=2000), passing(_without_password)]
+Currency = Annotated[Name, passing(currency_code)]
 
 
 class TableSource(_TableKeys):
@@ -74,18 +77,25 @@ class CheckRules(_SharedRuleKeys):
         return self.model_dump(mode="json", include=set(options_of(Rules)), exclude_none=True)
 
 
-class DataSource(CheckRules, SeriesSource):
+class Quoting(Section):
+    currency: Currency | None = None
+    invert: bool | None = None  # it is quoted the other way round
+
+
+class DataSource(Quoting, CheckRules, SeriesSource):
     """An entry of `data`: series to fit, with the rules that they share."""
 
     prefix: Name | None = None
     model: OwnModel | None = None
 
 
-class SeriesRules(CheckRules, _OwnRuleKeys):
+class SeriesRules(Quoting, CheckRules, _OwnRuleKeys):
     """An entry of `series`: rules for one of them, over those of its source."""
 
     ignore: bool | None = None  # leaves it out of the run
     model: OwnModel | None = None
+    # For a price that may be negative.
+    kind: Annotated[str, passing(one_of(("level",)))] | None = None
 
 
 class DefaultRateJob(TableSource, _CreditKeys):

@@ -2,10 +2,13 @@
 
 The earlier run is carried to the later one a step at a time: the later run's version of the old
 quotes, then its further quotes, both under the old parameters; then a refit under the old config;
-then the new config. Each step's change in the one-day VaR is its share, and the shares add up.
+then the new config. Up to there the books hold what they held, and last come the trades. Each
+step's change in the one-day VaR is its share, and the shares add up.
+
 What is left over, where the runs were made by other versions than this one, is the software's.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from math import nan
@@ -18,18 +21,20 @@ from volfit.assessment.records import Inputs, SeriesResult
 from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.errors import VolfitError
+from volfit.forecasting import Forecaster
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData, stored_data
-from volfit.pipeline.portfolio import portfolio_of
+from volfit.pipeline.portfolio import Books, Measurer
 from volfit.pipeline.replay import as_published, replay, settings_of
 from volfit.store import Run
+from volfit.store.book_records import Holding
 from volfit.store.records import PortfolioResult
 
-CAUSES = ("restated_data", "new_data", "refit", "config", "software")
+CAUSES = ("restated_data", "new_data", "refit", "config", "trades", "software")
 _ROUNDING = 1e-9
 
-Vars = dict[str | None, float]  # by series; None is the portfolio
+Vars = dict[str | tuple[str], float]  # by series, or by a book's name in a tuple
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Diff:
     table: pd.DataFrame
     portfolio: pd.Series | None  # the same, in money
     config_changes: list[str]
+    books: pd.DataFrame  # as the portfolio, with a row per book
 
 
 def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
@@ -55,7 +61,8 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
     Returns
     -------
     Diff
-        `.table` has a row per series, and `.portfolio` the same in money.
+        `.table` has a row per series, and `.portfolio` the same in money, where `trades` is one
+        more cause. `.books` has a row for each book.
 
     Examples
     --------
@@ -68,7 +75,9 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
         old, new = sorted((a, b), key=lambda run: (run.as_of, run.revision))
         steps = _steps(old, stored_data(store, old), new, stored_data(store, new))
     names = list(steps[-1] | steps[0])
-    values = np.array([[step.get(name, nan) for step in steps] for name in names])
+    # A book that a step lacks holds nothing there.
+    absent = [0.0 if isinstance(name, tuple) else nan for name in names]
+    values = np.array([[s.get(n, x) for s in steps] for n, x in zip(names, absent, strict=True)])
     values = values.reshape(len(names), len(steps))
     first, last, shares = values[:, 0], values[:, -1], np.diff(values[:, 1:-1])
     shares = np.column_stack([shares, last - first - shares.sum(axis=1)])
@@ -77,12 +86,15 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
         first, last, shares = last, first, 0.0 - shares
     table = pd.DataFrame(
         np.column_stack([first, last, last - first, shares]),
-        pd.Index(names, dtype=object, name="series"),
+        pd.Index([n if isinstance(n, str) else n[0] for n in names], dtype=object),
         ["var_a", "var_b", "change", *CAUSES],
     )
-    portfolio = table.iloc[names.index(None)] if None in names else None
-    series = table[table.index.notna()]
-    return Diff(a, b, series, portfolio, settings_of(a).changes_to(settings_of(b)))
+    is_book = np.array([isinstance(name, tuple) for name in names], bool)
+    series = table[~is_book].drop(columns="trades").rename_axis("series")
+    books = table[is_book].rename_axis("book").sort_index()
+    portfolio = books.loc[""].rename(None) if "" in books.index else None
+    changes = settings_of(a).changes_to(settings_of(b))
+    return Diff(a, b, series, portfolio, changes, books[books.index != ""])
 
 
 def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> list[Vars]:
@@ -102,23 +114,37 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
         for name, result in held.items()
         if result.last_date is not None
     }
-    refit = end
-    if old_settings != new_settings or recipes != new_data.recipes:
+    refit, was = end, old_data.holdings
+    if _fitting(old_settings) != _fitting(new_settings) or recipes != new_data.recipes:
         refit = replay(new, MarketData(further, recipes), old_settings)
+    before_trades = _vars_of(end)
+    if was != new_data.holdings:
+        day = Measurer(new_settings, end.series, new_data.inputs, new.as_of, {})
+        before_trades = _series_vars(end) | _measured(day, was)
+    after_refit = before_trades
+    if refit is not end:
+        day = Measurer(old_settings, refit.series, further, new.as_of, {})
+        after_refit = _series_vars(refit) | _measured(day, was)
     return [
         _vars_of(as_published(old)),
         _vars_of(start),
-        _filtered(old_settings, held, Inputs(restated, regressors), old.as_of),
-        _filtered(old_settings, held, further, new.as_of),
-        _vars_of(refit),
+        _filtered(old_settings, held, Inputs(restated, regressors), old.as_of, was),
+        _filtered(old_settings, held, further, new.as_of, was),
+        after_refit,
+        before_trades,
         _vars_of(end),
         _vars_of(as_published(new)),
     ]
 
 
+def _fitting(settings: Settings) -> Settings:
+    return settings.model_copy(update={"positions": {}})
+
+
 def _one_day_only(settings: Settings) -> Settings:
     risk = settings.risk.model_copy(update={"horizons": (1,), "paths": None})
     without = {"crosscheck": "none", "default_rates": (), "covariance": None}
+    without |= dict.fromkeys(("limits", "stress", "margin"))
     return settings.model_copy(update={"risk": risk, **without})
 
 
@@ -128,30 +154,38 @@ def _today(run: Run, data: MarketData, settings: Settings) -> Evaluation:
 
 
 def _vars_of(evaluation: Evaluation) -> Vars:
-    found: Vars = {name: nan if s.var is None else s.var for name, s in evaluation.series.items()}
-    return found | _portfolio_var(evaluation.portfolio)
+    return _series_vars(evaluation) | _book_vars(evaluation.portfolio)
 
 
-def _portfolio_var(portfolio: PortfolioResult | None) -> Vars:
-    if portfolio is None:
-        return {}
-    return {None: nan if portfolio.var is None else portfolio.var}
+def _series_vars(evaluation: Evaluation) -> Vars:
+    return {name: nan if s.var is None else s.var for name, s in evaluation.series.items()}
+
+
+def _book_vars(whole: PortfolioResult | None) -> Vars:
+    books = (whole, *whole.books) if whole else ()
+    return {(book.book,): nan if book.var is None else book.var for book in books}
+
+
+def _measured(day: Measurer, holdings: Sequence[Holding]) -> Vars:
+    return _book_vars(Books(day, holdings).result(limits={}) if holdings else None)
 
 
 def _filtered(
-    settings: Settings, held: dict[str, SeriesResult], inputs: Inputs, as_of: date
+    settings: Settings,
+    held: Mapping[str, SeriesResult],
+    inputs: Inputs,
+    as_of: date,
+    holdings: Sequence[Holding],
 ) -> Vars:
     """The VaRs from these inputs under the parameters of the held results."""
     found: Vars = {}
-    risk, fits = settings.risk_options(), {}
+    fits: dict[str, Forecaster] = {}
     for name, result in held.items():
         if result.risk:
             try:
                 fits[name] = fit = forecaster_of(result, inputs, as_of)
-                found[name] = measure(fit, risk, result.risk[0].side).var
+                found[name] = measure(fit, settings.risk_options(), result.risk[0].side).var
             except VolfitError:
                 continue  # this series' change then has no split
-    if settings.positions:
-        plain = settings.model_copy(update={"stress": None, "margin": None})
-        found |= _portfolio_var(portfolio_of(plain, held, inputs, as_of, fits))
-    return found
+    usable = {name: result for name, result in held.items() if name in inputs.series}
+    return found | _measured(Measurer(settings, usable, inputs, as_of, fits), holdings)

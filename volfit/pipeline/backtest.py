@@ -6,20 +6,20 @@ from dataclasses import replace
 from functools import partial
 
 from volfit.assessment.assess import assess, explained
-from volfit.assessment.jobs import Job, Plan, Work
-from volfit.assessment.windows import checked_window, regressors_of
-from volfit.backtesting import Comparison, Evidence, SeriesBacktest
-from volfit.backtesting.entry import comparisons, shared_days
-from volfit.backtesting.margins import MarginBacktest, backtest_margins
-from volfit.backtesting.portfolios import NAME, Leg, backtest_legs
+from volfit.assessment.jobs import Job, Plan
+from volfit.assessment.windows import regressors_of
+from volfit.backtesting import Evidence, SeriesBacktest
+from volfit.backtesting.entry import comparisons
+from volfit.backtesting.portfolios import NAME
 from volfit.backtesting.verdict import Published
 from volfit.config import Config, load_config
-from volfit.errors import InputError, SettingError, VolfitError, listing
-from volfit.fitting.rolling import roll
+from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.selection import labelled
-from volfit.ingest import Checked
 from volfit.options.backtest import Design
-from volfit.pipeline.daily import ConfigLike, DateLike, config_work, versions
+from volfit.pipeline.book_backtests import BookBacktests, span
+from volfit.pipeline.daily import ConfigLike, DateLike, config_day, versions
+from volfit.pipeline.day import valued
+from volfit.pipeline.evaluation import work_of
 from volfit.pipeline.workers import open_workers
 from volfit.risk import RiskSpec
 
@@ -46,7 +46,8 @@ def validate(
     as_of : date or str, optional
         The last day. Default: the data's last.
     series : sequence of str, optional
-        Default: all, and the portfolio if there are positions. It is named "portfolio".
+        Default: all, and the portfolio if there are positions. It is named "portfolio",
+        and a book of it such as "portfolio/equities".
     days : int, optional
         Forecast only the last so many days.
     workers : int, optional
@@ -71,10 +72,13 @@ def validate(
     design, count = config.design(days=days, horizon=horizon), config.worker_count(workers)
     if not config.data:
         raise SettingError(f"{config.path} has no `data`, so there is nothing to backtest.")
-    work = config_work(config.model_copy(update={"default_rates": ()}), as_of)
+    data, day = config_day(config.model_copy(update={"default_rates": ()}), as_of)
+    work, rows = work_of(config, data, day), valued(config, data)
     names, whole, plan = [series] if isinstance(series, str) else list(series), work, work.plan
     # The portfolio comes with all the series, or by its name.
-    has_portfolio = any(config.positions.values()) and (not names or NAME in names)
+    has_portfolio = any(row.problem or row.position for row in rows) and (
+        not names or NAME in names
+    )
     if has_portfolio and NAME in names and all(job.quotes.name != NAME for job in work.jobs):
         names.remove(NAME)
         work = work.only(names) if names else replace(work, jobs=[], unread={})
@@ -86,8 +90,14 @@ def validate(
         finished = pool.each(task, work.jobs, 1, _failed, "Backtested")
         results = [keep(result) for result in _in_order(finished, work.jobs)]
     results += [SeriesBacktest(name, "failed", why) for name, why in work.unread.items()]
-    of_portfolio, margin = _of_portfolio(whole, config, design) if has_portfolio else ([], None)
-    results += map(keep, of_portfolio)
+    margin = None
+    if has_portfolio:
+        books = BookBacktests(whole, rows, config, design)
+        results += map(keep, books.each())
+        try:
+            margin = books.margin()
+        except VolfitError as error:
+            results.append(keep(SeriesBacktest("margin", "failed", str(error), "pnl")))
     if all(result.status == "failed" for result in results):
         reasons = (f"\n  {result.name}: {result.reason}" for result in results[:_MOST_REASONS])
         raise InputError(f"No series could be backtested.{''.join(reasons)}")
@@ -156,7 +166,7 @@ def _failed(job: Job, reason: str) -> SeriesBacktest:
 def _backtest(
     plan: Plan, design: Design, last_good_days: int, job: Job, in_use: str, today: Published
 ) -> SeriesBacktest:
-    checked = _span(plan, design, job)
+    checked = span(plan, design, job)
     if checked.status == "failed":
         return replace(_failed(job, checked.reason), findings=checked.findings, published=today)
     models = sorted(plan.models, key=lambda model: model.label != in_use)
@@ -170,53 +180,3 @@ def _backtest(
     if why := found[0].failures.get(in_use):
         raise InputError(why)
     return SeriesBacktest.of(job.quotes.name, job.quotes.kind, checked.findings, found, today)
-
-
-def _span(plan: Plan, design: Design, job: Job) -> Checked:
-    """The days to be forecast, with the window before them."""
-    days = design.window + design.days if design.days and not design.expanding else None
-    return checked_window(job.quotes, plan.as_of, replace(job.recipe, window=days))
-
-
-def _of_portfolio(
-    work: Work, config: Config, design: Design
-) -> tuple[list[SeriesBacktest], MarginBacktest | None]:
-    """Today's positions, held through the past, each under the model that a run uses for it."""
-    plan, jobs = work.plan, [job for job in work.jobs if job.position]
-    held = {name for name, amount in config.positions.items() if amount}
-    try:
-        if absent := sorted(held - {job.quotes.name for job in jobs}):
-            raise InputError(f"The data has no series for the position in {listing(absent)}.")
-        legs, labels = [], set()
-        for job, assessment in zip(jobs, assess(plan, jobs), strict=True):
-            checked, fit = _span(plan, design, job), assessment.fit
-            if checked.status == "failed":
-                raise InputError(f"{job.quotes.name} cannot be backtested. {checked.reason}")
-            regressors = regressors_of(job.recipe.regressors, plan.regressors).values()
-            ((label, model),) = labelled(
-                [fit.model if fit else plan.of(job).models[0]], *regressors
-            ).items()
-            rolled = partial(roll, model, last_good_days=config.fallback.days)
-            returns = shared_days(checked.returns, [model])
-            legs.append(Leg(returns, job.quotes.kind, job.position or 0, rolled))
-            labels.add(label)
-        risk = plan.risk
-        spec = RiskSpec(risk.level, risk.es_level, design.horizon, method=risk.method)
-        label = f"{NAME} of {labels.pop()}" if len(labels) == 1 else NAME
-        found = Comparison.of([backtest_legs(legs, label, design, spec)])
-    except VolfitError as error:
-        return [SeriesBacktest(NAME, "failed", str(error), "pnl")], None
-    results = [SeriesBacktest.of(NAME, "pnl", (), [found])]
-    if config.margin is None:
-        return results, None
-    whole = {
-        job.quotes.name: checked_window(
-            job.quotes, plan.as_of, replace(job.recipe, window=None)
-        ).returns
-        for job in jobs
-    }
-    try:
-        daily = config.design(days=design.days, horizon=1)
-        return results, backtest_margins(legs, whole.__getitem__, daily, config.margin.options())
-    except VolfitError as error:
-        return [*results, SeriesBacktest("margin", "failed", str(error), "pnl")], None

@@ -10,7 +10,7 @@ import json
 import logging
 import platform
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, partial
 from hashlib import sha256
@@ -26,16 +26,22 @@ from volfit.config import Config, Settings, load_config
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.forecasting import Source
+from volfit.pipeline.books import keeping
 from volfit.pipeline.covariance import covariance_files
 from volfit.pipeline.credit import default_rates
+from volfit.pipeline.day import data_on, valued
 from volfit.pipeline.evaluation import Past, evaluate, work_of
 from volfit.pipeline.export.run_files import publish
 from volfit.pipeline.inputs import MarketData, read_data
-from volfit.pipeline.monitoring import alerts, scores
+from volfit.pipeline.monitoring import alerts, book_scores, scores
 from volfit.pipeline.monitoring.webhook import Webhook
 from volfit.pipeline.ownership import claim
+from volfit.pipeline.portfolio import joined
+from volfit.pipeline.replay import settings_of
 from volfit.pipeline.workers import Workers, open_workers
-from volfit.store import Run, Store, WritableStore
+from volfit.store import NotStored, Run, Store, WritableStore
+from volfit.store.book_records import HOLDINGS_JSON
+from volfit.store.damage import Damaged
 from volfit.store.inputs import pack
 
 ConfigLike = Config | str | PathLike[str]
@@ -59,6 +65,7 @@ def run(
     since: DateLike | None = None,
     workers: int | None = None,
     take_over: bool = False,
+    replace_positions: bool = False,
 ) -> Run:
     """Do what `volfit run` does: assess a config's series, store the run and write its files.
 
@@ -73,6 +80,8 @@ def run(
         Processes to fit on. Default: the config's.
     take_over : bool, default False
         Go on with a history or an output folder that belongs to another config file.
+    replace_positions : bool, default False
+        Give stored past dates the config's positions, even if those do not carry the date.
 
     Returns
     -------
@@ -85,7 +94,7 @@ def run(
     >>> run.label, run.actions
     ('2026-11-20.1', [])
     """
-    for published in run_dates(config, as_of, since, workers, take_over):
+    for published in run_dates(config, as_of, since, workers, take_over, replace_positions):
         last = published.run
     return last
 
@@ -120,6 +129,7 @@ def run_dates(
     since: DateLike | None = None,
     workers: int | None = None,
     take_over: bool = False,
+    replace_positions: bool = False,
 ) -> Iterator[Published]:
     """Each date's run, oldest first, as soon as it is published."""
     config = load_config(config)
@@ -135,8 +145,11 @@ def run_dates(
                 claim(config, store, take_over)
                 if since == "last" and (done := store.last_date_before(dates[-1])):
                     dates = sorted({*data.dates_between(done + timedelta(1), dates[-1]), *dates})
+                today = max(dates[-1], data.last_date() or dates[-1])
                 for day in dates:
-                    stored, is_new = _stored_run(config, data.until(day), day, store, pool)
+                    keeps = day < today and not replace_positions
+                    settings, seen = _inputs(config, data, day, store, keeps)
+                    stored, is_new = _stored_run(settings, seen, day, store, pool)
                     matrix = covariance_files(store, stored, config.output_folder)
                     folder = publish(store, stored, config.output_folder, matrix)
                     if hook and day == dates[-1]:
@@ -148,12 +161,20 @@ def run_dates(
         raise
 
 
-def config_work(config: ConfigLike, as_of: DateLike | None) -> Work:
-    """What a run for the date would assess. The store is not consulted."""
-    config, day = load_config(config), as_date(as_of, "as_of")
-    data = read_data(config, config.folder)
+def config_day(config: Config, as_of: DateLike | None) -> tuple[MarketData, date]:
+    """What a run for the date would see, and that date. The store is not consulted."""
+    day, data = as_date(as_of, "as_of"), read_data(config, config.folder)
     day = day or last_date(config, data)
-    return work_of(config, data.until(day), day)
+    return data_on(config, data, day), day
+
+
+def config_work(config: ConfigLike, as_of: DateLike | None) -> Work:
+    """What a run for the date would assess, and any positions that it could not value."""
+    data, day = config_day(config := load_config(config), as_of)
+    work = work_of(config, data, day)
+    if problems := [*dict.fromkeys(row.problem for row in valued(config, data) if row.problem)]:
+        return replace(work, unread={**work.unread, "positions": joined(problems)})
+    return work
 
 
 def as_date(value: DateLike | None, setting: str) -> date | None:
@@ -210,12 +231,31 @@ def _dates(data: MarketData, first: date | None, last: date) -> list[date]:
     return sorted({*data.dates_between(first, last), last})
 
 
+def _inputs(
+    config: Config, whole: MarketData, as_of: date, store: Store, keeps: bool
+) -> tuple[Config, MarketData]:
+    """If it `keeps` them, a stored date has the positions that it was run with."""
+    given = whole.ledger.on(as_of)
+    try:
+        before = store.run(as_of, series=())
+    except (NotStored, Damaged):
+        return config, data_on(config, whole, as_of, given)
+    if kept := keeps and keeping.is_kept(given, stored := keeping.holdings_of(before)):
+        config = config.model_copy(update={"positions": settings_of(before).positions})
+    data = data_on(config, whole, as_of, stored if kept else given)
+    if note := keeping.note_on(given, before, kept):
+        log.warning("%s", note)
+        data = replace(data, notes=[*data.notes, note])
+    return config, data
+
+
 def _stored_run(
     config: Config, data: MarketData, as_of: date, store: WritableStore, workers: Workers
 ) -> tuple[Run, bool]:
     packed, settings = pack(data.inputs), config.record()
     unread = sorted(data.unread.items()), sorted(data.unread_jobs.items())
-    identity = [str(as_of), settings, packed.digest(), unread, versions()]
+    held = HOLDINGS_JSON.dump_json([row.holding for row in valued(config, data)]).decode()
+    identity = [str(as_of), settings, packed.digest(), unread, versions(), held]
     fingerprint = sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
     identical, revision = store.identical_run(as_of, fingerprint, packed.entries)
     if identical and not _mishaps(identical, data):
@@ -227,7 +267,7 @@ def _stored_run(
     past = Past(
         scores.tracks_of(forecasts(), config.risk.var),
         partial(_last_good, config, data, store, as_of),
-        scores.portfolios_of(forecasts(), config.risk.var) if config.positions else (),
+        book_scores.portfolios_of(forecasts(), config.risk.var) if data.holdings else (),
     )
     entries = workers.meanwhile(partial(store.add_blocks, packed))
     # The report's residual tests need this slow import, which can be had while the workers fit.

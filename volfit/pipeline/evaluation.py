@@ -15,11 +15,14 @@ from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.config.model import ModelSection
 from volfit.forecasting import Forecaster
+from volfit.pipeline.books.valuation import net_positions
 from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
+from volfit.pipeline.day import valued
 from volfit.pipeline.inputs import MarketData
-from volfit.pipeline.monitoring.scores import Held, Track, portfolio_score, scores_of
-from volfit.pipeline.portfolio import portfolio_of
+from volfit.pipeline.monitoring.book_scores import Held, with_scores
+from volfit.pipeline.monitoring.scores import Track, scores_of
+from volfit.pipeline.portfolio import Books, Measurer
 from volfit.pipeline.workers import Workers
 from volfit.store.covariance import Covariance
 from volfit.store.records import DefaultRateResult, PortfolioResult
@@ -68,10 +71,11 @@ def evaluate(
         for job in settings.default_rates
     )
     portfolio = None
-    if settings.positions:
+    if data.holdings:
         forecasters = {name: held for name, (_, held) in found.items() if held}
-        portfolio = portfolio_of(settings, series, data.inputs, as_of, forecasters)
-        portfolio = replace(portfolio, score=portfolio_score(past.portfolios, work))
+        day = Measurer(settings, series, data.inputs, as_of, forecasters)
+        books = Books(day, data.holdings)
+        portfolio = with_scores(books.stressed(books.result()), past.portfolios, work)
     wanted = settings.covariance
     covariance = covariance_of(wanted.options(), series, data.inputs, as_of) if wanted else None
     return Evaluation(series, portfolio, jobs, covariance)
@@ -83,12 +87,12 @@ def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str =
     plan = Plan(
         as_of, model.models(), model.options(), settings.risk_options(), data.inputs.regressors
     )
-    own = cache(_own)
+    own, held = cache(_own), net_positions(valued(settings, data))
     jobs = [
         Job(
             data.inputs.series[name],
             recipe,
-            settings.positions.get(name),
+            held.get(name),
             name in sample,
             own=own(json.dumps(recipe.model)) if recipe.model else None,
         )

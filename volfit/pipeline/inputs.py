@@ -15,15 +15,21 @@ import numpy as np
 from volfit.assessment.records import Inputs, Recipe, RegressorUse, SourceReading
 from volfit.config import Settings
 from volfit.config.model import ModelSection
-from volfit.config.sources import SeriesSource
+from volfit.config.sources import DataSource, SeriesRules, TableSource
 from volfit.errors import InputError, SettingError, VolfitError, suggestion
 from volfit.flags import Flag
 from volfit.ingest import Dataset, Quotes, limits, load
 from volfit.ingest.quality.remedies import leaving_out
+from volfit.ingest.series.conventions import as_level, inverted
 from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import last_of
+from volfit.pipeline.books.keeping import holdings_of
+from volfit.pipeline.books.ledger import Ledger, read_ledger
+from volfit.pipeline.books.rates import ExchangeRates
 from volfit.pipeline.credit import read_records
+from volfit.portfolios.currencies import fx_name
 from volfit.store import Run, Store
+from volfit.store.book_records import Holding
 
 _MOST_SUGGESTIONS = 20  # each searches all the names
 
@@ -38,6 +44,9 @@ class MarketData:
     unread_jobs: dict[str, str] = field(default_factory=dict)
     sources: list[SourceReading] = field(default_factory=list)
     notes: list[Flag] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
+    rates: ExchangeRates = field(default_factory=ExchangeRates)
+    holdings: tuple[Holding, ...] = ()  # of the date, once there is one
 
     def last_date(self) -> date | None:
         """None where no series has dates."""
@@ -99,7 +108,7 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
         del data.inputs.series[name], data.recipes[name]
     if not (data.recipes or data.unread or data.inputs.files):
         raise SettingError("Every series has `ignore: true`, so there is nothing to run.")
-    return _with_evidence(data)
+    return _with_books(settings, folder, _with_evidence(data))
 
 
 def stored_data(store: Store, run: Run) -> MarketData:
@@ -110,6 +119,7 @@ def stored_data(store: Store, run: Run) -> MarketData:
         recipes={result.series: result.recipe for result in run.series if result.recipe},
         unread={result.series: result.reason for result in run.series if not result.recipe},
         unread_jobs={j.name: j.reason for j in run.default_rates if j.name not in inputs.files},
+        holdings=holdings_of(run),
     )
     return _with_evidence(data)
 
@@ -126,7 +136,7 @@ def _with_evidence(data: MarketData) -> MarketData:
     return data
 
 
-def _load(source: SeriesSource, folder: Path, data: MarketData) -> Dataset:
+def _load(source: TableSource, folder: Path, data: MarketData) -> Dataset:
     dataset = load(source.location(folder), source.read_options())
     data.sources.append(SourceReading(source.label, dataset.inferred))
     for sentence in dataset.inferred:
@@ -138,7 +148,7 @@ def _add_series(dataset: Dataset, number: int, settings: Settings, data: MarketD
     source, model = settings.data[number], settings.source_model(number)
     shared = Recipe(model.window, source.rules(), model.regressor_uses(), dataset.last_day, number)
     if source.model:
-        shared = _fitting(shared, model)
+        shared = under_model(shared, model)
     for quotes in dataset.series.values():
         name = f"{source.prefix or ''}{quotes.name}"
         if name in data.recipes:
@@ -150,11 +160,38 @@ def _add_series(dataset: Dataset, number: int, settings: Settings, data: MarketD
         data.inputs.series[name] = replace(quotes, name=name) if source.prefix else quotes
         recipe = replace(shared, adjusted_close=True) if quotes.adjusted else shared
         if own and own.model:
-            recipe = _fitting(recipe, model.under(own.model, f"series.{name}"))
+            recipe = under_model(recipe, model.under(own.model, f"series.{name}"))
         data.recipes[name] = replace(recipe, rules=shared.rules | own.rules()) if own else recipe
+        _restate(name, source, own, data)
 
 
-def _fitting(recipe: Recipe, own: ModelSection) -> Recipe:
+def _restate(name: str, source: DataSource, own: SeriesRules | None, data: MarketData) -> None:
+    """As the config says that the series is quoted."""
+    keys = "currency", "invert"
+    said = source.given(keys) | (own.given((*keys, "kind")) if own else {})
+    if said.get("invert"):
+        data.inputs.series[name] = inverted(data.inputs.series[name])
+    if "kind" in said:
+        data.inputs.series[name] = as_level(data.inputs.series[name])
+    if "currency" in said:
+        data.recipes[name] = replace(data.recipes[name], currency=said["currency"])
+
+
+def _with_books(settings: Settings, folder: Path, data: MarketData) -> MarketData:
+    """Positions or rates that cannot be read fail the books that need them, and no series."""
+    for source in settings.fx or ():
+        try:
+            dataset = _load(source, folder, data)
+        except VolfitError as error:
+            data.notes.append(Flag("unread_rates", f"`fx` cannot be read. {error}"))
+        else:
+            data.rates.add(source, dataset)
+    ledger, inferred = read_ledger(settings, folder)
+    data.sources.extend(SourceReading(label, tuple(found)) for label, found in inferred.items())
+    return replace(data, ledger=ledger)
+
+
+def under_model(recipe: Recipe, own: ModelSection) -> Recipe:
     return replace(recipe, window=own.window, regressors=own.regressor_uses(), model=own.record())
 
 
@@ -183,6 +220,8 @@ def _note_unknown_series(settings: Settings, data: MarketData) -> None:
     unknown = [
         name for name, own in settings.series.items() if name not in data.recipes and not own.ignore
     ]
+    if settings.fx and settings.currency:
+        unknown = [name for name in unknown if not name.endswith(fx_name("", settings.currency))]
     for i, name in enumerate(name for name in unknown if name not in data.unread):
         hint = suggestion(name, data.recipes) if i < _MOST_SUGGESTIONS else ""
         message = f"`series` has rules for {name!r}, which is not in the data.{hint}"

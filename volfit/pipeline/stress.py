@@ -114,7 +114,7 @@ def _stress(name: str, asked: StressOptions, book: Portfolio, histories: Histori
         found.end,
         filled=found.filled,
         flags=flags,
-        contributions=tuple(StressPart(**part) for part in parts),
+        contributions=tuple(StressPart(**part) for part in parts if part["series"]),
         dates=tuple(pnl.index.date if isinstance(pnl.index, pd.DatetimeIndex) else pnl.index),
         pnl=tuple(pnl.tolist()),
     )

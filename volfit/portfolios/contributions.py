@@ -27,7 +27,10 @@ class PortfolioRisk(Risk):
 
 
 def contributions(risk: Risk, pnl: Array, total: Array) -> tuple[Array, Array]:
-    """To the VaR and to the ES, from P&L with a row per position and a column per scenario."""
+    """To the VaR and to the ES, from P&L with a row per part and a column per scenario.
+
+    They are linear in each row, so rows for a size of 1 give the contributions of a size of 1.
+    """
     if np.isnan(risk.var):
         return (withheld := np.full(len(pnl), np.nan)), withheld
     order = np.argsort(total, kind="stable")
@@ -37,19 +40,18 @@ def contributions(risk: Risk, pnl: Array, total: Array) -> tuple[Array, Array]:
     # The single scenario at the VaR would be mostly noise, so its neighbours are used as well.
     reach = max(_FEWEST_NEIGHBOURS, int(var_rank / 2))
     near = order[max(0, int(var_rank) - reach) : int(var_rank) + reach]
-    var = _expected_given_total(-pnl[:, near], risk.var)
+    var = _expected_given_total(-pnl[:, near], -total[near], risk.var)
     if risk.method == "gpd":
         tail = order[: max(2 * _FEWEST_NEIGHBOURS, int(es_rank))]
-        return var, _expected_given_total(-pnl[:, tail], risk.es)
+        return var, _expected_given_total(-pnl[:, tail], -total[tail], risk.es)
     return var, empirical.mean_to(-pnl[:, order[: int(es_rank) + 1]], es_rank)
 
 
-def _expected_given_total(losses: Array, total: float) -> Array:
-    """Each row's line on the rows' sum, read at `total`. The slopes sum to 1, so these add up."""
+def _expected_given_total(losses: Array, sums: Array, total: float) -> Array:
+    """Each row's line on the sums, read at `total`. The slopes sum to 1, so these add up."""
     means = losses.mean(axis=1)
-    sums = losses.sum(axis=0)
     deviations = sums - sums.mean()
-    if np.ptp(sums) <= 1e-12 * np.abs(losses).max():  # equal scenarios, or a perfect hedge
+    if np.ptp(sums) <= 1e-12 * np.abs(sums).max():  # equal scenarios, or a perfect hedge
         return means
     slopes = (losses - means[:, None]) @ deviations / (deviations @ deviations)
     return means + slopes * (total - sums.mean())

@@ -1,8 +1,8 @@
 """Amounts held in forecast series, and their risk together."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,21 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
-from volfit.options.declaring import number, require, require_count
+from volfit.options.declaring import require_count
 from volfit.options.risk import RiskOptions, default_paths, levels, require_paths
 from volfit.portfolios.contributions import PortfolioRisk, contributions
 from volfit.portfolios.factors import Factor, require_one_frequency
 from volfit.portfolios.past import Exposure, History
-from volfit.portfolios.scenarios import Scenarios, scenario_days
+from volfit.portfolios.positions import (
+    TOTAL,
+    Exposures,
+    Position,
+    members_of,
+    merged,
+    within,
+)
+from volfit.portfolios.scenarios import Scenarios
+from volfit.portfolios.sharing import SharedScenarios, View
 from volfit.portfolios.stress_and_margin import StressAndMargin
 from volfit.risk import Risk, RiskSpec, empirical, one_day_risk
 from volfit.risk.simulation import reviewed, settled_risk
@@ -25,23 +34,20 @@ from volfit.risk.simulation import reviewed, settled_risk
 MOST_OUTCOMES = 100_000_000  # positions times paths: 800 MB
 _MUCH_FILLED = 0.1
 
-Supply = Callable[[Collection[Any]], Mapping[Any, Factor]]  # the factors of these series
 
+@dataclass(frozen=True)
+class Market:
+    """Where a portfolio, its books and its what-ifs get their series. Each is fetched once."""
 
-def amounts_of(positions: Any) -> dict[Any, float]:
-    if not hasattr(positions, "items"):
-        raise SettingError("positions must map each series' name to an amount.")
-    return {
-        name: require(f"The position in {name!r}", x, number()) for name, x in positions.items()
-    }
+    supply: Callable[[Collection[Any]], Mapping[Any, Factor]]
+    history: History
+    positions: Callable[[Any], list[Position]] = list  # from amounts as a user gives them
+    _known: dict[Any, Factor] = field(default_factory=dict)
 
-
-def pnl_of(outcomes: Array, amounts: Array, is_level: Array) -> Array:
-    """Outcomes with a row per position, in money."""
-    pnl = np.expm1(outcomes)
-    pnl[is_level] = outcomes[is_level]
-    pnl *= amounts[:, None]
-    return pnl
+    def factors(self, names: Sequence[Any]) -> list[Factor]:
+        if missing := [name for name in names if name not in self._known]:
+            self._known.update(self.supply(missing))
+        return [self._known[name] for name in names]
 
 
 class Portfolio(StressAndMargin, Shown):
@@ -61,81 +67,83 @@ class Portfolio(StressAndMargin, Shown):
 
     def __init__(
         self,
-        positions: Mapping[Any, float],
-        supply: Supply,
-        history: History,
-        like: "Portfolio | None" = None,
+        positions: Sequence[Position],
+        market: Market,
+        shared: SharedScenarios | None = None,
     ) -> None:
-        self._history = history
-        self._amounts, self._supply = dict(positions), supply
-        # Sorted, so that the order in which positions are listed changes nothing.
-        self._held = sorted((name for name, x in positions.items() if x), key=str)
-        if not self._amounts:
+        if not positions:
             raise InputError("A portfolio needs at least one position.")
-        known = like._factors if like else {}
-        missing = [name for name in self._held if name not in known]
-        self._factors: dict[Any, Factor] = {**known, **supply(missing)}
-        self._sizes = np.array([positions[name] for name in self._held])
-        factors = [self._factors[name] for name in self._held]
-        self._is_level = np.array([factor.kind == "level" for factor in factors], bool)
-        self._scenarios = self._scenarios_of(factors, like) if factors else None
+        self._positions, self._market, self._history = positions, market, market.history
+        self._exposures, self._shared = Exposures(positions), shared or SharedScenarios()
+        self._view: View | None = None
+        if names := self._exposures.factors:
+            factors = market.factors(names)
+            require_one_frequency(
+                [(name, f.days, f.dated) for name, f in zip(names, factors, strict=True)]
+            )
+            self._view = self._shared.view(names, factors, self._exposures.weights)
 
-    def _scenarios_of(self, factors: list[Factor], like: "Portfolio | None") -> Scenarios:
-        require_one_frequency(
-            [(n, f.days, f.dated) for n, f in zip(self._held, factors, strict=True)]
-        )
-        days, before = scenario_days(factors, self._sizes), like and like._scenarios
-        if before and before.factors == factors and np.array_equal(before.days, days):
-            return before
-        return Scenarios(factors, days)
+    @cached_property
+    def _index(self) -> pd.Index:
+        books, instruments, _ = zip(*self._positions, strict=True)
+        series = pd.Index([one.series for one in instruments], name="series", tupleize_cols=False)
+        if not any(books):
+            return series
+        return pd.MultiIndex.from_arrays([books, series], names=["book", "series"])
 
     @cached_property
     def _exposure(self) -> Exposure:
-        if not self._held:
+        if self._view is None:
             raise InputError("There is no position to stress or to margin: every amount is zero.")
-        pnl = partial(pnl_of, amounts=self._sizes, is_level=self._is_level)
-        positions = pd.Index(self._held, name="series")
-        return Exposure(self._held, self._sizes, positions, pnl, self._history.series)
+        held = self._exposures
+        return Exposure(held.factors, held.linear, self._index, held.pnl, self._history.series)
 
     def _today(self) -> tuple[Scenarios, Array]:
-        assert self._scenarios
-        return self._scenarios, np.arange(len(self._held))
+        assert self._view
+        scenarios, rows = self._view
+        return scenarios, np.arange(len(scenarios.factors))[rows]
 
     @property
     def positions(self) -> pd.Series:
-        """The amount held in each series."""
-        return pd.Series(self._amounts, name="amount", dtype=float).rename_axis("series")
+        """The amounts in the base currency: by series, or by book and series."""
+        return pd.Series([one.size for one in self._positions], self._index, float, "amount")
+
+    @property
+    def series(self) -> list[Any]:
+        """The series that move it, with those of its currencies."""
+        return list(self._exposures.factors)
 
     @cached_property
     def dates(self) -> pd.Index:
         """The past days that the scenarios come from."""
-        if self._scenarios is None:
+        if self._view is None:
             return pd.RangeIndex(0, name="day")
-        days = self._scenarios.days
-        if self._scenarios.factors[0].dated:
+        days = self._view.scenarios.days
+        if self._view.scenarios.factors[0].dated:
             return pd.DatetimeIndex(days.view("M8[D]").astype("M8[us]"), name="date")
         return pd.Index(days, name="day")
 
+    @cached_property
+    def _filled(self) -> dict[Any, float]:
+        shares = self._view.scenarios.filled[self._view.rows].tolist() if self._view else []
+        return dict(zip(self._exposures.factors, shares, strict=True))
+
     @property
     def filled(self) -> pd.Series:
-        """For each series, the share of those days on which it had no return of its own."""
-        shares = self._scenarios.filled if self._scenarios else []
-        return self._by_position(shares, "filled")
+        """For each position, the share of those days on which its series had no return."""
+        shares = [self._filled.get(one.instrument.series, 0.0) for one in self._positions]
+        return pd.Series(shares, self._index, float, "filled")
 
-    def _by_position(self, values: Any, name: str) -> pd.Series:
-        held = pd.Series(values, self._held, float, name)
-        return held.reindex(self.positions.index, fill_value=0.0)
-
-    def _pnl(self, horizon: int, paths: int, seed: int) -> Array:
-        if self._scenarios is None:
+    def _unit_pnl(self, horizon: int, paths: int, seed: int) -> Array:
+        if self._view is None:
             return np.zeros((0, paths))
-        if horizon > 1 and len(self._held) * paths > MOST_OUTCOMES:
+        if horizon > 1 and (count := len(self._view.scenarios.factors)) * paths > MOST_OUTCOMES:
             raise SettingError(
-                f"{paths:,} paths of {len(self._held):,} positions are over the limit of "
+                f"{paths:,} paths of {count:,} positions are over the limit of "
                 f"{MOST_OUTCOMES:,} outcomes."
             )
-        outcomes = self._scenarios.outcomes(self._sizes, slice(None), horizon, paths, seed)
-        return pnl_of(outcomes, self._sizes, self._is_level)
+        moves = self._view.outcomes(self._exposures.linear, horizon, paths, seed)
+        return self._exposures.unit_pnl(moves)
 
     def risk(
         self,
@@ -174,37 +182,44 @@ class Portfolio(StressAndMargin, Shown):
 
         def totals(count: int) -> Array:
             nonlocal pnl
-            return (pnl := self._pnl(horizon, count, seed)).sum(axis=0)
+            return self._exposures.total(pnl := self._unit_pnl(horizon, count, seed))
 
         if horizon == 1:
             risk = one_day_risk(spec, totals(default_paths(max(spec.levels))))
         else:
-            if self._scenarios:
+            if self._view:
                 cure = "A portfolio's paths come from its past dates: use a longer window."
                 empirical.require_support(max(spec.levels), self.dates.size, cure)
-            most = MOST_OUTCOMES // (2 * len(self._held) + 1)
+            most = MOST_OUTCOMES // (
+                2 * len(self._view.scenarios.factors if self._view else ()) + 1
+            )
             risk = settled_risk(spec, totals, paths, None, most)
-        var, es = contributions(risk, pnl, pnl.sum(axis=0)) if self._held else ([], [])
-        parts = self._by_position(var, "var"), self._by_position(es, "es")
-        table = pd.concat([self.positions, *parts, self.filled], axis=1)
+        per_unit: Any = (
+            contributions(risk, pnl, self._exposures.total(pnl)) if self._view else ([], [])
+        )
+        parts = self._exposures.by_position(np.transpose(per_unit)).T
+        columns = self.positions.to_numpy(), *parts, self.filled.to_numpy()
+        table = pd.DataFrame(np.transpose(columns), self._index, ["amount", "var", "es", "filled"])
         risk = replace(risk, flags=(*reviewed(risk).flags, *self.flags))
         return PortfolioRisk(**vars(risk), contributions=table, filled=self._share)
 
     @cached_property
     def _share(self) -> float:
-        if self._scenarios is None:
+        if self._view is None:
             return 0.0
-        weights = np.abs(self._sizes) * self._scenarios.volatilities
-        return float(weights @ self._scenarios.filled / weights.sum())
+        scenarios, rows = self._view
+        weights = self._exposures.weights * scenarios.volatilities[rows]
+        return float(weights @ scenarios.filled[rows] / weights.sum())
 
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What a reader must know of the scenarios."""
         if self._share < _MUCH_FILLED:
             return ()
+        shortest = max(self._filled, key=self._filled.__getitem__)
         message = (
             f"{self._share:.0%} of the scenarios' risk is filled in from related series, where a "
-            f"history is short. {self.filled.idxmax()} has the least of its own."
+            f"history is short. {shortest} has the least of its own."
         )
         return (Flag("filled", message),)
 
@@ -236,19 +251,71 @@ class Portfolio(StressAndMargin, Shown):
         require_count("horizon", horizon)
         require_count("paths", paths)
         require_paths(paths, horizon)
-        pnl = self._pnl(horizon, paths, seed)
-        is_dated = horizon == 1 and self._held
+        pnl = self._exposures.by_position(self._unit_pnl(horizon, paths, seed))
+        is_dated = horizon == 1 and self._view
         index = self.dates if is_dated else pd.RangeIndex(pnl.shape[1], name="path")
-        held = pd.DataFrame(pnl.T, index, self._held, copy=False)
-        return held.reindex(columns=self.positions.index, fill_value=0.0)
+        return pd.DataFrame(pnl.T, index, self._index, copy=False)
 
-    def what_if(self, trades: Mapping[Any, float]) -> "Portfolio":
+    @cached_property
+    def _members(self) -> dict[str, list[int]]:
+        return members_of(one.book for one in self._positions)
+
+    def book(self, name: str) -> "Portfolio":
+        """One book, with those within it, as a portfolio of its own. No series is fitted again.
+
+        Parameters
+        ----------
+        name : str
+            Such as "equities" or "equities/europe".
+
+        Returns
+        -------
+        Portfolio
+
+        Examples
+        --------
+        >>> desk = volfit.portfolio(returns, {"spot": {"USD": 5e6}, "hedges": {"GBP": -2e6}})
+        >>> desk.book("hedges").positions.tolist()
+        [-2000000.0]
+        """
+        return Portfolio(within(name, self._positions), self._market, self._shared)
+
+    def by_book(self, *arguments: Any, **settings: Any) -> pd.DataFrame:
+        """Each book's own VaR and ES, and its part in the whole portfolio's.
+
+        Parameters
+        ----------
+        *arguments, **settings
+            As for `risk`.
+
+        Returns
+        -------
+        DataFrame
+            A row for the total and for each book. `var_contribution` and `es_contribution` add
+            up from each book to its parent, and `share` is the first over the total's VaR.
+
+        Examples
+        --------
+        >>> desk = volfit.portfolio(returns, {"spot": {"USD": 5e6}, "hedges": {"GBP": -2e6}})
+        >>> desk.by_book(horizon=10).index.tolist()
+        ['total', 'hedges', 'spot']
+        """
+        whole, rows = self.risk(*arguments, **settings), []
+        parts = whole.contributions[["var", "es"]].to_numpy()
+        for name, places in self._members.items():
+            own = self.book(name).risk(*arguments, **settings) if name else whole
+            rows.append((own.var, own.es, *parts[places].sum(axis=0)))
+        index = pd.Index([name or TOTAL for name in self._members], name="book")
+        table = pd.DataFrame(rows, index, ["var", "es", "var_contribution", "es_contribution"])
+        return table.assign(share=table["var_contribution"] / whole.var)
+
+    def what_if(self, trades: Any) -> "Portfolio":
         """The portfolio with these amounts added. No series is fitted again.
 
         Parameters
         ----------
-        trades : mapping of name to amount
-            A series that is not yet held is fitted now.
+        trades : mapping of name to amount, or DataFrame
+            In any of the forms that positions take. A series that is not yet held is fitted now.
 
         Returns
         -------
@@ -260,11 +327,12 @@ class Portfolio(StressAndMargin, Shown):
         >>> book.what_if({"USD": -3e6}).risk().var < book.risk().var
         True
         """
-        added = {name: self._amounts.get(name, 0.0) + x for name, x in amounts_of(trades).items()}
-        return Portfolio(self._amounts | added, self._supply, self._history, self)
+        positions = merged([*self._positions, *self._market.positions(trades)])
+        return Portfolio(positions, self._market, self._shared.successor())
 
     def summary(self) -> Summary:
         """The one-day figures, with each position's part in them."""
         risk = self.risk()
-        title = f"Portfolio of {len(self._amounts):,} position(s), on {self.dates.size:,} past days"
-        return Summary(title, [*Risk.__str__(risk).splitlines(), risk.contributions])
+        title = f"Portfolio of {len(self._index):,} position(s), on {self.dates.size:,} past days"
+        books = [self.by_book()] if len(self._members) > 1 else []
+        return Summary(title, [*Risk.__str__(risk).splitlines(), *books, risk.contributions])

@@ -80,6 +80,9 @@ def _actions(run: Run, results: list[SeriesResult]) -> Iterator[Item]:
     for name, status, reason in portfolio.verdicts if portfolio else ():
         if status in ACTION_STATUSES:
             yield Item(name, "#portfolio", status, reason)
+    for use in portfolio.limits if portfolio else ():
+        if use.status != "ok":
+            yield Item(f"Limit on {use.book}", "#portfolio", use.status, use.reason)
     for number, job in enumerate(run.default_rates, 1):
         if job.status in ACTION_STATUSES:
             yield Item(job.name, f"#default-rates-{number}", job.status, job.reason)

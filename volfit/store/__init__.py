@@ -4,7 +4,7 @@ A run is written once and never changed. It holds its results, config, versions 
 inputs that it saw. This package computes nothing.
 """
 
-from volfit.store.database import StoreError
-from volfit.store.reading import NotStored, Store
+from volfit.store.database import NotStored, StoreError
+from volfit.store.reading import Store
 from volfit.store.records import Run
 from volfit.store.writing import WritableStore

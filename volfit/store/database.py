@@ -43,6 +43,10 @@ class StoreError(VolfitError):
     """The store cannot be reached, read or written, or does not hold what was asked for."""
 
 
+class NotStored(StoreError, LookupError):
+    """The store works, but has no such run or series."""
+
+
 class Database:
     def __init__(self, location: str | Path, create: bool) -> None:
         url = _url_of(location)

@@ -15,10 +15,11 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from volfit.assessment.records import Inputs, SeriesResult
 from volfit.errors import suggestion
+from volfit.portfolios.positions import TOTAL
 from volfit.store.damage import Damaged, forecasts_in, header_in, intact
-from volfit.store.database import Database, StoreError, rows_among
+from volfit.store.database import Database, NotStored, rows_among
 from volfit.store.inputs import InputEntry, block_names, unpack
-from volfit.store.records import SERIES_JSON, Run
+from volfit.store.records import SERIES_JSON, PortfolioResult, Run
 from volfit.store.rows import flat_row, portfolio_row
 from volfit.store.schema import blocks, inputs, results, runs
 
@@ -26,10 +27,6 @@ ENTRIES = select(*inputs.c["role", "name", "header", "digests"])
 _LABEL = re.compile(r"(\d{4}-\d\d-\d\d)(?:\.(\d{1,9}))?")
 
 log = logging.getLogger(__name__)
-
-
-class NotStored(StoreError, LookupError):
-    """The store works, but has no such run or series."""
 
 
 class Store:
@@ -154,25 +151,26 @@ class Store:
         index = pd.DatetimeIndex([row.pop("as_of") for row in rows], name="as_of")
         return pd.DataFrame(rows, index).drop(columns="series", errors="ignore")
 
-    def portfolio_history(self, revisions: bool = False) -> pd.DataFrame:
+    def portfolio_history(self, revisions: bool = False, book: str = TOTAL) -> pd.DataFrame:
         """The portfolio over time, by `as_of`: its VaR and ES in money, its P&L and its score.
 
         Parameters
         ----------
         revisions : bool, default False
             Also give the revisions that were replaced.
+        book : str, default "total"
 
         Examples
         --------
         >>> store.portfolio_history()["scored_days"].tolist()
         [nan, 1.0]
         """
-        past = self.past_portfolios(revisions)
-        rows = [{"revision": run.revision, **portfolio_row(run)} for run in past]
+        past = self.past_portfolios(revisions, book)
+        rows = [{"revision": run.revision, **portfolio_row(run, book)} for run in past]
         return pd.DataFrame(rows, pd.DatetimeIndex([run.as_of for run in past], name="as_of"))
 
-    def past_portfolios(self, revisions: bool = False) -> list[Run]:
-        """The runs that have a portfolio, oldest first and without their series."""
+    def past_portfolios(self, revisions: bool = False, book: str = TOTAL) -> list[Run]:
+        """The runs that have the book, oldest first and without their series."""
         query = select(*runs.c["as_of", "revision", "record"]).where(
             self._between(None, None) if revisions else self._current()
         )
@@ -182,9 +180,12 @@ class Store:
                 with self._unless_damaged():
                     if (run := header_in(row)).portfolio:
                         found.append(_without_contributions(run))
-        if found:
-            return found
-        raise NotStored(f"No run of {self.name!r} has a portfolio: name a series.")
+        if not found:
+            raise NotStored(f"No run of {self.name!r} has a portfolio: name a series.")
+        names = [{TOTAL, *(b.book for b in run.portfolio.books)} for run in found if run.portfolio]
+        if not (found := [run for run, own in zip(found, names, strict=True) if book in own]):
+            raise NotStored(f"No run has a book {book!r}.{suggestion(book, names[-1])}")
+        return found
 
     def require_series(self, series: str) -> None:
         """Refuse a name that no run has, with a suggestion from the latest."""
@@ -333,9 +334,13 @@ class Store:
 
 def _without_contributions(run: Run) -> Run:
     """They would be nearly all of a long history's memory."""
-    assert run.portfolio
-    figures = tuple(replace(figure, contributions=()) for figure in run.portfolio.figures)
-    return replace(run, portfolio=replace(run.portfolio, figures=figures, stress=()))
+
+    def bare(book: PortfolioResult) -> PortfolioResult:
+        figures = tuple(replace(figure, contributions=()) for figure in book.figures)
+        books = tuple(map(bare, book.books))
+        return replace(book, figures=figures, books=books, positions=(), stress=())
+
+    return replace(run, portfolio=run.portfolio and bare(run.portfolio))
 
 
 def _parse_label(label: str) -> tuple[date, int | None]:

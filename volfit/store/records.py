@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from volfit.assessment.records import Day, Score, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
+from volfit.store.book_records import Holding, LimitUse
 from volfit.store.covariance import Covariance
 from volfit.store.stress_records import MarginResult, StressResult
 
@@ -23,13 +24,17 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Contribution:
-    """A position's part in the portfolio's figures; the parts add up to them."""
+    """A position's part in the portfolio's figures; the parts add up to them.
+
+    A book's parts are its own positions, and the books directly within it, which have no series.
+    """
 
     series: str
     position: float
     var: float | None
     es: float | None
     filled: float = 0.0  # the share of the scenarios for which the series had no return
+    book: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,18 @@ class PortfolioFigure:
     var_error: float | None
     es_error: float | None
     contributions: tuple[Contribution, ...]
+    # A book's part in the whole portfolio's figures, and the first of them over the whole VaR.
+    var_contribution: float | None = None
+    es_contribution: float | None = None
+    share: float | None = None
 
 
 @dataclass(frozen=True)
 class PortfolioResult:
-    """Money amounts for all positions together. It has no figures if any position has none."""
+    """Money amounts for all positions together, or for one book's.
+
+    It has no figures if any of its positions has none.
+    """
 
     status: str
     reason: str
@@ -56,6 +68,12 @@ class PortfolioResult:
     # Only these depend on earlier runs.
     score: Score | None = None  # of the published VaRs, against the P&L of those days' positions
     alerts: tuple[Flag, ...] = ()
+    previous_var: float | None = None  # over one day, in the run before
+    book: str = ""  # empty for the whole portfolio, which alone has the next four
+    books: tuple["PortfolioResult", ...] = ()  # at every depth, each before those within it
+    limits: tuple[LimitUse, ...] = ()
+    positions: tuple[Holding, ...] = ()
+    positions_date: date | None = None  # the oldest
     # Each of these has a status of its own.
     stress: tuple[StressResult, ...] = ()
     margin: MarginResult | None = None
@@ -116,6 +134,8 @@ class Run:
             found.append(("covariance", "failed", self.covariance.reason))
         if self.portfolio:
             found += [each for each in self.portfolio.verdicts if each[1] in ACTION_STATUSES]
+        limits = self.portfolio.limits if self.portfolio else ()
+        found += [(f"limit on {u.book}", u.status, u.reason) for u in limits if u.status != "ok"]
         return found
 
 

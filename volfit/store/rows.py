@@ -1,7 +1,10 @@
 """A series' result, or a portfolio's, as one flat row, for results.csv and for DataFrames."""
 
 from volfit.assessment.records import Score, SeriesResult
-from volfit.store.records import Run
+from volfit.errors import suggestion
+from volfit.portfolios.positions import TOTAL
+from volfit.store.database import NotStored
+from volfit.store.records import PortfolioResult, Run
 
 _ESTIMATE_COLUMNS = ("converged", "persistence", "half_life", "long_run_volatility", "aic", "bic")
 
@@ -52,17 +55,38 @@ def flat_row(result: SeriesResult) -> dict[str, object]:
     return row
 
 
-def portfolio_row(run: Run) -> dict[str, object]:
-    """The run's portfolio as a whole, with the columns that a series has."""
-    if (portfolio := run.portfolio) is None:
+def book_of(run: Run, name: str) -> PortfolioResult:
+    if run.portfolio is None:
+        raise NotStored(f"Run {run.label} has no positions.")
+    books = {book.book: book for book in run.portfolio.books} | {TOTAL: run.portfolio}
+    if name not in books:
+        raise NotStored(f"Run {run.label} has no book {name!r}.{suggestion(name, books)}")
+    return books[name]
+
+
+def portfolio_row(run: Run, book: str = TOTAL) -> dict[str, object]:
+    """The run's portfolio as a whole, or one book, with the columns that a series has."""
+    if run.portfolio is None:
         return {}
+    portfolio = book_of(run, book)
     row: dict[str, object] = {"status": portfolio.status, "reason": portfolio.reason}
     row |= {"var": None, "es": None, "var_level": run.var_level, "es_level": run.es_level}
     for figure in portfolio.figures:
         days = "" if figure.horizon == 1 else f"_{figure.horizon}d"
-        row |= {f"var{days}": figure.var, f"es{days}": figure.es}
+        own: dict[str, object] = {"var": figure.var, "es": figure.es}
+        own |= {"share": figure.share} if portfolio.book else {}
+        own |= limit_columns(run.portfolio, portfolio, figure.horizon)
+        row |= {f"{name}{days}": value for name, value in own.items()}
     row |= {"currency": portfolio.currency, "filled": portfolio.filled}
     return row | score_columns(portfolio.score)
+
+
+def limit_columns(whole: PortfolioResult, book: PortfolioResult, horizon: int) -> dict[str, object]:
+    row: dict[str, object] = {}
+    for use in whole.limits:
+        if (use.book, use.horizon) == (book.book or TOTAL, horizon):
+            row |= {f"{use.measure}_limit": use.limit, f"{use.measure}_limit_used": use.used}
+    return row
 
 
 def score_columns(score: Score | None) -> dict[str, object]:

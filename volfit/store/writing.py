@@ -17,7 +17,7 @@ from volfit.store.damage import Damaged, forecasts_in, intact
 from volfit.store.database import rows_among
 from volfit.store.inputs import InputEntry, Packed
 from volfit.store.reading import ENTRIES, Store
-from volfit.store.records import RUN_JSON, SERIES_JSON, Run
+from volfit.store.records import RUN_JSON, SERIES_JSON, PortfolioResult, Run
 from volfit.store.schema import blocks, inputs, notices, owners, results, runs
 
 _PLAIN_COLUMNS = ("series", "status", "volatility", "var", "es")
@@ -156,6 +156,25 @@ def _insert(connection: Connection, table: Table, rows: list[dict[str, object]])
         connection.execute(insert(table), rows)
 
 
+def _book_forecasts(whole: PortfolioResult) -> dict[str, object]:
+    """Each book's VaR, and the positions that they were for, by column."""
+    held = [row for row in whole.positions if row.value]
+    books: dict[str, int] = {}
+    instruments: dict[tuple, int] = {}
+    return {
+        "var": {
+            book.book: (day_number(book.last_date), book.var)
+            for book in (whole, *whole.books)
+            if book.var is not None and book.last_date is not None
+        },
+        "book": [books.setdefault(row.book, len(books)) for row in held],
+        "instrument": [instruments.setdefault(row.instrument, len(instruments)) for row in held],
+        "size": [row.value for row in held],
+        "books": list(books),
+        "instruments": list(instruments),
+    }
+
+
 def _run_row(run: Run) -> dict[str, object]:
     published = [
         (result.series, figure.side, day_number(result.last_date, "last_date"), figure.var)
@@ -165,15 +184,8 @@ def _run_row(run: Run) -> dict[str, object]:
     ]
     columns = zip(("series", "side", "made_on", "var"), zip(*published, strict=True), strict=False)
     forecasts: dict[str, object] = {"level": run.var_level, **dict(columns)}
-    if (book := run.portfolio) and book.var is not None and book.last_date is not None:
-        held = {
-            part.series: part.position for part in book.figures[0].contributions if part.position
-        }
-        forecasts["portfolio"] = {
-            "made_on": day_number(book.last_date),
-            "var": book.var,
-            "positions": held,
-        }
+    if run.portfolio:
+        forecasts["books"] = _book_forecasts(run.portfolio)
     return {
         "name": run.name,
         "as_of": run.as_of,

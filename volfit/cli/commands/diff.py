@@ -18,7 +18,7 @@ def diff(
     run_b: Annotated[str, Argument(help=_RUN)],
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every series.")] = False,
 ) -> None:
-    """Split the change in one-day VaR into restated data, new data, refit and config."""
+    """Split the change in one-day VaR into restated data, new data, refit, config and trades."""
     from volfit import pipeline
     from volfit.strict_json import jsonable
 
@@ -30,6 +30,7 @@ def diff(
             "b": b.label,
             "series": jsonable(frame.to_dict("index")),
             "portfolio": None if portfolio is None else jsonable(portfolio.to_dict()),
+            "books": jsonable(found.books.to_dict("index")),
             "config_changes": found.config_changes,
         }
         print(json.dumps(content, indent=2, allow_nan=False))
@@ -44,10 +45,15 @@ def diff(
         [name[:40], *(size(x, kinds[name], sign) for x, sign in zip(row, signs, strict=True))]
         for name, *row in shown.itertuples()
     ]
-    if portfolio is not None:
-        rows.append(["portfolio", *map(money, portfolio[frame.columns], signs)])
     causes = [column.replace("_", " ") for column in frame.columns[2:]]
     print(table(["VaR", a.label, b.label, *causes], rows), end="\n\n")
+    if portfolio is not None:
+        columns = [name for name in portfolio.index if name in frame or name == "trades"]
+        books = [("portfolio", portfolio), *found.books.head(_MOST_ROWS).iterrows()]
+        amounts = [[name[:40], *map(money, row[columns], [*signs, "+"])] for name, row in books]
+        causes = [column.replace("_", " ") for column in columns[2:]]
+        print(table(["VaR in money", a.label, b.label, *causes], amounts), end="\n\n")
+        rows += amounts
     if len(shown) < len(frame):
         print(f"These are the {len(shown)} largest moves of {len(frame):,}; --json has all.")
     print("The causes add up to the change.")

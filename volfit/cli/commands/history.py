@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from volfit.cli.terminal import cell, listed, money, printable, size, table
+from volfit.errors import SettingError
 
 if TYPE_CHECKING:
     from volfit.store import Run
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 def history(
     config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
     series: Annotated[str, Argument(help="Left out: the portfolio.")] = "portfolio",
+    book: Annotated[str, Option(metavar="NAME", help="One book of the portfolio.")] = "total",
     last: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest rows.")] = None,
     revisions: Annotated[bool, Option("--revisions", help="Show replaced ones too.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every column.")] = False,
@@ -26,8 +28,11 @@ def history(
     from volfit.store.rows import flat_row
 
     with open_store(config) as store:
-        if series == "portfolio" and not store.past_results(series):
-            print(_of_portfolio(store.past_portfolios(revisions)[-(last or 0) :], as_json))
+        if book != "total" and series != "portfolio":
+            raise SettingError("Give a series or a --book, not both.")
+        if series == "portfolio" and (book != "total" or not store.past_results(series)):
+            runs = store.past_portfolios(revisions, book)[-(last or 0) :]
+            print(_of_portfolio(runs, book, as_json))
             return
         store.require_series(series)
         past = store.past_results(series, revisions=revisions)[-(last or 0) :]
@@ -74,12 +79,12 @@ def history(
         print(printable(listed("\nNeeded action, latest first", actions)))
 
 
-def _of_portfolio(past: "list[Run]", as_json: bool) -> str:
+def _of_portfolio(past: "list[Run]", book: str, as_json: bool) -> str:
     from volfit.risk.spec import as_percent
     from volfit.store.rows import portfolio_row
 
     rows: list[dict[str, Any]] = [
-        {"as_of": run.as_of, "revision": run.revision, **portfolio_row(run)} for run in past
+        {"as_of": run.as_of, "revision": run.revision, **portfolio_row(run, book)} for run in past
     ]
     if as_json:
         return json.dumps(rows, indent=2, default=str, allow_nan=False)
@@ -96,4 +101,5 @@ def _of_portfolio(past: "list[Run]", as_json: bool) -> str:
     )
     header = ["run", "status", "VaR/ES", "VaR", "ES", "day's P&L", "", "light"]
     legend = "VaR and ES are for the next day. A day's P&L is that of the positions before it."
-    return f"portfolio\n\n{table(header, cells, text_columns=3)}\n\n{legend}"
+    title = "portfolio" if book == "total" else printable(book)
+    return f"{title}\n\n{table(header, cells, text_columns=3)}\n\n{legend}"

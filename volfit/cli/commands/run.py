@@ -27,6 +27,10 @@ def run(
         ),
     ] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Processes to fit on.")] = None,
+    replace_positions: Annotated[
+        bool,
+        Option("--replace-positions", help="Give stored past dates the config's positions."),
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the last date's results.json.")] = False,
     log_json: Annotated[bool, Option("--log-json", help="Log a JSON object a line.")] = False,
     take_over: Annotated[
@@ -41,7 +45,7 @@ def run(
     from volfit.store.records import RUN_JSON
 
     needs_action = False
-    for published in run_dates(config, as_of, since, workers, take_over):
+    for published in run_dates(config, as_of, since, workers, take_over, replace_positions):
         last = published.run
         needs_action |= bool(last.actions)
         fields = {"run": last.label, "new": published.is_new, "actions": len(last.actions)}

@@ -198,8 +198,11 @@ class Table:
             raise InputError(self.why_unreadable(name, int(unreadable.argmax())))
         return values
 
-    def numbers_or_infinity(self, name: str) -> Array:
-        """As `numbers`, but an unreadable cell is infinite, so that it can fail one series only."""
+    def numbers_or_infinity(self, name: str, codes: bool = True) -> Array:
+        """As `numbers`, but an unreadable cell is infinite, so that it can fail one series only.
+
+        Without `codes`, a vendor's -999 is a number like any other.
+        """
         cells = self._raw(name)
         if cells.dtype.kind in "fiu":
             values = cells.astype(float, copy=False)
@@ -214,7 +217,7 @@ class Table:
                 values[shapes.numeric & ~shapes.percent & (values != 0)] = np.inf
         if self._own_codes:
             values = np.where(np.isin(values, self._own_codes), np.nan, values)
-        if np.fmin.reduce(values, initial=0) <= _NUMERIC_CODES[0]:
+        if codes and np.fmin.reduce(values, initial=0) <= _NUMERIC_CODES[0]:
             coded = np.isin(values, _NUMERIC_CODES)
             rest = values[~coded & np.isfinite(values)]
             # Among whole numbers, such as spreads in basis points, a real -66 is no coincidence.

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from volfit.pipeline.credit import rate_rows
+from volfit.pipeline.export.book_rows import holding_rows, portfolio_rows
 from volfit.pipeline.export.files import csv_bytes
 from volfit.pipeline.export.stress_files import margin_rows, stress_rows
 from volfit.store import Run
-from volfit.store.rows import flat_row, score_columns
+from volfit.store.rows import flat_row
 
 COVARIANCE_FILE = "covariance.csv"
 CSV_FILES = (
     COVARIANCE_FILE,
     "portfolio.csv",
+    "positions.csv",
     "stress.csv",
     "margin.csv",
     "default_rates.csv",
@@ -24,7 +26,8 @@ Row = Mapping[str, object]
 
 def csv_files(run: Run) -> dict[str, bytes]:
     """By file name: results.csv, and the others where the run has something for them."""
-    others = {"portfolio.csv": [*_portfolio_rows(run)], "default_rates.csv": [*_rate_rows(run)]}
+    others = {"portfolio.csv": [*portfolio_rows(run)], "default_rates.csv": [*_rate_rows(run)]}
+    others |= {"positions.csv": [*holding_rows(run)]}
     others |= {"stress.csv": [*stress_rows(run)], "margin.csv": [*margin_rows(run)]}
     files = {name: _csv(rows) for name, rows in others.items() if rows}
     rows = [{"as_of": run.as_of, **flat_row(result)} for result in run.series]
@@ -34,24 +37,6 @@ def csv_files(run: Run) -> dict[str, bytes]:
 def _csv(rows: Sequence[Row], first: Sequence[str] = ()) -> bytes:
     columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
     return csv_bytes(columns, (map(row.get, columns) for row in rows))
-
-
-def _portfolio_rows(run: Run) -> Iterator[Row]:
-    """For each horizon the total, which has no series, and then each position's contribution."""
-    if (portfolio := run.portfolio) is None:
-        return
-    shared = {"as_of": run.as_of, "status": portfolio.status, "reason": portfolio.reason}
-    if not portfolio.figures:
-        yield shared
-    for figure in portfolio.figures:
-        row = shared | {"currency": portfolio.currency, "horizon": figure.horizon}
-        total = {name: getattr(figure, name) for name in ("var", "es", "var_error", "es_error")}
-        score = {"filled": portfolio.filled} | score_columns(
-            portfolio.score if figure.horizon == 1 else None
-        )
-        levels = {"var_level": run.var_level, "es_level": run.es_level}
-        yield row | {"series": None, "position": None} | total | levels | score
-        yield from (row | vars(contribution) | levels for contribution in figure.contributions)
 
 
 def _rate_rows(run: Run) -> Iterator[Row]:

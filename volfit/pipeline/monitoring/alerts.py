@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from volfit.assessment.records import Estimate, Previous, Score, SeriesResult
+from volfit.assessment.records import Day, Estimate, Previous, Score, SeriesResult
 from volfit.config import AlertsSection
 from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
@@ -24,9 +24,29 @@ def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
         notes += (Flag("series_gone", message),)
     portfolio = run.portfolio
     if portfolio:
-        then = before.portfolio.var if before and before.portfolio else None
-        portfolio = replace(portfolio, alerts=tuple(_of_portfolio(portfolio, then, since, limits)))
+        then = before.portfolio if before else None
+        old = {book.book: book for book in (then, *then.books)} if then else {}
+        whole, *books = (
+            _compared_book(book, old.get(book.book), since, limits)
+            for book in (portfolio, *portfolio.books)
+        )
+        portfolio = replace(whole, books=tuple(books))
     return replace(run, series=series, notes=notes, portfolio=portfolio)
+
+
+def _compared_book(
+    book: PortfolioResult, before: PortfolioResult | None, before_date: date, limits: AlertsSection
+) -> PortfolioResult:
+    var = before.var if before else None
+    if book.score and before:
+        book = replace(book, score=_news_in(book.score, before.last_date))
+    alerts = tuple(_of_portfolio(book, var, before_date, limits))
+    return replace(book, previous_var=var, alerts=alerts)
+
+
+def _news_in(score: Score, seen: Day | None) -> Score:
+    """A day's move is told once. On a run for another market's day there is no new one."""
+    return replace(score, latest=None) if score.latest and score.latest.date == seen else score
 
 
 def _of_portfolio(
@@ -49,6 +69,8 @@ def _light(whose: str, score: Score) -> Flag:
 def _compared(
     result: SeriesResult, before: SeriesResult | None, before_date: date, limits: AlertsSection
 ) -> SeriesResult:
+    if before and result.scores:
+        result = replace(result, scores=tuple(_news_in(s, before.last_date) for s in result.scores))
     alerts = list(_score_alerts(result))
     previous = None
     if before and before.var and before.volatility and result.var is not None:

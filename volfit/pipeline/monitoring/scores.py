@@ -6,17 +6,14 @@ None of this changes a figure or a status, so those do not depend on which runs 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.assessment.jobs import Work
 from volfit.assessment.records import Outcome, Score
-from volfit.assessment.windows import checked_window
 from volfit.ingest import Checked
-from volfit.risk import RiskSpec, pnl
+from volfit.risk import RiskSpec
 
 SCORED_DAYS = 250  # Basel's
 
@@ -28,62 +25,6 @@ class Track:
     side: str
     made_on: Array
     var: Array
-
-
-@dataclass(frozen=True)
-class Held:
-    """A portfolio's published one-day VaR, with the positions that it was for."""
-
-    made_on: int
-    var: float
-    positions: Mapping[str, float]
-
-
-def portfolios_of(forecasts: Iterable[Mapping[str, Any]], level: float) -> list[Held]:
-    """Earlier runs' at this level, newest first."""
-    return [
-        Held(**run["portfolio"])
-        for run in forecasts
-        if run["level"] == level and "portfolio" in run
-    ]
-
-
-def portfolio_score(published: Sequence[Held], work: Work) -> Score | None:
-    """Each VaR meets its own positions' P&L, on the next day on which any of them moved."""
-    names = {name for held in published for name in held.positions}
-    jobs = [job for job in work.jobs if job.quotes.name in names]
-    if not jobs:
-        return None
-    since = min(held.made_on for held in published)
-    moves = {}
-    for job in jobs:
-        checked = checked_window(job.quotes, work.plan.as_of, job.recipe)
-        days = checked.dates.view(np.int64)
-        if checked.status != "failed":
-            per_unit = pnl(checked.values[days > since], 1.0, job.quotes.kind)
-            moves[job.quotes.name] = days[days > since], per_unit
-    days = np.unique(np.concatenate([np.empty(0, np.int64), *(own for own, _ in moves.values())]))
-    table, row_of = np.full((len(moves), days.size), np.nan), dict(zip(moves, count()))
-    for row, (own, per_unit) in zip(table, moves.values(), strict=True):
-        row[days.searchsorted(own)] = per_unit
-    met = {}
-    for held in reversed(published):  # of a repeated forecast, the newest counts
-        if not held.positions.keys() <= row_of.keys():
-            continue
-        rows = [row_of[name] for name in held.positions]
-        for column in range(days.searchsorted(held.made_on, "right"), days.size):
-            if not np.isnan(day := table[rows, column]).all():
-                realised = float(np.nansum(day * np.fromiter(held.positions.values(), float)))
-                met[int(days[column])] = realised, held.var, -realised > held.var
-                break
-    if not met:
-        return None
-    breaches, last = np.array([breach for *_, breach in met.values()]), max(met)
-    when = np.datetime64(last, "D").item() if jobs[0].quotes.dated else last
-    latest = Outcome(when, *met[last]) if last == days[-1] else None
-    return Score(
-        "long", len(met), int(breaches.sum()), zone_of(breaches, work.plan.risk.level), latest
-    )
 
 
 def tracks_of(forecasts: Iterable[Mapping[str, Any]], level: float) -> dict[str, tuple[Track, ...]]:

@@ -158,13 +158,18 @@ def _portfolio_entry(
         figures |= {f"{key} of {test.name}": getattr(test, key) for key in ("var", "es", "loss")}
     if portfolio.margin:
         figures |= {f"margin_{tool}": x for tool, x in portfolio.margin.tools.items()}
-    held = [
-        share.series
-        for figure in portfolio.figures[:1]
-        for share in figure.contributions
-        if share.position
-    ]
+    for book in portfolio.books:
+        figures |= {
+            f"{name}_{figure.horizon}d of {book.book}": getattr(figure, name)
+            for figure in book.figures
+            for name in ("var", "es")
+        }
+    rows = [row for row in portfolio.positions if row.value] if portfolio.figures else []
+    held = dict.fromkeys(n for row in rows for n in (row.series, row.fx) if n and n in series)
     parts = [series[name].data.encode() for name in held]
+    # A mapping of positions is part of the config, and a file of them is data.
+    read = ((r.book, r.series, r.amount, r.quantity) for r in rows if r.date or r.book)
+    parts += [repr(row).encode() for row in read]
     if portfolio.stress or portfolio.margin:  # these rest on quotes before the window too
         shocked = [move.series for test in portfolio.stress for move in test.moves]
         whole = (data.inputs.series[name] for name in sorted({*held, *shocked}))

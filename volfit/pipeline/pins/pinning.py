@@ -19,6 +19,7 @@ from volfit.config.document import MAX_BYTES, read_document
 from volfit.config.loading import listed, problems_of
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.pipeline.daily import ConfigLike, DateLike, as_date, last_date, open_store, versions
+from volfit.pipeline.day import data_on
 from volfit.pipeline.evaluation import evaluate
 from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import MarketData, read_data, stored_data
@@ -174,7 +175,7 @@ def reproduce(config: ConfigLike, run: str | date = "latest") -> Verification:
 
 
 def _calibrate(settings: Settings, data: MarketData, as_of: date) -> Calibration:
-    data = data.until(as_of)
+    data = data_on(settings, data, as_of)
     settings = settings.model_copy(update={"crosscheck": "none"})
     return calibration_of(evaluate(settings, data, as_of), data)
 

@@ -1,0 +1,106 @@
+"""The JSON API for books and what-ifs."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Path
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from volfit.api.desk import TheDesk
+from volfit.api.routes import Label
+from volfit.pipeline.trades import WhatIf
+from volfit.portfolios.positions import TOTAL, book_name
+from volfit.store.book_records import Holding
+from volfit.store.records import PortfolioResult
+from volfit.store.rows import book_of, portfolio_row
+
+MOST_TRADES = 10_000
+LONGEST_HORIZON = 20
+BookName = Annotated[
+    str,
+    Path(max_length=1000, pattern=r"^[^\x00]+$", description="Such as equities/europe, or total."),
+]
+_Size = Annotated[float, Field(gt=-1e100, lt=1e100)]
+
+router = APIRouter()
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, str_max_length=1000)
+
+
+class Trade(_Strict):
+    series: str = Field(min_length=1)
+    book: str = Field(TOTAL, description="That it goes in.")
+    amount: _Size | None = Field(None, description="In the series' own currency; negative sells.")
+    quantity: _Size | None = Field(None, description="Or units, valued at the run's price.")
+
+    @model_validator(mode="after")
+    def _one_size(self) -> Self:
+        if (self.amount is None) == (self.quantity is None):
+            raise ValueError("give either an amount or a quantity")
+        return self
+
+    def holding(self) -> Holding:
+        book = "" if self.book == TOTAL else book_name(self.book)
+        return Holding(book, self.series, self.amount, self.quantity)
+
+
+class WhatIfRequest(_Strict):
+    trades: list[Trade] = Field(min_length=1, max_length=MOST_TRADES, fail_fast=True)
+    horizon: int = Field(1, ge=1, le=LONGEST_HORIZON, description="Days.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_mapping(cls, given: Any) -> Any:
+        """Amounts by series, as Python and the config take them."""
+        if isinstance(given, dict) and isinstance(trades := given.get("trades"), dict):
+            return given | {"trades": [{"series": s, "amount": x} for s, x in trades.items()]}
+        return given
+
+
+@router.get("/api/runs/{run}/books")
+async def books(desk: TheDesk, run: Label) -> list[dict[str, Any]]:
+    """The total and then each book: status, VaR, ES, share, limits in use and score."""
+
+    def rows() -> list[dict[str, Any]]:
+        found = desk.store.run(run, series=())
+        whole = book_of(found, TOTAL)
+        names = [TOTAL, *(book.book for book in whole.books)]
+        return [{"book": name, **portfolio_row(found, name)} for name in names]
+
+    return await desk.reads.run(rows)
+
+
+@router.get("/api/runs/{run}/books/{name:path}")
+async def book(desk: TheDesk, run: Label, name: BookName) -> PortfolioResult:
+    """One book's results in a run, with its limits and its positions."""
+    found = await desk.reads.run(lambda: desk.store.run(run, series=()))
+    whole, own = book_of(found, TOTAL), book_of(found, name)
+    if own is whole:
+        return whole
+    return replace(
+        own,
+        limits=tuple(use for use in whole.limits if use.book == own.book),
+        positions=tuple(p for p in whole.positions if f"{p.book}/".startswith(f"{own.book}/")),
+    )
+
+
+@router.get("/api/books/{name:path}/history")
+async def book_history(desk: TheDesk, name: BookName) -> list[dict[str, Any]]:
+    """A book on each date, oldest first."""
+
+    def rows() -> list[dict[str, Any]]:
+        return [
+            {"as_of": run.as_of, "revision": run.revision, **portfolio_row(run, name)}
+            for run in desk.store.past_portfolios(book=name)
+        ]
+
+    return await desk.whole_runs.run(rows)
+
+
+@router.post("/api/runs/{run}/what-if")
+async def what_if(desk: TheDesk, run: Label, request: WhatIfRequest) -> WhatIf:
+    """What trades would do to a run's VaR, ES and limits. Nothing is stored."""
+    trades = [trade.holding() for trade in request.trades]
+    return await desk.what_ifs.run(lambda: desk.books(run).what_if(trades, request.horizon))

@@ -1,0 +1,89 @@
+"""Books, limits and what-ifs as the terminal shows them."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from volfit.cli.terminal import cell, listed, money, printable, table
+from volfit.store.book_records import LimitUse
+from volfit.store.records import PortfolioResult
+
+if TYPE_CHECKING:
+    from volfit.pipeline.trades import WhatIf
+
+_MOST_ROWS = 60
+
+
+def book_tables(whole: PortfolioResult) -> Iterator[str]:
+    if whole.books:
+        yield _books(whole)
+    if whole.limits:
+        yield _limits(whole.limits)
+
+
+def _books(whole: PortfolioResult) -> str:
+    books = (whole, *whole.books)
+    horizons = sorted({figure.horizon for book in books for figure in book.figures})
+    header = [f"book{f' ({whole.currency})' if whole.currency else ''}", "status"]
+    header += [f"{m}{'' if days == 1 else f' {days}d'}" for days in horizons for m in ("VaR", "ES")]
+    rows = []
+    for book in books[:_MOST_ROWS]:
+        figures = [x for figure in book.figures for x in (figure.var, figure.es)]
+        change = book.var / book.previous_var - 1 if book.var and book.previous_var else None
+        score = book.score
+        rows.append(
+            [
+                book.book[:60] or "total",
+                book.status,
+                *map(money, figures or [None] * 2 * len(horizons)),
+                cell(book.figures[0].share if book.figures else None, ".0%") if book.book else "",
+                cell(change, "+.1%"),
+                f"{score.breaches} in {score.days}, {score.zone}" if score else "-",
+            ]
+        )
+    lines = [table([*header, "share", "change", "breaches"], rows, text_columns=2)]
+    lines.append("Each book's own figures. Its share is its part in the total's one-day VaR.")
+    if len(books) > _MOST_ROWS:
+        lines.append(f"{_MOST_ROWS} of {len(books):,} are shown; portfolio.csv has all.")
+    return "\n".join(lines)
+
+
+def _limits(limits: Sequence[LimitUse]) -> str:
+    shown = sorted(limits, key=lambda use: -(use.used if use.used is not None else 9e99))
+    rows = (
+        [
+            use.book[:60],
+            f"{use.horizon}-day {'VaR' if use.measure == 'var' else 'ES'}",
+            money(use.figure),
+            money(use.limit),
+            cell(use.used, ".0%"),
+            "" if use.status == "ok" else use.status.upper(),
+        ]
+        for use in shown[:_MOST_ROWS]
+    )
+    return table(["limit on", "", "figure", "limit", "used", ""], rows, text_columns=2)
+
+
+def what_if_summary(found: "WhatIf") -> str:
+    def before_and_after(before: float | None, after: float | None) -> list[str]:
+        change = None if before is None or after is None else after - before
+        return [money(before), money(after), money(change, "+")]
+
+    rows = (
+        [
+            book.book[:60],
+            *before_and_after(book.var_before, book.var_after),
+            *before_and_after(book.es_before, book.es_after),
+        ]
+        for book in found.books
+    )
+    unit = f", in {found.currency}" if found.currency else ""
+    parts = [
+        f"Run {found.run} with {len(found.trades):,} trade(s), over {found.horizon} day(s){unit}",
+        table(["book", "VaR", "after", "change", "ES", "after", "change"], rows),
+    ]
+    if found.limits:
+        parts.append(_limits(found.limits))
+    notes = [*found.notes, *(f"{b.book} ({b.status}): {b.reason}" for b in found.books if b.reason)]
+    if notes:
+        parts.append(listed("Notes", notes))
+    return printable("\n\n".join(parts))

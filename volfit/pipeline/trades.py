@@ -1,0 +1,157 @@
+"""What some trades would do to a stored run's books. Nothing is fitted, and nothing is stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from volfit.errors import InputError, SettingError
+from volfit.options.declaring import require_count
+from volfit.pipeline.daily import ConfigLike, open_store
+from volfit.pipeline.inputs import stored_data
+from volfit.pipeline.portfolio import Books, Measurer, joined
+from volfit.pipeline.replay import settings_of
+from volfit.portfolios.entry import amounts_of
+from volfit.portfolios.positions import TOTAL, lineage
+from volfit.portfolios.sharing import SharedScenarios
+from volfit.store import Run, Store
+from volfit.store.book_records import Holding, LimitUse
+from volfit.store.records import PortfolioResult
+
+LONGEST_HORIZON = 250
+
+
+@dataclass(frozen=True)
+class BookChange:
+    book: str
+    status: str  # after the trades
+    reason: str
+    var_before: float | None
+    var_after: float | None
+    es_before: float | None
+    es_after: float | None
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """For the total, and for each book that the trades fall in."""
+
+    run: str
+    currency: str | None
+    horizon: int
+    trades: tuple[Holding, ...]
+    books: tuple[BookChange, ...]
+    limits: tuple[LimitUse, ...]  # after the trades
+    notes: tuple[str, ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(map(vars, self.books)).set_index("book")
+
+    @property
+    def needs_action(self) -> bool:
+        has_figures = all(book.var_after is not None for book in self.books)
+        return not has_figures or any(use.status != "ok" for use in self.limits)
+
+
+class StoredBooks:
+    """A run's books, ready for one what-if after another. It keeps the series that it has used."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        data, self._label, self._settings = stored_data(store, run), run.label, settings_of(run)
+        results = {result.series: result for result in run.series}
+        self._day = Measurer(self._settings, results, data.inputs, run.as_of, {})
+        self._holdings = data.holdings
+        self._before = Books(self._day, data.holdings)
+        self._shared = SharedScenarios()  # of the last trades, which the next may well resemble
+
+    def what_if(self, trades: Sequence[Holding], horizon: int = 1) -> WhatIf:
+        require_count("horizon", horizon, 1, LONGEST_HORIZON)
+        if not trades:
+            raise SettingError("Give at least one trade.")
+        rows = self._day.rows(trades)
+        if problems := [row.problem for row in rows if row.problem]:
+            raise InputError(joined(problems))
+        names = {name for trade in trades for name in lineage(trade.book)}
+        limits = self._settings.limits or {}
+        limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
+        horizons = sorted({horizon, *(limit.horizon for limit in limits.values())})
+        before = self._before.result(names, (horizon,), {}) if self._holdings else None
+        shared = self._before.shared.successor(self._shared)
+        books = Books(self._day, (*self._holdings, *trades), shared)
+        after, self._shared = books.result(names, horizons, limits), shared
+        was = {book.book: book for book in (before, *before.books)} if before else {}
+        return WhatIf(
+            self._label,
+            self._settings.currency,
+            horizon,
+            tuple(row.holding for row in rows),
+            tuple(_change(was.get(book.book), book, horizon) for book in (after, *after.books)),
+            after.limits,
+            tuple(
+                f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})
+            ),
+        )
+
+
+def _change(before: PortfolioResult | None, after: PortfolioResult, horizon: int) -> BookChange:
+    def figure(book: PortfolioResult | None, measure: str) -> float | None:
+        if book is None:
+            return 0.0
+        return next((getattr(f, measure) for f in book.figures if f.horizon == horizon), None)
+
+    figures = (figure(book, measure) for measure in ("var", "es") for book in (before, after))
+    return BookChange(after.book or TOTAL, after.status, after.reason, *figures)
+
+
+def trades_of(amounts: Any, book: str = "", quantity: bool = False) -> list[Holding]:
+    """From any form that positions take in Python."""
+    sizes: Mapping[tuple[str, Any], float] = amounts_of(amounts, "" if book == TOTAL else book)
+    return [
+        Holding(within, str(series), None if quantity else size, size if quantity else None)
+        for (within, series), size in sizes.items()
+    ]
+
+
+def what_if(
+    config: ConfigLike,
+    trades: Any,
+    run: str | date = "latest",
+    *,
+    book: str = TOTAL,
+    quantity: bool = False,
+    horizon: int = 1,
+) -> WhatIf:
+    """What trades would do to a stored run's VaR, ES and limits.
+
+    Parameters
+    ----------
+    config : path
+    trades : mapping of name to amount, or DataFrame
+        In any form that `portfolio` takes, and in each series' own currency.
+    run : str or date, default "latest"
+        Or a date, or a date and revision such as "2026-11-23.1".
+    book : str, optional
+        That the trades go in.
+    quantity : bool, default False
+        They are units, to be valued at the run's prices.
+    horizon : int, default 1
+
+    Returns
+    -------
+    WhatIf
+        `.table` has the figures before and after for each book that changes, and `.limits` the
+        limits on those.
+
+    Examples
+    --------
+    >>> _ = volfit.run("configs/desk.yaml")
+    >>> total = volfit.what_if("configs/desk.yaml", {"USD": -5e6}).table.loc["total"]
+    >>> bool(total["var_after"] < total["var_before"])
+    True
+    """
+    with open_store(config) as store:
+        books = StoredBooks(store, store.run(run))
+    return books.what_if(trades_of(trades, book, quantity), horizon)

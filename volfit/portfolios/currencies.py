@@ -1,0 +1,51 @@
+"""What a foreign currency is worth in the base currency, from rates quoted against any other."""
+
+from collections import deque
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+# The units of a currency per one of another, by those two codes. Indexed by day.
+Rates = Mapping[tuple[str, str], pd.Series]
+
+_HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ZAC": "ZAR", "ILA": "ILS", "USX": "USD"}
+
+
+def currency_code(written: object) -> str:
+    """In capitals, except where the case tells pence from pounds."""
+    code = str(written).strip()
+    return code if code in _HUNDREDTHS else code.upper()
+
+
+def major_unit(code: str) -> tuple[str, float]:
+    """The currency that rates are quoted for, and how much of it one unit of this is."""
+    return (_HUNDREDTHS[code], 0.01) if code in _HUNDREDTHS else (code, 1.0)
+
+
+def fx_name(currency: str, base: str) -> str:
+    """Of the series that holds the value of one unit of the currency."""
+    return f"{currency} in {currency_code(base)}"
+
+
+def value_in(base: str, currency: str, rates: Rates) -> pd.Series | None:
+    """By the fewest rates, on the days that they all have. None if none lead there."""
+    routes: deque[tuple[str, list[pd.Series]]] = deque([(currency, [])])
+    reached = {currency}
+    while routes:
+        at, legs = routes.popleft()
+        if at == base:
+            return _product(legs)
+        for (quoted, per), rate in rates.items():
+            if at in (quoted, per) and (other := quoted if at == per else per) not in reached:
+                reached.add(other)
+                routes.append((other, [*legs, rate if at == per else 1 / rate]))
+    return None
+
+
+def _product(legs: list[pd.Series]) -> pd.Series:
+    value, *others = legs
+    for leg in others:
+        first, second = value.align(leg, join="inner")
+        value = (first * second).fillna(np.inf)  # a faulty quote must stay one
+    return value

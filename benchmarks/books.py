@@ -50,7 +50,11 @@ def cost(series: int, horizons: list[int]) -> tuple[float, float, float]:
         with volfit.open_store(config) as store:
             books = StoredBooks(store, store.run())
         books.what_if(trades_of({"s0": 1e6}, "desk0/book0"))
-        return found[2], found[1], _seconds(partial(books.what_if, trades_of({"s1": 1e6}, "desk1/book10")))
+        return (
+            found[2],
+            found[1],
+            _seconds(partial(books.what_if, trades_of({"s1": 1e6}, "desk1/book10"))),
+        )
 
 
 def foreign_against_converted() -> pd.DataFrame:

@@ -19,6 +19,13 @@ limits:
   energy: {var: 700_000}
   fx: {es: 600_000, horizon: 10}
 
+stress:
+  worst year: {period: worst}
+  autumn 2008: {replay: [2008-09-15, 2008-10-31]}
+  oil falls a fifth: {shocks: {WTI: -20%}}
+
+margin: {tool: floor}
+
 backtest: {days: 500}
 
 output: ../out/books

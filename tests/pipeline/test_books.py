@@ -303,3 +303,13 @@ def test_each_sound_book_is_backtested(desk, prices, foreign):
     cable = prices["USD"] / prices["GBP"]
     expected = 1e6 * cable.iloc[-1] * (prices["JPY"] * cable).pct_change()[-30:]
     np.testing.assert_allclose(realised, expected, atol=1e-6)
+
+
+def test_stress_and_margin_carry_a_foreign_holdings_currency(desk, prices, foreign):
+    stress = {"both": {"shocks": {"JPY": -0.1, "GBP in USD": -0.2}}}
+    hold(desk, f"{LAST},Zürich,JPY,1000000", stress=stress, margin={}, **foreign)
+    portfolio = desk.run().portfolio
+    (part,) = portfolio.stress[0].contributions
+    value = 1e6 * prices["USD"].iloc[-1] / prices["GBP"].iloc[-1]
+    assert (part.book, part.loss) == ("Zürich", pytest.approx(value * (1 - 0.9 * 0.8)))
+    assert portfolio.margin.margin > portfolio.var

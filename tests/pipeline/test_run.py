@@ -119,7 +119,7 @@ def test_a_backfill_leaves_todays_numbers_as_they_would_be_alone(desk, new_desk)
             theirs.estimate,
             theirs.risk,
         )
-    assert replace(filled.portfolio, score=None) == alone.portfolio
+    assert replace(filled.portfolio, score=None, previous_var=None) == alone.portfolio
     assert filled.portfolio.score.days == 4
 
 

@@ -31,7 +31,8 @@ from volfit.store import Run
 from volfit.store.book_records import Holding
 from volfit.store.records import PortfolioResult
 
-CAUSES = ("restated_data", "new_data", "refit", "config", "trades", "software")
+CAUSES = ("restated_data", "new_data", "refit", "config", "software")
+_WITH_TRADES = (*CAUSES[:-1], "trades", CAUSES[-1])
 _ROUNDING = 1e-9
 
 Vars = dict[str | tuple[str], float]  # by series, or by a book's name in a tuple
@@ -87,7 +88,7 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
     table = pd.DataFrame(
         np.column_stack([first, last, last - first, shares]),
         pd.Index([n if isinstance(n, str) else n[0] for n in names], dtype=object),
-        ["var_a", "var_b", "change", *CAUSES],
+        ["var_a", "var_b", "change", *_WITH_TRADES],
     )
     is_book = np.array([isinstance(name, tuple) for name in names], bool)
     series = table[~is_book].drop(columns="trades").rename_axis("series")

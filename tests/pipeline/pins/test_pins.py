@@ -89,9 +89,12 @@ def test_another_file_is_neither_overwritten_nor_verified(desk):
 def test_a_pin_in_format_1_opens_and_its_estimates_hold(tmp_path):
     """The file is never to be regenerated: it stands for those that users hold."""
     text = (Path(__file__).parent / "fixtures" / "desk_format_1.yaml").read_text()
-    (path := tmp_path / "pin.yaml").write_text(
-        text.replace("../desk.yaml", str(CONFIGS / "desk.yaml"))
-    )
+    # The shipped config as it was then, before it inverted the rates.
+    config = (CONFIGS / "desk.yaml").read_text().replace("invert: true", "")
+    (tmp_path / "desk.yaml").write_text(config.replace("../data", "data"))
+    (tmp_path / "data").symlink_to(CONFIGS.parent / "data")
+    text = text.replace("../data", "data").replace("../desk.yaml", "desk.yaml")
+    (path := tmp_path / "pin.yaml").write_text(text)
     found = volfit.verify(path)
     assert (found.checked, found.config_changes) == (9, ())
     # Simulated and portfolio figures have changed since, as the changelog says.

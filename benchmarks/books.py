@@ -1,4 +1,4 @@
-"""What a desk's books add to a run, and how a foreign holding's VaR compares with its converted price's.
+"""What books add to a run, and a foreign holding's VaR beside that of its converted price.
 
 `python -m benchmarks.books` prints both.
 """

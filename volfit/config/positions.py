@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
-from volfit.config.fields import Name, Section, passing
+from volfit.config.fields import Name, OrOne, Section, passing
 from volfit.config.sources import CheckRules, Currency, TableSource
 from volfit.ingest.reading.numbers import is_number
 from volfit.options.reading import ReadOptions
@@ -31,7 +31,7 @@ class RateSource(CheckRules, TableSource):
     """An entry of `fx`: a column for each currency's code, in its units per one `per`."""
 
     per: Currency
-    columns: tuple[Name, ...] | None = None
+    columns: Annotated[tuple[Name, ...], OrOne] | None = None
     date_column: Name | None = None
     series_column: Name | None = None
 

@@ -85,7 +85,7 @@ class Books:
     def __init__(
         self, day: Measurer, holdings: Sequence[Holding], shared: SharedScenarios | None = None
     ) -> None:
-        self._day, self.shared = day, shared or SharedScenarios()
+        self._day, self._shared = day, shared or SharedScenarios()
         self.rows = day.rows(holdings)
         self.members = members_of(row.holding.book for row in self.rows)
 
@@ -97,7 +97,7 @@ class Books:
         return [_position_of(row) for row in rows]
 
     def portfolio(self, book: str = "") -> Portfolio:
-        return Portfolio(self.positions(book), self._day.market, self.shared)
+        return Portfolio(self.positions(book), self._day.market, self._shared)
 
     def result(
         self,
@@ -135,7 +135,7 @@ class Books:
     def _share_among_sound_books(self) -> None:
         sound = [_position_of(row) for row in self.rows if not row.problem]
         try:
-            Portfolio(sound, self._day.market, self.shared)
+            Portfolio(sound, self._day.market, self._shared)
         except VolfitError:
             return  # each book then makes its own scenarios, or says why it cannot
 

@@ -1,6 +1,6 @@
 """What some trades would do to a stored run's books. Nothing is fitted, and nothing is stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 
 from volfit.errors import InputError, SettingError
 from volfit.options.declaring import require_count
-from volfit.pipeline.daily import ConfigLike, open_store
+from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.inputs import stored_data
 from volfit.pipeline.portfolio import Books, Measurer, joined
 from volfit.pipeline.replay import settings_of
@@ -64,7 +64,7 @@ class StoredBooks:
         results = {result.series: result for result in run.series}
         self._day = Measurer(self._settings, results, data.inputs, run.as_of, {})
         self._holdings = data.holdings
-        self._before = Books(self._day, data.holdings)
+        self._published = run.portfolio if run.versions == versions() else None
         self._shared = SharedScenarios()  # of the last trades, which the next may well resemble
 
     def what_if(self, trades: Sequence[Holding], horizon: int = 1) -> WhatIf:
@@ -78,8 +78,7 @@ class StoredBooks:
         limits = self._settings.limits or {}
         limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
         horizons = sorted({horizon, *(limit.horizon for limit in limits.values())})
-        before = self._before.result(names, (horizon,), {}) if self._holdings else None
-        shared = self._before.shared.successor(self._shared)
+        before, shared = self._before(names, horizon), self._shared.successor()
         books = Books(self._day, (*self._holdings, *trades), shared)
         after, self._shared = books.result(names, horizons, limits), shared
         was = {book.book: book for book in (before, *before.books)} if before else {}
@@ -94,6 +93,13 @@ class StoredBooks:
                 f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})
             ),
         )
+
+    def _before(self, names: Collection[str], horizon: int) -> PortfolioResult | None:
+        """As published, unless that was for other horizons or by other software."""
+        if not self._holdings or (self._published and horizon in self._settings.risk.horizons):
+            return self._published
+        self._shared = self._shared.successor()
+        return Books(self._day, self._holdings, self._shared).result(names, (horizon,), {})
 
 
 def _change(before: PortfolioResult | None, after: PortfolioResult, horizon: int) -> BookChange:

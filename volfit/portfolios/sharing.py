@@ -30,9 +30,9 @@ class SharedScenarios:
         self._made: list[tuple[Scenarios, dict[Any, int]]] = []
         self._earlier = earlier
 
-    def successor(self, *others: "SharedScenarios") -> "SharedScenarios":
+    def successor(self) -> "SharedScenarios":
         """For other amounts. It reuses only what it would have made itself."""
-        return SharedScenarios([made for each in (self, *others) for made, _ in each._made])
+        return SharedScenarios([scenarios for scenarios, _ in self._made])
 
     def view(self, names: Sequence[Any], factors: list[Factor], weights: Array) -> View:
         days = scenario_days(factors, weights)

@@ -6,6 +6,7 @@ seven, and seem safer than it is. So they join Monday, unless most of the risk t
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from volfit.arrays import Array
 _SATURDAY = 5
 
 
-def are_book_days(days: Array, risk_trading: Array | float, risk: float) -> Array:
+def are_book_days(days: Any, risk_trading: Any, risk: float) -> Array:
     """For dates on which some series traded, given how much of the book's risk did."""
     return (calendars.weekdays(days) < _SATURDAY) | (2 * risk_trading > risk)
 

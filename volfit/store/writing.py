@@ -13,11 +13,12 @@ from pathlib import Path
 from sqlalchemy import Connection, Row, Table, delete, func, insert, select, text
 
 from volfit.ingest.series.quotes import day_number
+from volfit.store.book_forecasts import book_forecasts
 from volfit.store.damage import Damaged, forecasts_in, intact
 from volfit.store.database import rows_among
 from volfit.store.inputs import InputEntry, Packed
 from volfit.store.reading import ENTRIES, Store
-from volfit.store.records import RUN_JSON, SERIES_JSON, PortfolioResult, Run
+from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 from volfit.store.schema import blocks, inputs, notices, owners, results, runs
 
 _PLAIN_COLUMNS = ("series", "status", "volatility", "var", "es")
@@ -156,25 +157,6 @@ def _insert(connection: Connection, table: Table, rows: list[dict[str, object]])
         connection.execute(insert(table), rows)
 
 
-def _book_forecasts(whole: PortfolioResult) -> dict[str, object]:
-    """Each book's VaR, and the positions that they were for, by column."""
-    held = [row for row in whole.positions if row.value]
-    books: dict[str, int] = {}
-    instruments: dict[tuple, int] = {}
-    return {
-        "var": {
-            book.book: (day_number(book.last_date), book.var)
-            for book in (whole, *whole.books)
-            if book.var is not None and book.last_date is not None
-        },
-        "book": [books.setdefault(row.book, len(books)) for row in held],
-        "instrument": [instruments.setdefault(row.instrument, len(instruments)) for row in held],
-        "size": [row.value for row in held],
-        "books": list(books),
-        "instruments": list(instruments),
-    }
-
-
 def _run_row(run: Run) -> dict[str, object]:
     published = [
         (result.series, figure.side, day_number(result.last_date, "last_date"), figure.var)
@@ -185,7 +167,7 @@ def _run_row(run: Run) -> dict[str, object]:
     columns = zip(("series", "side", "made_on", "var"), zip(*published, strict=True), strict=False)
     forecasts: dict[str, object] = {"level": run.var_level, **dict(columns)}
     if run.portfolio:
-        forecasts["books"] = _book_forecasts(run.portfolio)
+        forecasts["books"] = book_forecasts(run.portfolio)
     return {
         "name": run.name,
         "as_of": run.as_of,

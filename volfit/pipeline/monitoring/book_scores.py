@@ -1,5 +1,6 @@
 """How each book's published VaRs have fared, against the P&L of their own day's positions."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,19 +15,18 @@ from volfit.assessment.windows import checked_window
 from volfit.pipeline.monitoring.scores import zone_of
 from volfit.portfolios.positions import Exposures, Instrument, Position, members_of
 from volfit.portfolios.weekends import are_book_days
+from volfit.store.book_forecasts import positions_in
 from volfit.store.records import PortfolioResult
 
 
 @dataclass(frozen=True)
 class Held:
-    """A run's one-day VaRs, and its positions by column."""
+    """A run's one-day VaRs, and its positions."""
 
     var: Mapping[str, tuple[int, float]]  # by book: the day that it was made on, and the VaR
     books: Sequence[str]
     instruments: Sequence[Instrument]
-    book: Array
-    instrument: Array
-    size: Array
+    positions: Array  # with the fields book, instrument and size
 
 
 def portfolios_of(forecasts: Iterable[Mapping[str, Any]], level: float) -> list[Held]:
@@ -37,10 +37,8 @@ def portfolios_of(forecasts: Iterable[Mapping[str, Any]], level: float) -> list[
         if run["level"] == level and (books := run.get("books")) and books["var"]:
             if books["instruments"] != written:  # seldom, from day to day
                 written = books["instruments"]
-                instruments = [Instrument(*each) for each in written]
-            book, instrument = (np.array(books[key], int) for key in ("book", "instrument"))
-            sizes = np.array(books["size"], float)
-            found.append(Held(books["var"], books["books"], instruments, book, instrument, sizes))
+                instruments = [Instrument(*each) for each in json.loads(written)]
+            found.append(Held(books["var"], books["books"], instruments, positions_in(books)))
     return found
 
 
@@ -86,11 +84,12 @@ class _Moves:
         # One more row, for the series that have since gone or failed.
         self._returns = np.zeros((len(found) + 1, self._days.size))
         self._traded = np.zeros(self._returns.shape, bool)
-        self._volatility = np.array([*(each[2] for each in found.values()), np.nan])
+        self._volatility = np.array([*(each[2] for each in found.values()), 0.0])
         for row, (own, values, _) in enumerate(found.values()):
             places = self._days.searchsorted(own)
             self._returns[row, places], self._traded[row, places] = values, True
         self._returns[-1] = np.nan
+        self._memberships: dict[tuple, dict[str, Array]] = {}  # the last, which seldom changes
         self._layouts: dict[int, tuple[Exposures, Array, Array]] = {}
 
     def _layout(self, instruments: Sequence[Instrument]) -> tuple[Exposures, Array, Array]:
@@ -105,16 +104,25 @@ class _Moves:
             self._layouts[id(instruments)] = units, next(rows), next(rows)
         return self._layouts[id(instruments)]
 
+    def _members(self, held: Held) -> dict[str, Array]:
+        """The places of each book's positions."""
+        books = held.positions["book"]
+        if (key := (tuple(held.books), books.tobytes())) not in self._memberships:
+            members = members_of(held.books)
+            self._memberships = {
+                key: {name: np.flatnonzero(np.isin(books, own)) for name, own in members.items()}
+            }
+        return self._memberships[key]
+
     def outcomes(self, held: Held) -> Iterator[tuple[str, int, float]]:
         """For each book, its next day and its P&L up to then."""
         units, rows, own = self._layout(held.instruments)
         unit_pnl: dict[tuple[int, int], Array] = {}
-        for book, within in members_of(held.books).items():
+        every_instrument, every_size = held.positions["instrument"], held.positions["size"]
+        for book, places in self._members(held).items():
             if book not in held.var:
                 continue
-            is_within = np.zeros(len(held.books), bool)
-            is_within[within] = True
-            instruments, sizes = (x[is_within[held.book]] for x in (held.instrument, held.size))
+            instruments, sizes = every_instrument[places], every_size[places]
             first = int(self._days.searchsorted(held.var[book][0], "right"))
             if (last := self._next_day(first, own[instruments], sizes)) is None:
                 continue
@@ -125,11 +133,10 @@ class _Moves:
                 yield book, int(self._days[last]), realised
 
     def _next_day(self, first: int, rows: Array, sizes: Array) -> int | None:
-        risks = np.nan_to_num(np.abs(sizes) * self._volatility[rows])
         for place in range(first, self._days.size):
-            traded = self._traded[rows, place]
-            if traded.any() and (
-                not self.dated or are_book_days(self._days[place], risks @ traded, risks.sum())
-            ):
-                return place
+            if (traded := self._traded[rows, place]).any():
+                risks = np.abs(sizes) * self._volatility[rows]
+                day = int(self._days[place])
+                if not self.dated or are_book_days(day, risks @ traded, risks.sum()):
+                    return place
         return None

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from volfit.assessment.assess import assess, explained
-from volfit.assessment.jobs import Job, Plan
+from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.windows import regressors_of
 from volfit.backtesting import Evidence, SeriesBacktest
 from volfit.backtesting.entry import comparisons
 from volfit.backtesting.portfolios import NAME
 from volfit.backtesting.verdict import Published
 from volfit.config import Config, load_config
-from volfit.errors import InputError, SettingError, VolfitError
+from volfit.errors import InputError, SettingError, VolfitError, listing
 from volfit.fitting.selection import labelled
 from volfit.options.backtest import Design
 from volfit.pipeline.book_backtests import BookBacktests, span

@@ -22,6 +22,7 @@ nav:
   - Start:
       - index.md
       - quick-start.md
+      - tutorial.md
       - from-arch.md
       - glossary.md
   - Models and risk:

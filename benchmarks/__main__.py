@@ -11,6 +11,7 @@ TOPICS = (
     "backtest",
     "interfaces",
     "daily_run",
+    "books",
     "reading",
     "estimators",
     "credit",

@@ -52,19 +52,16 @@ def test_money_amounts_convert_the_log_return(desk):
     assert unheld.var_amount is None and results["JPY"].risk[0].var_amount is None
 
 
-def test_the_portfolio_is_the_positions_on_common_dates(desk, prices):
+def test_the_portfolio_is_the_positions_on_every_date(desk, prices):
     prices.iloc[[100, 300], 1] = np.nan
     desk.save(prices)
     positions = {"USD": 1e6, "GBP": -2e6}
     desk.configure(positions=positions, risk={"horizons": [10]})
     portfolio = desk.run().portfolio
-    fits = {name: volfit.fit(np.log(prices[name].dropna()).diff().dropna()) for name in positions}
-    pnl = sum(
-        positions[name] * np.expm1(fit.next_mean + fit.next_volatility * fit.std_residuals)
-        for name, fit in fits.items()
-    ).dropna()
+    returns = pd.DataFrame({n: np.log(prices[n].dropna()).diff().dropna() for n in positions})
+    pnl = volfit.portfolio(returns, positions).scenarios().sum(axis=1)
     one, ten = portfolio.figures
-    assert portfolio.common_days == len(pnl) == len(prices) - 3
+    assert portfolio.common_days == len(pnl) == len(prices) - 1
     assert one.var == pytest.approx(-np.quantile(pnl, 0.01, method="weibull"), rel=1e-6)
     assert 2 * one.var < ten.var < 5 * one.var and 0 < ten.var_error < 0.05 * ten.var
     for figure in one, ten:

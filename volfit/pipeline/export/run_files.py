@@ -14,6 +14,7 @@ from volfit.pipeline.export.files import write_together
 from volfit.store import Run, WritableStore
 from volfit.store.records import RUN_JSON
 
+_STAGING = ".staging"
 _REPORT = "report.html"
 
 
@@ -22,7 +23,8 @@ def publish(store: WritableStore, run: Run, output: Path, more: dict[str, bytes]
     folder = output / run.as_of.isoformat()
     # results.json goes last, so where it is this run's, so are the others.
     files = {**more, **csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
-    is_whole = _is_sealed(_content(folder / _REPORT), run)
+    # A staging folder is what a killed run left, and writing again clears it.
+    is_whole = _is_sealed(_content(folder / _REPORT), run) and not (output / _STAGING).exists()
     if is_whole and all(_content(folder / name) == files[name] for name in files):
         return folder
     from volfit.report import render_run
@@ -40,7 +42,7 @@ def _replace(store: WritableStore, run: Run, files: dict[str, bytes], folder: Pa
             return
         try:
             stale = {_REPORT, *CSV_FILES} - files.keys()  # an earlier revision may have left them
-            staging = folder.with_name(".staging")
+            staging = folder.with_name(_STAGING)
             write_together({folder / name: files.get(name) for name in (*stale, *files)}, staging)
         except OSError as error:
             raise VolfitError(

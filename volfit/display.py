@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from math import isnan
+from math import expm1, isnan
 from textwrap import fill
 
 import pandas as pd
+
+_LARGE_LOG = 0.2  # from here a log return is two points or more from the share of value
 
 
 def figure(value: object) -> str:
@@ -14,6 +16,23 @@ def figure(value: object) -> str:
     if isinstance(value, float):
         return "-" if isnan(value) else f"{value:.6g}"
     return "-" if value is None else str(value)
+
+
+def of_value(log: float | None, kind: str | None, side: str = "short") -> str:
+    """What a large log figure is as a share of value; nothing for a small one, or another kind.
+
+    The figure is a loss on this side. A move has the sign of a short position's loss.
+    """
+    if log is None or kind in ("level", "pnl") or not abs(log) >= _LARGE_LOG:
+        return ""
+    sign = -1 if side == "long" else 1
+    share = sign * expm1(min(sign * log, 99))
+    return f"{share:,.1%} of value" if share < 100 else "over 100 times the value"
+
+
+def with_share(text: str, log: float | None, kind: str | None, side: str = "short") -> str:
+    """A log figure's text, followed by its share of value where that differs."""
+    return f"{text} ({share})" if (share := of_value(log, kind, side)) else text
 
 
 @dataclass(frozen=True, repr=False)

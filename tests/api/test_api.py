@@ -192,7 +192,7 @@ def test_latest_follows_a_new_revision(connect, tmp_path):
         assert client.get("/api/runs/latest").json()["revision"] == 1
         pipeline.run(write_desk(tmp_path, prices()[["GBP"]]))
         assert client.get("/api/runs/latest").json()["series"][0]["series"] == "GBP"
-        assert client.get("/").headers["location"] == f"/runs/{LAST}.2/"
+        assert f"Run {LAST}.2," in client.get("/").text
 
 
 def test_twenty_clients_during_a_run(connect, tmp_path):

@@ -85,7 +85,7 @@ def test_the_command_holds_only_the_forecasts_that_it_may_draw(configure, prices
     assert render_backtest(held) == render_backtest(whole)
     assert [b.forecasts.empty for b in held.series[0].comparisons["long"].backtests.values()] == [
         False,
-        True,
+        False,
     ]
     assert held.series[2].comparisons["long"].main.forecasts.empty
     command(config)

@@ -45,7 +45,7 @@ def test_breaches_turn_the_light_and_change_no_status(desk, prices):
     assert {"breach", "traffic_light", "var_move"} <= set(codes(usd)) and not usd.needs_action
     var = usd.scores[0].latest.var
     assert (
-        f"was {np.log(0.91 / 0.79):.2%}, past the long VaR of {var:.2%}." in usd.alerts[0].message
+        f"was {np.log(0.79 / 0.91):.2%}, past the long VaR of {var:.2%}." in usd.alerts[0].message
     )
 
 

@@ -20,6 +20,7 @@ from volfit import pipeline
 from volfit.assessment.records import CrossCheck
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
 from volfit.report import formats, render_backtest, render_run, render_series, views
+from volfit.report.actions import actions_of
 from volfit.report.overview import overview_of
 
 
@@ -101,7 +102,7 @@ def test_a_doubtful_move_is_marked_on_the_data(store, run):
 def test_a_cross_check_that_disagrees_needs_action(run, results):
     disputed = replace(results["USD"], crosscheck=CrossCheck("disagrees", "", {}), reason="Why.")
     calm = replace(run, series=(results["GBP"], disputed), default_rates=())
-    actions = overview_of(calm).actions
+    actions = actions_of(calm, None).new
     assert [(item.name, item.status, item.text) for item in actions] == [
         ("USD", "disagrees", "Why.")
     ]

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from starlette.exceptions import HTTPException
 
 from volfit import __version__
 from volfit.api import books, pages, routes, stress
@@ -63,7 +64,11 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
         redoc_url=None,
         lifespan=lifespan,
         responses={"4XX": {"model": Refusal, "description": "Refused, with the cause."}},
-        exception_handlers={VolfitError: _refused, RequestValidationError: _malformed},
+        exception_handlers={
+            VolfitError: _refused,
+            RequestValidationError: _malformed,
+            HTTPException: _turned_away,
+        },
     )
     app.state.desk = desk
     app.include_router(routes.router)
@@ -76,12 +81,25 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
 
 async def _refused(request: Request, error: VolfitError) -> Response:
     status = 404 if isinstance(error, NotStored) else 503 if isinstance(error, StoreError) else 422
+    return _refusal(request, status, str(error))
+
+
+async def _turned_away(request: Request, error: HTTPException) -> Response:
+    unknown = "There is nothing at this address. The latest report is at /, and the API at /docs."
+    why = unknown if error.detail == "Not Found" else error.detail
+    response = _refusal(request, error.status_code, why)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def _refusal(request: Request, status: int, why: str) -> Response:
+    """A page for a browser, and JSON for a program."""
     if "text/html" in request.headers.get("accept", ""):
-        return pages.page("refusal.html", status, name=request.app.state.desk.name, why=str(error))
-    return JSONResponse({"detail": str(error)}, status)
+        return pages.page("refusal.html", status, name=request.app.state.desk.name, why=why)
+    return JSONResponse({"detail": why}, status)
 
 
-async def _malformed(_: Request, error: RequestValidationError) -> Response:
+async def _malformed(request: Request, error: RequestValidationError) -> Response:
     """FastAPI's own answer repeats the input, which may be huge, or a NaN that JSON cannot hold."""
     problems = []
     for problem in error.errors()[:_PROBLEMS_TOLD]:
@@ -90,4 +108,4 @@ async def _malformed(_: Request, error: RequestValidationError) -> Response:
         else:
             place = ".".join(map(str, problem["loc"][1:]))
             problems.append(f"{place[:100]!a}: {problem['msg']}.")
-    return JSONResponse({"detail": " ".join(problems)}, 422)
+    return _refusal(request, 422, " ".join(problems))

@@ -38,14 +38,17 @@ class Queue:
 
 
 class Snapshot:
-    """A run with its page and its JSON. A stored run never changes, so each is made once."""
+    """A run with its page and its JSON. A stored run never changes, so both are kept."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._page = (0, b"")
 
-    @cached_property
-    def page(self) -> bytes:
-        return render_served_run(self.run).encode()
+    def page(self, store: Store) -> bytes:
+        """It tells of later runs, so it is made again once there is another."""
+        if (stored := len(store.runs())) != self._page[0]:
+            self._page = stored, render_served_run(store, self.run).encode()
+        return self._page[1]
 
     @cached_property
     def json(self) -> bytes:

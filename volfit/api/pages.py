@@ -4,7 +4,7 @@ from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from volfit.api.desk import TheDesk
@@ -16,10 +16,8 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-async def latest(desk: TheDesk) -> RedirectResponse:
-    """To the run's own address, so that an open page keeps to one run when the next comes."""
-    run = await desk.reads.run(lambda: desk.store.run(series=()))
-    return RedirectResponse(f"/runs/{run.label}/")
+async def latest(desk: TheDesk) -> HTMLResponse:
+    return await report(desk, "latest")
 
 
 @router.get("/runs")
@@ -31,7 +29,9 @@ async def runs(desk: TheDesk) -> HTMLResponse:
 
 @router.get("/runs/{run}/")
 async def report(desk: TheDesk, run: Label) -> HTMLResponse:
-    return HTMLResponse(await desk.whole_runs.run(lambda: desk.snapshot(run).page))
+    """A reload must show a later run, or that this one has been corrected."""
+    content = await desk.whole_runs.run(lambda: desk.snapshot(run).page(desk.store))
+    return HTMLResponse(content, headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/runs/{run}/series")

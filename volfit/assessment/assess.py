@@ -149,10 +149,11 @@ def _forecast(
     model = own.model if own and not is_carried else forecaster.model
     refit = partial(fit_many, model=model, **(regressors if own or is_carried else {}))
     skip = len(checked.values) - len(own.returns) if own and selection else 0
+    verdict = judged(job, checked, forecaster, refit, plan.risk)
     result = _result(
         job,
-        judged(job, checked, forecaster, refit, plan.risk),
-        _with_remedies(job, notes),
+        verdict,
+        _with_remedies(job, notes, verdict.status in ACTION_STATUSES),
         estimate=figures.estimate_of(own, plan.fitting.std_errors, skip) if own else None,
         fallback=fallback,
         ranking=figures.ranking_of(selection) if selection else (),
@@ -211,7 +212,7 @@ def _note(code: str, message: str) -> Finding:
     return Finding(code, None, status_of(code), message)
 
 
-def _with_remedies(job: Job, notes: list[Finding]) -> list[Finding]:
+def _with_remedies(job: Job, notes: list[Finding], is_data_in_doubt: bool) -> list[Finding]:
     """A fit's call for action says how to settle it, or is a note once that has been done."""
     calls = {
         note: "fallback" if note.status == "fallback" else note.code
@@ -222,7 +223,13 @@ def _with_remedies(job: Job, notes: list[Finding]) -> list[Finding]:
         return notes
     allowed = Rules(**job.recipe.rules).allow
     every = ", ".join(dict.fromkeys((*allowed, *calls.values())))
-    remedy = f"If that will do: {remedies.line(job.quotes.name, 'allow', f'[{every}]')}."
+    first = (
+        "Settle the data first: it is the likely cause."
+        if is_data_in_doubt
+        else "Check the largest moves."
+    )
+    line = remedies.line(job.quotes.name, "allow", f"[{every}]")
+    remedy = f"{first} If the data is right and these figures will do: {line}."
     settled = {
         note: replace(note, status="ok")
         if what in allowed

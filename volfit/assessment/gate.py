@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.assessment.jobs import Job
+from volfit.display import with_share
 from volfit.errors import VolfitError
 from volfit.fitting import Fit
 from volfit.forecasting import RiskMeter, Snapshot
@@ -130,8 +131,11 @@ class _Trials:
         worst = max(changes, key=lambda name: abs(changes[name]))
         daily = max((name for name in changes if name[0] == 1), key=lambda n: abs(changes[n]))
         form, unit = ".3g" if self.job.quotes.kind == "level" else ".2%", self.job.quotes.unit
-        after, before = figures[daily] / unit, self._published[daily] / unit
-        words = f"{without}, {self._name(daily)} is {after:{form}}, not {before:{form}}"
+        after, before = (
+            with_share(f"{value:{form}}", value, self.job.quotes.kind, daily[1])
+            for value in (figures[daily] / unit, self._published[daily] / unit)
+        )
+        words = f"{without}, {self._name(daily)} is {after}, not {before}"
         if worst != daily and isfinite(changes[worst]):
             words += f", and {self._name(worst)} changes by about {np.expm1(-changes[worst]):+.0%}"
         if abs(changes[worst]) < log(1 + SUSPECT_CHANGE):

@@ -11,6 +11,7 @@ from typing import Any
 
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest import Finding, Quotes
+from volfit.risk import side_of
 
 Day = date | int  # a row or day number where the input has no dates
 Numbers = dict[str, float | None]
@@ -170,6 +171,12 @@ class SeriesResult:
     def needs_action(self) -> bool:
         disagrees = self.crosscheck is not None and self.crosscheck.verdict == "disagrees"
         return disagrees or self.status in ACTION_STATUSES
+
+    @property
+    def exposed_scores(self) -> tuple[Score, ...]:
+        """Those of the side that is held; without one, all."""
+        held = self.position and side_of(self.position, str(self.kind))
+        return tuple(score for score in self.scores if score.side == held) or self.scores
 
     @property
     def forecaster(self) -> FittedModel | None:

@@ -58,11 +58,8 @@ class Comparison(Shown):
         """The first candidate's."""
         return next(iter(self.backtests.values()))
 
-    def without_forecasts(self, keep_main: bool) -> "Comparison":
-        backtests = {
-            label: backtest if keep_main and backtest is self.main else backtest.without_forecasts()
-            for label, backtest in self.backtests.items()
-        }
+    def without_forecasts(self) -> "Comparison":
+        backtests = {label: one.without_forecasts() for label, one in self.backtests.items()}
         return replace(self, backtests=backtests)
 
     def best(self, loss: str = "qlike") -> str | None:

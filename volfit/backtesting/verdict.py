@@ -69,8 +69,13 @@ class SeriesBacktest:
     def needs_action(self) -> bool:
         return self.status in ("rejected", "failed")
 
-    def without_forecasts(self, keep_main: bool = False) -> "SeriesBacktest":
-        comparisons = {side: c.without_forecasts(keep_main) for side, c in self.comparisons.items()}
+    def status_of(self, backtest: Backtest) -> str:
+        """What the tests alone say of one model on one side."""
+        verdicts = _verdicts(backtest, len(self.comparisons))
+        return max((status for status, _ in verdicts), key=STATUSES.index, default="ok")
+
+    def without_forecasts(self) -> "SeriesBacktest":
+        comparisons = {side: c.without_forecasts() for side, c in self.comparisons.items()}
         return replace(self, comparisons=comparisons)
 
 

@@ -13,7 +13,7 @@ from volfit.assessment.jobs import Work
 from volfit.assessment.records import RiskFigure, SeriesResult
 from volfit.cli.series_table import series_table
 from volfit.cli.terminal import money, printable, size
-from volfit.display import Summary
+from volfit.display import Summary, with_share
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Fit
 from volfit.fitting.specification.series import label
@@ -135,8 +135,9 @@ class Output:
 
 def _risk(figure: RiskFigure, risk: Risk, kind: str | None) -> str:
     var, es = (
-        size(value, kind)
-        + (f" ± {size(error, kind)}" if error else "")
+        with_share(
+            size(value, kind) + (f" ± {size(error, kind)}" if error else ""), value, kind, risk.side
+        )
         + ("" if amount is None else f" = {money(amount)}")
         for value, error, amount in (
             (figure.var, figure.var_error, figure.var_amount),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from volfit.assessment.records import SeriesResult
-from volfit.cli.terminal import size, table
+from volfit.cli.terminal import loss, size, table
 from volfit.risk.spec import as_percent
 
 
@@ -44,6 +44,6 @@ def _rows(result: SeriesResult) -> Iterator[dict[str, str]]:
         row, first = first | ({} if side == "long" else {"side": side}), {}
         for figure in (figure for figure in result.risk if figure.side == side):
             days = "" if figure.horizon == 1 else f" {figure.horizon}d"
-            row[f"VaR{days}"] = size(figure.var, result.kind)
-            row[f"ES{days}"] = size(figure.es, result.kind)
+            row[f"VaR{days}"] = loss(figure.var, result.kind, side)
+            row[f"ES{days}"] = loss(figure.es, result.kind, side)
         yield row

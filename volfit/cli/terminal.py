@@ -67,5 +67,12 @@ def size(value: float | None, kind: str | None, sign: str = "") -> str:
     return cell(value, f"{sign}#.4g" if kind == "level" else f"{sign}.3%")
 
 
+def loss(value: float | None, kind: str | None, side: str = "long") -> str:
+    """A VaR or ES."""
+    from volfit.display import with_share  # it loads pandas, which --help does without
+
+    return with_share(size(value, kind), value, kind, side)
+
+
 def money(value: float | None, sign: str = "") -> str:
     return cell(value, f"{sign},.0f" if abs(value or 0) >= 100 else f"{sign},.2f")

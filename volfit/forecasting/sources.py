@@ -39,11 +39,11 @@ class Trouble(IntEnum):
 _POLICY = {  # the cause in words, and what to try before EWMA
     Trouble.EXPLODES: ("The model's volatility has run far beyond any move in the data", ()),
     Trouble.IGNORES_SHOCKS: (
-        "The best fit ignores shocks, yet the data cluster or hold an extreme move",
+        "The fitted model does not raise its risk after a large move, though it should",
         (Source.REACTIVE_PEAK,),
     ),
     Trouble.SINKS: (
-        "The best fit's volatility has sunk far below the recent moves",
+        "The fitted model's volatility has sunk far below the recent moves",
         (Source.REACTIVE_PEAK,),
     ),
     Trouble.DEGENERATE: ("The likelihood is degenerate", (Source.LAST_GOOD,)),

@@ -1,18 +1,22 @@
 """The validation report of a backtest: method, data, tests and the models compared."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from markupsafe import Markup
 
 from volfit.backtesting import Backtest, Evidence, SeriesBacktest
 from volfit.backtesting.verdict import STATUSES
+from volfit.report.actions import Item, grouped
 from volfit.report.charts import Chart, Trace, chart, marks
+from volfit.report.conclusions import conclusion, standings_of
 from volfit.report.formats import counted, day, fixed, in_percent, p_value, percent
-from volfit.report.overview import Item, grouped
 from volfit.report.page import link_to, render
 from volfit.report.table import Cell, Column, HtmlTable, figure, table_of, traffic_light
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
 from volfit.risk.spec import as_percent
+
+_MOST_BREACHES = 100  # listed for one model
 
 
 def render_backtest(validation: Evidence) -> str:
@@ -23,23 +27,38 @@ def render_backtest(validation: Evidence) -> str:
         for one in ranked
         if one.needs_action
     ]
-    charted = ((one.name, _view(one, charted=True)) for one in ranked[:MOST_CHARTED])
+    standings = standings_of(validation)
     page = render(
         "validation.html",
         validation=validation,
         actions=grouped(actions),
         urgent=len(actions),
+        standings=standings,
+        conclusion=conclusion(standings),
         tallies=_tallies(validation),
         table=_table(validation),
-        views=views_of({one.name: one for one in ranked[:MOST_VIEWS]}, charted, _view),
+        views=views_of({one.name: one for one in ranked[:MOST_VIEWS]}, _charted(ranked), _view),
         served=False,
     )
     return str(page)
 
 
 def may_be_charted(status: str, earlier: Counter[str]) -> bool:
-    """Whether a series can still get a chart, given the statuses of the series before it."""
+    """Whether a series can still get charts, given the earlier series' charts by their status."""
     return sum(earlier[graver] for graver in STATUSES[_gravity(status) :]) < MOST_CHARTED
+
+
+def charts_of(one: SeriesBacktest) -> int:
+    return sum(len(comparison.backtests) for comparison in one.comparisons.values())
+
+
+def _charted(ranked: list[SeriesBacktest]) -> Iterator[tuple[str, Markup]]:
+    drawn = 0
+    for one in ranked:
+        if drawn >= MOST_CHARTED:
+            return
+        drawn += charts_of(one)
+        yield one.name, _view(one, charted=True)
 
 
 def _gravity(status: str) -> int:
@@ -58,6 +77,7 @@ def _tallies(validation: Evidence) -> dict[str, Counter[str]]:
 def _table(validation: Evidence) -> HtmlTable:
     columns = [
         Column("Status", "", lambda r: Cell(r.status, _gravity(r.status), r.status), "text"),
+        Column("Model", "in use", lambda r: _text(r.model), "text minor"),
         Column("Side", "", lambda r: _text(r.side), "text"),
         Column("Days", "out of sample", lambda r: figure(r.days, fixed), "figure minor"),
         Column("Breaches", "days", lambda r: figure(r.breaches, fixed)),
@@ -88,8 +108,19 @@ def _text(value: object) -> Cell:
 
 def _view(one: SeriesBacktest, charted: bool = False) -> Markup:
     comparisons = one.comparisons if charted else {}
-    charts = {side: _forecasts(own.main, one.kind) for side, own in comparisons.items()}
-    return render("validated.html", one=one, charts=charts)
+    charts = {
+        (side, label): _forecasts(backtest, one.kind)
+        for side, comparison in comparisons.items()
+        for label, backtest in comparison.backtests.items()
+    }
+    return render("validated.html", one=one, charts=charts, listed=_listed)
+
+
+def _listed(backtest: Backtest) -> list[tuple[object, float, float]]:
+    """The latest breaches: each one's day, outcome and VaR."""
+    frame = backtest.forecasts
+    latest = frame.loc[frame["breach"].to_numpy(bool), ["realised", "var"]].tail(_MOST_BREACHES)
+    return list(latest.itertuples(name=None))
 
 
 def _forecasts(backtest: Backtest, kind: str | None) -> Chart:

@@ -38,10 +38,12 @@ def chart(
     kind: str | None = "level",
     recent: int = LONGEST,
     is_whole: bool = True,
+    gap: tuple[int, int] | None = None,
 ) -> Chart:
     """`x` ascends, and holds dates, day numbers or floats.
 
     The chart opens on its `recent` points, and holds the earlier ones only if it `is_whole`.
+    A `gap` gives the numbers of the last day with data and of the run's day, and is shaded.
     """
     longest = LONGEST if is_whole else min(recent, LONGEST)
     if np.size(x) > longest:
@@ -53,14 +55,20 @@ def chart(
     scale, unit = (100, "%") if in_percent(kind) else (1, "")
     scaled = ((trace, scale * np.asarray(trace.values, float)[-longest:]) for trace in traces)
     drawn = [(trace, values) for trace, values in scaled if np.isfinite(values).any()]
+    legend = {trace.label: trace.style for trace, _ in drawn}
+    opens_on = recent if recent < x.size else None
+    if gap:
+        legend["No new data"] = "gap"
+        x = np.union1d(x, gap[1])
     spec = {
         "axis": axis,
+        "gap": gap,
         "steps": np.diff(x, prepend=0).round(6).tolist(),
         "unit": unit,
-        "opensOn": recent if recent < x.size else None,
+        "opensOn": opens_on,
         "traces": [{"label": t.label, "style": t.style, **_packed(values)} for t, values in drawn],
     }
-    return Chart(title, reading, {trace.label: trace.style for trace, _ in drawn}, spec)
+    return Chart(title, reading, legend, spec)
 
 
 def marks(values: ArrayLike, chosen: ArrayLike) -> Array:

@@ -28,7 +28,7 @@ _TAIL_POINTS = 40
 _FLAGGED = "Named in a finding"
 
 
-def quotes(given: Quotes, result: SeriesResult, is_whole: bool) -> Chart | None:
+def quotes(run: Run, given: Quotes, result: SeriesResult, is_whole: bool) -> Chart | None:
     """Where a finding blames the data, the quickest check is to look at it."""
     window = result.recipe and result.recipe.window
     shown = slice(-(window + 1) if window else 0, None)
@@ -40,7 +40,8 @@ def quotes(given: Quotes, result: SeriesResult, is_whole: bool) -> Chart | None:
     reading = "The numbers that the run recorded, before any adjustment or exclusion."
     kind = "level" if given.kind == "price" else given.kind
     title = f"Data as read ({given.kind.replace('_', ' ')})"
-    return chart(title, reading, given.dates[shown], traces, kind, _reach(days, result), is_whole)
+    reach, gap = _reach(days, result), _gap(run, result)
+    return chart(title, reading, given.dates[shown], traces, kind, reach, is_whole, gap)
 
 
 def returns_against_var(
@@ -84,9 +85,8 @@ def returns_against_var(
     traces.append(Trace(_FLAGGED, "flag", marks(returns, flagged)))
     what = "Log returns" if in_percent(result.kind) else "Changes, in the input's units,"
     title = f"{what} against the one-day {as_percent(run.var_level)} VaR"
-    return chart(
-        title, " ".join(sentences), index, traces, result.kind, _reach(days, result), is_whole
-    )
+    reach, gap = _reach(days, result), _gap(run, result)
+    return chart(title, " ".join(sentences), index, traces, result.kind, reach, is_whole, gap)
 
 
 def volatility(run: Run, result: SeriesResult, fit: Fit) -> Chart:
@@ -174,6 +174,15 @@ def _reach(days: Array, result: SeriesResult) -> int:
     """The last year, or as far back as shows all that needs action, with the days before it."""
     (grave,) = _flagged(days, result, ACTION_STATUSES).nonzero()
     return max(YEAR, days.size - int(grave[0]) + _DAYS_AHEAD) if grave.size else YEAR
+
+
+def _gap(run: Run, result: SeriesResult) -> tuple[int, int] | None:
+    """From a stale series' last return to the run's day."""
+    if result.status != "stale" or result.last_date is None or result.recipe is None:
+        return None
+    today = run.as_of if isinstance(result.last_date, date) else result.recipe.last_day
+    first, last = (day_number(day or result.last_date) for day in (result.last_date, today))
+    return (first, last) if first < last else None
 
 
 def _published(days: Array, side: str, past: Past) -> Array:

@@ -26,7 +26,9 @@ def gravity_of(result: SeriesResult) -> int:
 def outcomes_of(result: SeriesResult) -> list[tuple[str, Outcome]]:
     """A stale series' last outcome is old news."""
     is_fresh = result.status != "stale"
-    return [(score.side, score.latest) for score in result.scores if score.latest and is_fresh]
+    return [
+        (score.side, score.latest) for score in result.exposed_scores if score.latest and is_fresh
+    ]
 
 
 def status_of(result: SeriesResult) -> str:

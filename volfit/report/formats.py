@@ -3,6 +3,8 @@
 from math import floor, isfinite, log10
 from typing import TypeGuard
 
+from volfit.display import with_share
+
 DASH = "\N{EN DASH}"
 _OWN_UNITS = {"level": " units", "pnl": ""}  # every other kind is a decimal, shown in percent
 
@@ -26,6 +28,17 @@ def fixed(value: float | None, decimals: int = 0) -> str:
     return f"{value:z,.{decimals}f}" if known(value) else DASH
 
 
+def signed(value: float | None) -> str:
+    """A change in money."""
+    return f"{value:+,.0f}" if known(value) and round(value) else fixed(value)
+
+
+def parameter(value: float | None, name: str) -> str:
+    """A weight on its bound of zero is off it by rounding. Only a constant is truly so small."""
+    is_weight = name.rstrip("0123456789") in ("alpha", "gamma", "beta")
+    return number(0 if is_weight and known(value) and abs(value) < 1e-10 else value)
+
+
 def percent(value: float | None) -> str:
     """Two decimals, or as many more as keep a peg's figures from reading as zero."""
     if not known(value):
@@ -46,6 +59,15 @@ def measure(value: float | None, kind: str | None) -> str:
     if kind in _OWN_UNITS and known(value):
         return number(value, 3) + _OWN_UNITS[kind]
     return percent(value)
+
+
+def move(value: float | None, kind: str | None) -> str:
+    return with_share(measure(value, kind), value, kind)
+
+
+def loss(value: float | None, kind: str | None, side: str = "long") -> str:
+    """A VaR or ES."""
+    return with_share(measure(value, kind), value, kind, side)
 
 
 def in_percent(kind: str | None) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from markupsafe import Markup
 
 from volfit.assessment.records import SeriesResult
+from volfit.report.actions import actions_of
 from volfit.report.facts import by_urgency, currency_of
 from volfit.report.overview import Overview, overview_of
 from volfit.report.page import render
@@ -43,17 +44,34 @@ def render_run(store: Store, run: Run) -> str:
     True
     """
     overview = overview_of(run)
-    return _page(run, overview, _views(store, run, overview), served=False)
+    return _page(store, run, overview, _views(store, run, overview), served=False)
 
 
-def render_served_run(run: Run) -> str:
-    """The same page without views: it fetches each from `series?name=` beside its own address."""
-    return _page(run, overview_of(run), {}, served=True)
+def render_served_run(store: Store, run: Run) -> str:
+    """The same page without views: it fetches each from the server."""
+    return _page(store, run, overview_of(run), {}, served=True)
 
 
-def _page(run: Run, overview: Overview, views: dict[str, Markup], served: bool) -> str:
-    context = {"overview": overview, "table": series_table(run), "currency": currency_of(run)}
-    return str(render("run.html", run=run, views=views, served=served, **context))
+def _page(
+    store: Store, run: Run, overview: Overview, views: dict[str, Markup], served: bool
+) -> str:
+    before = store.run_before(run.as_of, [one.series for one in run.series if one.needs_action])
+    stored = store.runs()
+    is_corrected = f"{run.as_of}.{run.revision + 1}" in stored.index
+    page = render(
+        "run.html",
+        run=run,
+        before=before,
+        correction=store.run(run.as_of, series=()) if is_corrected else None,
+        latest=stored["as_of"].max().date() if served else run.as_of,
+        actions=actions_of(run, before),
+        overview=overview,
+        table=series_table(run),
+        currency=currency_of(run),
+        views=views,
+        served=served,
+    )
+    return str(page)
 
 
 def _views(store: Store, run: Run, overview: Overview) -> dict[str, Markup]:

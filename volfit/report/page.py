@@ -12,6 +12,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from volfit.display import of_value
 from volfit.report import formats, readings
 from volfit.risk.spec import as_percent
 
@@ -23,8 +24,11 @@ _FILTERS = (
     as_percent,
     formats.measure,
     formats.number,
+    of_value,
     formats.p_value,
+    formats.parameter,
     formats.percent,
+    formats.signed,
 )
 
 
@@ -70,7 +74,7 @@ def _static(*names: str) -> str:
 
 def _worded(message: str) -> Markup:
     """A message as text, with the settings that it names in backticks set as code."""
-    return Markup(re.sub(r"`([\w :-]+)`", r"<code>\1</code>", str(escape(message))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def _as_yaml(settings: dict[str, Any]) -> str:

@@ -37,6 +37,8 @@ TESTS = {
     "sign_bias": "Sign bias",
     "nyblom": "Nyblom stability",
     "goodness_of_fit": "Goodness of fit",
+    "kurtosis": "Kurtosis",
+    "tail_index": "Tail index",
     **backtests.TITLES,
 }
 LOSSES = {"qlike": "QLIKE", "quantile_loss": "Quantile loss"}

@@ -80,7 +80,7 @@ def _details(run: Run, result: SeriesResult, inputs: Inputs, past: Past, is_whol
     try:
         if result.status != "ok" and result.series in inputs.series:
             found = replace(
-                found, quotes=curves.quotes(inputs.series[result.series], result, is_whole)
+                found, quotes=curves.quotes(run, inputs.series[result.series], result, is_whole)
             )
         if result.var is None:
             return found
@@ -116,7 +116,7 @@ def _tests(fitted: Fit) -> list[dict[str, Any]]:
     table = fitted.diagnostics()
     return [
         {"test": test, "statistic": statistic, "p_value": p_value, "reading": reading}
-        | {"verdict": "fail" if p_value < SIGNIFICANCE else "pass"}
+        | {"verdict": "note" if np.isnan(p_value) else "fail" if p_value < SIGNIFICANCE else "pass"}
         for test, statistic, p_value, reading in table.itertuples()
-        if not np.isnan(p_value)
+        if not np.isnan(statistic)
     ]

@@ -4,6 +4,7 @@ from functools import partial
 from math import sqrt
 
 from volfit.assessment.records import Score, SeriesResult
+from volfit.display import of_value
 from volfit.report import facts, formats
 from volfit.report.formats import fixed, measure
 from volfit.report.table import ZONES, Cell, Column, HtmlTable, figure, table_of, traffic_light
@@ -23,11 +24,11 @@ def series_table(run: Run) -> HtmlTable:
         Column("Status", "", _status, "text"),
         Column("Volatility", "a day", lambda r: figure(r.volatility, measure, r.kind)),
         Column("Volatility", "a year", _yearly, "figure minor"),
-        Column(var, "1 day", lambda r: figure(r.var, measure, r.kind)),
-        Column(es, "1 day", lambda r: figure(r.es, measure, r.kind)),
-        *[longer] * (longest > 1),
+        Column(var, "1 day", lambda r: _loss(r.var, r)),
+        Column(es, "1 day", lambda r: _loss(r.es, r)),
+        *([longer] if longest > 1 else []),
         Column(
-            "VaR change", "on the run before", lambda r: figure(facts.var_change(r), formats.change)
+            "VaR change", "since last run", lambda r: figure(facts.var_change(r), formats.change)
         ),
         Column("Traffic light", "breaches / days", _light, "text"),
         Column("Position", money, lambda r: figure(r.position, fixed), "figure minor", True),
@@ -58,7 +59,12 @@ def _yearly(result: SeriesResult) -> Cell:
 
 def _longer_var(horizon: int, result: SeriesResult) -> Cell:
     var = next((f.var for f in result.risk if f.horizon == horizon), None)
-    return figure(var, measure, result.kind)
+    return _loss(var, result)
+
+
+def _loss(value: float | None, result: SeriesResult) -> Cell:
+    cell = figure(value, measure, result.kind)
+    return cell._replace(aside=of_value(value, result.kind, "long"))
 
 
 def _money_var(result: SeriesResult) -> Cell:
@@ -67,8 +73,8 @@ def _money_var(result: SeriesResult) -> Cell:
 
 
 def _light(result: SeriesResult) -> Cell:
-    """Of the side that has fared worst."""
-    worst = max(result.scores, key=_severity, default=None)
+    """Of the side that is held, or else of the one that has fared worst."""
+    worst = max(result.exposed_scores, key=_severity, default=None)
     if worst is None:
         return Cell()
     side = f" {worst.side}" if len(result.scores) > 1 and worst.breaches else ""
@@ -80,5 +86,5 @@ def _severity(score: Score) -> tuple[int, int]:
 
 
 def _note(result: SeriesResult) -> Cell:
-    text = result.reason or facts.alerts_of(result)
+    text = result.reason or " ".join(alert.message for alert in result.alerts)
     return Cell(text) if text else Cell()

@@ -247,13 +247,13 @@ class Store:
             sorted(entries, key=lambda entry: place.get(entry.name, 0)), contents, run.label
         )
 
-    def run_before(self, as_of: date) -> Run | None:
-        """The run for the latest date before this one."""
+    def run_before(self, as_of: date, series: Collection[str] | None = None) -> Run | None:
+        """The run for the latest date before this one, with all its series or only these."""
         query = self._newest(runs.c.id).where(self._current(), runs.c.as_of < as_of)
         with self._database.reading() as connection:
             for run_id in connection.scalars(query).all():
                 with self._unless_damaged():
-                    return self._whole(connection, run_id, None)
+                    return self._whole(connection, run_id, series)
         return None
 
     def forecasts_before(self, as_of: date, count: int) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from volfit.cli.terminal import money, printable, size, table
+from volfit.cli.terminal import loss, money, printable, size, table
 
 _RUN = "A date, a date and revision such as 2026-11-23.1, or `latest`."
 _MOST_ROWS = 60
@@ -42,7 +42,11 @@ def diff(
     kinds = {result.series: result.kind for result in (*a.series, *b.series)}
     signs = ["", "", *"+" * (frame.shape[1] - 2)]
     rows = [
-        [name[:40], *(size(x, kinds[name], sign) for x, sign in zip(row, signs, strict=True))]
+        [
+            name[:40],
+            *(loss(x, kinds[name]) for x in row[:2]),
+            *(size(x, kinds[name], "+") for x in row[2:]),
+        ]
         for name, *row in shown.itertuples()
     ]
     causes = [column.replace("_", " ") for column in frame.columns[2:]]

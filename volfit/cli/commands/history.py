@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from volfit.cli.terminal import cell, listed, money, printable, size, table
 from volfit.errors import SettingError
+from volfit.cli.terminal import cell, listed, loss, money, printable, size, table
 
 if TYPE_CHECKING:
     from volfit.store import Run
@@ -23,6 +23,7 @@ def history(
 ) -> None:
     """Show a series' or the portfolio's figures and breaches over time."""
     from volfit.cli.series_table import model_name
+    from volfit.display import with_share
     from volfit.pipeline import open_store
     from volfit.risk.spec import as_percent
     from volfit.store.rows import flat_row
@@ -45,8 +46,8 @@ def history(
     for day, revision, result in past:
         params = result.estimate.params if result.estimate else {}
         outcome = result.scores[0].latest if result.scores else None
-        breached = any(score.latest and score.latest.breach for score in result.scores)
-        figures = (result.volatility, result.var, result.es, outcome.realised if outcome else None)
+        breached = any(score.latest and score.latest.breach for score in result.exposed_scores)
+        move = outcome.realised if outcome else None
         levels = (result.var_level, result.es_level)
         rows.append(
             [
@@ -54,9 +55,11 @@ def history(
                 result.status,
                 model_name(result),
                 "/".join(as_percent(level) for level in levels if level) or "-",
-                *(size(figure, result.kind) for figure in figures),
+                size(result.volatility, result.kind),
+                *(loss(figure, result.kind) for figure in (result.var, result.es)),
+                with_share(size(move, result.kind), move, result.kind),
                 "BREACH" if breached else "",
-                result.scores[0].zone if result.scores else "-",
+                result.exposed_scores[0].zone if result.scores else "-",
                 *(cell(params.get(name), "#.4g") for name in names),
             ]
         )

@@ -84,9 +84,9 @@ def _estimation(
     source, fallback = fall_back(trouble, offers)
     words = "EWMA"
     if source is Source.REACTIVE_PEAK:
-        if (lower := estimation.optimum.loglik - fallback.optimum.loglik) <= 0:
+        if estimation.optimum.loglik <= fallback.optimum.loglik:
             return fallback
-        words = f"the best fit that reacts, {lower:.2f} lower in log-likelihood"
+        words = "the best fit that reacts to large moves"
     return replace(estimation, fallback=fallback, fallback_reason=trouble.explained(words))
 
 

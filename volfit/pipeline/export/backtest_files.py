@@ -20,7 +20,7 @@ import pandas as pd
 from volfit.backtesting import Evidence, SeriesBacktest
 from volfit.errors import VolfitError
 from volfit.pipeline.export.files import excel_mark, move_together, spreadsheet_cell
-from volfit.report.backtest import may_be_charted, render_backtest
+from volfit.report.backtest import charts_of, may_be_charted, render_backtest
 
 
 class _Csv:
@@ -56,7 +56,7 @@ class BacktestFiles:
 
     def __init__(self, place: Path, tests: IO[bytes], forecasts: IO[bytes]) -> None:
         self._place, self._tests, self._forecasts = place, _Csv(tests), _Csv(forecasts)
-        self._statuses = Counter[str]()
+        self._charts = Counter[str]()  # by their series' status
 
     def add(self, series: SeriesBacktest) -> SeriesBacktest:
         """Write its rows, and return what `publish` still needs of it."""
@@ -66,9 +66,9 @@ class BacktestFiles:
                     key = {"series": series.name, "side": side, "model": label}
                     self._tests.add(backtest.tests.reset_index(), **key)
                     self._forecasts.add(backtest.forecasts.rename_axis("date").reset_index(), **key)
-        kept = series.without_forecasts(keep_main=may_be_charted(series.status, self._statuses))
-        self._statuses[series.status] += 1
-        return kept
+        is_kept = may_be_charted(series.status, self._charts)
+        self._charts[series.status] += charts_of(series)
+        return series if is_kept else series.without_forecasts()
 
     def publish(self, evidence: Evidence, folder: Path) -> None:
         with _writing(folder):

@@ -86,14 +86,14 @@ def _compared(
 
 
 def _score_alerts(result: SeriesResult) -> Iterator[Flag]:
-    from volfit.report.formats import measure  # workers import this module, and need no report
+    from volfit.report.formats import loss, move  # workers import this module, and need no report
 
-    for score in result.scores:
+    for score in result.exposed_scores:
         if (day := score.latest) and day.breach:
             yield Flag(
                 "breach",
-                f"The move on {day.date} was {measure(abs(day.realised), result.kind)}, past the "
-                f"{score.side} VaR of {measure(day.var, result.kind)}.",
+                f"The move on {day.date} was {move(day.realised, result.kind)}, past the "
+                f"{score.side} VaR of {loss(day.var, result.kind, score.side)}.",
             )
         if score.zone != "green":
             yield _light(f"The {score.side}", score)

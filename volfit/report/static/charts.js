@@ -1,8 +1,8 @@
 // Draws the charts that charts.py describes. Traces differ in shape or dash as well as in colour.
 const drawCharts = (() => {
   const DAY = 86400;
-  const [INK, GREY, GRID, BLUE, RED, AMBER] =
-    ["#1c2530", "#8b96a3", "#e8ebef", "#1f5fae", "#b3261e", "#9a5b00"];
+  const [INK, GREY, GRID, BLUE, RED, AMBER, GAP] =
+    ["#1c2530", "#8b96a3", "#e8ebef", "#1f5fae", "#b3261e", "#9a5b00", "#f6d5d2"];
 
   // A path with one shape at each value.
   const shapes = (shape) => (plot, trace, first, last) => {
@@ -84,12 +84,21 @@ const drawCharts = (() => {
         data[i + 1][idx] === null ? [] : [`${label} ${short(data[i + 1][idx], 4)}${spec.unit}`]);
       readout.textContent = values.length ? [place[spec.axis](x[idx]), ...values].join(" · ") : "";
     };
+    const shadeGap = (plot) => {
+      const { ctx, bbox } = plot;
+      const [from, to] = spec.gap.map((day) => plot.valToPos(day * (isDated ? DAY : 1), "x", true))
+        .map((at) => Math.min(Math.max(at, bbox.left), bbox.left + bbox.width));
+      ctx.save();
+      ctx.fillStyle = GAP;
+      ctx.fillRect(from, bbox.top, to - from, bbox.height);
+      ctx.restore();
+    };
     // Room at each end, so that a mark on the last day is whole.
     const padded = (plot, low, high) => [low - (high - low) / 80, high + (high - low) / 80];
     return {
       legend: { show: false },
       cursor: { y: false, points: { show: false } },
-      padding: [8, 14, 0, 0],
+      padding: [8, 30, 0, 0], // half of a date's label may stand past the plot
       tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), "Etc/UTC"),
       scales: { x: { time: isDated, range: padded } },
       axes: [
@@ -101,7 +110,7 @@ const drawCharts = (() => {
         },
       ],
       series: [{}, ...spec.traces.map(({ style }) => ({ points: { show: false }, ...STYLES[style] }))],
-      hooks: { setCursor: [read] },
+      hooks: { setCursor: [read], drawClear: spec.gap ? [shadeGap] : [] },
     };
   }
 
@@ -111,7 +120,9 @@ const drawCharts = (() => {
     for (const [title, count] of [["Recent", opensOn], ["All", x.length]]) {
       zoom.append(element("button", { onclick: () => show(count) }, title));
     }
-    box.closest("figure").querySelector(".legend").append(zoom);
+    const legend = box.closest("figure").querySelector(".legend");
+    legend.querySelector(".zoom")?.remove();
+    legend.append(zoom);
     show(opensOn);
   }
 
@@ -122,7 +133,7 @@ const drawCharts = (() => {
     let sum = 0;
     const x = spec.steps.map((step) => (sum += step) * (spec.axis === "date" ? DAY : 1));
     const readout = element("output", { className: "readout" });
-    box.append(readout);
+    box.replaceChildren(readout);
     const data = [x, ...spec.traces.map((trace) => unpack(trace, x.length))];
     const plot = new uPlot({ ...options(spec, x, readout), ...sizeOf(box) }, data, box);
     if (spec.opensOn) addZoom(box, plot, x, spec.opensOn);
@@ -131,7 +142,7 @@ const drawCharts = (() => {
 
   let plots = [];
   const refit = () => plots.forEach((plot) => plot.setSize(sizeOf(plot.root.parentNode)));
-  new ResizeObserver(refit).observe(document.getElementById("view"));
+  new ResizeObserver(refit).observe(document.body);
   matchMedia("print").addEventListener("change", refit);
 
   // Those of the view before are given up.

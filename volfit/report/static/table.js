@@ -21,9 +21,15 @@ const seriesTable = (() => {
     badge ? element("span", { className: `badge ${badge}` }, text) : text,
     ...(aside ? [" ", element("small", {}, aside)] : []),
   ];
-  const elementOf = (row) => element("tr", {},
-    element("th", {}, element("a", { href: row.link }, row.name)),
-    ...row.cells.map((cell) => element("td", {}, ...contentOf(cell))));
+  // On paper a note has a line of its own, under its row.
+  const noteOf = ({ text }) => !table.matches(".noted") || text === "–" ? []
+    : [element("tr", { className: "whole-note" }, element("td", { colSpan: headers.length - 1 }, text))];
+  const elementsOf = (row) => [
+    element("tr", {},
+      element("th", {}, element("a", { href: row.link }, row.name)),
+      ...row.cells.map((cell) => element("td", {}, ...contentOf(cell)))),
+    ...noteOf(row.cells.at(-1)),
+  ];
 
   // Figures are left out, or a search for the name 10 would match most rows.
   const wordsOf = (row) => row.words ??=
@@ -33,11 +39,12 @@ const seriesTable = (() => {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     matching = rows.filter((row) =>
       (!tag || row.tags.includes(tag)) && words.every((word) => wordsOf(row).includes(word)));
-    // A short name, such as T, is also part of many others.
-    const isNamed = (row) => row.name.toLowerCase() === words.join(" ");
-    matching.sort((a, b) => isNamed(b) - isNamed(a));
+    // The name itself, then names that start with it or hold it, and only then notes.
+    const sought = words.join(" ");
+    const closeness = (name) => (name === sought) + name.startsWith(sought) + name.includes(sought);
+    if (sought) matching.sort((a, b) => closeness(b.name.toLowerCase()) - closeness(a.name.toLowerCase()));
     const shown = matching.slice(0, limit);
-    table.tBodies[0].replaceChildren(...shown.map(elementOf));
+    table.tBodies[0].replaceChildren(...shown.flatMap(elementsOf));
     const [some, all] = [shown.length, matching.length].map((n) => n.toLocaleString("en"));
     const narrowed = matching.length < rows.length ? " that match" : "";
     count.textContent = matching.length ? `Showing ${some} of ${all}${narrowed}.` : "No series match.";
@@ -45,11 +52,12 @@ const seriesTable = (() => {
   }
 
   // Figures start with the largest and text with A. A dash is last either way.
-  function sortBy(column) {
+  function sortBy(column, order) {
     const header = headers[column];
     const cellOf = (row) => row.cells[column - 1] ?? { text: row.name, order: null };
     const isFigure = rows.some((row) => cellOf(row).order !== null);
-    const descending = header.ariaSort ? header.ariaSort === "ascending" : isFigure;
+    const flipped = header.ariaSort ? header.ariaSort === "ascending" : isFigure;
+    const descending = order ? order === "descending" : flipped;
     for (const other of headers) other.ariaSort = null;
     header.ariaSort = descending ? "descending" : "ascending";
     const compare = isFigure ? (a, b) => a.order - b.order : (a, b) => collator.compare(a.text, b.text);
@@ -66,24 +74,49 @@ const seriesTable = (() => {
     show();
   }
 
-  headers.forEach((header, column) => header.addEventListener("click", () => sortBy(column)));
-  for (const button of filters) button.addEventListener("click", () => filterBy(button.dataset.tag));
+  // The address holds the search, the filter and the sort, so a reload or a link keeps them.
+  const titleOf = (header) => header?.textContent.trim();
+  function remember() {
+    const sorted = headers.find((header) => header.ariaSort);
+    const state = { q: search.value, show: tag, sort: titleOf(sorted), order: sorted?.ariaSort };
+    const address = new URL(location);
+    address.search = new URLSearchParams(Object.entries(state).filter(([, value]) => value));
+    history.replaceState(null, "", address);
+  }
+
+  function recall() {
+    const state = new URLSearchParams(location.search);
+    const column = headers.findIndex((header) => titleOf(header) === state.get("sort"));
+    search.value = state.get("q") ?? "";
+    if (column >= 0) sortBy(column, state.get("order"));
+    filterBy(filters.find((button) => button.dataset.tag === state.get("show"))?.dataset.tag ?? "");
+  }
+
+  const on = (target, event, change) => target.addEventListener(event, () => {
+    change();
+    remember();
+  });
+  headers.forEach((header, column) => on(header, "click", () => sortBy(column)));
+  for (const button of filters) on(button, "click", () => filterBy(button.dataset.tag));
   for (const link of document.querySelectorAll("[data-filter]")) {
-    link.addEventListener("click", () => {
+    on(link, "click", () => {
       search.value = "";
       filterBy(link.dataset.filter);
     });
   }
-  search.addEventListener("input", () => filterBy(tag));
+  on(search, "input", () => filterBy(tag));
+  search.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter" && search.value.trim() && matching.length) location.hash = matching[0].link;
+  });
   more.addEventListener("click", () => {
     limit *= 3;
     show();
   });
   // Anywhere on a row opens it, unless the click ends a selection of text.
   table.tBodies[0].addEventListener("click", ({ target }) => {
-    if (!target.closest("a") && getSelection().isCollapsed) target.closest("tr")?.querySelector("a").click();
+    if (!target.closest("a") && getSelection().isCollapsed) target.closest("tr")?.querySelector("a")?.click();
   });
-  // A name or a note may be cut short, so pointing at it shows the whole.
+  // A note may be cut short, so pointing at it shows the whole.
   table.addEventListener("mouseover", ({ target }) => {
     if (target.scrollWidth > target.clientWidth) target.title = target.textContent;
   });
@@ -92,7 +125,7 @@ const seriesTable = (() => {
   const resized = new ResizeObserver(() =>
     frame.classList.toggle("fits", table.offsetWidth <= frame.clientWidth));
   [frame, table].forEach((one) => resized.observe(one));
-  show();
+  recall();
 
   // What the table knows of a series whose view was left out.
   function brief({ name, cells }) {
@@ -111,7 +144,8 @@ const seriesTable = (() => {
 
   return {
     brief,
-    find: (link) => rows.find((row) => row.link === link),
+    find: (name) => rows.find((row) => row.name === name)
+      ?? rows.find((row) => row.name.toLowerCase() === name.toLowerCase()),
     links: () => [...new Set(matching.map((row) => row.link))],
   };
 })();

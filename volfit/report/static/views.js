@@ -7,10 +7,18 @@
     Array.from(document.querySelectorAll("template[data-view]"), (one) => [one.dataset.view, one]));
   let left = { scroll: 0, focus: null };
 
-  async function fetched(link) {
+  // A name that is typed by hand may be encoded in part, or not at all.
+  function rowOf(link) {
+    const typed = link.slice(PREFIX.length);
+    const name = new URLSearchParams(`name=${typed.replace(/[+&]/g, encodeURIComponent)}`).get("name");
+    return seriesTable.find(name);
+  }
+
+  // From the page's own run, even if a later one has come since.
+  async function fetched({ name }) {
     try {
-      const response = await fetch(new URL(`series?name=${link.slice(PREFIX.length)}`,
-        location.origin + location.pathname));
+      const response = await fetch(
+        new URL(`${view.dataset.served}?${new URLSearchParams({ name })}`, location.origin));
       if (!response.ok) throw new Error((await response.json()).detail);
       return element("template", { innerHTML: await response.text() }).content;
     } catch (error) {
@@ -18,11 +26,10 @@
     }
   }
 
-  function contentOf(link) {
-    const row = seriesTable.find(link);
+  function contentOf(row) {
     if (!row) return element("p", { className: "notice" }, "This report has no such series.");
-    if ("served" in view.dataset) return fetched(link);
-    return embedded.get(link)?.content.cloneNode(true) ?? seriesTable.brief(row);
+    if ("served" in view.dataset) return fetched(row);
+    return embedded.get(row.link)?.content.cloneNode(true) ?? seriesTable.brief(row);
   }
 
   function pointTo(anchor, link) {
@@ -42,14 +49,16 @@
     }
     if (view.hidden) left = { scroll: scrollY, focus: document.activeElement };
     document.body.ariaBusy = true;
-    const content = await contentOf(link);
+    const row = rowOf(link);
+    const content = await contentOf(row);
     document.body.ariaBusy = null;
     if (link !== location.hash) return;
     [view.hidden, summary.hidden] = [false, true];
     body.replaceChildren(content);
     const links = seriesTable.links();
-    pointTo(previous, links[links.indexOf(link) - 1]);
-    pointTo(next, links[links.indexOf(link) + 1]);
+    const place = links.indexOf(row?.link);
+    pointTo(previous, links[place - 1]);
+    pointTo(next, links[place + 1]);
     drawCharts(body);
     body.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -60,5 +69,6 @@
     ({ Escape: back, ArrowLeft: previous, ArrowRight: next })[key]?.click();
   });
   addEventListener("hashchange", route);
+  drawCharts(summary);
   route();
 })();

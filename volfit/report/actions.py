@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from volfit.assessment.records import SeriesResult
@@ -73,17 +73,19 @@ def _of_whole(run: Run) -> Iterator[Item]:
             yield Item(name[0].upper() + name[1:], place, status, reason)
 
 
-def _causes(result: SeriesResult) -> set[tuple[str, str | None]]:
-    return {(f.code, f.date) for f in result.findings if f.status in ACTION_STATUSES}
+def _dates(result: SeriesResult) -> set[str]:
+    """Of the data that calls for action. What the fit then makes of that data is no news."""
+    return {f.date for f in result.findings if f.date and f.status in ACTION_STATUSES}
 
 
 def _is_news(result: SeriesResult, before: SeriesResult | None) -> bool:
     if before is None or status_of(before) != status_of(result):
         return True
-    return bool(_causes(result) - _causes(before))
+    return result.status == "suspect" and bool(_dates(result) - _dates(before))
 
 
 def _is_recent(result: SeriesResult, run: Run) -> bool:
     """A feed that has stopped or failed does harm today, whenever that began."""
-    dates = [day for _, day in _causes(result) if day and not day.isdigit()]
-    return result.status != "suspect" or not dates or max(dates) >= str(run.as_of - _RECENT)
+    if result.status != "suspect" or not isinstance(result.last_date, date):
+        return True
+    return max(_dates(result), default=str(run.as_of)) >= str(run.as_of - _RECENT)

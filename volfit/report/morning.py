@@ -13,6 +13,7 @@ from volfit.report.actions import actions_of
 from volfit.report.facts import by_urgency, currency_of
 from volfit.report.overview import Overview, overview_of
 from volfit.report.page import render
+from volfit.report.portfolio import portfolio_view
 from volfit.report.series import FEW_SERIES, charted_views, plain_view
 from volfit.report.series_table import series_table
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
@@ -65,6 +66,7 @@ def _page(
         correction=store.run(run.as_of, series=()) if is_corrected else None,
         latest=stored["as_of"].max().date() if served else run.as_of,
         actions=actions_of(run, before),
+        portfolio=portfolio_view(store, run, before),
         overview=overview,
         table=series_table(run),
         currency=currency_of(run),

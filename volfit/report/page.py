@@ -28,6 +28,7 @@ _FILTERS = (
     formats.p_value,
     formats.parameter,
     formats.percent,
+    formats.share,
     formats.signed,
 )
 

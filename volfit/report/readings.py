@@ -3,8 +3,10 @@
 import re
 
 from volfit.assessment.records import Estimate, SeriesResult
-from volfit.report.formats import counted, known, measure, number
+from volfit.report.formats import counted, day, known, measure, number
 from volfit.risk import backtests
+from volfit.risk.spec import as_percent
+from volfit.store.stress_records import StressResult
 
 STATUSES = {
     "ok": "Nothing to report.",
@@ -29,6 +31,12 @@ FALLBACKS = {
     "reactive_peak": "the best fit that reacts to shocks",
     "last_good": "the last good parameters",
     "ewma": "EWMA",
+}
+TOOLS = {
+    "none": "the VaR itself",
+    "buffer": "a buffer over the VaR, used up as it rises",
+    "stressed": "the VaR weighted with a stressed period's",
+    "floor": "the VaR, or that of a long history if higher",
 }
 TESTS = {
     "ljung_box": "Ljung-Box",
@@ -65,6 +73,18 @@ def is_daily(result: SeriesResult) -> bool:
 
 def parameter(name: str) -> str:
     return _PARAMETERS.get(re.sub(r"\d+$", "", name), "")
+
+
+def scenario(test: StressResult) -> str:
+    if test.start is None:
+        shocked = [move.series for move in test.moves if not move.implied]
+        more = f" and {len(shocked) - 3:,} more" if len(shocked) > 3 else ""
+        return f"Shocks to {', '.join(shocked[:3])}{more}" if shocked else ""
+    dates = f"{day(test.start)} to {day(test.end)}"
+    if not (test.horizon and test.var_level and test.es_level):
+        return f"{dates}, replayed"
+    levels = f"{as_percent(test.var_level)} VaR and {as_percent(test.es_level)} ES"
+    return f"{dates}: {levels} over {counted(test.horizon, 'day')}"
 
 
 def persistence(estimate: Estimate, volatility: float | None, kind: str | None) -> str:

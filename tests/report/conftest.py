@@ -1,9 +1,10 @@
 import logging
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
-from tests.report.desks import LAST, write_full_desk
+from tests.report.desks import LAST, write_full_desk, write_troubled_desk
 from volfit import pipeline
 
 
@@ -31,6 +32,14 @@ def store(config, run):
 @pytest.fixture(scope="session")
 def report(config, run):
     return config.parent / "out" / LAST / "report.html"
+
+
+@pytest.fixture(scope="session")
+def troubled(tmp_path_factory):
+    config = write_troubled_desk(tmp_path_factory.mktemp("troubled"))
+    run = pipeline.run(config, since="2025-12-29")
+    url = (config.parent / "out" / LAST / "report.html").as_uri()
+    return SimpleNamespace(config=config, run=run, url=url, results={r.series: r for r in run.series})
 
 
 @pytest.fixture(autouse=True)

@@ -50,3 +50,42 @@ def write_full_desk(folder):
         ],
         backtest={"window": 400, "days": 200, "refit_every": 50},
     )
+
+
+LONG = "Amalgamated Consolidated Holdings plc ordinary shares class "
+STOCKS = ["BA.L", "BARC.L", "EUR/USD", "^FTSE", "50% & more+", f"{LONG}A", f"{LONG}B", "SHORT"]
+DEAD_FEEDS = [f"FEED{i}" for i in range(8)]
+
+
+def write_troubled_desk(folder):
+    """On the last day the market falls by 4%, BA.L is bought, and NEW splits.
+
+    OLD split long ago, and eight feeds have stopped, each on a day of its own.
+    """
+    columns = [*STOCKS, "NEW", "OLD", *DEAD_FEEDS]
+    days = pd.bdate_range(end=LAST, periods=500).strftime("%Y-%m-%d").rename("date")
+    shocks = np.random.default_rng(3).standard_normal((days.size, len(columns) + 1))
+    returns = pd.DataFrame(0.006 * (shocks[:, 1:] + shocks[:, :1]), days, columns)
+    returns.loc[LAST] = -0.04
+    returns.loc[LAST, ["BARC.L", "NEW"]] = -0.09, np.log(0.5)
+    returns.loc[days[-40], "OLD"] = np.log(0.5)
+    frame = 100 * np.exp(returns.cumsum())
+    for place, name in enumerate(DEAD_FEEDS):
+        frame.loc[days[-20 - place] :, name] = np.nan
+    held = [("stocks/banks", "BARC.L", 2e6), ("stocks/arms", "BA.L", 1e6), ("hedges", "SHORT", -1e6)]
+    held += [("odd", name, 1e4) for name in ("NEW", "OLD", "FEED0")]
+    rows = [(days[0], *row) for row in held]
+    rows += [(LAST, book, name, 3e6 if name == "BA.L" else size) for book, name, size in held]
+    positions = pd.DataFrame(rows, columns=["date", "book", "series", "amount"])
+    positions.to_csv(folder / "positions.csv", index=False)
+    return write_desk(
+        folder,
+        frame,
+        currency="GBP",
+        positions="positions.csv",
+        risk={"horizons": [1, 10]},
+        model={"vol": "ewma"},
+        limits={"total": {"var": 1e7}, "stocks/arms": {"var": 5e4}},
+        stress={"crash": {"shocks": {"BA.L": "-20%"}}, "spring": {"period": ["2025-01", "2025-09"]}},
+        margin={},
+    )

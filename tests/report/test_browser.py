@@ -8,6 +8,7 @@ import pytest
 
 from tests.api.serving import serving
 from tests.report.desks import BEFORE, MARKUP
+from tests.report.reading import fits_window, names, open_series
 from volfit.assessment.records import Inputs
 from volfit.pipeline.backtest import validate
 from volfit.report import render_backtest, render_run
@@ -22,20 +23,6 @@ INKED = """canvases => canvases.map(canvas => canvas.getContext("2d")
     .some((red, i, all) => i % 4 == 0 && all[i + 3] > 200 && all[i + 2] > red + 100))"""
 
 
-def names(page):
-    return page.locator("#series tbody th").all_text_contents()
-
-
-def open_series(page, name):
-    page.locator("#series").get_by_role("link", name=name, exact=True).first.click()
-    expect(page.locator("#view .name")).to_contain_text(name)
-    return page.locator("#view")
-
-
-def fits_window(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 def test_the_first_screen_says_what_to_do(visit, report, run, results):
     page = visit(report.as_uri())
     assert page.inner_text("#actions h2") == "4 items need action"
@@ -46,10 +33,10 @@ def test_the_first_screen_says_what_to_do(visit, report, run, results):
     assert page.locator("#breaches tbody tr").first.inner_text().split() == breach
     largest = max(abs(r.var / r.previous.var - 1) for r in run.series if r.previous)
     assert f"{largest:.1%}" in page.locator("#moves tbody tr").first.inner_text()
-    assert f"{total.var:,.0f}" in page.inner_text("#portfolio .lead")
+    assert f"{total.var:,.0f}" in page.inner_text("#portfolio .main")
     assert "0 of 7 checked disagree" in page.inner_text("#crosscheck")
-    cards = page.locator(".cards").bounding_box()
-    assert cards["y"] + cards["height"] < 800
+    change = page.locator("#change").bounding_box()
+    assert change["y"] + change["height"] < min(800, page.locator("#actions").bounding_box()["y"])
 
 
 def test_sorting_is_by_value_with_dashes_last(visit, report, run):
@@ -142,7 +129,7 @@ def test_default_rates_have_intervals_and_the_matrix(visit, report, run):
 def test_it_reads_without_scripts(visit, report, results):
     page = visit(report.as_uri(), java_script_enabled=False)
     assert sorted(names(page)) == sorted(results)
-    row = page.locator("#series tr", has_text="USD").inner_text()
+    row = page.locator("#series tr:has(th)", has_text="USD").inner_text()
     assert f"{results['USD'].var:.2%}\t{results['USD'].es:.2%}" in row
     assert page.locator("img").count() == 0
 

@@ -16,27 +16,13 @@ from scipy import stats
 
 import volfit
 from tests.report.desks import DATA, LAST, prices, write_desk
+from tests.report.reading import charts_in
 from volfit import pipeline
 from volfit.assessment.records import CrossCheck
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
 from volfit.report import formats, render_backtest, render_run, render_series, views
 from volfit.report.actions import actions_of
 from volfit.report.overview import overview_of
-
-
-def charts_in(view):
-    """By title: each trace's values over the chart's x, as the script unpacks them."""
-    found = {}
-    for title, text in re.findall(r"""aria-label="([^"]*)" data-chart='([^']*)'""", view):
-        spec = json.loads(text)
-        x = np.cumsum(spec["steps"])
-        index = pd.to_datetime(x, unit="D") if spec["axis"] == "date" else x
-        traces = found[unescape(title).split()[0]] = {}
-        for trace in spec["traces"]:
-            values = np.frombuffer(b64decode(trace["values"]), "<f4").astype(float)
-            places = slice(None) if trace["at"] is None else trace["at"]
-            traces.setdefault(trace["label"], []).append(pd.Series(values, index[places]))
-    return found
 
 
 def page_of(folder, frame, **keys):

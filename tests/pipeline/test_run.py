@@ -119,7 +119,8 @@ def test_a_backfill_leaves_todays_numbers_as_they_would_be_alone(desk, new_desk)
             theirs.estimate,
             theirs.risk,
         )
-    assert replace(filled.portfolio, score=None, previous_var=None) == alone.portfolio
+    of_the_past = {"score": None, "previous_var": None, "change": None, "outcomes": ()}
+    assert replace(filled.portfolio, **of_the_past) == alone.portfolio
     assert filled.portfolio.score.days == 4
 
 

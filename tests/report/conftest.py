@@ -39,7 +39,9 @@ def troubled(tmp_path_factory):
     config = write_troubled_desk(tmp_path_factory.mktemp("troubled"))
     run = pipeline.run(config, since="2025-12-29")
     url = (config.parent / "out" / LAST / "report.html").as_uri()
-    return SimpleNamespace(config=config, run=run, url=url, results={r.series: r for r in run.series})
+    return SimpleNamespace(
+        config=config, run=run, url=url, results={r.series: r for r in run.series}
+    )
 
 
 @pytest.fixture(autouse=True)

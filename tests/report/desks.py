@@ -72,7 +72,11 @@ def write_troubled_desk(folder):
     frame = 100 * np.exp(returns.cumsum())
     for place, name in enumerate(DEAD_FEEDS):
         frame.loc[days[-20 - place] :, name] = np.nan
-    held = [("stocks/banks", "BARC.L", 2e6), ("stocks/arms", "BA.L", 1e6), ("hedges", "SHORT", -1e6)]
+    held = [
+        ("stocks/banks", "BARC.L", 2e6),
+        ("stocks/arms", "BA.L", 1e6),
+        ("hedges", "SHORT", -1e6),
+    ]
     held += [("odd", name, 1e4) for name in ("NEW", "OLD", "FEED0")]
     rows = [(days[0], *row) for row in held]
     rows += [(LAST, book, name, 3e6 if name == "BA.L" else size) for book, name, size in held]
@@ -86,6 +90,9 @@ def write_troubled_desk(folder):
         risk={"horizons": [1, 10]},
         model={"vol": "ewma"},
         limits={"total": {"var": 1e7}, "stocks/arms": {"var": 5e4}},
-        stress={"crash": {"shocks": {"BA.L": "-20%"}}, "spring": {"period": ["2025-01", "2025-09"]}},
+        stress={
+            "crash": {"shocks": {"BA.L": "-20%"}},
+            "spring": {"period": ["2025-01", "2025-09"]},
+        },
         margin={},
     )

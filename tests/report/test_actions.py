@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from tests.report.desks import BEFORE, DEAD_FEEDS, LAST
+from tests.report.desks import BEFORE, DEAD_FEEDS
 from tests.report.reading import open_series, rows_of, view_of
-from volfit import pipeline
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
 from volfit.cli.run_summary import summary
 from volfit.display import of_value
@@ -20,7 +18,7 @@ def test_every_action_is_named_and_the_new_come_first(visit, troubled):
     page = visit(troubled.url)
     new, standing = (page.locator(f"{p} .who").all_inner_texts() for p in ("#new", "#standing"))
     assert new == ["Limit on stocks/arms", "NEW"]
-    assert set(standing) == {"Portfolio", "OLD", *DEAD_FEEDS}
+    assert set(standing) == {"Portfolio", "Stress spring", "OLD", *DEAD_FEEDS}
     assert page.locator("#actions h3").all_inner_texts() == [
         f"New since {BEFORE}",
         f"Already open on {BEFORE}",

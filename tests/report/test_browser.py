@@ -29,7 +29,7 @@ def test_the_first_screen_says_what_to_do(visit, report, run, results):
     assert page.locator("#actions .who").all_inner_texts() == ["lost", "DEAD", "SEK", "NOK"]
     assert "2-for-1 split" in page.inner_text("#actions")
     jpy, total = results["JPY"], run.portfolio.figures[0]
-    breach = ["JPY", "-2.20%", f"{jpy.previous.var:.2%}"]
+    breach = ["JPY", "-2.20%", f"{jpy.previous.var:.2%}", f"{0.022 / jpy.previous.var:.1f}"]
     assert page.locator("#breaches tbody tr").first.inner_text().split() == breach
     largest = max(abs(r.var / r.previous.var - 1) for r in run.series if r.previous)
     assert f"{largest:.1%}" in page.locator("#moves tbody tr").first.inner_text()

@@ -1,8 +1,5 @@
 """What the pages say, against the published records and independent figures."""
 
-import json
-import re
-from base64 import b64decode
 from dataclasses import replace
 from html import unescape
 

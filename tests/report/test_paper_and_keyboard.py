@@ -21,9 +21,10 @@ CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
     labels.push([text, this.canvas.width - x - this.measureText(text).width / 2]);
   fillText.call(this, text, x, y);
 };"""
-# The share of a canvas's middle line that is shaded as a gap.
+# The share of a canvas's top line that is shaded as a gap.
 SHADED = """canvas => canvas.getContext("2d").getImageData(0, 12, canvas.width, 1).data
-    .filter((red, i, all) => i % 4 == 0 && red == 0xf6 && all[i + 1] == 0xd5).length / canvas.width"""
+    .filter((red, i, all) => i % 4 == 0 && red == 0xf6 && all[i + 1] == 0xd5)
+    .length / canvas.width"""
 
 
 @pytest.mark.parametrize("landscape", [False, True])
@@ -57,7 +58,7 @@ def test_a_reload_keeps_the_search_the_filter_and_the_sort(visit, troubled):
     page.fill("#search", "feed")
     page.get_by_role("button", name="Needs action").click()
     for _ in range(2):
-        page.get_by_role("button", name="Series", exact=True).click()
+        page.click("#series thead th >> nth=0")
     before = names(page)
     assert before == [f"FEED{i}" for i in reversed(range(8))]
     page.click("#series tbody a >> nth=0")

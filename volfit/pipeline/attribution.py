@@ -9,7 +9,7 @@ What is left over, where the runs were made by other versions than this one, is 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from math import nan
 
@@ -22,6 +22,7 @@ from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
+from volfit.pipeline.changes import carried
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData, stored_data
@@ -102,12 +103,8 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
     """The VaRs as published in the old run, at each step, and as published in the new one."""
     old_settings, new_settings = (_one_day_only(settings_of(run)) for run in (old, new))
     start, end = _today(old, old_data, old_settings), _today(new, new_data, new_settings)
-    recipes = {
-        name: replace(recipe, last_day=new_data.recipes[name].last_day)
-        for name, recipe in old_data.recipes.items()
-        if name in new_data.recipes
-    }
-    held = {name: replace(start.series[name], recipe=recipe) for name, recipe in recipes.items()}
+    held = carried([*start.series.values()], new_data)
+    recipes = {name: result.recipe for name, result in held.items() if result.recipe}
     regressors = old_data.inputs.regressors | new_data.inputs.regressors
     further = Inputs(new_data.inputs.series, regressors)
     restated = {

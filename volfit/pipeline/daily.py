@@ -27,6 +27,7 @@ from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.forecasting import Source
 from volfit.pipeline.books import keeping
+from volfit.pipeline.changes import with_change
 from volfit.pipeline.covariance import covariance_files
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import data_on, valued
@@ -287,7 +288,7 @@ def _stored_run(
         config=settings,
         sources=tuple(data.sources),
         notes=(*data.notes, *(Flag("damaged_store", what) for what in store.damage())),
-        portfolio=found.portfolio,
+        portfolio=with_change(found, data, as_of, before, versions()),
         default_rates=found.default_rates,
         covariance=found.covariance,
         series=tuple(found.series.values()),

@@ -49,6 +49,7 @@ class Evaluation:
     portfolio: PortfolioResult | None
     default_rates: tuple[DefaultRateResult, ...]
     covariance: Covariance | None = None
+    day: Measurer | None = None  # that measured the portfolio
 
 
 def evaluate(
@@ -70,7 +71,7 @@ def evaluate(
         else default_rates(job, data.inputs.files[job.name], as_of)
         for job in settings.default_rates
     )
-    portfolio = None
+    portfolio = day = None
     if data.holdings:
         forecasters = {name: held for name, (_, held) in found.items() if held}
         day = Measurer(settings, series, data.inputs, as_of, forecasters)
@@ -78,7 +79,7 @@ def evaluate(
         portfolio = with_scores(books.stressed(books.result()), past.portfolios, work)
     wanted = settings.covariance
     covariance = covariance_of(wanted.options(), series, data.inputs, as_of) if wanted else None
-    return Evaluation(series, portfolio, jobs, covariance)
+    return Evaluation(series, portfolio, jobs, covariance, day)
 
 
 def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str = "none") -> Work:

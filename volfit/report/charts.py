@@ -60,6 +60,9 @@ def chart(
     if gap:
         legend["No new data"] = "gap"
         x = np.union1d(x, gap[1])
+        drawn = [
+            (t, np.pad(own, (0, x.size - own.size), constant_values=np.nan)) for t, own in drawn
+        ]
     spec = {
         "axis": axis,
         "gap": gap,

@@ -35,7 +35,11 @@ def correlations_of(store: Store, run: Run, names: Sequence[str]) -> Correlation
     if len(residuals) < 2:
         return None
     frame = pd.DataFrame(residuals)
-    whole, recent = (days.corr(min_periods=_FEWEST).to_numpy() for days in (frame, frame.tail(RECENT)))
+    whole, recent = (
+        days.corr(min_periods=_FEWEST).to_numpy() for days in (frame, frame.tail(RECENT))
+    )
     below = np.tri(len(residuals), k=-1, dtype=bool)
     averages = (float(pd.Series(matrix[below]).mean()) for matrix in (whole, recent))
-    return Correlations(list(residuals), np.where(below, whole, recent).tolist(), next(averages), next(averages))
+    return Correlations(
+        list(residuals), np.where(below, whole, recent).tolist(), next(averages), next(averages)
+    )

@@ -42,7 +42,7 @@ class Contributor(NamedTuple):
     position_change: float | None
     var: float
     var_change: float | None
-    others: list[float | None]  # the one-day ES, then VaR and ES at each longer horizon
+    others: list[float]  # the one-day ES, then VaR and ES at each longer horizon; or NaN
 
 
 class Book(NamedTuple):

@@ -338,7 +338,7 @@ def _without_contributions(run: Run) -> Run:
     def bare(book: PortfolioResult) -> PortfolioResult:
         figures = tuple(replace(figure, contributions=()) for figure in book.figures)
         books = tuple(map(bare, book.books))
-        return replace(book, figures=figures, books=books, positions=(), stress=())
+        return replace(book, figures=figures, books=books, positions=(), outcomes=(), stress=())
 
     return replace(run, portfolio=run.portfolio and bare(run.portfolio))
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from volfit.assessment.records import Day, Score, SeriesResult, SourceReading
+from volfit.assessment.records import Day, Outcome, Score, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.store.book_records import Holding, LimitUse
 from volfit.store.covariance import Covariance
@@ -52,6 +52,18 @@ class PortfolioFigure:
 
 
 @dataclass(frozen=True)
+class VarChange:
+    """Why the one-day VaR differs from that of the run before. The causes add up to the change."""
+
+    since: str  # that run's date and revision
+    before: float
+    market: float | None  # new and restated quotes, under the old parameters and positions
+    refit: float | None  # the new parameters, with any change of settings or software
+    trades: float | None
+    is_reconfigured: bool = False  # there was such a change
+
+
+@dataclass(frozen=True)
 class PortfolioResult:
     """Money amounts for all positions together, or for one book's.
 
@@ -69,11 +81,13 @@ class PortfolioResult:
     score: Score | None = None  # of the published VaRs, against the P&L of those days' positions
     alerts: tuple[Flag, ...] = ()
     previous_var: float | None = None  # over one day, in the run before
-    book: str = ""  # empty for the whole portfolio, which alone has the next four
+    book: str = ""  # empty for the whole portfolio, which alone has what follows
     books: tuple["PortfolioResult", ...] = ()  # at every depth, each before those within it
     limits: tuple[LimitUse, ...] = ()
     positions: tuple[Holding, ...] = ()
     positions_date: date | None = None  # the oldest
+    change: VarChange | None = None
+    outcomes: tuple[Outcome, ...] = ()  # behind the score, oldest first
     # Each of these has a status of its own.
     stress: tuple[StressResult, ...] = ()
     margin: MarginResult | None = None

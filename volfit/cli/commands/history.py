@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from volfit.errors import SettingError
 from volfit.cli.terminal import cell, listed, loss, money, printable, size, table
+from volfit.errors import SettingError
 
 if TYPE_CHECKING:
     from volfit.store import Run

@@ -52,16 +52,19 @@ def with_scores(whole: PortfolioResult, published: Sequence[Held], work: Work) -
             var = held.var[book][1]
             met[book][day] = realised, var, -realised > var
 
+    def outcome(book: PortfolioResult, day: int) -> Outcome:
+        return Outcome(np.datetime64(day, "D").item() if moves.dated else day, *met[book.book][day])
+
     def scored(book: PortfolioResult) -> PortfolioResult:
         if not (own := met.get(book.book)):
             return book
-        breaches, last = np.array([breach for *_, breach in own.values()]), max(own)
-        when = np.datetime64(last, "D").item() if moves.dated else last
-        latest = Outcome(when, *own[last]) if when == (book.last_date or when) else None
+        breaches, last = np.array([breach for *_, breach in own.values()]), outcome(book, max(own))
+        latest = last if last.date == (book.last_date or last.date) else None
         zone = zone_of(breaches, work.plan.risk.level)
         return replace(book, score=Score("long", len(own), int(breaches.sum()), zone, latest))
 
-    return replace(scored(whole), books=tuple(map(scored, whole.books)))
+    outcomes = tuple(outcome(whole, day) for day in sorted(met[whole.book]))
+    return replace(scored(whole), books=tuple(map(scored, whole.books)), outcomes=outcomes)
 
 
 class _Moves:

@@ -1,0 +1,77 @@
+"""Why a portfolio's VaR has changed since the run before, for the run to record.
+
+These are the steps of `volfit diff`, for the total alone and with the day's fits at hand: its
+restated and new data are the market here, and its config and software go with the refit.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+
+from volfit.assessment.records import SeriesResult
+from volfit.errors import VolfitError
+from volfit.pipeline.books.keeping import holdings_of
+from volfit.pipeline.evaluation import Evaluation
+from volfit.pipeline.inputs import MarketData
+from volfit.pipeline.portfolio import Books, Measurer
+from volfit.pipeline.replay import settings_of
+from volfit.store import Run
+from volfit.store.book_records import Holding
+from volfit.store.records import PortfolioResult, VarChange
+
+MOST_CARRIED = 500  # series held; each is filtered again, which would slow a larger run down
+_BEARING = ("model", "risk", "seed", "series", "data", "fx", "currency")  # settings, on the VaR
+
+
+def with_change(
+    found: Evaluation,
+    data: MarketData,
+    as_of: date,
+    before: Run | None,
+    versions: Mapping[str, str],
+) -> PortfolioResult | None:
+    whole, today = found.portfolio, found.day
+    if not (whole and today and before and before.portfolio):
+        return whole
+    if (now := whole.var) is None or (then := before.portfolio.var) is None:
+        return whole
+    held = holdings_of(before)
+    untraded = now if _sizes(held) == _sizes(data.holdings) else _var(today, held)
+    moved = _moved(before, data, as_of, held)
+    settings = today.settings.record()
+    is_same = all(before.config.get(key) == settings.get(key) for key in _BEARING)
+    causes = _less(moved, then), _less(untraded, moved), _less(now, untraded)
+    is_reconfigured = not is_same or before.versions != versions
+    return replace(whole, change=VarChange(before.label, then, *causes, is_reconfigured))
+
+
+def carried(results: Sequence[SeriesResult], data: MarketData) -> dict[str, SeriesResult]:
+    """An earlier run's results, with their recipes reaching to the end of this data."""
+    return {
+        one.series: replace(one, recipe=replace(one.recipe, last_day=later.last_day))
+        for one in results
+        if one.recipe and (later := data.recipes.get(one.series))
+    }
+
+
+def _moved(before: Run, data: MarketData, as_of: date, held: Sequence[Holding]) -> float | None:
+    """The VaR on today's quotes, with all else as it was."""
+    if len({row.series for row in held}) > MOST_CARRIED:
+        return None
+    try:
+        settings = settings_of(before)
+    except VolfitError:
+        return None
+    return _var(Measurer(settings, carried(before.series, data), data.inputs, as_of, {}), held)
+
+
+def _var(day: Measurer, held: Sequence[Holding]) -> float | None:
+    return Books(day, held).result(only=(), horizons=(1,), limits={}).var
+
+
+def _sizes(holdings: Sequence[Holding]) -> list[tuple[str, float | None, float | None]]:
+    return [(row.series, row.amount, row.quantity) for row in holdings]
+
+
+def _less(after: float | None, before: float | None) -> float | None:
+    return None if after is None or before is None else after - before

@@ -1,4 +1,4 @@
-"""The report of 5,000 series, and the server, each beside what a desk would otherwise use.
+"""The report of 5,000 series in 50 books, and the server, each beside what else a desk might use.
 
 Run as a script, it also prints the report's size. Opening it needs playwright and chromium.
 """
@@ -27,9 +27,13 @@ def measure(show_size: bool = False) -> Iterator[tuple[str, float, float]]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_prices(folder / "prices.csv", returns)
+        rows = [(f"desk{i % 5}/book{i % 50}", f"S{i}", 1e5 * (i % 7 - 2)) for i in range(SERIES)]
+        pd.DataFrame(rows, columns=["book", "series", "amount"]).to_csv(
+            folder / "held.csv", index=False
+        )
         (config := folder / "desk.yaml").write_text(
             "name: benchmark\ndata: {path: prices.csv, kind: price}\n"
-            "model: {vol: gjr, dist: t}\noutput: out\n"
+            "model: {vol: gjr, dist: t}\npositions: held.csv\noutput: out\n"
         )
         run = pipeline.run(config)
         report, plain = folder / "out" / str(run.as_of) / "report.html", folder / "plain.html"
@@ -40,7 +44,11 @@ def measure(show_size: bool = False) -> Iterator[tuple[str, float, float]]:
         with pipeline.open_store(config) as store:
             ours = best_of(lambda: render_run(store, run), 3)
         peer = best_of(lambda: results.to_html(plain), 3)
-        yield f"the report of {SERIES:,} series, against pandas' table of its results", ours, peer
+        yield (
+            f"the report of {SERIES:,} series in 50 books, against pandas' table of its results",
+            ours,
+            peer,
+        )
         if chromium := shutil.which("chromium"):
             work = "opening and searching it, against opening that table"
             yield work, *_opening(chromium, report, plain)

@@ -38,6 +38,8 @@ def test_one_reason_is_told_once_though_its_config_lines_differ():
 
 def test_a_fallback_follows_its_cause_and_has_lines_to_copy(visit, report):
     why = visit(report.as_uri()).locator("#actions li", has_text="NOK").locator(".why")
+    assert "Meanwhile the figures come from the best fit that reacts" in why.inner_text()
+    why.get_by_text("More on NOK").click()
     text = why.inner_text()
     assert text.index("split") < text.index("Forecasts and risk come from")
     assert "Settle the data first" in text and "likelihood" not in text

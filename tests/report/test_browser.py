@@ -143,20 +143,34 @@ def test_it_prints_within_the_page_and_without_controls(visit, report):
     assert fits_window(page)
 
 
-def test_five_thousand_series(visit, store, run, results, tmp_path):
+def in_books(run, series):
+    """The run's portfolio, with each of these series held in one of 50 books."""
+    today = run.portfolio.figures[0]
+    parts = (
+        replace(today.contributions[0], series=one.series, book=f"B{i % 50}")
+        for i, one in enumerate(series)
+    )
+    books = tuple(replace(run.portfolio, book=f"B{i}") for i in range(50))
+    figures = (replace(today, contributions=tuple(parts)),)
+    return replace(run.portfolio, figures=figures, books=books, change=None)
+
+
+def test_five_thousand_series_in_fifty_books(visit, store, run, results, tmp_path):
     originals = ["NOK" if i % 250 == 249 else "USD" for i in range(5000)]
     quotes = store.inputs(run).series
     many = tuple(replace(results[name], series=f"S{i}") for i, name in enumerate(originals))
     inputs = Inputs({f"S{i}": quotes[name] for i, name in enumerate(originals)})
     with WritableStore(tmp_path / "volfit.db", run.name) as large:
         entries = large.add_blocks(pack(inputs))
-        stored, _ = large.add(replace(run, series=many, portfolio=None), entries)
+        stored, _ = large.add(replace(run, series=many, portfolio=in_books(run, many)), entries)
         (path := tmp_path / "report.html").write_text(render_run(large, stored), "utf-8")
     assert path.stat().st_size < 20e6
 
     page = visit(path.as_uri())
     assert page.inner_text("#count") == "Showing 100 of 5,000."
     assert "S249 and 19 more" in page.inner_text("#actions")
+    assert page.locator("#books tbody tr").count() == 51
+    assert "4,988 others" in page.inner_text("#contributions")
     page.click("#more")
     assert len(names(page)) == 300
     for name, has_charts in ("S4999", True), ("S4998", False):

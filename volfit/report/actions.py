@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from volfit.assessment.records import SeriesResult
 from volfit.flags import ACTION_STATUSES
+from volfit.report import readings
 from volfit.report.facts import by_urgency, status_of
 from volfit.report.page import link_to
 from volfit.store.records import Run
@@ -24,6 +25,7 @@ class Item(NamedTuple):
     link: str
     status: str
     text: str
+    more: str = ""  # what follows from the first cause, and the earlier causes
     others: tuple["Item", ...] = ()  # of which the same is said
 
 
@@ -45,8 +47,7 @@ def actions_of(run: Run, before: Run | None) -> Actions:
             continue
         was = earlier.get(result.series)
         is_new = _is_news(result, was) if before else _is_recent(result, run)
-        item = Item(result.series, link_to(result.series), status_of(result), result.reason)
-        (new if is_new else standing).append(item)
+        (new if is_new else standing).append(_of_series(result))
     return Actions(grouped(new), grouped(standing))
 
 
@@ -71,6 +72,17 @@ def _of_whole(run: Run) -> Iterator[Item]:
         else:
             place = _PLACES.get(name.split()[0], "#portfolio")
             yield Item(name[0].upper() + name[1:], place, status, reason)
+
+
+def _of_series(result: SeriesResult) -> Item:
+    """The first cause with its config lines. Settling it most often clears the rest."""
+    leading = (finding for finding in result.findings if result.reason.startswith(finding.message))
+    lead = next(leading, None)
+    text = lead.message if lead else result.reason
+    more = result.reason.removeprefix(text).strip()
+    if result.fallback and lead and lead.status != "fallback":
+        text += f" Meanwhile the figures come from {readings.FALLBACKS[result.fallback.source]}."
+    return Item(result.series, link_to(result.series), status_of(result), text, more)
 
 
 def _dates(result: SeriesResult) -> set[str]:

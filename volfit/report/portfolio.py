@@ -21,6 +21,7 @@ from volfit.store.stress_records import StressResult
 _LARGEST = 12  # contributors
 _MOVERS = 5  # more of them, for their change
 _BOOKS = 100
+_FEW_DAYS = 60  # that have room for wide bars
 _BREACHES_TOLD = 10
 
 
@@ -43,6 +44,7 @@ class Contributor(NamedTuple):
     var: float
     var_change: float | None
     others: list[float]  # the one-day ES, then VaR and ES at each longer horizon; or NaN
+    is_rest: bool = False  # all the smaller ones together
 
 
 class Book(NamedTuple):
@@ -104,7 +106,7 @@ def _chart(run: Run, whole: PortfolioResult) -> Chart | None:
         return None
     days, pnl, var, breached = zip(*(vars(one).values() for one in whole.outcomes), strict=True)
     traces = [
-        Trace("P&L", "bars", pnl),
+        Trace("P&L", "columns" if len(days) <= _FEW_DAYS else "bars", pnl),
         Trace("VaR as published", "published", -np.array(var)),
         Trace("Breach", "breach", marks(pnl, breached)),
     ]
@@ -183,6 +185,7 @@ def _largest(ranked: list[Contributor]) -> list[Contributor]:
         sum(one.var for one in rest),
         None if rest[0].var_change is None else sum(one.var_change or 0 for one in rest),
         np.sum([one.others for one in rest], axis=0).tolist(),
+        is_rest=True,
     )
     return [*(one for one in ranked if one.name in names), others]
 

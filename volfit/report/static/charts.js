@@ -36,6 +36,7 @@ const drawCharts = (() => {
   };
   const STYLES = {
     bars: { stroke: GREY, width: 1.25, paths: spikes },
+    columns: { stroke: GREY, width: 5, paths: spikes },
     line: { stroke: BLUE, width: 1.5 },
     fitted: { stroke: BLUE, width: 1.25, dash: [5, 3] },
     published: { stroke: INK, width: 1.5, points: lonePoints },

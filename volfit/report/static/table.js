@@ -21,9 +21,10 @@ const seriesTable = (() => {
     badge ? element("span", { className: `badge ${badge}` }, text) : text,
     ...(aside ? [" ", element("small", {}, aside)] : []),
   ];
+  const worded = (text) => text.split(/`([^`]+)`/).map((part, i) => i % 2 ? element("code", {}, part) : part);
   // On paper a note has a line of its own, under its row.
   const noteOf = ({ text }) => !table.matches(".noted") || text === "–" ? []
-    : [element("tr", { className: "whole-note" }, element("td", { colSpan: headers.length - 1 }, text))];
+    : [element("tr", { className: "whole-note" }, element("td", { colSpan: headers.length - 1 }, ...worded(text)))];
   const elementsOf = (row) => [
     element("tr", {},
       element("th", {}, element("a", { href: row.link }, row.name)),

@@ -12,6 +12,7 @@ from volfit.cli.run_summary import summary
 from volfit.display import of_value
 from volfit.report import formats, render_backtest, render_series
 from volfit.report.actions import Item, actions_of, grouped
+from volfit.report.series import plain_view
 
 
 def test_every_action_is_named_and_the_new_come_first(visit, troubled):
@@ -101,6 +102,20 @@ def test_a_weight_on_its_bound_is_zero(store, run, results):
     view = render_series(store, replace(run, series=(replace(usd, estimate=estimate),)), "USD")
     assert "<b>0</b>" in view and "e-25" not in view
     assert formats.parameter(3.042e-14, "omega") == "3.042e-14"
+
+
+def test_a_blend_shows_its_members(visit, run, results, tmp_path):
+    usd, weights = results["USD"], {"tarch_weight": 2 / 3, "gjr_weight": 0.0, "ewma_weight": 1 / 3}
+    estimate = replace(usd.estimate, model={"vol": "auto"}, params=weights)
+    view = plain_view(run, replace(usd, estimate=estimate))
+    (path := tmp_path / "view.html").write_text(f"<meta charset=utf-8>{view}", "utf-8")
+    rows = rows_of(visit(path.as_uri()), "#blend")
+    assert {name: row[1] for name, row in rows.items()} == {
+        "tarch": "67%",
+        "gjr": "0%",
+        "ewma": "33%",
+    }
+    assert rows["gjr"][0].startswith("Left out")
 
 
 def test_the_tails_are_among_the_diagnostics(store, run):

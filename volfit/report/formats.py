@@ -35,7 +35,7 @@ def signed(value: float | None) -> str:
 
 def parameter(value: float | None, name: str) -> str:
     """A weight on its bound of zero is off it by rounding. Only a constant is truly so small."""
-    is_weight = name.rstrip("0123456789") in ("alpha", "gamma", "beta")
+    is_weight = name.rpartition("_")[2].rstrip("0123456789") in ("alpha", "gamma", "beta")
     return number(0 if is_weight and known(value) and abs(value) < 1e-10 else value)
 
 

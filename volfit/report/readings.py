@@ -2,7 +2,7 @@
 
 import re
 
-from volfit.assessment.records import Estimate, SeriesResult
+from volfit.assessment.records import Estimate, FittedModel, SeriesResult
 from volfit.report.formats import counted, day, known, measure, number
 from volfit.risk import backtests
 from volfit.risk.spec import as_percent
@@ -32,6 +32,14 @@ FALLBACKS = {
     "last_good": "the last good parameters",
     "ewma": "EWMA",
 }
+MEMBERS = {
+    "tarch": "TARCH: volatility follows the size of each move, and falls count for more",
+    "gjr": "GJR: variance follows each squared move, and falls count for more",
+    "ewma": "EWMA: recent squared moves, with no long-run level",
+    "tarchx": "TARCH, with the realised measure",
+    "gjrx": "GJR, with the realised measure",
+    "ewmax": "EWMA, with the realised measure",
+}
 TOOLS = {
     "none": "the VaR itself",
     "buffer": "a buffer over the VaR, used up as it rises",
@@ -59,6 +67,7 @@ _PARAMETERS = {
     "beta": "memory of past variance",
     "delta": "power of the volatility",
     "decay": "memory of past variance",
+    "weight": "share of the blend",
     "nu": "tail shape: lower is heavier",
     "skew": "skew of the shocks",
     "ar": "weight of a past return",
@@ -72,7 +81,14 @@ def is_daily(result: SeriesResult) -> bool:
 
 
 def parameter(name: str) -> str:
-    return _PARAMETERS.get(re.sub(r"\d+$", "", name), "")
+    """A blend's names start with their member's."""
+    return _PARAMETERS.get(re.sub(rf"^({'|'.join(MEMBERS)})_|\d+$", "", name), "")
+
+
+def blend(fitted: FittedModel | None) -> dict[str, float]:
+    """The weight of each member, if the model is a blend."""
+    params = fitted.params if fitted and fitted.model.get("vol") == "auto" else {}
+    return {n.removesuffix("_weight"): x for n, x in params.items() if n.endswith("_weight")}
 
 
 def scenario(test: StressResult) -> str:

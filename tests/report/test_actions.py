@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.report.desks import BEFORE, DEAD_FEEDS
+from tests.report.desks import BEFORE, DEAD_FEEDS, LAST
 from tests.report.reading import open_series, rows_of, view_of
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
 from volfit.cli.run_summary import summary
@@ -116,6 +116,11 @@ def test_a_blend_shows_its_members(visit, run, results, tmp_path):
         "ewma": "33%",
     }
     assert rows["gjr"][0].startswith("Left out")
+
+
+def test_a_quote_that_has_stopped_moving_is_a_gap_too(store, run):
+    first, last = (np.datetime64(day).astype(int) for day in ("2025-12-10", LAST))
+    assert render_series(store, run, "SEK").count(f'"gap":[{first},{last}]') == 2
 
 
 def test_the_tails_are_among_the_diagnostics(store, run):

@@ -72,7 +72,7 @@ def test_books_contributors_stress_and_margin(visit, troubled):
     assert list(books) == ["Total", *(book.book for book in whole.books)]
     (arms,) = (book for book in whole.books if book.book == "stocks/arms")
     assert books["stocks/arms"][1] == f"{arms.var:,.0f}"
-    assert f"{arms.var / 5e4:.0%} of 50,000 VaR breach" in books["stocks/arms"][-1]
+    assert f"{arms.var / 5e4:,.1%} of 50,000 VaR breach" in books["stocks/arms"][-1]
 
     *parts, total = rows_of(page, "#contributions").items()
     assert parts[0][0] == "BA.L" or parts[1][0] == "BA.L"

@@ -177,11 +177,13 @@ def _reach(days: Array, result: SeriesResult) -> int:
 
 
 def _gap(run: Run, result: SeriesResult) -> tuple[int, int] | None:
-    """From a stale series' last return to the run's day."""
+    """From the day on which a stale series stopped arriving, or moving, to the run's."""
     if result.status != "stale" or result.last_date is None or result.recipe is None:
         return None
     today = run.as_of if isinstance(result.last_date, date) else result.recipe.last_day
-    first, last = (day_number(day or result.last_date) for day in (result.last_date, today))
+    stopped = (finding.date for finding in result.findings if finding.status == "stale")
+    first = min(map(day_number, (result.last_date, *filter(None, stopped))))
+    last = day_number(today or result.last_date)
     return (first, last) if first < last else None
 
 

@@ -46,8 +46,8 @@ def percent(value: float | None) -> str:
     return f"{value:,.2%}" if abs(value) >= 1e-3 else f"{number(100 * value, 2)}%"
 
 
-def share(value: float | None) -> str:
-    return f"{value:z,.0%}" if known(value) else DASH
+def share(value: float | None, decimals: int = 0) -> str:
+    return f"{value:z,.{decimals}%}" if known(value) else DASH
 
 
 def change(value: float | None) -> str:

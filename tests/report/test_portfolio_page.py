@@ -60,7 +60,8 @@ def test_pnl_is_drawn_against_the_published_var(visit, troubled):
     pnl = prices.pct_change()[held.index].tail(2) @ held  # without the last day's trade
     assert traces["P&L"][0].to_numpy() == pytest.approx(pnl.to_numpy(), rel=1e-5)
     assert -traces["VaR as published"][0].to_numpy() == pytest.approx(history["var"][:2], rel=1e-6)
-    assert list(traces["Breach"][0].index) == [pd.Timestamp(LAST)]
+    breached = pnl.index[-pnl.to_numpy() > history["var"][:2].to_numpy()]
+    assert list(traces["Breach"][0].dropna().index) == list(pd.to_datetime(breached))
     page = visit(troubled.url)
     assert f"{LAST}, a loss of {-pnl[LAST]:,.0f}" in page.inner_text("#portfolio figcaption")
     assert page.locator("#portfolio canvas").count() == 1

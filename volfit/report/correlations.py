@@ -28,9 +28,10 @@ def correlations_of(store: Store, run: Run, names: Sequence[str]) -> Correlation
     """Of the standardised residuals, which are what a portfolio's scenarios are made of."""
     results = {result.series: result for result in run.series if result.series in names}
     uses = {use.series for one in results.values() if one.recipe for use in one.recipe.regressors}
-    inputs, residuals = store.inputs(run, results.keys() | uses), {}
+    residuals = {}
     for name in names:
         with suppress(VolfitError):  # the series' own view says why
+            inputs = store.inputs(run, {name} | uses)
             residuals[name] = forecaster_of(results[name], inputs, run.as_of).std_residuals
     if len(residuals) < 2:
         return None

@@ -1,6 +1,7 @@
 """The portfolio's part of the morning report: what changed, and where the risk lies."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from volfit.report.correlations import Correlations, correlations_of
 from volfit.report.facts import currency_of
 from volfit.report.formats import counted, day, fixed
 from volfit.risk.spec import as_percent
-from volfit.store import Run, Store
+from volfit.store import Run, Store, StoreError
 from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import StressResult
@@ -66,8 +67,9 @@ class PortfolioView:
 def portfolio_view(store: Store, run: Run, before: Run | None) -> PortfolioView | None:
     if (whole := run.portfolio) is None:
         return None
-    if whole.change:  # the day before may since have been corrected
-        before = store.run(whole.change.since, series=())
+    if whole.change and before and before.label != whole.change.since:
+        with suppress(StoreError):  # the changes are from that run, though another has come since
+            before = store.run(whole.change.since, series=())
     ranked = _contributors(whole, before.portfolio if before else None)
     linked = {result.series for result in run.series}
     held = [one.name for one in ranked if one.name in linked and one.position]

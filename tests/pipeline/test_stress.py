@@ -91,7 +91,7 @@ def test_a_test_that_fails_needs_action_and_holds_back_nothing(with_report, desk
         ("stress typo", "failed"),
     ]
     assert "Did you mean 'JPY'" in run.actions[1][2] and run.portfolio.var
-    assert "stress typo" in (desk.output / "2020-03-20" / "report.html").read_text()
+    assert "Stress typo" in (desk.output / "2020-03-20" / "report.html").read_text()
 
 
 def test_an_old_split_makes_the_worst_year_suspect_until_it_is_adjusted(desk, prices):

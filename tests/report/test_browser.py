@@ -123,6 +123,7 @@ def test_default_rates_have_intervals_and_the_matrix(visit, report, run):
     cells = page.locator("#default-rates-2 .matrix td").all_inner_texts()
     matrix = ratings["migration"]["transitions"][0]["matrix"]
     assert np.array(cells, float) == pytest.approx(100 * np.ravel(matrix), abs=0.005)
+    assert "Kaplan-Meier" in page.locator("#default-rates-1 svg").text_content()
     assert "Cannot read" in page.inner_text("#default-rates-3")
 
 

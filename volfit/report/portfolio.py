@@ -87,7 +87,8 @@ def portfolio_view(store: Store, run: Run, before: Run | None) -> PortfolioView 
 def _steps(whole: PortfolioResult) -> list[Step]:
     if (change := whole.change) is None or whole.var is None:
         return []
-    causes = {"Market moves": change.market, "Refit": change.refit, "Trades": change.trades}
+    refit = "Refit and settings" if change.is_reconfigured else "Refit"
+    causes = {"Market moves": change.market, refit: change.refit, "Trades": change.trades}
     known = {title: amount for title, amount in causes.items() if amount is not None}
     if unknown := [title for title in causes if title not in known]:
         rest = whole.var - change.before - sum(known.values())

@@ -43,15 +43,21 @@ def volfit_command():
 
 
 @pytest.fixture(scope="session")
-def rates():
+def ecb_rates():
     path = ROOT / "data" / "ecb_rates.csv"
     return pd.read_csv(path, index_col=0, parse_dates=True)
 
 
 @pytest.fixture(scope="session")
-def fx(rates):
+def rates(ecb_rates):
+    """Some folders override this with returns, so shared fixtures must not be built on it."""
+    return ecb_rates
+
+
+@pytest.fixture(scope="session")
+def fx(ecb_rates):
     """Decimal log returns through the 2008 crisis, whose fits are all sound."""
-    return np.log(rates).diff().loc["2007":"2010"]
+    return np.log(ecb_rates).diff().loc["2007":"2010"]
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,9 @@ from tests.conftest import ROOT
 
 
 @pytest.fixture(scope="session")
-def rates():
+def rates(ecb_rates):
     """Log returns of the ECB's reference rates."""
-    prices = pd.read_csv(ROOT / "data" / "ecb_rates.csv", index_col=0, parse_dates=True)
-    return np.log(prices).diff().iloc[1:]
+    return np.log(ecb_rates).diff().iloc[1:]
 
 
 @pytest.fixture(scope="session")

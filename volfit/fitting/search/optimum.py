@@ -16,6 +16,8 @@ from volfit.inference.maximiser import Peak
 from volfit.models.equations import Equations
 from volfit.parameters import Theta
 
+_ROUNDING = 1e-16
+
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
@@ -42,7 +44,9 @@ class Optimum:
         if engine.equations.fixed and not peak.converged and not peak.point.is_feasible:
             broken = engine.constraints[np.asarray(peak.point.slack).argmin()]
             raise SettingError(f"the fixed values break the limit on {broken}.")
-        inputs = np.concatenate([peak.point.x, climbed.inputs[engine.size :]])
+        # A constraint such as alpha + gamma >= 0 can leave a parameter a rounding error from zero.
+        x = np.where(np.abs(peak.point.x) < _ROUNDING, 0.0, peak.point.x)
+        inputs = np.concatenate([x, climbed.inputs[engine.size :]])
         return cls.at(batch, inputs, peak, kinked)
 
     @property

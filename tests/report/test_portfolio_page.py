@@ -1,5 +1,6 @@
 """The portfolio's part of the page, against `volfit diff`, the records and plain numpy."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import volfit
+from tests.conftest import ROOT
 from tests.report.desks import BEFORE, LAST, write_troubled_desk
 from tests.report.reading import charts_in, fits_window, rows_of
 from volfit import pipeline
@@ -121,3 +123,11 @@ def test_withheld_figures_are_dashes(troubled, kept):
     summary = page[page.index('<main id="summary">') : page.index('id="all-series">')]
     assert "None" not in summary and "nan" not in summary
     assert ("Largest contributors" in summary) == (kept == 2)
+
+
+def test_cash_has_its_currencys_correlations(tmp_path):
+    for folder in ("data", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    run = volfit.run(tmp_path / "configs" / "books.yaml")
+    page = (tmp_path / "out" / "books" / str(run.as_of) / "report.html").read_text()
+    assert "NOK in EUR" in page.split('id="correlations"')[1].split("</section>")[0]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volfit.portfolios.currencies import fx_name
 from volfit.portfolios.positions import TOTAL
 from volfit.report.charts import Chart, Trace, chart, marks
 from volfit.report.correlations import Correlations, correlations_of
@@ -72,7 +73,10 @@ def portfolio_view(store: Store, run: Run, before: Run | None) -> PortfolioView 
             before = store.run(whole.change.since, series=())
     ranked = _contributors(whole, before.portfolio if before else None)
     linked = {result.series for result in run.series}
-    held = [one.name for one in ranked if one.name in linked and one.position]
+    names = [one.name for one in ranked if one.position]
+    # Cash is held under its currency's code, and moves with that currency's rate.
+    moved_by = (n if n in linked else fx_name(n, whole.currency or "") for n in names)
+    held = [name for name in moved_by if name in linked]
     return PortfolioView(
         _steps(whole),
         _chart(run, whole),

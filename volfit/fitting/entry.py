@@ -2,22 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from volfit.errors import VolfitError
 from volfit.fitting.observations import Observations
+from volfit.fitting.measuring import for_series, pool_setting
+from volfit.fitting.specification.engine import Engine
+from volfit.fitting.specification.measures import Measures
 from volfit.fitting.result import Fit
 from volfit.fitting.search.estimation import Estimation, estimate, estimate_one
 from volfit.fitting.specification.batch import batch_size
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
-from volfit.fitting.specification.sample import Sample, checked_sample, specify
+from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
 
 
 def fit(
     returns: Any,
     model: Model | Mapping[str, Any] | str | None = None,
     *,
+    realised: Any = None,
+    pool: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -31,6 +37,11 @@ def fit(
     model : Model, mapping or str, optional
         A model, its settings or a `vol` name. Default: a constant mean and GARCH(1,1), by
         Gaussian quasi-likelihood.
+    realised : Series or 1-D array, optional
+        Each day's variance, in the returns' unit squared, with NaN where there is none. For
+        vol "auto", "realgarch", "har" and their kin.
+    pool : DataFrame, optional
+        For vol "auto": other series' returns, whose surprises this one is to learn from.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`, such as ``vol="gjr", dist="t"``.
@@ -52,9 +63,27 @@ def fit(
     >>> fit.converged, list(fit.params.index)
     (True, ['mu', 'omega', 'alpha', 'gamma', 'beta', 'nu'])
     """
-    specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
+    model = Model.of(model, **settings, **pool_setting(pool))
+    measures = for_series(returns, [model], realised, pool)
+    return fit_measured(returns, model, measures, mean_regressors, variance_regressors)
+
+
+def fit_measured(
+    returns: Any,
+    model: Model,
+    measures: Measures,
+    mean_regressors: Sequence[Regressor] = (),
+    variance_regressors: Sequence[Regressor] = (),
+) -> Fit:
+    """With measures that have been checked."""
+    specification = specify(model, mean_regressors, variance_regressors, measures)
     sample = checked_sample(returns, specification)
-    return _result(estimate_one(specification, sample), sample)
+    return _result(estimate_one(_bare(specification), sample), sample)
+
+
+def _bare(specification: Specification) -> Specification:
+    """Once a sample has the measures, a result need not hold them twice."""
+    return replace(specification, measures={}) if specification.measures else specification
 
 
 def fit_many(
@@ -62,21 +91,27 @@ def fit_many(
     model: Model,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
+    measures: Sequence[Measures] = (),
 ) -> list[Fit | VolfitError]:
     """The same numbers as `fit` gives for each, faster. A series that fails gives its error."""
-    specification = specify(model, mean_regressors, variance_regressors)
+    plain = specify(model, mean_regressors, variance_regressors)
     results: dict[int, Fit | VolfitError] = {}
-    by_length: dict[int, list[tuple[int, Sample]]] = defaultdict(list)
+    alike: dict[tuple[Engine, int], list[tuple[int, Sample]]] = defaultdict(list)
+    by_engine = {}
     for position, returns in enumerate(series):
         try:
+            specification = plain
+            if measures and model.takes_realised:
+                specification = specify(model, plain.in_mean, plain.in_variance, measures[position])
             sample = checked_sample(returns, specification)
-            by_length[len(sample.index)].append((position, sample))
+            by_engine[specification.engine] = _bare(specification)
+            alike[specification.engine, len(sample.index)].append((position, sample))
         except VolfitError as error:
             results[position] = error
-    for days, group in by_length.items():
+    for (engine, days), group in alike.items():
         for first in range(0, len(group), size := batch_size(days)):
             positions, samples = zip(*group[first : first + size], strict=True)
-            outcomes = estimate(specification, samples)
+            outcomes = estimate(by_engine[engine], samples)
             for position, sample, estimation in zip(positions, samples, outcomes, strict=True):
                 results[position] = (
                     estimation

@@ -13,6 +13,8 @@ from volfit.errors import InputError
 from volfit.fitting.search.optimum import Optimum
 from volfit.fitting.specification.sample import Sample, Specification
 from volfit.fitting.specification.series import as_series, label, require_finite, title
+from volfit.fitting.specification.measures import OTHER_UNIT, Measures, on
+from volfit.models.base import REALISED
 from volfit.flags import Flag
 from volfit.forecasting.flat_ends import flat_end
 from volfit.forecasting.paths import Process
@@ -106,13 +108,15 @@ class Observations:
             )
 
     def extended(
-        self, new_returns: Any, specification: Specification, holidays: Any
+        self, new_returns: Any, specification: Specification, holidays: Any, measures: Measures
     ) -> "Observations":
         new = as_series([new_returns] if np.isscalar(new_returns) else new_returns)
         if new.empty:
             return self
         sample, name = self.sample, self.sample.name
         labelled = isinstance(new_returns, pd.Series | pd.DataFrame)
+        names = specification.engine.equations.volatility.measures
+        measured = [on(measures.get(name), new.index) for name in names]
         new = new.set_axis(self._days_for(new, labelled, holidays))
         require_finite(name, new.index, new.to_numpy())
         sizes = np.abs(new.to_numpy()) / self.optimum.scale
@@ -123,8 +127,21 @@ class Observations:
             )
         index = sample.index.append(new.index)
         added = [new.to_numpy(), *(r.on(index)[-len(new) :] for r in specification.regressors)]
-        longer = replace(sample, index=index, columns=np.hstack([sample.columns, added]))
+        if REALISED in names:
+            self._require_same_unit(new.to_numpy(), measured[0])
+        columns = np.hstack([sample.columns, added + measured])
+        longer = replace(sample, index=index, columns=columns)
         return replace(self, sample=longer, added=self.added + len(new))
+
+    def _require_same_unit(self, returns: Array, realised: Array) -> None:
+        optimum, seen = self.optimum, realised > 0
+        sizes = realised[seen] / optimum.given[f"scale of {REALISED}"]
+        usual = self.filtered[1, -1] ** 2 + np.square(returns[seen] / optimum.scale)
+        if seen.any() and not OTHER_UNIT**-2 < (ratio := np.median(sizes / usual)) < OTHER_UNIT**2:
+            raise InputError(
+                f"The new `realised` is {ratio:.3g} times what the moves of "
+                f"{title(self.sample.name)} suggest. Give it in the unit that was fitted."
+            )
 
     def _days_for(self, new: pd.Series, labelled: bool, holidays: Any) -> pd.Index:
         index, name = self.sample.index, title(self.sample.name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import log, nan
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,10 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import covariance, long_run, profiles
 from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
+from volfit.fitting.measuring import pooled_with, require_used
+from volfit.fitting.specification.measures import measures_of
+from volfit.fitting.specification.series import as_series
+from volfit.models.base import POOL
 from volfit.flags import Flag
 from volfit.forecasting import Bounds, RiskMeter, Shocks, Simulation, Snapshot, Trouble
 from volfit.forecasting.paths import Process
@@ -396,6 +400,9 @@ class Fit(Shown):
         mean_regressors: Sequence[Regressor] | None = None,
         variance_regressors: Sequence[Regressor] | None = None,
         holidays: str | Sequence[Any] | None = (),
+        *,
+        realised: Any = None,
+        pool: Any = None,
     ) -> Fit:
         """The same parameters, filtered over further days.
 
@@ -409,6 +416,10 @@ class Fit(Shown):
             An exchange's code, or dates on which the market was shut. Without them, the new
             returns may skip only such days as the series has had off in earlier years. With None
             they may skip any.
+        realised : Series, array or float, optional
+            The new days' measure. A day that has none is forecast from its return.
+        pool : DataFrame, optional
+            The pool's returns again, with the new days. Without it, the pool's factor fades.
 
         Returns
         -------
@@ -421,7 +432,14 @@ class Fit(Shown):
         True
         """
         estimation = self._estimation.with_regressors(mean_regressors, variance_regressors)
-        observations = self._observations.extended(new_returns, estimation.specification, holidays)
+        new = [new_returns] if np.isscalar(new_returns) else new_returns
+        require_used([self.model], realised, pool)
+        measures = measures_of(new, realised) if np.size(new) else {}
+        extended = partial(self._observations.extended, new, estimation.specification, holidays)
+        observations = extended(measures)
+        if pool is not None and np.size(new):
+            factor = pooled_with(Fit(estimation, observations).returns, pool)[-np.size(new) :]
+            observations = extended(measures | {POOL: factor.set_axis(as_series(new).index)})
         return Fit(
             after_new_days(estimation, observations.fitted, observations.sample), observations
         )

@@ -17,6 +17,7 @@ from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import Climbs, climb, every_peak, may_have_rivals, search
 from volfit.fitting.search.finishing import finish
+from volfit.fitting.search.first_step import first_step
 from volfit.fitting.search.starts import (
     DRIFT,
     FIRST_SHAPES,
@@ -105,7 +106,9 @@ class _Roller:
         starts = np.full((steps[0].size, _RIVALS + 2, engine.size), np.nan)
         contested = np.zeros(steps[0].size, bool)
         for step, numbers in enumerate(filter(len, steps)):
-            batch = prepare(self.specification, self._columns(numbers))
+            columns = self._columns(numbers)
+            found = first_step(self.specification, columns, _TOLERANCE)
+            batch = prepare(self.specification.holding(found), columns)
             starts, contested = starts[: numbers.size], contested[: numbers.size]
             if step:
                 before = numbers - self.every
@@ -158,7 +161,7 @@ class _Roller:
         if troubles.any():
             filtered = batch.filtered(inputs)
         own = FilteredWindows(batch, inputs, filtered, self.flat[numbers])
-        mean, volatility = own.next_day(ahead[1:])
+        mean, volatility = own.next_day(self.engine.equations.parted(ahead[1:])[0])
         residuals, past, ewma = filtered.z, filtered.volatility, own
         if (is_ewma := sources == Source.EWMA).any():
             plain = prepare(specify(EWMA), columns[:, :1])
@@ -195,7 +198,11 @@ class _Roller:
 
     def _inputs(self, batch: Batch, refits: Array) -> Array:
         """The parameters of these refits, in the scale of the batch's windows."""
-        return batch.inputs(batch.carried(self.x[refits, None], self.constants[refits])[:, 0])
+        inputs = batch.inputs(batch.carried(self.x[refits, None], self.constants[refits])[:, 0])
+        for name in self.specification.first_step:
+            place = self.engine.constants.index(name) - len(self.engine.constants)
+            inputs[:, place] = self.constants[refits, place]
+        return inputs
 
     def _fall_back(self, batch: Batch, numbers: Array, troubles: Array, inputs: Array) -> Array:
         """Each troubled row's source, by the policy. Its parameters replace the row's inputs."""

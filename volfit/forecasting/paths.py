@@ -45,14 +45,18 @@ class Process:
     def _at(self, state: State) -> "Process":
         return Process(self.equations, self.theta, state)
 
-    def observe(self, returns: Array, regressors: Array) -> tuple[Array, "Process"]:
-        """Two rows, the standardised residuals and the volatility, and the process after them."""
+    def observe(self, returns: Array, others: Array) -> tuple[Array, "Process"]:
+        """Two rows, the standardised residuals and the volatility, and the process after them.
+
+        Each day's row of `others` has its regressors, and then its measures.
+        """
         process, filtered = self, np.empty((2, returns.size))
         for day, y in enumerate(returns):
-            mean, volatility, level = process.today(regressors[day])
+            regressors, measures = self.equations.parted(others[day])
+            mean, volatility, level = process.today(regressors)
             filtered[:, day] = (y - mean) / volatility, volatility
             process = self._at(
-                self.equations.advance(self.theta, process.state, y, y - mean, level)
+                self.equations.advance(self.theta, process.state, y, y - mean, level, measures)
             )
         return filtered, process
 

@@ -3,6 +3,10 @@
 from typing import Any
 
 from volfit.models.aparch import Aparch
+from volfit.models.auto import Auto
+from volfit.models.har import Har, Harq, LogHar
+from volfit.models.measured import Gjrx, Ngarchx, Tarchx
+from volfit.models.realgarch import RealGarch
 from volfit.models.base import OMEGA, Volatility
 from volfit.models.component import Component
 from volfit.models.egarch import Egarch
@@ -42,5 +46,13 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "midas": Midas,
     "riskmetrics2006": RiskMetrics2006,
     "mf2": Mf2,
+    "gjrx": Gjrx,
+    "tarchx": Tarchx,
+    "ngarchx": Ngarchx,
+    "realgarch": RealGarch,
+    "har": Har,
+    "loghar": LogHar,
+    "harq": Harq,
+    "auto": Auto,
 }
 MODELS = Registry("volfit.models", _equation, _BUILT_IN)

@@ -26,6 +26,7 @@ State = dict[str, Value]  # what a day knows of the days before it
 Average = Callable[[Callable[[Value], Value]], Value]  # the sample mean of a function of e
 
 OMEGA = Parameter("omega", 1e-8, 10)
+REALISED, QUARTICITY, POOL = "realised", "quarticity", "pool"  # the measures that there are
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class Volatility(ABC):
     integrated: ClassVar[bool] = False  # whether its persistence is 1 by construction
     logarithmic: ClassVar[bool] = False  # whether the level may be negative
     takes_regressors: ClassVar[bool] = True  # whether they may be added to the level
+    # The day's values that `news` also takes, 0 if it has none; `rescale` takes their units.
+    measures: ClassVar[tuple[str, ...]] = ()
+    is_joint: ClassVar[bool] = False  # whether the likelihood is of the measure too
+    first_step: ClassVar[tuple[str, ...]] = ()  # parameters that the likelihood does not estimate
 
     @abstractmethod
     def parameters(self) -> Sequence[Parameter]: ...
@@ -78,6 +83,15 @@ class Volatility(ABC):
     def shape(self) -> str:
         """What a label shows in brackets."""
         return ",".join(str(getattr(self, name)) for name in self.orders)
+
+    @property
+    def members(self) -> dict[str, "Volatility"]:
+        """Those of a blend, by their `vol` names."""
+        return {}
+
+    def measure_density(self, theta: Theta, z: Value, level: Value, realised: Value) -> Value:
+        """The day's log-density of the realised measure, where the likelihood `is_joint`."""
+        return 0.0
 
     def windows(self) -> dict[str, int]:
         """The news or carried values whose past is to be a `Window`, with the days in each."""

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,8 @@ class Equations:
         if self.variance_regressors and not self.volatility.takes_regressors:
             raise SettingError("This vol takes no variance regressors: drop them, or use 'gjr'.")
         if self.targeting:
-            if not self.has_closed_form or len(self.volatility.carried) > 1:
+            is_plain = len(self.volatility.carried) == 1 and not self.volatility.measures
+            if not (self.has_closed_form and is_plain):
                 raise SettingError(
                     "variance_targeting needs vol arch, garch, gjr, ngarch, harch or midas."
                 )
@@ -141,12 +143,18 @@ class Equations:
 
     @cached_property
     def unit_names(self) -> list[str]:
-        """The constants that the returns and each regressor were divided by."""
-        return ["scale", *(f"scale of {name}" for name in self.regressor_names)]
+        """The constants that the returns, each regressor and each measure were divided by."""
+        names = (*self.regressor_names, *self.volatility.measures)
+        return ["scale", *(f"scale of {name}" for name in names)]
+
+    def parted(self, columns: Any) -> tuple[Any, Any]:
+        """The regressors and the measures, from the columns after the returns."""
+        return columns[: len(self.regressor_names)], columns[len(self.regressor_names) :]
 
     def rescale(self, theta: Theta, units: Mapping[str, Value]) -> dict[str, Value]:
         """The parameters for returns and regressors multiplied by these units."""
-        scale, values = units["scale"], vars(theta) | self.volatility.rescale(theta, units["scale"])
+        scale, own = units["scale"], [units[f"scale of {m}"] for m in self.volatility.measures]
+        values = vars(theta) | self.volatility.rescale(theta, scale, *own)
         if self.intercept:
             values["mu"] = theta.mu * scale
         if TARGET in values:
@@ -164,7 +172,7 @@ class Equations:
 
     def constraints(self, theta: Theta, cap: Value) -> dict[str, Value]:
         found = self.volatility.constraints(theta)
-        if not self.volatility.integrated:
+        if not (self.volatility.integrated or self.volatility.first_step):
             # A targeted omega must stay positive.
             found["persistence"] = cap - self.persistence(theta) - 1e-8 * self.targeting
         needed, limit = self.volatility.moment_needed(theta), self.shocks.moment_limit(theta)
@@ -189,9 +197,9 @@ class Equations:
             echo = as_window(state[_RESIDUALS]).weighted([getattr(theta, name) for name in lags])
         return sum((getattr(theta, name) * factors[name] for name in names), echo)
 
-    def advance(self, theta: Theta, state: State, y: Value, e: Value, level: Value) -> State:
+    def advance(self, theta: Theta, state: State, y: Value, e: Value, level: Value, measures: Sequence[Value] = ()) -> State:
         """Tomorrow's state, after a day with return y and residual e."""
-        news = self.volatility.news(theta, e, level)
+        news = self.volatility.news(theta, e, level, *measures)
         return self.advance_mean(state, y, e) | self.advance_level(theta, state, level, news)
 
     def advance_mean(self, state: State, y: Value, e: Value) -> State:

@@ -1,7 +1,7 @@
 """From checked samples to reviewed maxima, each with a fallback if it needs one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from volfit.arrays import Array
 from volfit.errors import SettingError, VolfitError
 from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import EXACT, Climbs, search
+from volfit.fitting.search.first_step import Member, blended, first_step
 from volfit.fitting.search.optimum import Optimum
 from volfit.fitting.search.review import Review, review
 from volfit.fitting.search.starts import moment_starts
@@ -28,28 +29,71 @@ class Estimation:
     start: Array  # coordinates
     fallback: "Estimation | None" = None  # what forecasts come from, if not from this
     fallback_reason: str | None = None
+    members: Mapping[str, "Estimation"] = field(default_factory=dict)  # of a blend
 
     def with_regressors(
         self, in_mean: Sequence[Regressor] | None, in_variance: Sequence[Regressor] | None
     ) -> "Estimation":
         """The same estimates, with longer series for the same regressors."""
         old = self.specification
+        if not (in_mean or in_variance):
+            return self
+        plain = specify(old.model, old.in_mean, old.in_variance)
         new = specify(old.model, in_mean or old.in_mean, in_variance or old.in_variance)
         lags = [[regressor.lag for regressor in s.regressors] for s in (old, new)]
-        if not new.names.equals(old.names) or lags[0] != lags[1]:
+        if not new.names.equals(plain.names) or lags[0] != lags[1]:
             raise SettingError("An update needs the regressors, and the lags, that were fitted.")
+        new = replace(old, in_mean=new.in_mean, in_variance=new.in_variance)
         fallback = self.fallback
         if fallback and fallback.specification is old:
             fallback = replace(fallback, specification=new)
-        return replace(self, specification=new, fallback=fallback)
+        members = {name: own.with_regressors(in_mean, None) for name, own in self.members.items()}
+        return replace(self, specification=new, fallback=fallback, members=members)
 
 
 def estimate(
     specification: Specification, samples: Sequence[Sample]
 ) -> list[Estimation | VolfitError]:
     """Fit samples of one length together."""
-    columns = np.array([sample.columns for sample in samples])
-    batch = prepare(specification, columns)
+    if specification.first_step:
+        return _in_two_steps(specification, samples)
+    return _by_likelihood(specification, samples)
+
+
+def _in_two_steps(
+    specification: Specification, samples: Sequence[Sample]
+) -> list[Estimation | VolfitError]:
+    fitted = {
+        name: estimate(own, [replace(each, columns=each.columns[: own.width]) for each in samples])
+        for name, own in specification.members.items()
+    }
+
+    def second(row: int, sample: Sample) -> Estimation | VolfitError:
+        members = {}
+        for name, outcomes in fitted.items():
+            if isinstance(own := outcomes[row], VolfitError):
+                return own
+            is_reactive = own.fallback and own.fallback.specification is own.specification
+            members[name] = own.fallback if own.fallback and is_reactive else own
+        if members:
+            found = blended({name: _as_member(own) for name, own in members.items()})
+        else:
+            found = first_step(specification, sample.columns[None], EXACT)
+        held = specification.holding({name: value.item() for name, value in found.items()})
+        (result,) = _by_likelihood(held, [sample])
+        return result if isinstance(result, VolfitError) else replace(result, members=members)
+
+    return [second(row, sample) for row, sample in enumerate(samples)]
+
+
+def _as_member(own: Estimation) -> Member:
+    return Member(own.optimum.batch, own.optimum.inputs[None], np.array([own.fallback is None]))
+
+
+def _by_likelihood(
+    specification: Specification, samples: Sequence[Sample]
+) -> list[Estimation | VolfitError]:
+    batch = prepare(specification, np.array([sample.columns for sample in samples]))
     starts = moment_starts(batch)
     best = search(batch, starts)
     results: list[Estimation | VolfitError] = []

@@ -76,7 +76,8 @@ class Optimum:
 
     @property
     def regressor_means(self) -> list[float]:
-        columns = zip(self.batch.data[0, 1:], self.equations.unit_names[1:], strict=True)
+        units, _ = self.equations.parted(self.equations.unit_names[1:])
+        columns = zip(self.batch.data[0, 1:], units, strict=False)
         return [column.mean() * self.given[unit] for column, unit in columns]
 
     @cached_property

@@ -44,6 +44,7 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
     (trouble,) = soundness.troubles(optimum.batch, optimum.inputs[None], behaviour, peak.converged)
     in_variance = equations.regressor_names[equations.mean_regressors :]
     is_driven = any(abs(getattr(optimum.theta, name)) > 1e-3 for name in in_variance)
+    is_driven |= equations.volatility.is_joint
     blind = engine.has_shape and soundness.is_blind(behaviour.rises)[0] and not is_driven
     if blind:
         flat = [p.name in own and p.name != "omega" for p in equations.free]

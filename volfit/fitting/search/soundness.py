@@ -22,14 +22,14 @@ def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array
     """The `Trouble` with each series at its row of inputs."""
     is_bounded = behaviour.next_volatility < 3 * batch.largest_residual
     found = np.where(is_bounded, Trouble.NONE, Trouble.EXPLODES)
-    if batch.engine.has_shape:
+    if batch.engine.is_judged:
         found[_sinks(batch, behaviour)] = Trouble.SINKS
         if (rows := is_blind(behaviour.rises).nonzero()[0]).size:
             found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Trouble.IGNORES_SHOCKS
         if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
             found[_ignores_recent_move(batch, inputs)] = Trouble.IGNORES_SHOCKS
     found[np.logical_not(converged)] = Trouble.NO_MAXIMUM
-    if batch.engine.has_shape:
+    if batch.engine.is_judged:
         found[_is_degenerate(batch, inputs, behaviour.least_volatility)] = Trouble.DEGENERATE
     return found
 
@@ -77,7 +77,7 @@ def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
 def _needs_reaction(batch: Batch, inputs: Array) -> Array:
     """Whether the data cluster (at the 1% level) or hold an extreme move."""
     # A regressor such as the day's range may do the reacting, and leave nothing to explain.
-    has_regressors = batch.engine.equations.variance_regressors
+    has_regressors = batch.engine.equations.variance_regressors or batch.engine.equations.volatility.is_joint
     sizes = np.abs(batch.filtered(inputs).z if has_regressors else batch.residuals)
     largest = sizes.max(axis=1)
     # Capping the sizes keeps one outlier from hiding the clustering of the other days.

@@ -10,13 +10,14 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.fitting.specification.engine import Engine, Filtered
+from volfit.fitting.specification.measures import units_of
 from volfit.fitting.specification.sample import Specification
 
 
 @dataclass(frozen=True)
 class Batch:
     engine: Engine
-    data: Array  # [series, column, day]: the returns, then each regressor
+    data: Array  # [series, column, day]: the returns, then each regressor, then each measure
     constants: Array  # [series, constant], as the engine names them
     residuals: Array  # [series, day], of the mean equation by least squares
     coefficients: dict[str, Array]  # of that mean equation
@@ -84,14 +85,17 @@ def prepare(specification: Specification, columns: Array) -> Batch:
     days = columns.shape[2]
 
     units = np.ones(columns.shape[:2])
+    width = 1 + len(equations.regressor_names)
     if equations.regressor_names:
-        units[:, 1:] = np.sqrt(np.square(columns[:, 1:]).mean(axis=2))
+        units[:, 1:width] = np.sqrt(np.square(columns[:, 1:width]).mean(axis=2))
     factors = {f"ar{lag}": returns[:, ar - lag : ar - lag + days] for lag in range(1, ar + 1)}
     for i, name in enumerate(equations.regressor_names[: equations.mean_regressors], 1):
         factors[name] = columns[:, i] / units[:, i, None]
     coefficients, residuals = _least_squares(columns[:, 0], factors, equations.intercept)
     scale = units[:, 0] = np.sqrt(np.vecdot(residuals, residuals) / days)
     residuals *= 1 / scale[:, None]
+    if measures := equations.volatility.measures:
+        units[:, width:] = units_of(measures, columns[:, width:], residuals)
 
     weights = _backcast_weights(min(days, 75))
     backcast = equations.volatility.backcast(residuals[:, : weights.size], weights)
@@ -102,6 +106,7 @@ def prepare(specification: Specification, columns: Array) -> Batch:
         **{f"first {n}": value for n, value in equations.volatility.backcasts(residuals).items()},
         **{f"return {-lag}": returns[:, ar - lag] / scale for lag in range(1, ar + 1)},
         **dict(zip(equations.unit_names, units.T, strict=True)),
+        **dict.fromkeys(specification.first_step, np.nan),
         **specification.held,
     }
     constants = np.empty((len(columns), len(engine.constants)))

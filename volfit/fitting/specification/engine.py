@@ -17,7 +17,7 @@ from volfit.kernels.kernel import LANES, Kernel
 from volfit.kernels.program import Derivatives, Output, Program, States, column, last, total
 from volfit.kernels.verification import verify
 from volfit.kernels.windows import Traced, declare, latest
-from volfit.models.base import State
+from volfit.models.base import State, Volatility
 from volfit.models.equations import LARGE_SHOCK, TARGET, Equations
 from volfit.parameters import Theta
 
@@ -29,11 +29,11 @@ _log = logging.getLogger(__name__)
 
 
 def engine_for(
-    model: Model, mean_regressors: int, variance_regressors: int, fixed: tuple[str, ...]
+    model: Model, volatility: Volatility, mean_regressors: int, variance_regressors: int, fixed: tuple[str, ...]
 ) -> "Engine":
     return _engine(
         Equations(
-            model.volatility,
+            volatility,
             DISTRIBUTIONS[model.dist],
             model.mean != "zero",
             *model.arma,
@@ -114,7 +114,10 @@ class Engine:
         self.rough = 0 if smooth else len({*equations.mean_parameters} & {*equations.free})
         tails = [p for p in equations.shocks.parameters[:1] if p in equations.free]
         self.tail = equations.free.index(tails[0]) if tails else None  # where 1/nu is
-        self.has_shape = bool({*equations.volatility.parameters()} & {*equations.free})
+        own = {*equations.volatility.parameters()} & {*equations.free}
+        self.has_shape = bool(own) and not equations.volatility.first_step
+        # Whether the variance's shape comes from these data, and so may be unsound.
+        self.is_judged = self.has_shape or bool(size and equations.volatility.members)
         self._trace()
         self.constraints = tuple(self._slacks)
         self._triangle = np.zeros((size, size), int)
@@ -129,7 +132,8 @@ class Engine:
         self._states = states = States()
         self._given = given = {name: variable(name) for name in self.constants}
         self._theta = theta = equations.theta([variable(p.name) for p in equations.free], given)
-        y, *regressors = map(column, range(1 + len(equations.regressor_names)))
+        y, *others = map(column, range(len(equations.unit_names)))
+        regressors, measures = equations.parted(others)
 
         def average(function: Callable[[Value], Value]) -> Expr:
             loop = f"presample {lift(function(y)).digest.hex()}"
@@ -146,8 +150,10 @@ class Engine:
             level = hold(level)
         self._volatility = volatility = vol.volatility(theta, level)
         self._residual = e = hold(y - equations.mean(theta, state, regressors, volatility))
-        states.advance(state, equations.advance(theta, state, y, e, level))
+        states.advance(state, equations.advance(theta, state, y, e, level, measures))
         self._log_density = equations.shocks.log_density(theta, e / volatility) - np.log(volatility)
+        if vol.is_joint:
+            self._log_density += vol.measure_density(theta, e / volatility, level, *measures)
 
         slacks = equations.constraints(theta, given["cap"])
         self._slacks = {name: lift(slack) for name, slack in slacks.items()}
@@ -161,7 +167,7 @@ class Engine:
     ) -> Kernel:
         equations = self.equations
         inputs = (*(p.name for p in equations.free), *self.constraints, *self.constants)
-        columns = 1 + len(equations.regressor_names)
+        columns = len(equations.unit_names)
         program = Program(
             inputs, self.size, columns, self._states, tuple(outputs), traces, _DAYS, lanes
         )
@@ -186,20 +192,23 @@ class Engine:
         rest = [given.get(name, 0) for name in (*self.constraints, *self.constants)]
         data = np.random.default_rng(0).standard_t(3, (len(equations.unit_names), _TRIAL_DAYS))
         data[0, ::5], data[1:] = 0, np.abs(data[1:])
+        equations.parted(data[1:])[1][:, 3::7] = 0  # days without a measure
         return np.array(x + rest, float), data
 
     def _by_numpy(self, inputs: Array, data: Array) -> dict[Expr, Value]:
         """The traced quantities as `update` and the forecasts would compute them."""
-        equations, y, regressors = self.equations, data[0], data[1:].T
+        equations, y, (regressors, measures) = self.equations, data[0], self.equations.parted(data[1:])
         given = dict(zip(self.constants, inputs[-len(self.constants) :], strict=True))
         theta = equations.theta(list(inputs[: self.size]), given)
         e, state = np.empty(y.size), equations.first_mean_state(given)
         for day in range(y.size):
-            e[day] = y[day] - equations.mean(theta, state, regressors[day], 0.0)
+            e[day] = y[day] - equations.mean(theta, state, regressors[:, day], 0.0)
             state = equations.advance_mean(state, y[day], e[day])
         first = equations.first_state(theta, given, lambda function: np.mean(function(e)))
-        (z, volatility), after = Process(equations, theta, first).observe(y, regressors)
+        (z, volatility), after = Process(equations, theta, first).observe(y, data[1:].T)
         density = equations.shocks.log_density(theta, z) - np.log(volatility)
+        if (vol := equations.volatility).is_joint:
+            density += vol.measure_density(theta, z, vol.level(theta, volatility), *measures)
         slacks = equations.constraints(theta, given["cap"])
         return {
             self._residual: z * volatility,

@@ -22,6 +22,7 @@ class Model(ModelOptions):
     vol : str, default "garch"
         The volatility equation: a key of `volfit.models.MODELS`, such as "gjr" or "egarch".
     dist : {"normal", "t", "skewt", "ged", "jsu"}, default "normal"
+        For vol "auto", "t" takes the place of "normal".
     mean : {"constant", "zero", "arma"}, default "constant"
     p, o, q : int, optional
         Lags of the shock, of its asymmetric part and of the variance. Default: the equation's.
@@ -40,6 +41,8 @@ class Model(ModelOptions):
     fixed : mapping of str to float, optional
         Parameters to hold, in the unit of the returns.
     max_persistence : float, optional
+    pool : bool, default False
+        With vol "auto", the series of a table or a source learn from each other's surprises.
 
     Examples
     --------
@@ -54,6 +57,8 @@ class Model(ModelOptions):
         self._check_windows()
         self._check_orders()
         self._check_restrictions()
+        if self.vol == "auto" and self.dist == "normal":
+            object.__setattr__(self, "dist", "t")  # a few large moves would steer its members
 
     def _check_windows(self) -> None:
         for name in _WINDOW_OPTIONS:
@@ -81,6 +86,10 @@ class Model(ModelOptions):
             raise SettingError("mean 'arma' needs ar or ma above 0; otherwise use 'constant'.")
 
     def _check_restrictions(self) -> None:
+        if self.pool and self.vol != "auto":
+            raise SettingError(f"pool is used only with vol 'auto', not {self.vol!r}.")
+        if self.max_persistence and self.volatility.first_step and not self.volatility.members:
+            raise SettingError(f"max_persistence cannot apply: {self.vol!r} is by least squares.")
         if self.decay is not None:
             if self.vol != "ewma":
                 raise SettingError(f"decay is used only with vol 'ewma', not {self.vol!r}.")
@@ -118,6 +127,10 @@ class Model(ModelOptions):
         return equation(**{name: value for name, value in given.items() if value is not None})
 
     @property
+    def takes_realised(self) -> bool:
+        return self.vol == "auto" or bool(MODELS[self.vol].measures)
+
+    @property
     def arma(self) -> tuple[int, int]:
         if self.mean == "arma" and self.ar is None and self.ma is None:
             return 1, 1
@@ -141,6 +154,7 @@ class Model(ModelOptions):
         shape = self.volatility.shape
         parts = [f"{self.vol.upper()}{f'({shape})' if shape else ''}-{self.dist}"]
         notes = {
+            "pooled": self.pool,
             f"{self.truncation} lags": self.truncation,
             "zero mean": self.mean == "zero",
             "ARMA({},{}) mean".format(*self.arma): self.mean == "arma",

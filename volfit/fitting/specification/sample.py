@@ -1,7 +1,7 @@
 """One series with its regressors, checked and joined."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,9 @@ from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
 from volfit.forecasting.flat_ends import flat_start
+from volfit.fitting.specification.measures import FEWEST_MEASURED, Measures, is_enough, on
+from volfit.models.auto import Auto
+from volfit.models.base import REALISED
 from volfit.models.equations import regressor_names
 from volfit.options.model import FEWEST_DAYS
 from volfit.parameters import Parameter, Theta
@@ -30,7 +33,31 @@ class Specification:
     engine: Engine
     names: pd.Index  # of the parameters
     labels: tuple[str, ...]  # the same, much quicker to walk
-    held: dict[str, float]  # by the engine's names
+    held: dict[str, Any]  # by the engine's names. A first step's may have a value for each series
+    measures: Measures = field(default_factory=dict)  # of the series that it is to be joined to
+
+    @property
+    def width(self) -> int:
+        """The columns of a sample."""
+        return len(self.engine.equations.unit_names)
+
+    @property
+    def first_step(self) -> tuple[str, ...]:
+        """The parameters that are estimated, but not by the likelihood."""
+        names = self.engine.equations.volatility.first_step
+        return () if names and names[0] in self.model.fixed else names
+
+    @property
+    def members(self) -> dict[str, "Specification"]:
+        """Those of a blend that is to be estimated."""
+        names = self.engine.equations.volatility.members if self.first_step else ()
+        return {name: _specified(_member(self.model, name), self.in_mean, ()) for name in names}
+
+    def holding(self, values: Mapping[str, Any]) -> "Specification":
+        """With the first step's results, from among these values."""
+        if not self.first_step:
+            return self
+        return replace(self, held=self.held | {name: values[name] for name in self.first_step})
 
     @property
     def regressors(self) -> tuple[Regressor, ...]:
@@ -47,7 +74,7 @@ class Sample:
 
     name: Any
     index: pd.Index
-    columns: Array  # [column, day]: the returns, then each regressor as the day may use it
+    columns: Array  # [column, day]: the returns, then regressors as the day may use them, measures
     flat_start: int = 0  # zero returns before these, which are left out
 
     def __getitem__(self, days: slice) -> "Sample":
@@ -55,7 +82,20 @@ class Sample:
 
 
 def specify(
-    model: Model, in_mean: Sequence[Regressor] = (), in_variance: Sequence[Regressor] = ()
+    model: Model, in_mean: Sequence[Regressor] = (), in_variance: Sequence[Regressor] = (), measures: Measures | None = None
+) -> Specification:
+    """A model ignores the measures that it has no use for."""
+    measured = bool(measures) and is_enough((measures or {}).get(REALISED))
+    specification = _specified(model, in_mean, in_variance, measured)
+    return replace(specification, measures=measures) if measures else specification
+
+
+def _member(model: Model, vol: str) -> Model:
+    return replace(model, vol=vol, pool=False)
+
+
+def _specified(
+    model: Model, in_mean: Sequence[Regressor], in_variance: Sequence[Regressor], measured: bool = False
 ) -> Specification:
     in_mean, in_variance = _as_regressors(in_mean), _as_regressors(in_variance)
     shown = _shown("mean", in_mean) + _shown("variance", in_variance)
@@ -65,7 +105,13 @@ def specify(
     internal = dict(zip(shown, positional, strict=True))
     held = {internal.get(name, name): value for name, value in model.held.items()}
     held = _without_derived(model, held)
-    engine = engine_for(model, len(in_mean), len(in_variance), tuple(sorted(held)))
+    volatility = model.volatility
+    if isinstance(volatility, Auto):
+        volatility = _recipe(volatility.pool, measured, frozenset(held))
+    if 0 < len(held.keys() & volatility.first_step) < len(volatility.first_step):
+        raise SettingError(f"Fix all of {', '.join(volatility.first_step)}, or none of them.")
+    fixed = tuple(sorted({*held, *volatility.first_step}))
+    engine = engine_for(model, volatility, len(in_mean), len(in_variance), fixed)
     _require_in_bounds(engine, held)
     for regressor in in_variance:
         if not engine.equations.volatility.logarithmic and regressor.series.min() < 0:
@@ -76,6 +122,13 @@ def specify(
     return Specification(model, in_mean, in_variance, engine, *_names(engine, tuple(shown)), held)
 
 
+@cache
+def _recipe(pool: bool, measured: bool, held: frozenset[str]) -> Auto:
+    """A blend's parameters, where they are given, say which members it has."""
+    recipes = Auto(measured=measured, pool=pool), Auto(measured=not measured, pool=pool)
+    return next((each for each in recipes if held & {*each.first_step}), recipes[0])
+
+
 def _shown(equation: str, regressors: Sequence[Regressor]) -> list[str]:
     """A series that is used at several lags has the lag in its name."""
     names = [regressor.name for regressor in regressors]
@@ -84,9 +137,8 @@ def _shown(equation: str, regressors: Sequence[Regressor]) -> list[str]:
 
 def _without_derived(model: Model, held: dict[str, float]) -> dict[str, float]:
     """A parameter that follows from the others may be given too, if it agrees with them."""
-    if not held:
+    if not held or (volatility := model.volatility).first_step:
         return held
-    volatility = model.volatility
     unknown = dict.fromkeys(volatility.start(0.1, 0.8), np.nan)
     derived = volatility.derived(Theta(**unknown | held))
     for name, value in derived.items():
@@ -111,15 +163,17 @@ def _names(engine: Engine, regressors: tuple[str, ...]) -> tuple[pd.Index, tuple
 
 def bounds_in_units(parameter: Parameter) -> tuple[float, float]:
     """Of omega's bounds, only the sign holds in every unit."""
-    if parameter.name == "omega":
+    if parameter.name in ("omega", "ratio"):
         return 0.0 if parameter.lower > 0 else -np.inf, np.inf
     return parameter.lower, parameter.upper
 
 
 def _require_in_bounds(engine: Engine, held: dict[str, float]) -> None:
     for parameter in engine.equations.parameters if held else ():
+        if parameter.name not in held:
+            continue
         lower, upper = bounds_in_units(parameter)
-        if not lower - 1e-9 <= held.get(parameter.name, lower) <= upper + 1e-9:
+        if not lower - 1e-9 <= held[parameter.name] <= upper + 1e-9:
             raise SettingError(
                 f"{parameter.name} must lie from {lower:g} to {upper:g}; "
                 f"it is fixed at {held[parameter.name]:g}."
@@ -128,11 +182,12 @@ def _require_in_bounds(engine: Engine, held: dict[str, float]) -> None:
 
 def join(returns: pd.Series, specification: Specification) -> Sample:
     """Returns beside their regressors, from the first day that has them all."""
-    if not specification.regressors or returns.empty:
+    if specification.width == 1 or returns.empty:
         return Sample(returns.name, returns.index, np.array(returns.values, ndmin=2))
-    columns = np.stack(
-        [returns.to_numpy(), *(r.on(returns.index) for r in specification.regressors)]
-    )
+    days, names = returns.index, specification.engine.equations.volatility.measures
+    regressors = (regressor.on(days) for regressor in specification.regressors)
+    measures = (on(specification.measures.get(name), days) for name in names)
+    columns = np.stack([returns.to_numpy(), *regressors, *measures])
     first = np.isnan(columns[1:]).any(axis=0).sum()
     return Sample(returns.name, returns.index, columns)[first:]
 
@@ -157,9 +212,17 @@ def checked_sample(data: Any, specification: Specification, trim: bool = True) -
     require_returns(
         sample.name, sample.index, sample.columns[0], fewest, may_persist=equations.ar > 0
     )
-    for regressor, values in zip(specification.regressors, sample.columns[1:], strict=True):
+    for regressor, values in zip(specification.regressors, sample.columns[1:], strict=False):
         if values.min() == values.max():
             raise InputError(
                 f"Regressor {regressor.name!r} is constant over the days that are fitted."
+            )
+    if REALISED in equations.volatility.measures and not equations.volatility.members:
+        count = np.count_nonzero(equations.parted(sample.columns[1:])[1][0])
+        if count < FEWEST_MEASURED:
+            raise InputError(
+                f"{title(sample.name)} has a realised measure on {count} days, and vol "
+                f"{specification.model.vol!r} needs {FEWEST_MEASURED}. Give `realised`, or a file "
+                "with highs and lows; or use vol 'auto', which can do without."
             )
     return sample

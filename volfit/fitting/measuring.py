@@ -1,0 +1,74 @@
+"""From the keywords `realised` and `pool` to each series' measures."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from volfit.errors import InputError, SettingError
+from volfit.fitting.pooling import factors
+from volfit.fitting.specification.measures import Measures, measures_of
+from volfit.fitting.specification.model import Model
+from volfit.fitting.specification.series import as_series
+from volfit.models.base import POOL
+
+
+def pool_setting(pool: Any) -> dict[str, Any]:
+    """The model's part of `pool`, which for one series is a table."""
+    return {} if pool is None else {"pool": isinstance(pool, pd.DataFrame) or pool}
+
+
+def require_used(models: Sequence[Model], realised: Any, pool: Any = None) -> None:
+    if realised is not None and not any(model.takes_realised for model in models):
+        raise SettingError(
+            f"vol {models[0].vol!r} would not use `realised`. Those that do are auto, gjrx, "
+            "tarchx, ngarchx, realgarch, har, loghar and harq."
+        )
+    if isinstance(pool, pd.DataFrame) and not any(model.pool for model in models):
+        raise SettingError("`pool` is used only by vol 'auto', when it is fitted with a pool.")
+
+
+def for_series(returns: Any, models: Sequence[Model], realised: Any, pool: Any) -> Measures:
+    require_used(models, realised, pool)
+    measures = measures_of(returns, realised)
+    if any(model.pool and not model.volatility.first_step[0] in model.fixed for model in models) or isinstance(pool, pd.DataFrame):
+        measures[POOL] = pooled_with(as_series(returns), pool)
+    return measures
+
+
+def pooled_with(returns: pd.Series, pool: Any) -> pd.Series:
+    """One series' factor. Its own column in the pool, if it has one, is used in its place."""
+    if not isinstance(pool, pd.DataFrame):
+        raise SettingError(
+            "One series has no others to learn from. Give their returns, as in pool=returns."
+        )
+    others = {name: as_series(column).dropna() for name, column in pool.items()}
+    if not any(returns.index.isin(own.index).any() for own in others.values()):
+        raise InputError("`pool` shares no day with the returns: check its index.")
+    others.setdefault(returns.name, returns)
+    factor = factors(list(others.values()))[list(others).index(returns.name)]
+    return factor.reindex(returns.index)
+
+
+def for_table(
+    returns: pd.DataFrame, names: Iterable[Any], model: Model, realised: Any
+) -> list[Measures]:
+    """For these columns. A pool is of the whole table, and `realised` may lack a column."""
+    require_used([model], realised)
+    if not model.takes_realised:
+        return []
+    if isinstance(realised, pd.Series):
+        realised = realised.to_frame()
+    if realised is not None and not (
+        hasattr(realised, "keys") and any(name in realised for name in returns)
+    ):
+        raise InputError("`realised` must be a table whose columns are named as the returns' are.")
+    columns = {name: column.dropna() for name, column in returns.items()}
+    found = {
+        name: measures_of(columns[name], None if realised is None else realised.get(name))
+        for name in names
+    }
+    if model.pool:
+        for name, factor in zip(columns, factors(list(columns.values())), strict=True):
+            found.get(name, {})[POOL] = factor
+    return list(found.values())

@@ -1,0 +1,117 @@
+"""Parameters that are found before the likelihood is climbed, and held while it is.
+
+A blend takes them from its members, each fitted alone; HAR from least squares. They are in the
+user's unit, with a value for each series.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from volfit.arrays import Array
+from volfit.fitting.search import soundness
+from volfit.fitting.search.climbing import search
+from volfit.fitting.search.starts import moment_starts
+from volfit.fitting.specification.batch import Batch, prepare
+from volfit.fitting.specification.measures import FEWEST_MEASURED
+from volfit.fitting.specification.sample import Specification
+from volfit.forecasting import Trouble
+from volfit.models.auto import STAND_IN
+from volfit.models.har import Har
+from volfit.models.measured import Measured, tamed
+from volfit.parameters import Theta
+
+
+@dataclass(frozen=True)
+class Member:
+    batch: Batch
+    inputs: Array
+    is_sound: Array
+
+
+def first_step(specification: Specification, columns: Array, tolerance: float) -> dict[str, Array]:
+    """For `columns[series, column, day]`, where no member's own report is wanted."""
+    if not specification.first_step:
+        return {}
+    if members := specification.members:
+        return blended(
+            {
+                name: _climbed(prepare(own, columns[:, : own.width]), tolerance)
+                for name, own in members.items()
+            }
+        )
+    batch = prepare(specification, columns)
+    found = np.array([regressed(batch, row)[0] for row in range(len(batch))])
+    return dict(zip(specification.first_step, found.T, strict=True))
+
+
+def _climbed(batch: Batch, tolerance: float) -> Member:
+    moments = moment_starts(batch)
+    best = search(batch, moments, tolerance)
+    inputs = best.inputs
+    troubles = soundness.troubles(batch, inputs, batch.filtered(inputs).behaviour, best.arrived)
+    is_sound = troubles == Trouble.NONE
+    if (rows := np.flatnonzero(troubles == Trouble.IGNORES_SHOCKS)).size:
+        reacting = soundness.best_reacting(batch.take(rows), moments[rows], tolerance)
+        rows = rows[reacting.arrived]
+        inputs[rows], is_sound[rows] = reacting.inputs[reacting.arrived], True
+    return Member(batch, inputs, is_sound)
+
+
+def blended(members: Mapping[str, Member]) -> dict[str, Array]:
+    """The sound members share the weight evenly. If none is, the blend's review will say so."""
+    sound = np.array([member.is_sound for member in members.values()])
+    sound |= ~sound.any(axis=0)
+    weights, found, variance = sound / sound.sum(axis=0), {}, 0.0
+    for (name, member), weight in zip(members.items(), weights, strict=True):
+        filtered = member.batch.filtered(member.inputs)
+        names = [parameter.name for parameter in member.batch.engine.equations.parameters]
+        found |= {f"{name}_{own}": each for own, each in zip(names, filtered.params.T, strict=True)}
+        found[f"{name}_weight"] = weight
+        variance = variance + weight[:, None] * filtered.volatility**2
+    for name, member in members.items():
+        if isinstance(equation := member.batch.engine.equations.volatility, Measured):
+            days = zip(member.batch.data[:, -1], member.batch.residuals, variance, strict=True)
+            xi, phi, tau = np.array([_stand_in(equation, *each) for each in days]).T
+            xi *= member.batch.constant("scale") ** equation.power
+            found |= {f"{name}_xi": xi, f"{name}_phi": phi, f"{name}_tau": tau}
+    return found
+
+
+def _stand_in(equation: Measured, realised: Array, e: Array, variance: Array) -> Array:
+    """The measure on the level and the move, weighted so that the mean comes out right."""
+    if (seen := realised > 0).sum() < FEWEST_MEASURED or not np.isfinite(variance).all():
+        return np.array([*STAND_IN.values()])
+    e, variance = e[seen], variance[seen]
+    level, measure = equation.size(variance), equation.size(tamed(realised[seen], e, variance))
+    weights = level**-0.5
+    factors = np.array([weights, level * weights, equation.move(e) * weights])
+    return nnls(factors.T, measure * weights)[0]
+
+
+def regressed(batch: Batch, row: int = 0) -> tuple[Array, Array]:
+    """HAR's coefficients, and White's errors of them."""
+    equations = batch.engine.equations
+    har, count = equations.volatility, len(equations.volatility.measures)
+    assert isinstance(har, Har)
+    outcomes, factors = har.regression(batch.data[row, -count:])
+    names = har.first_step
+    if outcomes.size < 2 * len(names) or not np.isfinite(factors).all():
+        return np.full((2, len(names)), np.nan)  # type: ignore[return-value]
+    solver = np.linalg.pinv(factors)
+    residuals = outcomes - factors @ (slopes := solver @ outcomes)
+    deviation = np.sqrt(residuals @ residuals / (outcomes.size - slopes.size))
+    units = [batch.constant(name)[row] for name in ("scale", *equations.unit_names[-count:])]
+
+    def in_units(slopes: Array) -> Array:
+        values = dict(zip(names, [*slopes, deviation + 0 * slopes[0]], strict=False))
+        values |= har.rescale(Theta(**values, ratio=1.0), *units)
+        return np.array([values[name] for name in names])
+
+    # The change of unit is linear, so each day's influence goes through it as it stands.
+    found = in_units(slopes)
+    influence = in_units(slopes[:, None] + solver * residuals) - found[:, None]
+    errors = np.sqrt(np.vecdot(influence, influence))
+    return found, np.where(errors > 0, errors, np.nan)

@@ -1,0 +1,109 @@
+"""What a day brings besides its return: a realised measure, its quarticity, and a pool's factor.
+
+Each stands on the day at whose close it is known. In a sample, 0 marks a day that has none.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.errors import InputError
+from volfit.fitting.specification.series import as_series, label, title
+from volfit.models.base import POOL, QUARTICITY, REALISED
+
+Measures = Mapping[str, pd.Series]
+FEWEST_MEASURED = 50  # days, to estimate anything from
+OTHER_UNIT = 30.0  # times the squared returns, either way: no night or range explains it
+_TRIMMED = 50.0  # times the median, where the day's move is an ordinary one
+
+
+def measures_of(returns: Any, realised: Any) -> dict[str, pd.Series]:
+    """A user's `realised`, checked, on the returns' days. A second column is the quarticity."""
+    if realised is None:
+        return {}
+    series, columns = as_series(returns), [realised]
+    if isinstance(realised, pd.DataFrame):
+        if series.name in realised.columns:
+            columns = [realised[series.name]]
+        elif realised.shape[1] == 2 and str(realised.columns[1]).lower() in ("rq", QUARTICITY):
+            columns = [column for _, column in realised.items()]
+    found = {
+        name: _checked(column, returns, series)
+        for name, column in zip((REALISED, QUARTICITY), columns, strict=False)
+    }
+    if (seen := found[REALISED] > 0).sum() >= FEWEST_MEASURED:
+        with np.errstate(divide="ignore"):
+            ratio = (np.sqrt(found[REALISED][seen]).mean() / series[seen].abs().mean()) ** 2
+        if not 1 / OTHER_UNIT < ratio < OTHER_UNIT:
+            raise InputError(
+                f"`realised` is about {ratio:.3g} times the squared returns of "
+                f"{title(series.name)}. Give each day's variance, in the returns' unit squared: "
+                "not a volatility, nor a yearly figure."
+            )
+    return found
+
+
+def _checked(given: Any, returns: Any, series: pd.Series) -> pd.Series:
+    own = as_series([given] if np.isscalar(given) else given)
+    if not isinstance(given, pd.Series | pd.DataFrame) or not hasattr(returns, "iloc"):
+        if len(own) != len(series):
+            raise InputError(
+                f"`realised` has {len(own):,} values for {len(series):,} returns. Give one for "
+                "each, with NaN where there is none, or give both as dated Series."
+            )
+        # A bare array is in the order in which the returns were given.
+        is_labelled = isinstance(returns, pd.Series | pd.DataFrame)
+        own = as_series(own.set_axis(returns.index)) if is_labelled else own
+        own = own.set_axis(series.index)
+    values = on(own, series.index)
+    if len(own.dropna()) and not _local(own.index).isin(_local(series.index)).any():
+        raise InputError(f"`realised` shares no day with {title(series.name)}: check its index.")
+    if (wrong := (values < 0) | np.isinf(values)).any():
+        raise InputError(
+            f"`realised` is {values[wrong][0]:g} on {label(series.index[wrong][0])}, which no "
+            "variance can be. Use NaN for a day that has none."
+        )
+    return pd.Series(values, series.index)
+
+
+def _local(index: pd.Index) -> pd.Index:
+    """Dates, whatever the hour or the zone, unless a day has several rows."""
+    if not isinstance(index, pd.DatetimeIndex):
+        return index
+    days = index.tz_localize(None).normalize()
+    return days if days.is_unique else index.tz_localize(None)
+
+
+def on(measure: pd.Series | None, days: pd.Index) -> Array:
+    if measure is None:
+        return np.zeros(len(days))
+    if not measure.index.equals(days):
+        measure = measure.set_axis(_local(measure.index)).reindex(_local(days))
+    values = measure.to_numpy(float)
+    return np.where(np.isnan(values), 0.0, values)
+
+
+def is_enough(measure: pd.Series | None) -> bool:
+    return measure is not None and (measure.to_numpy() > 0).sum() >= FEWEST_MEASURED
+
+
+def units_of(names: Sequence[str], measures: Array, residuals: Array) -> Array:
+    """What divides `measures[series, measure, day]`, given residuals of unit variance.
+
+    The realised measure's mean becomes that of the squared residuals on the same days.
+    """
+    units = np.ones(measures.shape[:2])
+    for row in range(len(units)) if names[0] != POOL else ():
+        if (seen := measures[row, 0] > 0).any():
+            x, squares = measures[row, 0, seen], np.square(residuals[row, seen])
+            trimmed = np.minimum(x, _TRIMMED * np.median(x) * (1 + squares))
+            # One day's worth of the whole sample keeps a few calm days from setting the unit.
+            units[row, 0] = trimmed.sum() / (squares.sum() + 1 - seen.mean())
+        if QUARTICITY in names:
+            both = seen & (measures[row, 1] > 0)
+            root, x = np.sqrt(measures[row, 1, both]).sum(), measures[row, 0, both].sum()
+            units[row, 1] = (units[row, 0] * (root / x if both.any() else 1)) ** 2
+    return units

@@ -19,6 +19,8 @@ from volfit.risk.backtests.table import SIGNIFICANCE
 
 LOSSES = {"qlike": "QLIKE", "quantile_loss": "quantile loss"}
 MCS = {loss: f"mcs_p_{loss}" for loss in LOSSES}  # the columns of the model confidence set
+MEASURED = "qlike_realised"  # a further loss, where there is a realised measure
+_WORDS = LOSSES | {MEASURED: "QLIKE against the realised measure"}
 _COVERAGE = ("days", "breaches", "breach_rate", "kupiec_p", "zone")
 _PAIRS = ("loss", "model", "rival", "statistic", "p_value", "better")
 
@@ -38,10 +40,11 @@ class Comparison(Shown):
         by_label = {backtest.label: backtest for backtest in backtests}
         labels, losses = list(by_label), _shared_losses(list(by_label.values()))
         columns = {key: [getattr(b, key) for b in by_label.values()] for key in _COVERAGE}
-        means = {loss: losses[loss].mean(axis=1) if loss in losses else np.nan for loss in LOSSES}
+        shown = dict.fromkeys([*LOSSES, *losses])
+        means = {loss: losses[loss].mean(axis=1) if loss in losses else np.nan for loss in shown}
         sets = {
-            column: model_confidence_set(losses[loss]) if loss in losses else np.nan
-            for loss, column in MCS.items()
+            f"mcs_p_{loss}": model_confidence_set(losses[loss]) if loss in losses else np.nan
+            for loss in shown
         }
         table = pd.DataFrame(columns | means | sets, pd.Index(labels, name="model"))
         pairs = []
@@ -64,14 +67,17 @@ class Comparison(Shown):
 
     def best(self, loss: str = "qlike") -> str | None:
         """The model with the lowest mean loss, whether or not its lead is beyond chance."""
-        require_choice("loss", loss, LOSSES)
+        self._require_loss(loss)
         return self.table[loss].idxmin() if self.table[loss].count() else None
 
     def confidence_set(self, loss: str = "qlike", level: float = 0.95) -> list[str]:
         """The models that may be the best: the set holds the best one with this confidence."""
-        require_choice("loss", loss, LOSSES)
+        self._require_loss(loss)
         require_level(level)
-        return self.table.index[self.table[MCS[loss]] >= round(1 - level, 12)].tolist()
+        return self.table.index[self.table[f"mcs_p_{loss}"] >= round(1 - level, 12)].tolist()
+
+    def _require_loss(self, loss: str) -> None:
+        require_choice("loss", loss, [each for each in _WORDS if each in self.table])
 
     @property
     def reading(self) -> str:
@@ -84,7 +90,7 @@ class Comparison(Shown):
                 verdict = f"but its lead over {' and '.join(rivals)} is within chance"
             else:
                 verdict = "and its lead is beyond chance"
-            sentences.append(f"{best} has the lowest {LOSSES[loss]}, {verdict}.")
+            sentences.append(f"{best} has the lowest {_WORDS[loss]}, {verdict}.")
             members = self.confidence_set(loss)
             held = "every model" if len(members) == len(self.table) else " and ".join(members)
             sentences.append(f"The 95% model confidence set holds {held}.")
@@ -101,6 +107,23 @@ class Comparison(Shown):
             *(f"{label} is left out. {why}" for label, why in self.failures.items()),
         ]
         return Summary(f"{name}backtests compared", parts)
+
+
+class Horizons(Shown, dict[int, Comparison]):
+    """A comparison for each horizon."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat({days: each.table for days, each in self.items()}, names=["horizon"])
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        return pd.concat({days: each.pairs for days, each in self.items()}, names=["horizon"])
+
+    def summary(self) -> Summary:
+        readings = (f"{each.main.span}: {each.reading}" for each in self.values())
+        title = next(iter(self.values())).summary().title
+        return Summary(title, [self.table.dropna(axis=1, how="all"), *readings])
 
 
 @np.errstate(all="ignore")
@@ -124,4 +147,10 @@ def _shared_losses(backtests: list[Backtest]) -> dict[str, Array]:
     shared = np.isfinite(list(losses.values())).all(axis=(0, 1))
     if shared.sum() < FEWEST_DAYS:
         raise InputError(f"The forecasts share {shared.sum()} days: too few to compare them.")
-    return {loss: values[:, shared] for loss, values in losses.items()}
+    losses = {loss: values[:, shared] for loss, values in losses.items()}
+    measure = first.forecasts["measure"].to_numpy() if "measure" in first.forecasts else np.nan
+    if "qlike" in losses and (seen := shared & (measure > 0)).sum() >= FEWEST_DAYS:
+        # A measure may miss the night, or be a range, so it takes the squared returns' mean.
+        proxy = measure[seen] * np.square(realised[seen]).sum() / measure[seen].sum()
+        losses[MEASURED] = qlike(np.sqrt(proxy), rows("volatility")[:, seen])
+    return losses

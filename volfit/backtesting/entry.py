@@ -5,15 +5,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from volfit.backtesting.comparison import Comparison
+from volfit.backtesting.comparison import Comparison, Horizons
 from volfit.backtesting.forecasts import rolling_forecasts
 from volfit.backtesting.result import Backtest
 from volfit.columns import as_pandas
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Model, Regressor
+from volfit.fitting.measuring import for_series, pool_setting
+from volfit.fitting.specification.measures import on
+from volfit.models.base import REALISED
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import Candidates, labelled
 from volfit.fitting.specification.model import EWMA, ModelLike
@@ -33,6 +37,8 @@ def backtest(
     returns: Any,
     model: ModelLike | Callable[[pd.Series], Forecaster] = None,
     *,
+    realised: Any = None,
+    pool: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -45,6 +51,8 @@ def backtest(
         In any unit.
     model : Model, mapping, str or callable, optional
         As for `fit`; or a function from a window of returns to a `Forecaster` of your own.
+    realised, pool : optional
+        As for `fit`. `.forecasts` then has each period's realised variance, as `measure`.
     mean_regressors, variance_regressors : sequence of Regressor
     window : int, default 1000
         The returns in each fit.
@@ -82,23 +90,28 @@ def backtest(
     """
     design, spec, settings = parted(settings)
     if callable(model):
-        if settings or mean_regressors or variance_regressors:
+        if settings or mean_regressors or variance_regressors or realised is not None or pool is not None:
             raise SettingError("A function makes its own model, so it takes no model's settings.")
         label = getattr(model, "__name__", "forecaster")
         return _backtests(as_series(returns), label, partial(walk, model), design, [spec])[0]
-    specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
-    series, label = shared_days(returns, [specification]), specification.model.label
-    return _backtests(series, label, partial(roll, specification), design, [spec])[0]
+    model = Model.of(model, **settings, **pool_setting(pool))
+    measures = for_series(returns, [model], realised, pool)
+    specification = specify(model, mean_regressors, variance_regressors, measures)
+    series, rolled = shared_days(returns, [specification]), partial(roll, specification)
+    return _backtests(series, model.label, rolled, design, [spec], measures.get(REALISED))[0]
 
 
 def compare(
     returns: Any,
     candidates: Candidates,
     *,
+    realised: Any = None,
+    pool: Any = None,
+    horizons: Sequence[int] | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
-) -> Comparison:
+) -> Comparison | Horizons:
     """Backtest the candidates and EWMA on the same days, and test which forecasts best.
 
     Parameters
@@ -106,6 +119,13 @@ def compare(
     returns : Series or 1-D array
     candidates : iterable of Model, mapping or str
         As for `select`.
+    realised : Series or 1-D array, optional
+        Each day's variance, as for `fit`. The candidates that can use it do, and all are also
+        scored against it, as `qlike_realised`: a much sharper test than squared returns give.
+    pool : DataFrame, optional
+        As for `fit`, for the candidates that have ``pool=True``; or for "auto", if none has.
+    horizons : sequence of int, optional
+        Compare at each of these, in place of one `horizon`.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `backtest`. A model's settings apply to every candidate.
@@ -114,15 +134,33 @@ def compare(
     -------
     Comparison
         `.table` has a row for each model, and `.pairs` a Diebold-Mariano test of each pair.
+        With `horizons`, a mapping from each to its comparison, with a `.table` of them all.
 
     Examples
     --------
     >>> volfit.compare(returns["USD"], ["garch", "gjr"], days=250).table.index.tolist()
     ['GARCH(1,1)-normal', 'GJR(1,1,1)-normal', 'EWMA']
     """
-    design, spec, settings = parted(settings)
-    specifications = labelled(candidates, mean_regressors, variance_regressors, **settings)
-    return comparisons(returns, specifications, design, [spec])[0]
+    if horizons is not None and ("horizon" in settings or not np.size(horizons)):
+        raise SettingError("Give either `horizon`, or one or more `horizons`.")
+    own = parted(settings)[2]
+    labels = labelled(candidates, mean_regressors, variance_regressors, **own)
+    models = [specification.model for specification in labels.values()]
+    if pool_setting(pool).get("pool") and not any(model.pool for model in models):
+        models = [replace(model, pool=model.vol == "auto") for model in models]
+    measures = for_series(returns, models, realised, pool)
+    specifications = {
+        label.replace(s.model.label, model.label): specify(model, s.in_mean, s.in_variance, measures)
+        for (label, s), model in zip(labels.items(), models, strict=True)
+    }
+
+    def at(given: Mapping[str, Any]) -> Comparison:
+        design, spec, _ = parted(given)
+        return comparisons(returns, specifications, design, [spec], realised=measures.get(REALISED))[0]
+
+    if horizons is None:
+        return at(settings)
+    return Horizons({h: at(settings | {"horizon": h}) for h in np.ravel(horizons).tolist()})
 
 
 def parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]:
@@ -143,6 +181,7 @@ def comparisons(
     design: Design,
     specs: Sequence[RiskSpec],
     last_good_days: int = LAST_GOOD_DAYS,
+    realised: pd.Series | None = None,
 ) -> list[Comparison]:
     """One for each spec. A candidate that fails is recorded, unless all do."""
     series = shared_days(returns, candidates.values())
@@ -151,7 +190,7 @@ def comparisons(
     for label, specification in {**candidates, **benchmark}.items():
         try:
             rolled = partial(roll, specification, last_good_days=last_good_days)
-            results.append(_backtests(series, label, rolled, design, specs))
+            results.append(_backtests(series, label, rolled, design, specs, realised))
         except InputError as error:
             failures[label] = str(error)
     if failures.keys() >= candidates.keys():
@@ -243,8 +282,13 @@ def _backtests(
     roll: Roll,
     design: Design,
     specs: Sequence[RiskSpec],
+    realised: pd.Series | None = None,
 ) -> list[Backtest]:
     tables = rolling_forecasts(returns, roll, design, specs)
+    if realised is not None:
+        daily = pd.Series(on(realised, returns.index), returns.index)
+        measure = daily.where(daily > 0).rolling(design.horizon).sum()
+        tables = [table.assign(measure=measure) for table in tables]
     return [
         Backtest.of(returns.name, label, spec, design, table, tests_of(spec, design, table))
         for spec, table in zip(specs, tables, strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from volfit.errors import VolfitError
 from volfit.fitting.observations import Observations
-from volfit.fitting.measuring import for_series, pool_setting
+from volfit.fitting.measuring import for_series, pool_setting, require_used
 from volfit.fitting.specification.engine import Engine
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.result import Fit
@@ -64,6 +64,7 @@ def fit(
     (True, ['mu', 'omega', 'alpha', 'gamma', 'beta', 'nu'])
     """
     model = Model.of(model, **settings, **pool_setting(pool))
+    require_used([model], realised)
     measures = for_series(returns, [model], realised, pool)
     return fit_measured(returns, model, measures, mean_regressors, variance_regressors)
 

@@ -29,9 +29,9 @@ def require_used(models: Sequence[Model], realised: Any, pool: Any = None) -> No
 
 
 def for_series(returns: Any, models: Sequence[Model], realised: Any, pool: Any) -> Measures:
-    require_used(models, realised, pool)
+    require_used(models, None, pool)
     measures = measures_of(returns, realised)
-    if any(model.pool and not model.volatility.first_step[0] in model.fixed for model in models) or isinstance(pool, pd.DataFrame):
+    if any(model.pool for model in models):
         measures[POOL] = pooled_with(as_series(returns), pool)
     return measures
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from volfit.columns import as_pandas
 from volfit.errors import InputError, VolfitError
 from volfit.fitting.entry import fit_many
+from volfit.fitting.measuring import for_table
 from volfit.fitting.result import Fit
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
@@ -45,6 +45,7 @@ def fit_panel(
     model: Model | Mapping[str, Any] | str | None = None,
     *,
     workers: int = 1,
+    realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -60,6 +61,8 @@ def fit_panel(
         Gaussian quasi-likelihood.
     workers : int, default 1
         Processes to fit on.
+    realised : DataFrame, optional
+        Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`, such as ``vol="gjr", dist="t"``.
@@ -76,18 +79,23 @@ def fit_panel(
     [True, True]
     """
     model = Model.of(model, **settings)
-    names = specify(model, mean_regressors, variance_regressors).names
+    plain = specify(model, mean_regressors, variance_regressors).labels
     frame = as_frame(returns)
     require_count("workers", workers)
+    measures = for_table(frame, frame.columns, model, realised)
+    parts = (slice(first, first + _CHUNK) for first in range(0, frame.shape[1], _CHUNK))
     jobs = [
-        (frame.iloc[:, first : first + _CHUNK], model, mean_regressors, variance_regressors)
-        for first in range(0, frame.shape[1], _CHUNK)
+        (frame.iloc[:, part], model, mean_regressors, variance_regressors, measures[part])
+        for part in parts
     ]
-    done: list[tuple[Fit | VolfitError, list]] = []
+    done: list[tuple[Fit | VolfitError, dict]] = []
     progress = Progress("Fitted", frame.shape[1])
     for chunk in _run(jobs, workers):
         done += chunk
         progress.advance(len(chunk))
+    # A blend's parameters depend on whether a series has a measure.
+    found = (fit.params.index for fit, _ in done if isinstance(fit, Fit) and fit.members)
+    names = [*dict.fromkeys(name for own in found for name in own)] or plain
     columns = ["loglik", "converged", *names, *(f"se_{name}" for name in names)]
     columns += ["persistence", "nobs", "flags", "error"]
     table = pd.DataFrame([row for _, row in done], frame.columns.rename("series"), columns)
@@ -119,17 +127,17 @@ def _run(jobs: list[tuple], workers: int) -> Iterator[list]:
 
 
 def _fit_chunk(
-    frame: pd.DataFrame, model: Model, *regressors: Sequence[Regressor]
-) -> list[tuple[Fit | VolfitError, list]]:
+    frame: pd.DataFrame, model: Model, *others: Any
+) -> list[tuple[Fit | VolfitError, dict]]:
     gaps = frame.isna().any().to_numpy()
     series = [s.dropna() if gap else s for (_, s), gap in zip(frame.items(), gaps, strict=True)]
-    blank = [np.nan] * 2 * len(specify(model, *regressors).names)
-    return [(fit, _row(fit, blank)) for fit in fit_many(series, model, *regressors)]
+    return [(fit, _row(fit)) for fit in fit_many(series, model, *others)]
 
 
-def _row(fit: Fit | VolfitError, blank: list[float]) -> list:
+def _row(fit: Fit | VolfitError) -> dict[str, Any]:
     if isinstance(fit, VolfitError):
-        return [np.nan, False, *blank, np.nan, 0, "", str(fit)]
-    estimates, errors = zip(*fit.estimates().values(), strict=True)
-    flags = " ".join(dict.fromkeys(flag.code for flag in fit.flags))
-    return [fit.loglik, fit.converged, *estimates, *errors, fit.persistence, fit.nobs, flags, ""]
+        return {"converged": False, "nobs": 0, "flags": "", "error": str(fit)}
+    row = {name: getattr(fit, name) for name in ("loglik", "converged", "persistence", "nobs")}
+    for name, (estimate, error) in fit.estimates().items():
+        row[name], row[f"se_{name}"] = estimate, error
+    return row | {"flags": " ".join(dict.fromkeys(flag.code for flag in fit.flags)), "error": ""}

@@ -19,7 +19,7 @@ from volfit.fitting.observations import Observations
 from volfit.fitting.search.estimation import Estimation, after_new_days
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
-from volfit.fitting.uncertainty import covariance, long_run, profiles
+from volfit.fitting.uncertainty import covariance, long_run, profiles, two_steps
 from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
 from volfit.fitting.measuring import pooled_with, require_used
@@ -104,6 +104,21 @@ class Fit(Shown):
         return self._by_parameter(self._estimation.optimum.description.params)
 
     @property
+    def members(self) -> dict[str, Fit]:
+        """The equations that vol "auto" blends, each fitted alone. Other models have none."""
+        seen = self._observations
+        return {
+            name: Fit(own, Observations(own.optimum, seen.sample.cut_for(own.specification), seen.added))
+            for name, own in self._estimation.members.items()
+        }
+
+    @property
+    def weights(self) -> pd.Series:
+        """Each member's share of a blend's variance. One that is unsound has none."""
+        names, params = self._estimation.optimum.equations.volatility.members, self.params
+        return pd.Series({name: params[f"{name}_weight"] for name in names}, dtype=float)
+
+    @property
     def start(self) -> pd.Series:
         """The method-of-moments starting values."""
         return self._by_parameter(self._estimation.optimum.params_at(self._estimation.start))
@@ -143,10 +158,7 @@ class Fit(Shown):
         >>> bool(fit.std_errors("newey_west")["beta"] < 0.01)
         True
         """
-        estimation = self._estimation
-        return self._by_parameter(
-            covariance.std_errors(estimation.optimum, estimation.review, kind)
-        )
+        return self._by_parameter(two_steps.std_errors(self._estimation, kind))
 
     def estimates(self, kind: str = FitOptions.std_errors) -> dict[str, tuple[float, float]]:
         """Each parameter's estimate and error as plain numbers: quicker, over many fits.
@@ -162,9 +174,8 @@ class Fit(Shown):
         >>> 0 < error < estimate
         True
         """
-        optimum, review = self._estimation.optimum, self._estimation.review
-        errors = covariance.std_errors(optimum, review, kind).tolist()
-        pairs = zip(optimum.description.params.tolist(), errors, strict=True)
+        errors = two_steps.std_errors(self._estimation, kind).tolist()
+        pairs = zip(self._estimation.optimum.description.params.tolist(), errors, strict=True)
         return dict(zip(self._estimation.specification.labels, pairs, strict=True))
 
     def covariance(self, kind: str = FitOptions.std_errors) -> pd.DataFrame:
@@ -185,7 +196,8 @@ class Fit(Shown):
         >>> fit.covariance().shape
         (6, 6)
         """
-        estimation, known = self._estimation, self.std_errors(kind).notna().to_numpy()
+        estimation = self._estimation
+        known = np.isfinite(covariance.std_errors(estimation.optimum, estimation.review, kind))
         matrix = covariance.covariance(estimation.optimum, estimation.review, kind)
         names = estimation.specification.names
         return pd.DataFrame(np.where(known & known[:, None], matrix, nan), names, names)
@@ -195,7 +207,7 @@ class Fit(Shown):
 
     @property
     def loglik(self) -> float:
-        """The log-likelihood of the returns, in their own unit."""
+        """The log-likelihood of the returns, in their own unit; for realgarch, with the measure."""
         return self._estimation.optimum.loglik
 
     @property
@@ -211,7 +223,7 @@ class Fit(Shown):
     def _criterion(self, penalty: float) -> float:
         if self._estimation.review.has("degenerate"):
             return nan
-        return penalty * self._estimation.optimum.engine.size - 2 * self.loglik
+        return penalty * self._estimation.specification.estimated - 2 * self.loglik
 
     @property
     def converged(self) -> bool:
@@ -344,7 +356,7 @@ class Fit(Shown):
         return bootstrap(self._estimation, self._observations.fitted, replicates, seed)
 
     def crosscheck(self) -> Crosscheck:
-        """Fits the same model with arch, and compares.
+        """Fits the same model with arch, or each member of a blend, and compares.
 
         Returns
         -------
@@ -356,7 +368,8 @@ class Fit(Shown):
         >>> fit.crosscheck().verdict
         'agrees'
         """
-        return crosscheck(self._estimation, self._observations.fitted)
+        checks = two_steps.member_checks(self._estimation, fitted := self._observations.fitted)
+        return two_steps.together(checks) if checks else crosscheck(self._estimation, fitted)
 
     def diagnostics(self) -> pd.DataFrame:
         """Tests of the residuals, each with a plain reading.
@@ -674,6 +687,10 @@ class Fit(Shown):
         )
         name = "" if self.name is None else f"{self.name}: "
         notes = [f"Note: {flag}" for flag in self.flags]
+        if self.weights.size:
+            shares = ", ".join(f"{member} {share:.0%}" for member, share in self.weights.items())
+            facts += f" The variance is a blend of {shares}."
+            estimates = estimates.drop(columns="start")
         return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *notes])
 
     def plot(self) -> Figure:

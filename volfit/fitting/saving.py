@@ -22,7 +22,7 @@ from volfit.fitting.search.review import review
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
-from volfit.fitting.specification.sample import Sample, specify
+from volfit.fitting.specification.sample import Sample, specify_as
 from volfit.inference.maximiser import Peak
 
 FORMAT = 1
@@ -67,6 +67,7 @@ def _estimate(estimation: Estimation) -> dict[str, Any]:
     free = [parameter.name for parameter in optimum.equations.free]
     multipliers = optimum.inputs[len(free) :].tolist()
     params = optimum.description.params.tolist()
+    members = {name: _estimate(own) for name, own in estimation.members.items()}
     return {
         "model": estimation.specification.model.settings(),
         "params": dict(zip(estimation.specification.names, params, strict=True)),
@@ -79,6 +80,7 @@ def _estimate(estimation: Estimation) -> dict[str, Any]:
         "kinked": optimum.kinked,
         "on_bound": np.compress(peak.on_bound, free).tolist(),
         "binding": np.compress(peak.binding, optimum.engine.constraints).tolist(),
+        **({"members": members} if members else {}),
     }
 
 
@@ -151,9 +153,13 @@ def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:
 def _restored(
     saved: dict[str, Any], sample: Sample, regressors: list[list[Regressor]]
 ) -> Estimation:
-    specification = specify(Model.of(saved["model"]), *regressors)
+    specification = specify_as(Model.of(saved["model"]), saved["params"], *regressors)
+    members = {
+        name: _restored(saved["members"][name], sample, regressors)
+        for name in specification.members
+    }
     engine = specification.engine
-    batch = prepare(specification, sample.columns[None, : 1 + len(specification.regressors)])
+    batch = prepare(specification, sample.cut_for(specification).columns[None])
     free = [parameter.name for parameter in engine.equations.free]
     x, start = (np.array([saved[key][name] for name in free]) for key in ("coordinates", "start"))
     multipliers = [saved["multipliers"].get(name, 0.0) for name in engine.constraints]
@@ -172,7 +178,8 @@ def _restored(
         found, [saved["loglik"], *params], rtol=1e-6, atol=1e-12
     ):
         raise InputError(_CHANGED)
-    return Estimation(specification, optimum, review(optimum, specification.labels), start)
+    reviewed = review(optimum, specification.labels)
+    return Estimation(specification, optimum, reviewed, start, members=members)
 
 
 def _index(days: dict[str, Any]) -> pd.Index:

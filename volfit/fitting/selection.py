@@ -9,7 +9,9 @@ import pandas as pd
 
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError, VolfitError
-from volfit.fitting.entry import fit
+from volfit.fitting.entry import fit_measured
+from volfit.fitting.measuring import require_used
+from volfit.fitting.specification.measures import Measures, measures_of
 from volfit.fitting.result import Fit
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
@@ -39,6 +41,7 @@ def labelled(
     candidates: Candidates,
     in_mean: Sequence[Regressor],
     in_variance: Sequence[Regressor],
+    measures: Measures | None = None,
     **settings: Any,
 ) -> dict[str, Specification]:
     """Candidates by label. One that is a mapping may bring regressors of its own."""
@@ -51,7 +54,7 @@ def labelled(
         if isinstance(candidate, Mapping):
             regressors = {key: candidate.get(key, shared[key]) for key in shared}
             candidate = {key: value for key, value in candidate.items() if key not in shared}
-        specification = specify(Model.of(candidate, **settings), *regressors.values())
+        specification = specify(Model.of(candidate, **settings), regressors["mean_regressors"], regressors["variance_regressors"], measures)
         own = [r.name for r in specification.regressors if regressors != shared]
         specifications[" + ".join([specification.model.label, *own])] = specification
     if not specifications:
@@ -64,6 +67,7 @@ def select(
     candidates: Candidates = DEFAULT_CANDIDATES,
     criterion: str = FitOptions.criterion,
     *,
+    realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -76,6 +80,8 @@ def select(
     candidates : iterable of Model, mapping or str
         Default: GARCH, GJR and EGARCH, each with normal, t and skewed t shocks.
     criterion : {"bic", "aic"}, default "bic"
+    realised : Series or 1-D array, optional
+        As for `fit`, for the candidates that use it.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`, for every candidate.
@@ -91,8 +97,26 @@ def select(
     'GARCH(1,1)-t'
     """
     require_choice("criterion", criterion, CRITERIA)
+    measures = measures_of(returns, realised)
+    specifications = labelled(candidates, mean_regressors, variance_regressors, measures, **settings)
+    models = [specification.model for specification in specifications.values()]
+    require_used(models, realised)
+    if any(model.pool for model in models):
+        raise SettingError("One series has no pool. Use volfit.compare, and give it `pool`.")
+    return ranked(returns, specifications, criterion)
+
+
+def require_comparable(models: Iterable[Model]) -> None:
+    if len({model.volatility.is_joint for model in models}) > 1:
+        raise SettingError(
+            "realgarch's likelihood is of the measure too, so no criterion ranks it among other "
+            "models. Fit it alone, or use volfit.compare."
+        )
+
+
+def ranked(returns: Any, specifications: Mapping[str, Specification], criterion: str) -> Selection:
+    require_comparable(specification.model for specification in specifications.values())
     series = trimmed(as_series(returns))
-    specifications = labelled(candidates, mean_regressors, variance_regressors, **settings)
 
     # Lagged returns and regressors cost some models their first days; all give up as many.
     lost = {label: s.model.days_held_back for label, s in specifications.items()}
@@ -101,15 +125,13 @@ def select(
     for label, s in specifications.items():
         try:
             window = series.iloc[len(series) - max(days, 0) - lost[label] :]
-            fits[label] = result = fit(
-                window, s.model, mean_regressors=s.in_mean, variance_regressors=s.in_variance
-            )
+            fits[label] = result = fit_measured(window, s.model, s.measures, s.in_mean, s.in_variance)
         except VolfitError as error:
-            rows[label], failure = (s.engine.size, *[np.nan] * 3, False, str(error)), error
+            rows[label], failure = (s.estimated, *[np.nan] * 3, False, str(error)), error
         else:
             notes = " ".join(dict.fromkeys(flag.code for flag in result.flags))
             figures = (result.loglik, result.aic, result.bic)
-            rows[label] = (s.engine.size, *figures, result.converged, notes)
+            rows[label] = (s.estimated, *figures, result.converged, notes)
     if not fits:
         raise failure or InputError("No candidate could be fitted.")
 

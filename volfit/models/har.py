@@ -134,6 +134,10 @@ class Harq(Har):
     def drift(self, theta: Theta, shocks: Distribution) -> Value:
         return np.nan
 
+    def persistence(self, theta: Theta, shocks: Distribution) -> Value:
+        """It changes from day to day, with the quarticity."""
+        return np.nan
+
     def rescale(
         self, theta: Theta, scale: Value, unit: Value = 1.0, fourth: Value = 1.0
     ) -> dict[str, Value]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from volfit.errors import InputError, SettingError, VolfitError, listing
 from volfit.fitting import Fit, Model, Panel, fit_many
+from volfit.fitting.measuring import for_table
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.multivariate.estimation import estimate
@@ -39,6 +40,7 @@ def fit_multivariate(
     returns: Any,
     model: ModelLike = None,
     *,
+    realised: Any = None,
     correlation: str | None = None,
     likelihood: str | None = None,
     shocks: str | None = None,
@@ -54,6 +56,8 @@ def fit_multivariate(
         which may have different models and regressors.
     model : Model, mapping or str, optional
         Of each series, as for `volfit.fit`.
+    realised : DataFrame, optional
+        Each day's variance, as for `volfit.fit`, with a column for each series that has one.
     correlation : {"dcc", "cdcc", "adcc", "constant", "ewma", "blend"}, optional
         "cdcc" is Aielli's corrected DCC, and "adcc" the asymmetric one. "blend" averages DCC's
         covariances with two shrunk moving averages. Default: "dcc", or "blend" beyond 30 series.
@@ -91,8 +95,8 @@ def fit_multivariate(
         isinstance(getattr(fit, "forecaster", None), Forecaster) for fit in returns.values()
     )
     if not is_fitted:
-        return joined(_fitted(returns, Model.of(model, **settings), options), options)
-    if model is not None or settings:
+        return joined(_fitted(returns, Model.of(model, **settings), options, realised), options)
+    if model is not None or settings or realised is not None:
         raise SettingError("The series are already fitted, so a model for them would go unused.")
     return joined(dict(returns), options)
 
@@ -105,10 +109,11 @@ def _require_size(series: int, options: CorrelationOptions) -> None:
     options.require_size(series)
 
 
-def _fitted(returns: Any, model: Model, options: CorrelationOptions) -> dict[Any, Fit]:
+def _fitted(returns: Any, model: Model, options: CorrelationOptions, realised: Any) -> dict[Any, Fit]:
     frame = table_of(returns)
     _require_size(frame.shape[1], options)
-    outcomes = dict(zip(frame.columns, fit_many(own_days(frame), model), strict=True))
+    fits = fit_many(own_days(frame), model, measures=for_table(frame, frame, model, realised))
+    outcomes = dict(zip(frame.columns, fits, strict=True))
     if errors := {str(n): error for n, error in outcomes.items() if isinstance(error, VolfitError)}:
         first = next(iter(errors.values()))
         raise type(first)(f"{first} To fit the rest, leave out {listing(list(errors))}.")

@@ -152,7 +152,11 @@ class Margins:
     def updated(self, new_returns: Any, holidays: Any, **more: Any) -> "Margins":
         frame = self._coming(new_returns, holidays)
         series = zip(self.fits.items(), own_days(frame), strict=True)
-        return Margins({name: fit.update(s, holidays=None, **more) for (name, fit), s in series})
+        realised, fits = more.pop("realised", None), {}
+        for (name, fit), new in series:
+            own = {} if realised is None or name not in realised else {"realised": realised[name]}
+            fits[name] = fit.update(new, holidays=None, **more, **own)
+        return Margins(fits)
 
     def _coming(self, new_returns: Any, holidays: Any) -> pd.DataFrame:
         """The new rows, with the fitted columns and labels that follow the last day's."""

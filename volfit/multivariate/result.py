@@ -278,7 +278,7 @@ class MultivariateFit(Shown):
         new_returns : DataFrame, or one row of one
             Every day after the last one seen, with NaN where a series did not trade.
         holidays, **regressors
-            As for `Fit.update`.
+            As for `Fit.update`. `realised` is a table, with a column for each series that has one.
 
         Returns
         -------

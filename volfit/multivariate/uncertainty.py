@@ -90,7 +90,9 @@ def _by_margin(fit: Fit, index: pd.Index, in_z: Array) -> Array:
     effect = np.zeros_like(in_z)
     estimation = getattr(fit, "_estimation", None)
     # A blend has no single likelihood, and a flat one no errors: these are taken as known.
-    if estimation is None or not np.isfinite(inverse := estimation.review.inverse_hessian).all():
+    if estimation is None or estimation.specification.first_step:
+        return effect
+    if not np.isfinite(inverse := estimation.review.inverse_hessian).all():
         return effect
     if size := (optimum := estimation.optimum).engine.size:
         z, volatility = optimum.filtered

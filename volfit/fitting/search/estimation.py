@@ -64,7 +64,7 @@ def _in_two_steps(
     specification: Specification, samples: Sequence[Sample]
 ) -> list[Estimation | VolfitError]:
     fitted = {
-        name: estimate(own, [replace(each, columns=each.columns[: own.width]) for each in samples])
+        name: estimate(own, [sample.cut_for(own) for sample in samples])
         for name, own in specification.members.items()
     }
 

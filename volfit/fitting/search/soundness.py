@@ -65,6 +65,7 @@ def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
     if (
         not equations.volatility.logarithmic
         or equations.variance_regressors
+        or equations.volatility.measures
         or days >= 2 * SHORT_SAMPLE
     ):
         return []

@@ -26,10 +26,10 @@ def measures_of(returns: Any, realised: Any) -> dict[str, pd.Series]:
         return {}
     series, columns = as_series(returns), [realised]
     if isinstance(realised, pd.DataFrame):
-        if series.name in realised.columns:
-            columns = [realised[series.name]]
-        elif realised.shape[1] == 2 and str(realised.columns[1]).lower() in ("rq", QUARTICITY):
+        if realised.shape[1] == 2 and str(realised.columns[1]).lower() in ("rq", QUARTICITY):
             columns = [column for _, column in realised.items()]
+        elif series.name in realised.columns:
+            columns = [realised[series.name]]
     found = {
         name: _checked(column, returns, series)
         for name, column in zip((REALISED, QUARTICITY), columns, strict=False)

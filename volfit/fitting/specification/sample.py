@@ -1,6 +1,6 @@
 """One series with its regressors, checked and joined."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -16,7 +16,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
 from volfit.forecasting.flat_ends import flat_start
 from volfit.fitting.specification.measures import FEWEST_MEASURED, Measures, is_enough, on
-from volfit.models.auto import Auto
+from volfit.models.auto import WITH_MEASURE, Auto
 from volfit.models.base import REALISED
 from volfit.models.equations import regressor_names
 from volfit.options.model import FEWEST_DAYS
@@ -46,6 +46,13 @@ class Specification:
         """The parameters that are estimated, but not by the likelihood."""
         names = self.engine.equations.volatility.first_step
         return () if names and names[0] in self.model.fixed else names
+
+    @property
+    def estimated(self) -> int:
+        """How many parameters were fitted to the returns or the measure, for a criterion."""
+        own = self.engine.equations.volatility.members.values() if self.first_step else ()
+        first = sum(len(member.parameters()) for member in own) if own else len(self.first_step)
+        return self.engine.size + first
 
     @property
     def members(self) -> dict[str, "Specification"]:
@@ -80,6 +87,10 @@ class Sample:
     def __getitem__(self, days: slice) -> "Sample":
         return replace(self, index=self.index[days], columns=self.columns[:, days])
 
+    def cut_for(self, specification: Specification) -> "Sample":
+        """Without the last columns, which a member or a fallback does not use."""
+        return replace(self, columns=self.columns[: specification.width])
+
 
 def specify(
     model: Model, in_mean: Sequence[Regressor] = (), in_variance: Sequence[Regressor] = (), measures: Measures | None = None
@@ -88,6 +99,19 @@ def specify(
     measured = bool(measures) and is_enough((measures or {}).get(REALISED))
     specification = _specified(model, in_mean, in_variance, measured)
     return replace(specification, measures=measures) if measures else specification
+
+
+def specify_as(
+    model: Model, params: Mapping[str, float], *regressors: Sequence[Regressor]
+) -> Specification:
+    """As it was when it gave these parameters, with its first step taken."""
+    in_mean, in_variance = regressors or ((), ())
+    return _specified(model, in_mean, in_variance, _are_measured(params)).holding(params)
+
+
+def _are_measured(params: Iterable[str]) -> bool:
+    """Whether a blend's parameters are those of the members that use a measure."""
+    return any(name.split("_")[0] in WITH_MEASURE for name in params)
 
 
 def _member(model: Model, vol: str) -> Model:
@@ -107,7 +131,8 @@ def _specified(
     held = _without_derived(model, held)
     volatility = model.volatility
     if isinstance(volatility, Auto):
-        volatility = _recipe(volatility.pool, measured, frozenset(held))
+        is_given = any(name.endswith("_weight") for name in held)
+        volatility = _recipe(_are_measured(held) if is_given else measured, volatility.pool)
     if 0 < len(held.keys() & volatility.first_step) < len(volatility.first_step):
         raise SettingError(f"Fix all of {', '.join(volatility.first_step)}, or none of them.")
     fixed = tuple(sorted({*held, *volatility.first_step}))
@@ -123,10 +148,8 @@ def _specified(
 
 
 @cache
-def _recipe(pool: bool, measured: bool, held: frozenset[str]) -> Auto:
-    """A blend's parameters, where they are given, say which members it has."""
-    recipes = Auto(measured=measured, pool=pool), Auto(measured=not measured, pool=pool)
-    return next((each for each in recipes if held & {*each.first_step}), recipes[0])
+def _recipe(measured: bool, pool: bool) -> Auto:
+    return Auto(measured=measured, pool=pool)
 
 
 def _shown(equation: str, regressors: Sequence[Regressor]) -> list[str]:

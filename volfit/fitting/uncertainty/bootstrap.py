@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from volfit.errors import InputError
+from volfit.errors import InputError, SettingError
 from volfit.fitting.search.climbing import climb
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.specification.batch import batch_size, prepare
@@ -35,6 +35,11 @@ class Bootstrap:
 
 def bootstrap(estimation: Estimation, sample: Sample, replicates: int, seed: int) -> Bootstrap:
     require_count("replicates", replicates, 2, MOST_REPLICATES)
+    if estimation.specification.model.takes_realised:
+        raise SettingError(
+            f"vol {estimation.specification.model.vol!r} has no bootstrap, which rebuilds the "
+            "returns alone, for a fit in one step. Use its sandwich errors."
+        )
     if not estimation.review.has_maximum:
         raise InputError(f"There is no maximum to bootstrap from. {estimation.review.flags[0]}")
     optimum, engine, equations = (

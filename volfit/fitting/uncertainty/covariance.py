@@ -30,6 +30,8 @@ def covariance(optimum: Optimum, review: Review, kind: str) -> Array:
         result = bread
     elif kind == "opg":
         result = inverse_information(products, review.held)
+    elif optimum.equations.volatility.is_joint:
+        raise SettingError("A likelihood of the measure too has no 'bollerslev_wooldridge' errors.")
     else:
         result = sandwich(_expected_information(optimum), products, review.held)
     jacobian = optimum.description.jacobian

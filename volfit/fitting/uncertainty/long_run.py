@@ -76,6 +76,8 @@ def _estimate(estimation: Estimation, name: str, kind: str) -> PointEstimate:
     matrix = covariance(optimum, estimation.review, kind)
     estimate = delta_method(_function(estimation, name), optimum.description.params, matrix)
     # An error of next to nothing belongs to a quantity that a constraint holds.
+    if optimum.equations.volatility.first_step:
+        return PointEstimate(estimate.value, nan)
     known = estimate.std_error > 1e-7 * abs(estimate.value) and not estimation.review.withheld
     return estimate if known else PointEstimate(estimate.value, nan)
 
@@ -103,7 +105,8 @@ def intervals(
 
     @cache
     def persistence() -> tuple[float, float]:
-        if optimum.equations.volatility.integrated or not review.has_maximum:
+        volatility = optimum.equations.volatility
+        if volatility.integrated or volatility.first_step or not review.has_maximum:
             return nan, nan
         cap = optimum.given["cap"]
         if method == "wald":
@@ -121,7 +124,8 @@ def intervals(
         estimate = _estimate(estimation, "long_run_volatility", kind)
         if np.isnan(estimate.value):
             return nan, nan
-        if method == "wald" or optimum.equations.targeting:  # whose likelihood holds it fixed
+        # Under variance targeting or a first step, the likelihood holds it fixed.
+        if method == "wald" or optimum.equations.targeting or estimation.specification.first_step:
             ends = PointEstimate(np.log(estimate.value), estimate.std_error / estimate.value)
             return tuple(np.exp(ends.interval(level)).tolist())
         low, high = np.exp(profiled(log_volatility)).tolist()

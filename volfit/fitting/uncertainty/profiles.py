@@ -14,7 +14,7 @@ from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.sample import Sample, bounds_in_units, specify
 from volfit.fitting.uncertainty import long_run
-from volfit.fitting.uncertainty.covariance import std_errors
+from volfit.fitting.uncertainty.two_steps import std_errors
 from volfit.fitting.uncertainty.discounts import discount, gradient
 from volfit.inference.intervals import (
     PointEstimate,
@@ -44,10 +44,10 @@ def intervals(
     if name is None or name in names:
         params = estimation.optimum.description.params
         kind = "hessian" if method == "wald" and not robust else "sandwich"
-        errors = std_errors(estimation.optimum, estimation.review, kind)
+        errors = std_errors(estimation, kind)
         rows = {
             shown: PointEstimate(params[i], errors[i]).interval(level)
-            if method == "wald"
+            if method == "wald" or shown in estimation.specification.first_step
             else _profiled(estimation, sample, i, errors[i], level, robust)
             for i, shown in enumerate(names)
             if name in (None, shown)
@@ -75,6 +75,8 @@ def _profiled(
 
     def profile(value: float) -> float:
         fixed = replace(model, fixed={**model.fixed, specification.names[position]: value})
+        if first := specification.first_step:
+            fixed = replace(fixed, fixed=fixed.fixed | {n: specification.held[n] for n in first})
         restricted = specify(fixed, specification.in_mean, specification.in_variance)
         batch = prepare(restricted, sample.columns[None])
         best = climb(
@@ -102,6 +104,10 @@ def ratio_test(full: Estimation, restricted: Estimation, robust: bool) -> RatioT
     )
     if not same_days:
         raise InputError("A likelihood-ratio test needs both models fitted to the same days.")
+    if any(o.equations.volatility.first_step for o in (a, b)):
+        raise SettingError("A fit in two steps has no likelihood-ratio test. Use volfit.compare.")
+    if a.equations.volatility.is_joint != b.equations.volatility.is_joint:
+        raise SettingError("Only one of these likelihoods covers the measure. Use volfit.compare.")
     if (df := a.engine.size - b.engine.size) < 1:
         raise SettingError("The restricted model must have fewer free parameters than this one.")
     families = {optimum.equations.volatility.logarithmic for optimum in (a, b)}

@@ -1,0 +1,42 @@
+"""Errors and cross-checks of what a first step estimated: a blend's members, HAR's regression."""
+
+import numpy as np
+import pandas as pd
+
+from volfit.arrays import Array
+from volfit.fitting.search.estimation import Estimation
+from volfit.fitting.search.first_step import regressed
+from volfit.fitting.specification.sample import Sample
+from volfit.fitting.uncertainty import covariance
+from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
+
+_VERDICTS = ("disagrees", "arch_lower_peak", "agrees", "not_comparable")  # the first that any has
+
+
+def std_errors(estimation: Estimation, kind: str) -> Array:
+    """Of every parameter. Those of the second step take the first's as known."""
+    specification = estimation.specification
+    errors = covariance.std_errors(estimation.optimum, estimation.review, kind)
+    if not specification.first_step:
+        return errors
+    found = {
+        f"{name}_{label}": error
+        for name, own in estimation.members.items()
+        for label, error in zip(own.specification.labels, std_errors(own, kind), strict=True)
+    }
+    if not estimation.members:
+        _, white = regressed(estimation.optimum.batch)
+        found = dict(zip(specification.first_step, white, strict=True))
+    return np.array([found.get(*pair) for pair in zip(specification.labels, errors, strict=True)])
+
+
+def member_checks(estimation: Estimation, sample: Sample) -> dict[str, Crosscheck]:
+    members = estimation.members.items()
+    return {name: crosscheck(own, sample.cut_for(own.specification)) for name, own in members}
+
+
+def together(checks: dict[str, Crosscheck]) -> Crosscheck:
+    verdict = min((check.verdict for check in checks.values()), key=_VERDICTS.index)
+    reason = " ".join(f"{name}: {check.reason}" for name, check in checks.items())
+    tables = (check.table.add_prefix(f"{name}_", axis=0) for name, check in checks.items())
+    return Crosscheck(verdict, reason, pd.concat(tables))

@@ -8,6 +8,7 @@ TOPICS = (
     "fits",
     "features",
     "long_memory",
+    "auto",
     "backtest",
     "interfaces",
     "daily_run",

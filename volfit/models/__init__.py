@@ -5,7 +5,7 @@ from typing import Any
 from volfit.models.aparch import Aparch
 from volfit.models.auto import Auto
 from volfit.models.har import Har, Harq, LogHar
-from volfit.models.measured import Gjrx, Ngarchx, Tarchx
+from volfit.models.measured import Ewmax, Gjrx, Ngarchx, Tarchx
 from volfit.models.realgarch import RealGarch
 from volfit.models.base import OMEGA, Volatility
 from volfit.models.component import Component
@@ -49,6 +49,7 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "gjrx": Gjrx,
     "tarchx": Tarchx,
     "ngarchx": Ngarchx,
+    "ewmax": Ewmax,
     "realgarch": RealGarch,
     "har": Har,
     "loghar": LogHar,

@@ -16,15 +16,16 @@ import numpy as np
 from volfit.distributions import Distribution
 from volfit.kernels.formula import Value
 from volfit.models.base import POOL, REALISED, News, Past, Volatility
-from volfit.models.component import Component
 from volfit.models.garch import Gjr
-from volfit.models.measured import Gjrx, Measured, Ngarchx, Tarchx
-from volfit.models.ngarch import Ngarch
+from volfit.models.integrated import Ewma
+from volfit.models.measured import Ewmax, Measured, Tarchx
 from volfit.models.tarch import Tarch
 from volfit.parameters import Parameter, Theta
 
-ON_CLOSES = {"gjr": Gjr(), "tarch": Tarch(), "ngarch": Ngarch()}
-WITH_MEASURE = {"gjrx": Gjrx(), "tarchx": Tarchx(), "ngarchx": Ngarchx()}
+# Chosen on every other series of benchmarks/auto.py's sets, which reports on the rest.
+ON_CLOSES = {"tarch": Tarch(), "gjr": Gjr(), "ewma": Ewma()}
+WITH_MEASURE = {"tarchx": Tarchx(), "ewmax": Ewmax()}
+WEIGHTS = {"tarch": 0.5, "gjr": 0.25, "ewma": 0.25, "tarchx": 0.6, "ewmax": 0.4}
 STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5}  # as a member has it when alone
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
@@ -128,10 +129,9 @@ class Auto(Volatility):
         return found
 
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
-        even = {"weight": 1 / len(self.members), **STAND_IN}
         return {
             self._names[name][key]: value
             for name, member in self.members.items()
-            for key, value in (even | member.start(alpha, beta)).items()
+            for key, value in ({"weight": WEIGHTS[name]} | STAND_IN | member.start(alpha, beta)).items()
             if key in self._names[name]
         }

@@ -1,4 +1,4 @@
-"""GJR, TARCH and NGARCH with one more term: delta times the day's realised measure.
+"""Equations that the day's realised measure moves too.
 
 The measure is first scaled so that its mean is the returns' variance, which allows for the night
 and for the kind of measure. On a day that has none, past or to come, the level and the day's own
@@ -17,23 +17,16 @@ from volfit.models.ngarch import Ngarch
 from volfit.models.tarch import Tarch
 from volfit.parameters import Parameter, Theta
 
-WILD = 20.0  # times the variance plus the squared move, which a measure can only approach
-
-
-def tamed(realised: Value, e: Value, variance: Value) -> Value:
-    """One wild bar, which the day's close does not bear out, must not set the next month's risk."""
-    return realised / np.sqrt(1 + (realised / (WILD * (variance + e**2))) ** 2)
+_WILD = 12.0  # times the variance plus the squared move, beyond which a measure counts for less
+_SPEEDS = {"fast": (0.5, 0.6), "slow": (0.97, 0.4)}  # each average's decay, and its share
 
 
 class Measured(Volatility):
-    """Goes before an equation, among a class's bases."""
+    """Adds `measure` to the news. It goes before an equation, among a class's bases."""
 
     measures = (REALISED,)
     orders = ""
     power: ClassVar[int] = 2  # of the volatility, in the level
-
-    def parameters(self) -> list[Parameter]:
-        return [*super().parameters(), Parameter("delta", 0, 2)]  # type: ignore[safe-super]
 
     def size(self, variance: Value) -> Value:
         """A variance in the level's terms."""
@@ -42,11 +35,29 @@ class Measured(Volatility):
     def move(self, e: Value) -> Value:
         return e**2 if self.power == 2 else abs(e)
 
+    def seen(self, realised: Value, e: Value, level: Value) -> Value:
+        """One wild bar, which the day's close does not bear out, must not set a month's risk.
+
+        Past the limit, the measure bends smoothly towards twice the limit.
+        """
+        size = self.size(np.where(realised > 0, realised, 1.0))
+        limit = self.size(_WILD) * (level + self.move(e))
+        return np.where(size < limit, size, limit * (2 - limit / size))
+
     def news(self, theta: Theta, e: Value, level: Value, realised: Value = 0.0) -> News:
-        is_seen = realised > 0
-        seen = self.size(tamed(np.where(is_seen, realised, 1.0), e, level ** (2 // self.power)))
-        measure = np.where(is_seen, seen, (level + self.move(e)) / 2)
-        return super().news(theta, e, level) | {"measure": measure}  # type: ignore[safe-super]
+        measure = np.where(realised > 0, self.seen(realised, e, level), (level + self.move(e)) / 2)
+        own = super().news(theta, e, level) or {}  # type: ignore[safe-super]
+        return own | {"measure": measure}
+
+    def rescale(self, theta: Theta, scale: Value, unit: Value = 1.0) -> dict[str, Value]:
+        return super().rescale(theta, scale)
+
+
+class WithDelta(Measured):
+    """The equation's own recursion, plus delta times the measure."""
+
+    def parameters(self) -> list[Parameter]:
+        return [*super().parameters(), Parameter("delta", 0, 2)]  # type: ignore[safe-super]
 
     def recursion(self, theta: Theta, past: Past) -> Value:
         own = super().recursion(theta, past)  # type: ignore[safe-super]
@@ -66,20 +77,44 @@ class Measured(Volatility):
         delta = 0.7 * alpha + 0.15 * beta
         return own | {"omega": own["omega"] - delta, "delta": delta}
 
-    def rescale(self, theta: Theta, scale: Value, unit: Value = 1.0) -> dict[str, Value]:
-        return super().rescale(theta, scale)
-
     def other_starts(self) -> list[dict[str, float]]:
         return []
 
 
-class Gjrx(Measured, Gjr):
+class Gjrx(WithDelta, Gjr):
     pass
 
 
-class Tarchx(Measured, Tarch):
+class Tarchx(WithDelta, Tarch):
     power = 1
 
 
-class Ngarchx(Measured, Ngarch):
+class Ngarchx(WithDelta, Ngarch):
     pass
+
+
+class Ewmax(Measured):
+    """A fast and a slow moving average of the measure, with nothing to estimate."""
+
+    carried = ("level", *_SPEEDS)
+    integrated = True
+    takes_regressors = False
+
+    def parameters(self) -> list[Parameter]:
+        return []
+
+    def recursion(self, theta: Theta, past: Past) -> dict[str, Value]:
+        means = {
+            name: decay * getattr(past, name)[0] + (1 - decay) * past.measure[0]
+            for name, (decay, _) in _SPEEDS.items()
+        }
+        return means | {"level": sum(share * means[name] for name, (_, share) in _SPEEDS.items())}
+
+    def expected_news(self, theta: Theta, shocks: Distribution, variance: Value) -> News:
+        return {"measure": variance}
+
+    def persistence(self, theta: Theta, shocks: Distribution) -> Value:
+        return 1.0
+
+    def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
+        return {}

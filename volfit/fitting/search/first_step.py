@@ -18,10 +18,13 @@ from volfit.fitting.specification.batch import Batch, prepare
 from volfit.fitting.specification.measures import FEWEST_MEASURED
 from volfit.fitting.specification.sample import Specification
 from volfit.forecasting import Trouble
-from volfit.models.auto import STAND_IN
+from volfit.models.auto import STAND_IN, WEIGHTS
 from volfit.models.har import Har
-from volfit.models.measured import Measured, tamed
+from volfit.models.measured import Measured
 from volfit.parameters import Theta
+
+_TRUSTED = 0.4  # the measure's share in the reaction to a day
+_LEAST_REACTION = 0.05
 
 
 @dataclass(frozen=True)
@@ -61,16 +64,15 @@ def _climbed(batch: Batch, tolerance: float) -> Member:
 
 
 def blended(members: Mapping[str, Member]) -> dict[str, Array]:
-    """The sound members share the weight evenly. If none is, the blend's review will say so."""
-    sound = np.array([member.is_sound for member in members.values()])
-    sound |= ~sound.any(axis=0)
-    weights, found, variance = sound / sound.sum(axis=0), {}, 0.0
-    for (name, member), weight in zip(members.items(), weights, strict=True):
+    found, variances = {}, []
+    for name, member in members.items():
         filtered = member.batch.filtered(member.inputs)
         names = [parameter.name for parameter in member.batch.engine.equations.parameters]
         found |= {f"{name}_{own}": each for own, each in zip(names, filtered.params.T, strict=True)}
-        found[f"{name}_weight"] = weight
-        variance = variance + weight[:, None] * filtered.volatility**2
+        variances.append(filtered.volatility**2)
+    weights = _weights(members, found)
+    found |= {f"{name}_weight": weight for name, weight in zip(members, weights, strict=True)}
+    variance = np.einsum("ms,msd->sd", weights, variances)
     for name, member in members.items():
         if isinstance(equation := member.batch.engine.equations.volatility, Measured):
             days = zip(member.batch.data[:, -1], member.batch.residuals, variance, strict=True)
@@ -80,13 +82,29 @@ def blended(members: Mapping[str, Member]) -> dict[str, Array]:
     return found
 
 
+def _weights(members: Mapping[str, Member], params: Mapping[str, Array]) -> Array:
+    """[member, series]. An unsound member's goes to the others.
+
+    A moving average cannot be unsound, but nor may it stand alone unremarked. So if it would, all
+    keep their weights, and the blend's own review decides.
+    """
+    sound = np.array([member.is_sound for member in members.values()])
+    sound |= ~sound[[member.batch.engine.has_shape for member in members.values()]].any(axis=0)
+    weights = {name: WEIGHTS[name] * own for name, own in zip(members, sound, strict=True)}
+    if "ewmax" in weights:
+        # It takes the measure on trust, which lasts only as far as the estimate finds it of use.
+        alpha, gamma, delta = (params[f"tarchx_{name}"] for name in ("alpha", "gamma", "delta"))
+        share = delta / np.maximum(delta + alpha + gamma / 2, _LEAST_REACTION)
+        weights["ewmax"] *= np.clip(share / _TRUSTED, 0, 1)
+    return np.array([*weights.values()]) / sum(weights.values())
+
+
 def _stand_in(equation: Measured, realised: Array, e: Array, variance: Array) -> Array:
     """The measure on the level and the move, weighted so that the mean comes out right."""
     if (seen := realised > 0).sum() < FEWEST_MEASURED or not np.isfinite(variance).all():
         return np.array([*STAND_IN.values()])
-    e, variance = e[seen], variance[seen]
-    level, measure = equation.size(variance), equation.size(tamed(realised[seen], e, variance))
-    weights = level**-0.5
+    e, level = e[seen], equation.size(variance[seen])
+    measure, weights = equation.seen(realised[seen], e, level), 1 / np.sqrt(level)
     factors = np.array([weights, level * weights, equation.move(e) * weights])
     return nnls(factors.T, measure * weights)[0]
 

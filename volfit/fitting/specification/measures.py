@@ -34,10 +34,10 @@ def measures_of(returns: Any, realised: Any) -> dict[str, pd.Series]:
         name: _checked(column, returns, series)
         for name, column in zip((REALISED, QUARTICITY), columns, strict=False)
     }
-    if (seen := found[REALISED] > 0).sum() >= FEWEST_MEASURED:
+    if (seen := (values := found[REALISED].to_numpy()) > 0).sum() >= FEWEST_MEASURED:
         with np.errstate(divide="ignore"):
-            ratio = (np.sqrt(found[REALISED][seen]).mean() / series[seen].abs().mean()) ** 2
-        if not 1 / OTHER_UNIT < ratio < OTHER_UNIT:
+            ratio = (np.sqrt(values[seen]).sum() / np.abs(series.to_numpy()[seen]).sum()) ** 2
+        if ratio < 1 / OTHER_UNIT or ratio > OTHER_UNIT:
             raise InputError(
                 f"`realised` is about {ratio:.3g} times the squared returns of "
                 f"{title(series.name)}. Give each day's variance, in the returns' unit squared: "
@@ -59,7 +59,8 @@ def _checked(given: Any, returns: Any, series: pd.Series) -> pd.Series:
         own = as_series(own.set_axis(returns.index)) if is_labelled else own
         own = own.set_axis(series.index)
     values = on(own, series.index)
-    if len(own.dropna()) and not _local(own.index).isin(_local(series.index)).any():
+    is_empty = not values.any() and own.count()
+    if is_empty and (_places(own.index, series.index) < 0).all():
         raise InputError(f"`realised` shares no day with {title(series.name)}: check its index.")
     if (wrong := (values < 0) | np.isinf(values)).any():
         raise InputError(
@@ -69,20 +70,24 @@ def _checked(given: Any, returns: Any, series: pd.Series) -> pd.Series:
     return pd.Series(values, series.index)
 
 
-def _local(index: pd.Index) -> pd.Index:
-    """Dates, whatever the hour or the zone, unless a day has several rows."""
-    if not isinstance(index, pd.DatetimeIndex):
-        return index
-    days = index.tz_localize(None).normalize()
-    return days if days.is_unique else index.tz_localize(None)
+def _places(index: pd.Index, days: pd.Index) -> Array:
+    """Of the days in the index, or -1. Dates match whatever the hour or the zone, if they can."""
+    if isinstance(index, pd.DatetimeIndex) and isinstance(days, pd.DatetimeIndex):
+        own, wanted = (
+            pd.Index(each.tz_localize(None).to_numpy().astype("M8[D]").view(np.int64))
+            for each in (index, days)
+        )
+        if own.is_unique and wanted.is_unique:
+            return own.get_indexer(wanted)
+    return index.get_indexer(days)
 
 
 def on(measure: pd.Series | None, days: pd.Index) -> Array:
     if measure is None:
         return np.zeros(len(days))
-    if not measure.index.equals(days):
-        measure = measure.set_axis(_local(measure.index)).reindex(_local(days))
     values = measure.to_numpy(float)
+    if not measure.index.equals(days):
+        values = np.append(values, 0.0)[_places(measure.index, days)]
     return np.where(np.isnan(values), 0.0, values)
 
 
@@ -99,7 +104,7 @@ def units_of(names: Sequence[str], measures: Array, residuals: Array) -> Array:
     for row in range(len(units)) if names[0] != POOL else ():
         if (seen := measures[row, 0] > 0).any():
             x, squares = measures[row, 0, seen], np.square(residuals[row, seen])
-            trimmed = np.minimum(x, _TRIMMED * np.median(x) * (1 + squares))
+            trimmed = np.minimum(x, _TRIMMED * np.partition(x, x.size // 2)[x.size // 2] * (1 + squares))
             # One day's worth of the whole sample keeps a few calm days from setting the unit.
             units[row, 0] = trimmed.sum() / (squares.sum() + 1 - seen.mean())
         if QUARTICITY in names:

@@ -16,6 +16,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
 from volfit.forecasting.flat_ends import flat_start
 from volfit.fitting.specification.measures import FEWEST_MEASURED, Measures, is_enough, on
+from volfit.models import MODELS
 from volfit.models.auto import WITH_MEASURE, Auto
 from volfit.models.base import REALISED
 from volfit.models.equations import regressor_names
@@ -115,7 +116,8 @@ def _are_measured(params: Iterable[str]) -> bool:
 
 
 def _member(model: Model, vol: str) -> Model:
-    return replace(model, vol=vol, pool=False)
+    cap = None if MODELS[vol].integrated else model.max_persistence
+    return replace(model, vol=vol, pool=False, max_persistence=cap)
 
 
 def _specified(

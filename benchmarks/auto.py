@@ -85,11 +85,13 @@ def accuracy(name: str) -> Iterator[str]:
     on_closes = next(iter(held_out.values()))[1] is None
     for horizon in (1, 10, 22):
         table = scores(held_out, horizon, on_closes and horizon == 1)
+        # The day that the franc left its peg would outweigh all else in a mean of QLIKE.
         gain, loss = table["gain"], table["loss"].mean()
+        usual = gain[~gain.index.str.contains("CHF")].mean()
         for model in gain.columns.difference(["gjr", "EWMA"]):
             yield (
-                f"| {len(table)} {name} | {model} | {horizon} | {gain[model].mean():.3f} | "
-                f"{gain['gjr'].mean():.3f} | {gain[model].mean() / gain['gjr'].mean():.2f} | "
+                f"| {len(table)} {name} | {model} | {horizon} | {usual[model]:.3f} | "
+                f"{usual['gjr']:.3f} | {usual[model] / usual['gjr']:.2f} | "
                 f"{(gain[model] > gain['gjr']).mean():.0%} | {loss[model]:.3f} | {loss['gjr']:.3f} "
                 f"| {(table['kupiec'][model] > 0.05).mean():.0%} |"
             )

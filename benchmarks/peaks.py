@@ -37,6 +37,7 @@ def cases() -> list[tuple[dict, list[dict]]]:
     found = [
         ({"vol": vol, "dist": dist}, [{"vol": inner} for inner in NESTS.get(vol, [])])
         for vol in MODELS
+        if not volfit.Model(vol).takes_realised
         for dist in ("normal", "t")
     ]
     return [

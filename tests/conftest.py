@@ -71,3 +71,14 @@ def sp500():
 @pytest.fixture(scope="session")
 def gjr(sp500):
     return volfit.fit(sp500[-2000:], vol="gjr", dist="t")
+
+
+@pytest.fixture(scope="session")
+def sp500_range():
+    """The squared true range of the same days."""
+    from arch.data import sp500
+
+    bars = sp500.load()
+    before = bars["Close"].shift()
+    width = np.log(np.maximum(bars["High"], before) / np.minimum(bars["Low"], before))
+    return ((100 * width.iloc[1:]) ** 2).rename("SPX")

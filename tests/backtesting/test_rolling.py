@@ -9,10 +9,10 @@ from scipy import stats
 
 import volfit
 from benchmarks import coverage
+from tests.models.kinds import SINGLE
 from volfit.backtesting import backtest
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting import fit_many
-from volfit.models import MODELS
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 FORECAST = ["as_of", "volatility", "var", "es", "status", "mean", "es_var"]
@@ -31,7 +31,7 @@ def test_rows_stand_on_the_day_forecast(sp500):
 
 
 @pytest.mark.parametrize("dist", ["normal", "t"])
-@pytest.mark.parametrize("vol", MODELS)
+@pytest.mark.parametrize("vol", SINGLE)
 def test_volatility_is_a_fresh_fits(sp500, vol, dist):
     """Through the 2008 crisis, to the figures that docs/risk.md states."""
     returns, ends = sp500[:"2010"][-2000:], range(1000, 2000, 5)

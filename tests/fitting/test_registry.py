@@ -6,14 +6,14 @@ import pytest
 from scipy import integrate, stats
 
 import volfit
+from tests.models.kinds import SINGLE
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.sample import checked_sample, specify
-from volfit.models import MODELS
 from volfit.parameters import Theta
 
-PAIRS = [{"vol": vol, "dist": dist} for vol in MODELS for dist in DISTRIBUTIONS]
+PAIRS = [{"vol": vol, "dist": dist} for vol in SINGLE for dist in DISTRIBUTIONS]
 EXTRAS = [
     {"vol": "gjr", "dist": "t", "p": 2, "o": 3, "q": 2},
     {"vol": "aparch", "p": 2, "o": 1, "presample": "sample"},
@@ -106,7 +106,7 @@ def test_a_fit_recovers_what_was_simulated(sp500, settings):
     assert fit.loglik >= volfit.fit(returns, fixed=truth, **settings).loglik - 1e-6
 
 
-@pytest.mark.parametrize("vol", MODELS)
+@pytest.mark.parametrize("vol", SINGLE)
 @pytest.mark.parametrize("scale", [1e-4, 0.37, 1e4])
 def test_the_fit_is_the_same_in_any_unit(sp500, vol, scale):
     fit, scaled = (volfit.fit(sp500 * s, vol=vol, dist="t") for s in (1, scale))

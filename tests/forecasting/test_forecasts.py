@@ -10,7 +10,7 @@ from arch import arch_model
 from scipy import stats
 
 import volfit
-from volfit.models import MODELS
+from tests.models.kinds import ON_CLOSES
 
 SAVED = Path(__file__).with_name("fit_format_1.json")
 
@@ -57,7 +57,7 @@ def test_simulated_forecasts_are_archs(sp500):
 
 
 @pytest.mark.parametrize(
-    "settings", [*({"vol": vol} for vol in MODELS), {"mean": "arma", "ar": 1}], ids=str
+    "settings", [*({"vol": vol} for vol in ON_CLOSES), {"mean": "arma", "ar": 1}], ids=str
 )
 def test_every_models_forecast_is_the_spread_of_its_paths(sp500, settings):
     fit = volfit.fit(sp500[-2000:], **settings)
@@ -94,7 +94,7 @@ def test_undated_rows_continue_the_numbering(sp500):
     assert forecast[["as_of", "date"]].to_numpy().tolist() == [[499, 500], [499, 501]]
 
 
-@pytest.mark.parametrize("vol", MODELS)
+@pytest.mark.parametrize("vol", ON_CLOSES)
 def test_an_update_is_the_filter_over_the_whole(sp500, vol):
     returns = sp500[-2000:]
     # RiskMetrics 2006 never quite forgets its backcast, which moves with the sample's mean.

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 
 import volfit
 from benchmarks import coverage
-from volfit.models import MODELS
+from tests.models.kinds import ON_CLOSES
 from volfit.risk.history import rescalable, serial_scale
 
 GJR_T = {"vol": "gjr", "dist": "t"}
@@ -26,7 +26,7 @@ def codes(result):
     return {flag.code for flag in result.flags}
 
 
-@pytest.mark.parametrize("vol", MODELS)
+@pytest.mark.parametrize("vol", ON_CLOSES)
 @pytest.mark.parametrize("side", ["long", "short"])
 def test_the_unpegged_franc_has_bounded_figures_whatever_the_seed(returns, vol, side):
     fit = volfit.fit(returns["CHF"][:"2015-01-20"][-1000:], vol=vol, dist="t")

@@ -11,12 +11,12 @@ import pytest
 from arch import arch_model
 
 import volfit
+from tests.models.kinds import ON_CLOSES
 from tests.store.redrawing import redraw
 from volfit import pipeline
 from volfit.assessment import assess
 from volfit.fitting import Fit
 from volfit.fitting.uncertainty.crosscheck import Crosscheck
-from volfit.models import MODELS
 from volfit.pipeline.evaluation import crosscheck_sample
 from volfit.store.records import RUN_JSON
 
@@ -344,7 +344,7 @@ def test_candidates_and_regressors_are_those_of_python_and_can_be_redrawn(desk, 
     [
         {"vol": "gjr", "dist": "t", "max_persistence": 0.9},
         {"variance_targeting": True},
-        *({"vol": vol} for vol in MODELS),
+        *({"vol": vol} for vol in ON_CLOSES),
         {"vol": "ewma", "decay": "estimate"},
         {"fixed": {"beta": 0.8}, "presample": "sample"},
     ],

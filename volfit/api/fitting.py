@@ -12,6 +12,7 @@ from volfit.assessment.records import Estimate
 from volfit.assessment.sources import returns_job
 from volfit.errors import InputError
 from volfit.fitting import Model
+from volfit.fitting.measuring import require_used
 from volfit.ingest import Finding
 from volfit.options.declaring import options_of
 from volfit.options.model import FitOptions
@@ -23,7 +24,7 @@ MOST_RETURNS = 50_000
 _HIGHEST = {"level": 0.999, "es_level": 0.999, "paths": 20_000}
 _HIGHEST |= dict.fromkeys(("p", "o", "q", "ar", "ma"), 2)
 # Each set of `fixed` names is a kernel to compile, as is each length of a window.
-_LEFT_OUT = ("fixed", "lags", "truncation", "criterion", "horizons", "short")
+_LEFT_OUT = ("fixed", "lags", "truncation", "pool", "criterion", "horizons", "short")
 _GROUPS = (Model, FitOptions, RiskOptions, Rules)
 
 
@@ -45,6 +46,12 @@ class _Series(BaseModel):
     )
     dates: list[Annotated[date, Field(strict=False)]] | None = Field(
         None, fail_fast=True, description="One for each return."
+    )
+    realised: list[float | None] | None = Field(
+        None,
+        max_length=MOST_RETURNS,
+        fail_fast=True,
+        description="Each day's variance, in the returns' unit squared; null where there is none.",
     )
     as_of: date | None = Field(None, strict=False, description="Default: the last of the dates.")
     name: str = Field("", description="With the seed, it fixes parametric paths.")
@@ -75,7 +82,9 @@ def answer(request: Any) -> FitAnswer:
         request.model_dump(include=set(options_of(group)), exclude_none=True) for group in _GROUPS
     )
     risk = RiskOptions(**risk, horizons=request.horizon, short=request.side == "short")
-    job = returns_job(request.name, request.returns, request.dates, request.window, Rules(**rules))
+    series = request.name, request.returns, request.dates
+    job = returns_job(*series, request.window, Rules(**rules), request.realised)
+    require_used([Model(**model)], request.realised)
     as_of = request.as_of or (request.dates or [date.today()])[-1]
     (found,) = assess(Plan(as_of, [Model(**model)], FitOptions(**fitting), risk), [job])
     result, forecaster = found.result, found.forecaster

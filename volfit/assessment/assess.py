@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -14,15 +14,24 @@ from volfit.assessment import figures
 from volfit.assessment.gate import judged
 from volfit.assessment.jobs import Job, Own, Plan
 from volfit.assessment.records import Day, Fallback, SeriesResult
-from volfit.assessment.windows import Regressors, checked_window, refilter, regressors_of
+from volfit.assessment.windows import (
+    Regressors,
+    checked_window,
+    measures_in,
+    refilter,
+    regressors_of,
+)
 from volfit.calendars import next_dates
 from volfit.errors import InputError, VolfitError
-from volfit.fitting import Fit, Selection, fit, fit_many, select
+from volfit.fitting import Fit, Selection, fit, fit_many
+from volfit.fitting.selection import labelled, ranked
+from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import EWMA
 from volfit.flags import ACTION_STATUSES
 from volfit.forecasting.sources import Source, Trouble, fall_back
 from volfit.ingest import Checked, Finding, Rules
 from volfit.ingest.quality import remedies
+from volfit.models.base import REALISED
 from volfit.risk import Risk
 
 FIT_FAILED = "fit_failed"  # the finding of a series that earlier parameters could serve
@@ -30,7 +39,7 @@ BATCH = 100  # series fitted together
 # Any flag that is not here is a warning. Those that are only notes need no decision: they withhold
 # an error or a half-life, and harm no VaR.
 _FLAG_STATUSES = dict.fromkeys(
-    ("on_bound", "integrated", "unidentified", "spiky", "autocorrelated"), "ok"
+    ("on_bound", "integrated", "unidentified", "spiky", "autocorrelated", "left_out"), "ok"
 )
 _FLAG_STATUSES |= {
     "noisy": "suspect",
@@ -92,7 +101,7 @@ def failed(job: Job, reason: str) -> SeriesResult:
 
 def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
     windows = [checked_window(job.quotes, plan.as_of, job.recipe) for job in jobs]
-    usable = [checked.returns for checked in windows if checked.status != "failed"]
+    usable = [(job, own) for job, own in zip(jobs, windows, strict=True) if own.status != "failed"]
     attempts: Iterator[Attempt]
     try:
         regressors = regressors_of(jobs[0].recipe.regressors, plan.regressors)
@@ -111,17 +120,35 @@ def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
             yield Assessment(_result(job, checked, [no_forecast]), checked)
 
 
-def _attempts(plan: Plan, returns: list[pd.Series], regressors: Regressors) -> Sequence[Attempt]:
+def _attempts(
+    plan: Plan, usable: list[tuple[Job, Checked]], regressors: Regressors
+) -> Sequence[Attempt]:
+    returns = [checked.returns for _, checked in usable]
+    measures = [_measures(plan, job, checked) for job, checked in usable]
     if len(plan.models) == 1:
-        return fit_many(returns, plan.models[0], **regressors)
+        return fit_many(returns, plan.models[0], measures=measures, **regressors)
 
-    def choose(series: pd.Series) -> Attempt:
+    def choose(series: pd.Series, own: Measures) -> Attempt:
         try:
-            return select(series, plan.models, plan.fitting.criterion, **regressors)
+            in_mean, in_variance = regressors.values()
+            candidates = labelled(plan.models, in_mean, in_variance, own)
+            return ranked(series, candidates, plan.fitting.criterion)
         except VolfitError as error:
             return error
 
-    return [choose(series) for series in returns]
+    return list(map(choose, returns, measures))
+
+
+def _measures(plan: Plan, job: Job, checked: Checked) -> Measures:
+    is_wanted = any(model.takes_realised for model in plan.models)
+    return measures_in(job.quotes, checked) if is_wanted else {}
+
+
+def _mended(measures: Measures, given: pd.Series, trial: pd.Series) -> Measures:
+    """A day whose move is put down to an error has no realised measure either."""
+    if REALISED not in measures:
+        return measures
+    return {**measures, REALISED: measures[REALISED].where(given == trial.reindex(given.index))}
 
 
 def _forecast(
@@ -130,7 +157,8 @@ def _forecast(
     selection = attempt if isinstance(attempt, Selection) else None
     tried = attempt.best if isinstance(attempt, Selection) else attempt
     own = tried if isinstance(tried, Fit) else None
-    forecaster, fallback, notes = _forecaster(job, checked.returns, tried, regressors)
+    measures = _measures(plan, job, checked)
+    forecaster, fallback, notes = _forecaster(job, checked.returns, tried, regressors, measures)
     risks = figures.risk_figures(forecaster, job, plan.risk)
     headline, *_ = risks
     if None in (headline.volatility, headline.var, headline.es):
@@ -139,7 +167,7 @@ def _forecast(
     notes += [_note(flag.code, flag.message) for flag in flags]
     if min(figure.var or 0 for figure in risks if figure.horizon == 1) <= 0:
         notes.append(_note("no_loss", "The VaR is not above zero: the tail is empty."))
-    crosscheck = figures.crosscheck_of(own) if own and job.crosscheck else None
+    crosscheck, of_members = figures.crosschecks_of(own) if own and job.crosscheck else (None, {})
     if crosscheck and crosscheck.verdict == "disagrees":
         remedy = "To go without this check: `crosscheck: none`."
         notes.append(_note("crosscheck", f"arch disagrees. {crosscheck.reason} {remedy}"))
@@ -147,14 +175,18 @@ def _forecast(
     # A doubtful move may be why the fit is unsound, so trials use the model that was asked for.
     is_carried = fallback is not None and fallback.source == Source.LAST_GOOD
     model = own.model if own and not is_carried else forecaster.model
-    refit = partial(fit_many, model=model, **(regressors if own or is_carried else {}))
+
+    def refit(trials: list[pd.Series]) -> list[Fit | VolfitError]:
+        mended = [_mended(measures, checked.returns, trial) for trial in trials]
+        return fit_many(trials, model, measures=mended, **(regressors if own or is_carried else {}))
+
     skip = len(checked.values) - len(own.returns) if own and selection else 0
     verdict = judged(job, checked, forecaster, refit, plan.risk)
     result = _result(
         job,
         verdict,
         _with_remedies(job, notes, verdict.status in ACTION_STATUSES),
-        estimate=figures.estimate_of(own, plan.fitting.std_errors, skip) if own else None,
+        estimate=own and figures.estimate_of(own, plan.fitting.std_errors, skip, of_members),
         fallback=fallback,
         ranking=figures.ranking_of(selection) if selection else (),
         crosscheck=crosscheck,
@@ -171,7 +203,11 @@ def _forecast(
 
 
 def _forecaster(
-    job: Job, returns: pd.Series, tried: Fit | VolfitError, regressors: Regressors
+    job: Job,
+    returns: pd.Series,
+    tried: Fit | VolfitError,
+    regressors: Regressors,
+    measures: Measures,
 ) -> tuple[Fit, Fallback | None, list[Finding]]:
     """What the figures come from, its record if that is a fallback, and what must be said."""
     own = tried if isinstance(tried, Fit) else None
@@ -182,7 +218,9 @@ def _forecaster(
 
     def last_good() -> Fit | None:
         try:
-            found = refilter(returns, job.last_good, regressors) if job.last_good else None
+            found = (
+                refilter(returns, job.last_good, regressors, measures) if job.last_good else None
+            )
         except VolfitError:
             return None  # they no longer apply, as when a regressor is missing
         return None if found is None or found.fallback else found

@@ -1,18 +1,23 @@
 """A fit's estimates, forecasts and risk as records, in which a withheld figure is None."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 
 from volfit.assessment.jobs import Job
-from volfit.assessment.records import Candidate, CrossCheck, Estimate, Fallback, RiskFigure
+from volfit.assessment.records import Candidate, CrossCheck, Estimate, Fallback, Member, RiskFigure
 from volfit.fitting import Fit, Selection
+from volfit.fitting.uncertainty.crosscheck import Crosscheck
+from volfit.fitting.uncertainty.two_steps import together
 from volfit.forecasting import RiskMeter, Snapshot
 from volfit.options.risk import RiskOptions
 from volfit.risk import Risk, RiskSpec, side_of
 from volfit.strict_json import jsonable
 
 
-def estimate_of(fit: Fit, std_errors: str, skip: int) -> Estimate:
+def estimate_of(
+    fit: Fit, std_errors: str, skip: int, checks: Mapping[str, CrossCheck] | None = None
+) -> Estimate:
     estimates = fit.estimates(std_errors)
     figures = ("loglik", "aic", "bic", "persistence", "half_life", "long_run_volatility")
     return Estimate(
@@ -24,8 +29,18 @@ def estimate_of(fit: Fit, std_errors: str, skip: int) -> Estimate:
         start=jsonable(fit.start_values()),
         converged=fit.converged,
         flags=fit.flags,
+        members=tuple(
+            _member(name, estimates[f"{name}_weight"][0], own, std_errors, (checks or {}).get(name))
+            for name, own in fit.members.items()
+        ),
         **{name: jsonable(getattr(fit, name)) for name in figures},
     )
+
+
+def _member(name: str, weight: float, fit: Fit, kind: str, check: CrossCheck | None) -> Member:
+    own = estimate_of(fit, kind, 0)
+    figures = own.params, own.std_errors, own.loglik, own.persistence, own.converged, own.flags
+    return Member(name, own.label, weight, *figures, check)
 
 
 def fallback_of(fit: Fit, source: str, skip: int = 0) -> Fallback:
@@ -41,8 +56,14 @@ def ranking_of(selection: Selection) -> tuple[Candidate, ...]:
     )
 
 
-def crosscheck_of(fit: Fit) -> CrossCheck:
-    check = fit.crosscheck()
+def crosschecks_of(fit: Fit) -> tuple[CrossCheck, dict[str, CrossCheck]]:
+    """Of the whole, and of each member of a blend."""
+    checks = {name: own.crosscheck() for name, own in fit.members.items()}
+    whole = together(checks) if checks else fit.crosscheck()
+    return _crosscheck(whole), {name: _crosscheck(check) for name, check in checks.items()}
+
+
+def _crosscheck(check: Crosscheck) -> CrossCheck:
     table = {name: jsonable(row) for name, row in check.table.to_dict("index").items()}
     return CrossCheck(check.verdict, check.reason, table)
 

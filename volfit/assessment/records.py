@@ -28,6 +28,29 @@ class FittedModel:
 
 
 @dataclass(frozen=True)
+class CrossCheck:
+    verdict: str  # agrees, arch_lower_peak, not_comparable or disagrees
+    reason: str
+    table: dict[str, Numbers]  # by parameter: volfit, arch, se_volfit, se_arch
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of the equations in a blend, as it was fitted alone."""
+
+    name: str  # its `vol`, which begins its parameters' names in the blend
+    label: str
+    weight: float  # its share of the blend's variance; 0 if it is unsound
+    params: dict[str, float]
+    std_errors: Numbers
+    loglik: float | None
+    persistence: float | None
+    converged: bool
+    flags: tuple[Flag, ...]
+    crosscheck: CrossCheck | None = None
+
+
+@dataclass(frozen=True)
 class Estimate(FittedModel):
     """The highest maximum of the likelihood."""
 
@@ -41,6 +64,7 @@ class Estimate(FittedModel):
     long_run_volatility: float | None
     converged: bool
     flags: tuple[Flag, ...]
+    members: tuple[Member, ...] = ()  # of vol auto
 
 
 @dataclass(frozen=True)
@@ -60,13 +84,6 @@ class Candidate:
     aic: float | None
     bic: float | None
     note: str = ""
-
-
-@dataclass(frozen=True)
-class CrossCheck:
-    verdict: str  # agrees, arch_lower_peak, not_comparable or disagrees
-    reason: str
-    table: dict[str, Numbers]  # by parameter: volfit, arch, se_volfit, se_arch
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ import numpy as np
 
 from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.records import Recipe, RegressorUse, SourceReading
-from volfit.assessment.windows import require_usable
+from volfit.assessment.windows import pooled, require_usable
 from volfit.errors import InputError
 from volfit.fitting import Model
 from volfit.fitting.observations import LARGEST_DECIMAL
+from volfit.fitting.selection import require_comparable
+from volfit.fitting.specification.measures import measures_of
 from volfit.ingest import Quotes, ReadOptions, Rules, load
 from volfit.options.model import FitOptions
 from volfit.options.risk import RiskOptions
@@ -30,6 +32,7 @@ def file_work(
     """A column that is a regressor is not fitted, unless `reading` asks for it."""
     for model in models:
         require_usable(model, recipe.regressors)
+    require_comparable(models)
     dataset = load(source, reading)
     if isinstance(as_of, date) and dataset.last_day is not None:
         raise InputError(
@@ -41,11 +44,10 @@ def file_work(
     uses = tuple(replace(use, series=use.name) for use in recipe.regressors)
     last_day = as_of if isinstance(as_of, int) else dataset.last_day
     recipe = replace(recipe, regressors=uses, last_day=last_day)
-    jobs = [
-        Job(quotes, recipe, position)
-        for name, quotes in dataset.series.items()
-        if name not in used or name in reading.columns
-    ]
+    series = {n: own for n, own in dataset.series.items() if n not in used or n in reading.columns}
+    if any(model.pool for model in models):
+        series = pooled(series, dict.fromkeys(series, recipe))
+    jobs = [Job(quotes, recipe, position) for quotes in series.values()]
     if not jobs:
         raise InputError("The file holds no series but the regressors.")
     day = as_of if isinstance(as_of, date) else dataset.last_date or date.today()
@@ -66,6 +68,7 @@ def returns_job(
     dates: Sequence[date] | None,
     window: int | None,
     rules: Rules,
+    realised: Sequence[float | None] | None = None,
 ) -> Job:
     """Log returns in any unit, which their figures keep. Without dates, days count from 1."""
     values = np.array(returns, float)
@@ -78,5 +81,7 @@ def returns_job(
     typical = np.median(np.abs(values))
     unit = 100.0 ** np.ceil(np.log10(max(typical / LARGEST_DECIMAL, 1)) / 2)
     last_day = values.size if dates is None else None
-    quotes = Quotes(name, "log_return", days, values, unit=float(unit))
+    measures = measures_of(values, None if realised is None else np.array(realised, float))
+    extras = {key: np.where(own > 0, own, np.nan) for key, own in measures.items()}
+    quotes = Quotes(name, "log_return", days, values, extras=extras, unit=float(unit))
     return Job(quotes, Recipe(window, vars(rules), last_day=last_day))

@@ -8,15 +8,20 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from volfit.assessment.records import FittedModel, Inputs, Recipe, RegressorUse, SeriesResult
 from volfit.errors import InputError, SettingError
-from volfit.fitting import Fit, Model, Regressor, fit
+from volfit.fitting import Fit, Model, Regressor
+from volfit.fitting.entry import fit_measured
+from volfit.fitting.pooling import factors
+from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.regressors import require_lag
 from volfit.fitting.specification.sample import specify
 from volfit.forecasting import Source
 from volfit.ingest import Checked, Finding, Quotes, Rules, check
+from volfit.models.base import POOL, REALISED
 
 Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regressors of volfit.fit
 
@@ -61,12 +66,36 @@ def require_usable(model: Model, uses: Collection[RegressorUse]) -> None:
     specify(model, in_mean, in_variance)
 
 
-def refilter(returns: pd.Series, fitted: FittedModel, regressors: Regressors) -> Fit:
+def pooled(series: Mapping[str, Quotes], recipes: Mapping[str, Recipe]) -> dict[str, Quotes]:
+    """One source's series, each with its pool's factor, which a run then stores as an input."""
+    checked = {name: check(series[name], rules=Rules(**own.rules)) for name, own in recipes.items()}
+    returns = {name: own.returns for name, own in checked.items() if len(own.values)}
+    found = dict(series)
+    for name, factor in zip(returns, factors([*returns.values()]), strict=True):
+        quotes, values = series[name], np.full(len(series[name].dates), np.nan)
+        values[quotes.dates.searchsorted(checked[name].dates)] = factor
+        found[name] = replace(quotes, extras={**quotes.extras, POOL: values})
+    return found
+
+
+def measures_in(quotes: Quotes, checked: Checked) -> Measures:
+    """What the window's days bring besides their returns."""
+    found = {} if checked.realised is None else {REALISED: checked.realised}
+    if POOL in quotes.extras:
+        found[POOL] = quotes.extras[POOL][quotes.dates.searchsorted(checked.dates)]
+    return {name: pd.Series(values, checked.returns.index) for name, values in found.items()}
+
+
+def refilter(
+    returns: pd.Series, fitted: FittedModel, regressors: Regressors, measures: Measures
+) -> Fit:
     """The returns under a recorded model and its parameters."""
     # These two only restrict a search, and here every parameter is given.
-    model = Model.of(fitted.model, variance_targeting=False, max_persistence=None)
+    model = Model.of(
+        fitted.model, variance_targeting=False, max_persistence=None, fixed=fitted.params
+    )
     window = returns.iloc[fitted.skip :] if fitted.skip else returns
-    return fit(window, model, fixed=fitted.params, **regressors)
+    return fit_measured(window, model, measures, **regressors)
 
 
 def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
@@ -79,4 +108,5 @@ def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
         raise InputError(checked.reason)
     is_ewma = result.fallback is not None and result.fallback.source == Source.EWMA
     regressors = {} if is_ewma else regressors_of(recipe.regressors, inputs.regressors)
-    return refilter(checked.returns, fitted, regressors).forecaster
+    measures = measures_in(inputs.series[result.series], checked)
+    return refilter(checked.returns, fitted, regressors, measures).forecaster

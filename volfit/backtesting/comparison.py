@@ -148,7 +148,7 @@ def _shared_losses(backtests: list[Backtest]) -> dict[str, Array]:
     if shared.sum() < FEWEST_DAYS:
         raise InputError(f"The forecasts share {shared.sum()} days: too few to compare them.")
     losses = {loss: values[:, shared] for loss, values in losses.items()}
-    measure = first.forecasts["measure"].to_numpy() if "measure" in first.forecasts else np.nan
+    measure = np.asarray(first.forecasts.get("measure", np.nan))
     if "qlike" in losses and (seen := shared & (measure > 0)).sum() >= FEWEST_DAYS:
         # A measure may miss the night, or be a range, so it takes the squared returns' mean.
         proxy = measure[seen] * np.square(realised[seen]).sum() / measure[seen].sum()

@@ -16,16 +16,16 @@ from volfit.columns import as_pandas
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Model, Regressor
 from volfit.fitting.measuring import for_series, pool_setting
-from volfit.fitting.specification.measures import on
-from volfit.models.base import REALISED
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import Candidates, labelled
+from volfit.fitting.specification.measures import on
 from volfit.fitting.specification.model import EWMA, ModelLike
 from volfit.fitting.specification.sample import Specification, join, specify, trimmed
 from volfit.fitting.specification.series import as_series
 from volfit.forecasting import Forecaster
 from volfit.forecasting.rolling import Roll, walk
 from volfit.forecasting.sources import LAST_GOOD_DAYS
+from volfit.models.base import REALISED
 from volfit.options.backtest import Design
 from volfit.options.declaring import options_of
 from volfit.options.risk import levels
@@ -90,7 +90,13 @@ def backtest(
     """
     design, spec, settings = parted(settings)
     if callable(model):
-        if settings or mean_regressors or variance_regressors or realised is not None or pool is not None:
+        if (
+            settings
+            or mean_regressors
+            or variance_regressors
+            or realised is not None
+            or pool is not None
+        ):
             raise SettingError("A function makes its own model, so it takes no model's settings.")
         label = getattr(model, "__name__", "forecaster")
         return _backtests(as_series(returns), label, partial(walk, model), design, [spec])[0]
@@ -150,13 +156,17 @@ def compare(
         models = [replace(model, pool=model.vol == "auto") for model in models]
     measures = for_series(returns, models, realised, pool)
     specifications = {
-        label.replace(s.model.label, model.label): specify(model, s.in_mean, s.in_variance, measures)
+        label.replace(s.model.label, model.label): specify(
+            model, s.in_mean, s.in_variance, measures
+        )
         for (label, s), model in zip(labels.items(), models, strict=True)
     }
 
     def at(given: Mapping[str, Any]) -> Comparison:
         design, spec, _ = parted(given)
-        return comparisons(returns, specifications, design, [spec], realised=measures.get(REALISED))[0]
+        return comparisons(
+            returns, specifications, design, [spec], realised=measures.get(REALISED)
+        )[0]
 
     if horizons is None:
         return at(settings)

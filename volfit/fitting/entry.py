@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from volfit.errors import VolfitError
-from volfit.fitting.observations import Observations
 from volfit.fitting.measuring import for_series, pool_setting, require_used
-from volfit.fitting.specification.engine import Engine
-from volfit.fitting.specification.measures import Measures
+from volfit.fitting.observations import Observations
 from volfit.fitting.result import Fit
 from volfit.fitting.search.estimation import Estimation, estimate, estimate_one
 from volfit.fitting.specification.batch import batch_size
+from volfit.fitting.specification.engine import Engine
+from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify

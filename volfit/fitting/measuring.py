@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from volfit.columns import as_pandas
 from volfit.errors import InputError, SettingError
 from volfit.fitting.pooling import factors
 from volfit.fitting.specification.measures import Measures, measures_of
@@ -57,15 +58,17 @@ def for_table(
     require_used([model], realised)
     if not model.takes_realised:
         return []
+    realised = as_pandas(realised, dated=True)
     if isinstance(realised, pd.Series):
         realised = realised.to_frame()
     if realised is not None and not (
         hasattr(realised, "keys") and any(name in realised for name in returns)
     ):
         raise InputError("`realised` must be a table whose columns are named as the returns' are.")
-    columns = {name: column.dropna() for name, column in returns.items()}
+    columns = {name: as_series(column).dropna() for name, column in returns.items()}
+    measured = [] if realised is None else [name for name in columns if name in realised]
     found = {
-        name: measures_of(columns[name], None if realised is None else realised.get(name))
+        name: measures_of(columns[name], realised[name]) if name in measured else {}
         for name in names
     }
     if model.pool:

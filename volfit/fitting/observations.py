@@ -10,14 +10,15 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.calendars import next_dates, skipped_days
 from volfit.errors import InputError
+from volfit.fitting.measuring import pooled_with
 from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.specification.measures import OTHER_UNIT, measures_of, on
 from volfit.fitting.specification.sample import Sample, Specification
 from volfit.fitting.specification.series import as_series, label, require_finite, title
-from volfit.fitting.specification.measures import OTHER_UNIT, Measures, on
-from volfit.models.base import REALISED
 from volfit.flags import Flag
 from volfit.forecasting.flat_ends import flat_end
 from volfit.forecasting.paths import Process
+from volfit.models.base import POOL, REALISED
 
 _NOTHING = np.empty((2, 0))
 LARGEST_DECIMAL = 0.12  # a typical return above this is in percent
@@ -108,15 +109,20 @@ class Observations:
             )
 
     def extended(
-        self, new_returns: Any, specification: Specification, holidays: Any, measures: Measures
+        self,
+        new_returns: Any,
+        specification: Specification,
+        holidays: Any,
+        realised: Any,
+        pool: Any,
     ) -> "Observations":
-        new = as_series([new_returns] if np.isscalar(new_returns) else new_returns)
+        given = [new_returns] if np.isscalar(new_returns) else new_returns
+        new = as_series(given)
         if new.empty:
             return self
         sample, name = self.sample, self.sample.name
         labelled = isinstance(new_returns, pd.Series | pd.DataFrame)
-        names = specification.engine.equations.volatility.measures
-        measured = [on(measures.get(name), new.index) for name in names]
+        measures = {key: own.to_numpy() for key, own in measures_of(given, realised).items()}
         new = new.set_axis(self._days_for(new, labelled, holidays))
         require_finite(name, new.index, new.to_numpy())
         sizes = np.abs(new.to_numpy()) / self.optimum.scale
@@ -127,8 +133,13 @@ class Observations:
             )
         index = sample.index.append(new.index)
         added = [new.to_numpy(), *(r.on(index)[-len(new) :] for r in specification.regressors)]
-        if REALISED in names:
-            self._require_same_unit(new.to_numpy(), measured[0])
+        names = specification.engine.equations.volatility.measures
+        if REALISED in names and REALISED in measures:
+            self._require_same_unit(new.to_numpy(), measures[REALISED])
+        if pool is not None:
+            whole = pd.Series(np.append(sample.columns[0], new), index, name=name)
+            measures[POOL] = on(pooled_with(whole, pool), new.index)
+        measured = [measures.get(each, np.zeros(len(new))) for each in names]
         columns = np.hstack([sample.columns, added + measured])
         longer = replace(sample, index=index, columns=columns)
         return replace(self, sample=longer, added=self.added + len(new))

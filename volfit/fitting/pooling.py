@@ -18,18 +18,20 @@ _REACTION, _MEMORY, _SLOW = 0.06, 0.91, 0.996  # the filter: a GARCH about a slo
 _DECAYS = (0.5, 0.9)
 _LARGEST = 4.0  # surprise, so that one series' bad tick says little of the others
 _WARM_UP = 20  # days before a series has surprises
-_PRIOR_DAYS = 50.0  # of no effect, with which the regressions begin
-_FORGETTING = 0.9995
+_RIDGE = 5.0  # draws the regressions towards no effect, while the days are few
+_FORGETTING = 0.9995  # a day, in the regressions
 _LIMITS = (0.6, 2.5)  # of a factor
 
 
 def factors(returns: Sequence[pd.Series]) -> list[pd.Series]:
     """For each series, on each of its days, the factor for its next day."""
+    if not returns:
+        return []
     days = reduce(pd.Index.union, (own.index for own in returns))
     places = [days.get_indexer(own.index) for own in returns]
     z = np.full((len(returns), len(days)), np.nan)
-    for row, place, own in zip(z, places, returns, strict=True):
-        row[place] = _surprises(own.to_numpy(float))
+    for row, (place, series) in enumerate(zip(places, returns, strict=True)):
+        z[row, place] = _surprises(series.to_numpy(float))
     is_open = np.isfinite(z)
     news = np.nan_to_num(np.array([z**2 - 1, z]))
     total, count = news.sum(axis=1), is_open.sum(axis=0)
@@ -45,11 +47,14 @@ def factors(returns: Sequence[pd.Series]) -> list[pd.Series]:
     for row, place in enumerate(places):
         known = is_open[row, place[1:]]
         x, after = signals(row)[place[:-1][known]], place[1:][known]
-        weights = 1 / count[after] / (1 + np.maximum(x[:, 3] + x[:, own + 2], 0))
+        # Each day counts once, and for less where the slow means of squares say it is noisy.
+        weights = 1 / count[after] / (1 + np.maximum(x[:, own - 2] + x[:, size - 2], 0))
         moments[after] += (weights * x.T).T[:, :, None] * np.c_[x, news[0, row, after]][:, None]
     moments = lfilter([1], [1, -_FORGETTING], moments, axis=0)
-    moments[:, :, :size] += _PRIOR_DAYS * 0.1 * np.eye(size)
-    full, alone = (np.linalg.solve(moments[:, :n, :n], moments[:, :n, -1:])[..., 0] for n in (size, own))
+    moments[:, :, :size] += _RIDGE * np.eye(size)
+    full, alone = (
+        np.linalg.solve(moments[:, :n, :n], moments[:, :n, -1:])[..., 0] for n in (size, own)
+    )
     found = []
     for row, (place, series) in enumerate(zip(places, returns, strict=True)):
         x = signals(row)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from math import log, nan
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import SettingError
 from volfit.fitting import saving
+from volfit.fitting.measuring import require_used
 from volfit.fitting.observations import Observations
 from volfit.fitting.search.estimation import Estimation, after_new_days
 from volfit.fitting.specification.model import Model
@@ -22,10 +23,6 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import covariance, long_run, profiles, two_steps
 from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
-from volfit.fitting.measuring import pooled_with, require_used
-from volfit.fitting.specification.measures import measures_of
-from volfit.fitting.specification.series import as_series
-from volfit.models.base import POOL
 from volfit.flags import Flag
 from volfit.forecasting import Bounds, RiskMeter, Shocks, Simulation, Snapshot, Trouble
 from volfit.forecasting.paths import Process
@@ -106,9 +103,9 @@ class Fit(Shown):
     @property
     def members(self) -> dict[str, Fit]:
         """The equations that vol "auto" blends, each fitted alone. Other models have none."""
-        seen = self._observations
+        sample, added = self._observations.sample, self._observations.added
         return {
-            name: Fit(own, Observations(own.optimum, seen.sample.cut_for(own.specification), seen.added))
+            name: Fit(own, Observations(own.optimum, sample.cut_for(own.specification), added))
             for name, own in self._estimation.members.items()
         }
 
@@ -238,7 +235,7 @@ class Fit(Shown):
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What a reader must know, each with a code and a sentence."""
-        return (*self._estimation.review.flags, *self._forecast_flags)
+        return (*self._estimation.flags, *self._forecast_flags)
 
     @property
     def persistence(self) -> float:
@@ -445,14 +442,9 @@ class Fit(Shown):
         True
         """
         estimation = self._estimation.with_regressors(mean_regressors, variance_regressors)
-        new = [new_returns] if np.isscalar(new_returns) else new_returns
         require_used([self.model], realised, pool)
-        measures = measures_of(new, realised) if np.size(new) else {}
-        extended = partial(self._observations.extended, new, estimation.specification, holidays)
-        observations = extended(measures)
-        if pool is not None and np.size(new):
-            factor = pooled_with(Fit(estimation, observations).returns, pool)[-np.size(new) :]
-            observations = extended(measures | {POOL: factor.set_axis(as_series(new).index)})
+        more = estimation.specification, holidays, realised, pool
+        observations = self._observations.extended(new_returns, *more)
         return Fit(
             after_new_days(estimation, observations.fitted, observations.sample), observations
         )

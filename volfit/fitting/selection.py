@@ -11,8 +11,8 @@ from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.entry import fit_measured
 from volfit.fitting.measuring import require_used
-from volfit.fitting.specification.measures import Measures, measures_of
 from volfit.fitting.result import Fit
+from volfit.fitting.specification.measures import Measures, measures_of
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Specification, join, specify, trimmed
@@ -54,7 +54,12 @@ def labelled(
         if isinstance(candidate, Mapping):
             regressors = {key: candidate.get(key, shared[key]) for key in shared}
             candidate = {key: value for key, value in candidate.items() if key not in shared}
-        specification = specify(Model.of(candidate, **settings), regressors["mean_regressors"], regressors["variance_regressors"], measures)
+        specification = specify(
+            Model.of(candidate, **settings),
+            regressors["mean_regressors"],
+            regressors["variance_regressors"],
+            measures,
+        )
         own = [r.name for r in specification.regressors if regressors != shared]
         specifications[" + ".join([specification.model.label, *own])] = specification
     if not specifications:
@@ -98,7 +103,9 @@ def select(
     """
     require_choice("criterion", criterion, CRITERIA)
     measures = measures_of(returns, realised)
-    specifications = labelled(candidates, mean_regressors, variance_regressors, measures, **settings)
+    specifications = labelled(
+        candidates, mean_regressors, variance_regressors, measures, **settings
+    )
     models = [specification.model for specification in specifications.values()]
     require_used(models, realised)
     if any(model.pool for model in models):
@@ -125,7 +132,9 @@ def ranked(returns: Any, specifications: Mapping[str, Specification], criterion:
     for label, s in specifications.items():
         try:
             window = series.iloc[len(series) - max(days, 0) - lost[label] :]
-            fits[label] = result = fit_measured(window, s.model, s.measures, s.in_mean, s.in_variance)
+            fits[label] = result = fit_measured(
+                window, s.model, s.measures, s.in_mean, s.in_variance
+            )
         except VolfitError as error:
             rows[label], failure = (s.estimated, *[np.nan] * 3, False, str(error)), error
         else:

@@ -32,8 +32,12 @@ class Trouble(IntEnum):
     def sources(self) -> tuple[Source, ...]:
         return (*_POLICY[self][1], Source.EWMA)
 
+    @property
+    def cause(self) -> str:
+        return _POLICY[self][0]
+
     def explained(self, source: str) -> str:
-        return f"{_POLICY[self][0]}. Forecasts and risk come from {source}."
+        return f"{self.cause}. Forecasts and risk come from {source}."
 
 
 _POLICY = {  # the cause in words, and what to try before EWMA

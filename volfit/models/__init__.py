@@ -4,19 +4,19 @@ from typing import Any
 
 from volfit.models.aparch import Aparch
 from volfit.models.auto import Auto
-from volfit.models.har import Har, Harq, LogHar
-from volfit.models.measured import Ewmax, Gjrx, Ngarchx, Tarchx
-from volfit.models.realgarch import RealGarch
 from volfit.models.base import OMEGA, Volatility
 from volfit.models.component import Component
 from volfit.models.egarch import Egarch
 from volfit.models.figarch import Figarch
 from volfit.models.garch import Arch, Garch, Gjr
+from volfit.models.har import Har, Harq, LogHar
 from volfit.models.harch import Harch
 from volfit.models.integrated import Ewma, Igarch
+from volfit.models.measured import Ewmax, Gjrx, Ngarchx, Tarchx
 from volfit.models.mf2 import Mf2
 from volfit.models.midas import Midas
 from volfit.models.ngarch import Ngarch
+from volfit.models.realgarch import RealGarch
 from volfit.models.riskmetrics import RiskMetrics2006
 from volfit.models.tarch import Tarch
 from volfit.options.registry import Registry

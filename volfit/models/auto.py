@@ -96,7 +96,8 @@ class Auto(Volatility):
 
     def recursion(self, theta: Theta, past: Past) -> dict[str, Value]:
         today = {name: days[0] for name, days in vars(past).items()}
-        e, following, variance = today["e"], {}, 0.0
+        e, variance = today["e"], 0.0
+        following: dict[str, Value] = {}
         for name, member, own in self._each(theta):
             carried = {each: today[f"{name} {each}"] for each in member.carried}
             news = member.news(own, e, carried["level"], *(today[m] for m in member.measures))
@@ -110,6 +111,7 @@ class Auto(Volatility):
             variance = variance + own.weight * (level**2 if isinstance(member, Tarch) else level)
         if self.pool:
             faded = 1 + _POOL_DECAY * (today["factor"] - 1)
+            # The product makes a plain number of what `where` returns.
             following["factor"] = 1.0 * np.where(today[POOL] > 0, today[POOL], faded)
         return following | {"level": variance * following.get("factor", 1.0)}
 
@@ -121,7 +123,7 @@ class Auto(Volatility):
         return np.nan
 
     def rescale(self, theta: Theta, scale: Value, *units: Value) -> dict[str, Value]:
-        found = {}
+        found: dict[str, Value] = {}
         for name, member, own in self._each(theta):
             found |= {f"{name}_{key}": value for key, value in member.rescale(own, scale).items()}
             if member.measures:
@@ -132,6 +134,8 @@ class Auto(Volatility):
         return {
             self._names[name][key]: value
             for name, member in self.members.items()
-            for key, value in ({"weight": WEIGHTS[name]} | STAND_IN | member.start(alpha, beta)).items()
+            for key, value in (
+                {"weight": WEIGHTS[name]} | STAND_IN | member.start(alpha, beta)
+            ).items()
             if key in self._names[name]
         }

@@ -197,7 +197,15 @@ class Equations:
             echo = as_window(state[_RESIDUALS]).weighted([getattr(theta, name) for name in lags])
         return sum((getattr(theta, name) * factors[name] for name in names), echo)
 
-    def advance(self, theta: Theta, state: State, y: Value, e: Value, level: Value, measures: Sequence[Value] = ()) -> State:
+    def advance(
+        self,
+        theta: Theta,
+        state: State,
+        y: Value,
+        e: Value,
+        level: Value,
+        measures: Sequence[Value] = (),
+    ) -> State:
         """Tomorrow's state, after a day with return y and residual e."""
         news = self.volatility.news(theta, e, level, *measures)
         return self.advance_mean(state, y, e) | self.advance_level(theta, state, level, news)

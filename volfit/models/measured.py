@@ -85,11 +85,11 @@ class Gjrx(WithDelta, Gjr):
     pass
 
 
-class Tarchx(WithDelta, Tarch):
+class Tarchx(WithDelta, Tarch):  # type: ignore[misc]
     power = 1
 
 
-class Ngarchx(WithDelta, Ngarch):
+class Ngarchx(WithDelta, Ngarch):  # type: ignore[misc]
     pass
 
 

@@ -109,7 +109,9 @@ def _require_size(series: int, options: CorrelationOptions) -> None:
     options.require_size(series)
 
 
-def _fitted(returns: Any, model: Model, options: CorrelationOptions, realised: Any) -> dict[Any, Fit]:
+def _fitted(
+    returns: Any, model: Model, options: CorrelationOptions, realised: Any
+) -> dict[Any, Fit]:
     frame = table_of(returns)
     _require_size(frame.shape[1], options)
     fits = fit_many(own_days(frame), model, measures=for_table(frame, frame, model, realised))

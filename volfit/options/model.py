@@ -60,7 +60,9 @@ class ModelOptions(Options):
     variance_targeting: bool = option(False, "Set omega from the sample variance.", true_or_false)
     fixed: Mapping[str, float] = option({}, "Parameters to hold, such as nu=6.", number())
     max_persistence: float | None = option(None, "A cap, such as 0.995.", fraction, read=share)
-    pool: bool = option(False, "With vol auto, learn from the source's other series.", true_or_false)
+    pool: bool = option(
+        False, "With vol auto, learn from the source's other series.", true_or_false
+    )
 
 
 @dataclass(frozen=True)

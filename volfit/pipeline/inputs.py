@@ -4,15 +4,18 @@ A source that cannot be read becomes failed series, so that it stops no other. O
 at all can be read is that an error.
 """
 
+import json
 import logging
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from volfit.assessment.records import Inputs, Recipe, RegressorUse, SourceReading
+from volfit.assessment.windows import pooled
 from volfit.config import Settings
 from volfit.config.model import ModelSection
 from volfit.config.sources import DataSource, SeriesRules, TableSource
@@ -108,7 +111,27 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
         del data.inputs.series[name], data.recipes[name]
     if not (data.recipes or data.unread or data.inputs.files):
         raise SettingError("Every series has `ignore: true`, so there is nothing to run.")
-    return _with_books(settings, folder, _with_evidence(data))
+    return _with_books(settings, folder, _with_pools(settings, _with_evidence(data)))
+
+
+def _with_pools(settings: Settings, data: MarketData) -> MarketData:
+    """In a source, the series whose model has `pool` learn from all of its series."""
+    sources: dict[int | None, dict[str, Recipe]] = defaultdict(dict)
+    for name, recipe in data.recipes.items():
+        sources[recipe.source][name] = recipe
+
+    @cache
+    def asks(record: str) -> bool:
+        section = (
+            ModelSection.model_validate(own) if (own := json.loads(record)) else settings.model
+        )
+        return any(model.pool for model in section.models())
+
+    for recipes in sources.values():
+        if names := [name for name, own in recipes.items() if asks(json.dumps(own.model))]:
+            found = pooled(data.inputs.series, recipes)
+            data.inputs.series.update({name: found[name] for name in names})
+    return data
 
 
 def stored_data(store: Store, run: Run) -> MarketData:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from volfit.assessment.records import Inputs, SeriesResult
 from volfit.assessment.windows import forecaster_of, regressors_of
 from volfit.errors import VolfitError
-from volfit.fitting import Fit, fit
+from volfit.fitting import Fit, Model, fit
 from volfit.inference.diagnostics import SIGNIFICANCE
 from volfit.report import curves
 from volfit.report.charts import Chart
@@ -107,7 +107,9 @@ def _estimated(result: SeriesResult, forecaster: Fit, inputs: Inputs) -> Fit:
     if result.fallback or not (result.estimate and result.recipe):
         return forecaster
     regressors = regressors_of(result.recipe.regressors, inputs.regressors)
-    again = fit(forecaster.returns, result.estimate.model, **regressors)
+    if (model := Model.of(result.estimate.model)).takes_realised:
+        return forecaster
+    again = fit(forecaster.returns, model, **regressors)
     is_same = np.allclose(again.volatility, forecaster.volatility, rtol=1e-4, atol=0)
     return again if is_same else forecaster
 

@@ -18,6 +18,7 @@ from volfit.fitting.specification.model import EWMA
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, Specification, specify
 from volfit.fitting.specification.series import title
+from volfit.flags import Flag
 from volfit.forecasting.sources import Source, Trouble, fall_back
 
 
@@ -30,6 +31,15 @@ class Estimation:
     fallback: "Estimation | None" = None  # what forecasts come from, if not from this
     fallback_reason: str | None = None
     members: Mapping[str, "Estimation"] = field(default_factory=dict)  # of a blend
+
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        held = self.specification.held
+        return self.review.flags + tuple(
+            Flag("left_out", f"The blend gives {name} no weight. {own.review.trouble.cause}.")
+            for name, own in self.members.items()
+            if own.review.trouble and not held[f"{name}_weight"]
+        )
 
     def with_regressors(
         self, in_mean: Sequence[Regressor] | None, in_variance: Sequence[Regressor] | None

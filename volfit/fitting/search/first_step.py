@@ -64,7 +64,8 @@ def _climbed(batch: Batch, tolerance: float) -> Member:
 
 
 def blended(members: Mapping[str, Member]) -> dict[str, Array]:
-    found, variances = {}, []
+    found: dict[str, Array] = {}
+    variances = []
     for name, member in members.items():
         filtered = member.batch.filtered(member.inputs)
         names = [parameter.name for parameter in member.batch.engine.equations.parameters]

@@ -78,7 +78,9 @@ def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
 def _needs_reaction(batch: Batch, inputs: Array) -> Array:
     """Whether the data cluster (at the 1% level) or hold an extreme move."""
     # A regressor such as the day's range may do the reacting, and leave nothing to explain.
-    has_regressors = batch.engine.equations.variance_regressors or batch.engine.equations.volatility.is_joint
+    has_regressors = (
+        batch.engine.equations.variance_regressors or batch.engine.equations.volatility.is_joint
+    )
     sizes = np.abs(batch.filtered(inputs).z if has_regressors else batch.residuals)
     largest = sizes.max(axis=1)
     # Capping the sizes keeps one outlier from hiding the clustering of the other days.

@@ -31,7 +31,11 @@ def moment_starts(batch: Batch) -> Array:
     """A row of coordinates for each series."""
     engine, equations = batch.engine, batch.engine.equations
     x = _neutral(engine)[None].repeat(len(batch), axis=0)
-    shape = {} if equations.volatility.members else equations.volatility.start(*_moment_shape(batch.residuals))
+    shape = (
+        {}
+        if equations.volatility.members
+        else equations.volatility.start(*_moment_shape(batch.residuals))
+    )
     _fill(engine, x, batch.coefficients | shape)
     if any(parameter in equations.free for parameter in equations.shocks.parameters):
         z = batch.filtered(batch.inputs(x)).z

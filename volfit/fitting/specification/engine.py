@@ -29,7 +29,11 @@ _log = logging.getLogger(__name__)
 
 
 def engine_for(
-    model: Model, volatility: Volatility, mean_regressors: int, variance_regressors: int, fixed: tuple[str, ...]
+    model: Model,
+    volatility: Volatility,
+    mean_regressors: int,
+    variance_regressors: int,
+    fixed: tuple[str, ...],
 ) -> "Engine":
     return _engine(
         Equations(
@@ -197,7 +201,11 @@ class Engine:
 
     def _by_numpy(self, inputs: Array, data: Array) -> dict[Expr, Value]:
         """The traced quantities as `update` and the forecasts would compute them."""
-        equations, y, (regressors, measures) = self.equations, data[0], self.equations.parted(data[1:])
+        equations, y, (regressors, measures) = (
+            self.equations,
+            data[0],
+            self.equations.parted(data[1:]),
+        )
         given = dict(zip(self.constants, inputs[-len(self.constants) :], strict=True))
         theta = equations.theta(list(inputs[: self.size]), given)
         e, state = np.empty(y.size), equations.first_mean_state(given)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.columns import as_pandas
 from volfit.errors import InputError
 from volfit.fitting.specification.series import as_series, label, title
 from volfit.models.base import POOL, QUARTICITY, REALISED
@@ -24,6 +25,7 @@ def measures_of(returns: Any, realised: Any) -> dict[str, pd.Series]:
     """A user's `realised`, checked, on the returns' days. A second column is the quarticity."""
     if realised is None:
         return {}
+    returns, realised = (as_pandas(each, dated=True) for each in (returns, realised))
     series, columns = as_series(returns), [realised]
     if isinstance(realised, pd.DataFrame):
         if realised.shape[1] == 2 and str(realised.columns[1]).lower() in ("rq", QUARTICITY):
@@ -104,7 +106,9 @@ def units_of(names: Sequence[str], measures: Array, residuals: Array) -> Array:
     for row in range(len(units)) if names[0] != POOL else ():
         if (seen := measures[row, 0] > 0).any():
             x, squares = measures[row, 0, seen], np.square(residuals[row, seen])
-            trimmed = np.minimum(x, _TRIMMED * np.partition(x, x.size // 2)[x.size // 2] * (1 + squares))
+            trimmed = np.minimum(
+                x, _TRIMMED * np.partition(x, x.size // 2)[x.size // 2] * (1 + squares)
+            )
             # One day's worth of the whole sample keeps a few calm days from setting the unit.
             units[row, 0] = trimmed.sum() / (squares.sum() + 1 - seen.mean())
         if QUARTICITY in names:

@@ -11,11 +11,11 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
 from volfit.fitting.specification.engine import Engine, engine_for
+from volfit.fitting.specification.measures import FEWEST_MEASURED, Measures, is_enough, on
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
 from volfit.forecasting.flat_ends import flat_start
-from volfit.fitting.specification.measures import FEWEST_MEASURED, Measures, is_enough, on
 from volfit.models import MODELS
 from volfit.models.auto import WITH_MEASURE, Auto
 from volfit.models.base import REALISED
@@ -94,7 +94,10 @@ class Sample:
 
 
 def specify(
-    model: Model, in_mean: Sequence[Regressor] = (), in_variance: Sequence[Regressor] = (), measures: Measures | None = None
+    model: Model,
+    in_mean: Sequence[Regressor] = (),
+    in_variance: Sequence[Regressor] = (),
+    measures: Measures | None = None,
 ) -> Specification:
     """A model ignores the measures that it has no use for."""
     measured = bool(measures) and is_enough((measures or {}).get(REALISED))
@@ -121,7 +124,10 @@ def _member(model: Model, vol: str) -> Model:
 
 
 def _specified(
-    model: Model, in_mean: Sequence[Regressor], in_variance: Sequence[Regressor], measured: bool = False
+    model: Model,
+    in_mean: Sequence[Regressor],
+    in_variance: Sequence[Regressor],
+    measured: bool = False,
 ) -> Specification:
     in_mean, in_variance = _as_regressors(in_mean), _as_regressors(in_variance)
     shown = _shown("mean", in_mean) + _shown("variance", in_variance)

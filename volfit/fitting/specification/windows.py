@@ -20,7 +20,9 @@ class FilteredWindows:
         self.filtered, engine = filtered, batch.engine
         given = dict(zip(engine.constants, inputs[:, -len(engine.constants) :].T, strict=True))
         self._equations, self._state = engine.equations, filtered.state
-        self._units = np.array([given[name] for name in engine.equations.unit_names])[: 1 + len(engine.equations.regressor_names)]
+        self._units = np.array([given[name] for name in engine.equations.unit_names])[
+            : 1 + len(engine.equations.regressor_names)
+        ]
         self._inputs, self._given, self._size = inputs, given, engine.size
         for row in np.flatnonzero((flat > 0) & (flat < batch.data.shape[2])):
             earlier = engine.filter(inputs[[row]], batch.data[[row], :, : -flat[row]])

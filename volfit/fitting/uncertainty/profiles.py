@@ -14,8 +14,8 @@ from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.sample import Sample, bounds_in_units, specify
 from volfit.fitting.uncertainty import long_run
-from volfit.fitting.uncertainty.two_steps import std_errors
 from volfit.fitting.uncertainty.discounts import discount, gradient
+from volfit.fitting.uncertainty.two_steps import std_errors
 from volfit.inference.intervals import (
     PointEstimate,
     RatioTest,
@@ -74,9 +74,8 @@ def _profiled(
     others = np.delete(optimum.peak.point.x, optimum.equations.free.index(parameter))
 
     def profile(value: float) -> float:
-        fixed = replace(model, fixed={**model.fixed, specification.names[position]: value})
-        if first := specification.first_step:
-            fixed = replace(fixed, fixed=fixed.fixed | {n: specification.held[n] for n in first})
+        first = {name: specification.held[name] for name in specification.first_step}
+        fixed = replace(model, fixed={**model.fixed, **first, specification.names[position]: value})
         restricted = specify(fixed, specification.in_mean, specification.in_variance)
         batch = prepare(restricted, sample.columns[None])
         best = climb(

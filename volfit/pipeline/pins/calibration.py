@@ -33,7 +33,7 @@ class Entry(Section):
     """One series, default-rate job or portfolio."""
 
     data: str  # a digest of what it was computed from
-    realised: str | None = None  # and of its realised variances
+    realised: str | None = None  # and of its realised variances and its pool's factors
     status: str
     model: str | None = None
     loglik: float | None = None
@@ -113,9 +113,10 @@ def _series_entry(result: SeriesResult, data: MarketData) -> Entry:
     regressors = data.inputs.regressors.values()
     own = [data.inputs.series[result.series]] if result.recipe else []
     measures = [
-        quotes.extras["realised"][_start(quotes, result) :].astype("f4").tobytes()
+        quotes.extras[name][_start(quotes, result) :].astype("f4").tobytes()
         for quotes in own
-        if "realised" in quotes.extras
+        for name in ("realised", "pool")
+        if name in quotes.extras
     ]
     return Entry(
         data=_digest(part for quotes in (*own, *regressors) for part in _used(quotes, result)),

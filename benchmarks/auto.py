@@ -1,7 +1,8 @@
 """`vol: auto` out of sample beside GJR-t and EWMA, and its time beside arch's.
 
 `python -m benchmarks.auto [set ...]` prints the accuracy. The recipe was chosen on every other
-series of each set, starting with the first; these figures are of the rest.
+series of each set, starting with the first, and on stocks that are not in these sets. These
+figures are of the rest.
 """
 
 import sys
@@ -47,7 +48,7 @@ def realised() -> Series:
 def stocks() -> Series:
     path = FOLDER / "large" / "us_stocks_468_logret.csv.gz"
     table = pd.read_csv(path, index_col=0, parse_dates=True)
-    return {name: (table[name], None) for name in table.columns[::12]}
+    return {name: (table[name], None) for name in table.columns[1::6]}
 
 
 def currencies() -> Series:

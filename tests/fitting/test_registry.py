@@ -48,6 +48,7 @@ TRUTHS = {
     "harch": {"omega": 0.2, "alpha": 0.1, "alpha5": 0.3, "alpha22": 0.4},
     "midas": {"omega": 0.2, "alpha": 0.8, "theta": 0.4},
     "riskmetrics2006": {},
+    "ewma2": {},
     "mf2": {
         "alpha": 0.05,
         "gamma": 0.15,

@@ -51,11 +51,11 @@ def test_a_run_publishes_stores_and_redraws_the_blend(with_report, desk, bars):
 
 
 def test_a_pin_puts_a_peers_new_quote_down_to_the_data(desk, bars):
-    assert desk.command("pin").exit_code == 0
-    assert desk.command("verify").exit_code == 0
+    pipeline.pin(desk.config, pin := desk.folder / "pin.yaml")
+    assert pipeline.verify(pin)
     bars.loc[("NDX", bars.index[-1][1])] *= 0.95
     desk.save(bars)
-    moves = {move.name: move.causes for move in pipeline.verify(desk.config).moves}
+    moves = {move.name: move.causes for move in pipeline.verify(pin).moves}
     assert moves["SPX"] == ("data",)
 
 
@@ -66,7 +66,7 @@ def test_a_configs_backtest_uses_the_measure_and_the_pool(desk, bars):
     returns, measure = volfit.read_returns(path, kind="price"), volfit.read_realised(path)
     given = {"realised": measure["SPX"], "pool": returns, "window": 800, "refit_every": 50}
     expected = volfit.backtest(returns["SPX"], "auto", **given).forecasts["var"]
-    assert found.comparisons[0].main.forecasts["var"].to_numpy() == pytest.approx(expected)
+    assert found.comparisons["long"].main.forecasts["var"].to_numpy() == pytest.approx(expected)
 
 
 def test_a_model_that_needs_a_measure_falls_back_without_one(desk):
@@ -78,7 +78,7 @@ def test_a_model_that_needs_a_measure_falls_back_without_one(desk):
 def test_http_takes_a_measure_with_gaps(sp500, sp500_range):
     returns, measure = sp500[-900:], sp500_range[-900:].copy()
     measure.iloc[-2] = None
-    posted = {"returns": returns.tolist(), "realised": json.loads(measure.to_json(orient="values"))}
+    posted = {"returns": returns.tolist(), "realised": [x if x > 0 else None for x in measure]}
     found = answer(FitRequest(**posted, vol="auto"))
     fit = volfit.fit(returns, vol="auto", realised=measure)
     assert found.volatility == pytest.approx([fit.next_volatility])

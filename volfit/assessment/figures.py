@@ -59,7 +59,7 @@ def ranking_of(selection: Selection) -> tuple[Candidate, ...]:
 def crosschecks_of(fit: Fit) -> tuple[CrossCheck, dict[str, CrossCheck]]:
     """Of the whole, and of each member of a blend."""
     checks = {name: own.crosscheck() for name, own in fit.members.items()}
-    whole = together(checks) if checks else fit.crosscheck()
+    whole = together(checks, fit.params) if checks else fit.crosscheck()
     return _crosscheck(whole), {name: _crosscheck(check) for name, check in checks.items()}
 
 

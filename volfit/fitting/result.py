@@ -366,7 +366,11 @@ class Fit(Shown):
         'agrees'
         """
         checks = two_steps.member_checks(self._estimation, fitted := self._observations.fitted)
-        return two_steps.together(checks) if checks else crosscheck(self._estimation, fitted)
+        return (
+            two_steps.together(checks, self.params)
+            if checks
+            else crosscheck(self._estimation, fitted)
+        )
 
     def diagnostics(self) -> pd.DataFrame:
         """Tests of the residuals, each with a plain reading.

@@ -11,7 +11,7 @@ from volfit.models.figarch import Figarch
 from volfit.models.garch import Arch, Garch, Gjr
 from volfit.models.har import Har, Harq, LogHar
 from volfit.models.harch import Harch
-from volfit.models.integrated import Ewma, Igarch
+from volfit.models.integrated import Ewma, Ewma2, Igarch
 from volfit.models.measured import Ewmax, Gjrx, Ngarchx, Tarchx
 from volfit.models.mf2 import Mf2
 from volfit.models.midas import Midas
@@ -40,6 +40,7 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "ngarch": Ngarch,
     "igarch": Igarch,
     "ewma": Ewma,
+    "ewma2": Ewma2,
     "cgarch": Component,
     "figarch": Figarch,
     "harch": Harch,

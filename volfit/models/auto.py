@@ -3,9 +3,9 @@
 A first step fits each member alone, and sets the weights. The blend is then one equation like any
 other, and its likelihood gives the mean and the shocks' distribution.
 
-Where a day has no realised measure, a member takes `xi + phi level + tau move` for it, from a
-regression on the days that have one. In a pool, the variance is also multiplied by a factor that
-the other series' surprises give.
+Where a day has no realised measure, a member takes `xi + phi level + (tau + psi [e < 0]) move`
+for it, from a regression on the days that have one. In a pool, the variance is also multiplied by
+a factor that the other series' surprises give.
 """
 
 from dataclasses import dataclass
@@ -17,16 +17,16 @@ from volfit.distributions import Distribution
 from volfit.kernels.formula import Value
 from volfit.models.base import POOL, REALISED, News, Past, Volatility
 from volfit.models.garch import Gjr
-from volfit.models.integrated import Ewma
+from volfit.models.integrated import Ewma2
 from volfit.models.measured import Ewmax, Measured, Tarchx
 from volfit.models.tarch import Tarch
 from volfit.parameters import Parameter, Theta
 
-# Chosen on every other series of benchmarks/auto.py's sets, which reports on the rest.
-ON_CLOSES = {"tarch": Tarch(), "gjr": Gjr(), "ewma": Ewma()}
+# benchmarks/auto.py says which series these were chosen on, and reports on others.
+ON_CLOSES = {"tarch": Tarch(), "gjr": Gjr(), "ewma2": Ewma2()}
 WITH_MEASURE = {"tarchx": Tarchx(), "ewmax": Ewmax()}
-WEIGHTS = {"tarch": 0.5, "gjr": 0.25, "ewma": 0.25, "tarchx": 0.6, "ewmax": 0.4}
-STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5}  # as a member has it when alone
+WEIGHTS = {"tarch": 0.5, "gjr": 0.15, "ewma2": 0.35, "tarchx": 0.6, "ewmax": 0.4}
+STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as a member has it when alone
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
 
@@ -102,7 +102,8 @@ class Auto(Volatility):
             carried = {each: today[f"{name} {each}"] for each in member.carried}
             news = member.news(own, e, carried["level"], *(today[m] for m in member.measures))
             if isinstance(member, Measured):
-                guess = own.xi + own.phi * member.size(today["level"]) + own.tau * member.move(e)
+                moved = (own.tau + np.where(e < 0, own.psi, 0)) * member.move(e)
+                guess = own.xi + own.phi * member.size(today["level"]) + moved
                 news["measure"] = np.where(today[REALISED] > 0, news["measure"], guess)
             moved = member.recursion(own, Past(**{k: [v] for k, v in (carried | news).items()}))
             moved = moved if isinstance(moved, dict) else {"level": moved}

@@ -13,12 +13,12 @@ from volfit.distributions import Distribution
 from volfit.kernels.formula import Value
 from volfit.models.base import REALISED, News, Past, Volatility
 from volfit.models.garch import Gjr
+from volfit.models.integrated import Ewma2
 from volfit.models.ngarch import Ngarch
 from volfit.models.tarch import Tarch
 from volfit.parameters import Parameter, Theta
 
 _WILD = 12.0  # times the variance plus the squared move, beyond which a measure counts for less
-_SPEEDS = {"fast": (0.5, 0.6), "slow": (0.97, 0.4)}  # each average's decay, and its share
 
 
 class Measured(Volatility):
@@ -46,7 +46,7 @@ class Measured(Volatility):
 
     def news(self, theta: Theta, e: Value, level: Value, realised: Value = 0.0) -> News:
         measure = np.where(realised > 0, self.seen(realised, e, level), (level + self.move(e)) / 2)
-        own = super().news(theta, e, level) or {}  # type: ignore[safe-super]
+        own = super().news(theta, e, level)  # type: ignore[safe-super]
         return own | {"measure": measure}
 
     def rescale(self, theta: Theta, scale: Value, unit: Value = 1.0) -> dict[str, Value]:
@@ -93,28 +93,8 @@ class Ngarchx(WithDelta, Ngarch):  # type: ignore[misc]
     pass
 
 
-class Ewmax(Measured):
-    """A fast and a slow moving average of the measure, with nothing to estimate."""
+class Ewmax(Measured, Ewma2):
+    """The two averages of the measure, which is less noisy, so that both can be quicker."""
 
-    carried = ("level", *_SPEEDS)
-    integrated = True
-    takes_regressors = False
-
-    def parameters(self) -> list[Parameter]:
-        return []
-
-    def recursion(self, theta: Theta, past: Past) -> dict[str, Value]:
-        means = {
-            name: decay * getattr(past, name)[0] + (1 - decay) * past.measure[0]
-            for name, (decay, _) in _SPEEDS.items()
-        }
-        return means | {"level": sum(share * means[name] for name, (_, share) in _SPEEDS.items())}
-
-    def expected_news(self, theta: Theta, shocks: Distribution, variance: Value) -> News:
-        return {"measure": variance}
-
-    def persistence(self, theta: Theta, shocks: Distribution) -> Value:
-        return 1.0
-
-    def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
-        return {}
+    speeds = ((0.3, 0.55), (0.97, 0.45))
+    averaged = "measure"

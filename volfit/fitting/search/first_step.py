@@ -77,9 +77,9 @@ def blended(members: Mapping[str, Member]) -> dict[str, Array]:
     for name, member in members.items():
         if isinstance(equation := member.batch.engine.equations.volatility, Measured):
             days = zip(member.batch.data[:, -1], member.batch.residuals, variance, strict=True)
-            xi, phi, tau = np.array([_stand_in(equation, *each) for each in days]).T
-            xi *= member.batch.constant("scale") ** equation.power
-            found |= {f"{name}_xi": xi, f"{name}_phi": phi, f"{name}_tau": tau}
+            slopes = np.array([_stand_in(equation, *each) for each in days]).T
+            slopes[0] *= member.batch.constant("scale") ** equation.power
+            found |= {f"{name}_{own}": each for own, each in zip(STAND_IN, slopes, strict=True)}
     return found
 
 
@@ -101,13 +101,22 @@ def _weights(members: Mapping[str, Member], params: Mapping[str, Array]) -> Arra
 
 
 def _stand_in(equation: Measured, realised: Array, e: Array, variance: Array) -> Array:
-    """The measure on the level and the move, weighted so that the mean comes out right."""
+    """The measure on the level and the move, weighted so that the mean comes out right.
+
+    A path has no noise but its shocks, and without the measure's own its tails would be too thin.
+    So falls take over enough of the level's part to vary as much as the measure does.
+    """
     if (seen := realised > 0).sum() < FEWEST_MEASURED or not np.isfinite(variance).all():
         return np.array([*STAND_IN.values()])
     e, level = e[seen], equation.size(variance[seen])
     measure, weights = equation.seen(realised[seen], e, level), 1 / np.sqrt(level)
-    factors = np.array([weights, level * weights, equation.move(e) * weights])
-    return nnls(factors.T, measure * weights)[0]
+    fall = (move := equation.move(e)) * (e < 0)
+    factors = weights * np.array([np.ones(e.size), level, move, fall])
+    xi, phi, tau, psi = nnls(factors.T, measure * weights)[0]
+    if not (exchange := fall.sum() / level.sum()) > 0:
+        return np.array([xi, phi, tau, psi])
+    more = np.clip(np.std(measure / level) / np.std(fall / level) - tau - psi, 0, phi / exchange)
+    return np.array([xi, phi - more * exchange, tau, psi + more])
 
 
 def regressed(batch: Batch, row: int = 0) -> tuple[Array, Array]:

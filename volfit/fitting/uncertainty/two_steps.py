@@ -35,8 +35,9 @@ def member_checks(estimation: Estimation, sample: Sample) -> dict[str, Crosschec
     return {name: crosscheck(own, sample.cut_for(own.specification)) for name, own in members}
 
 
-def together(checks: dict[str, Crosscheck]) -> Crosscheck:
+def together(checks: dict[str, Crosscheck], params: pd.Series) -> Crosscheck:
+    """A blend's, with a row for each of its parameters."""
     verdict = min((check.verdict for check in checks.values()), key=_VERDICTS.index)
     reason = " ".join(f"{name}: {check.reason}" for name, check in checks.items())
-    tables = (check.table.add_prefix(f"{name}_", axis=0) for name, check in checks.items())
-    return Crosscheck(verdict, reason, pd.concat(tables))
+    table = pd.concat(check.table.add_prefix(f"{name}_", axis=0) for name, check in checks.items())
+    return Crosscheck(verdict, reason, table.reindex(params.index).assign(volfit=params))

@@ -149,8 +149,7 @@ def compare(
     """
     if horizons is not None and ("horizon" in settings or not np.size(horizons)):
         raise SettingError("Give either `horizon`, or one or more `horizons`.")
-    own = parted(settings)[2]
-    labels = labelled(candidates, mean_regressors, variance_regressors, **own)
+    labels = labelled(candidates, mean_regressors, variance_regressors, **parted(settings)[2])
     models = [specification.model for specification in labels.values()]
     if pool_setting(pool).get("pool") and not any(model.pool for model in models):
         models = [replace(model, pool=model.vol == "auto") for model in models]

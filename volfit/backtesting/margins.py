@@ -81,6 +81,7 @@ def backtest_margin(
     currencies: Mapping[Any, str] | None = None,
     fx: pd.DataFrame | None = None,
     per: str | None = None,
+    realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -91,6 +92,8 @@ def backtest_margin(
     ----------
     returns, positions, model, levels, book, currency, currencies, fx, per
         As for `backtest_portfolio`. The same amounts are held every day.
+    realised : DataFrame, optional
+        Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Portfolio.margin`, from `level` to `floor_years`; `window`, `min_window`,
@@ -115,7 +118,8 @@ def backtest_margin(
     specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
     table = ReturnsTable(returns, levels, currency, currencies, fx, per)
     held = Exposures(within(book, table.positions(positions)))
-    return backtest_margins(legs_of(table, held, specification), held, table.series, design, asked)
+    legs = legs_of(table, held, specification, realised)
+    return backtest_margins(legs, held, table.series, design, asked)
 
 
 def backtest_margins(

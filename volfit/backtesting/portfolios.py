@@ -50,6 +50,7 @@ def backtest_portfolio(
     currencies: Mapping[Any, str] | None = None,
     fx: pd.DataFrame | None = None,
     per: str | None = None,
+    realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -72,6 +73,8 @@ def backtest_portfolio(
         The book to backtest, with those within it.
     currency, currencies, fx, per
         As for `portfolio`.
+    realised : DataFrame, optional
+        Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `backtest`, such as `window`, `days`, `horizon` and `level`, and of `Model`.
@@ -94,16 +97,20 @@ def backtest_portfolio(
     specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
     table = ReturnsTable(returns, levels, currency, currencies, fx, per)
     held = Exposures(within(book, table.positions(positions)))
-    legs = legs_of(table, held, specification)
+    legs = legs_of(table, held, specification, realised)
     return backtest_legs(legs, held, specification.model.label, design, spec)
 
 
-def legs_of(table: ReturnsTable, held: Exposures, specification: Specification) -> list[Leg]:
-    rolled = partial(roll, specification)
-    return [
-        Leg(shared_days(table.series(name), [specification]), table.kind(name), rolled)
-        for name in held.factors
-    ]
+def legs_of(
+    table: ReturnsTable, held: Exposures, shared: Specification, realised: Any
+) -> list[Leg]:
+    legs, names = [], held.factors
+    for name, measures in zip(names, table.measures(names, shared.model, realised), strict=True):
+        own = specify(shared.model, shared.in_mean, shared.in_variance, measures)
+        legs.append(
+            Leg(shared_days(table.series(name), [own]), table.kind(name), partial(roll, own))
+        )
+    return legs
 
 
 def backtest_legs(

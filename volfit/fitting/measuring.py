@@ -57,7 +57,7 @@ def for_table(
     """For these columns. A pool is of the whole table, and `realised` may lack a column."""
     require_used([model], realised)
     if not model.takes_realised:
-        return []
+        return [{} for _ in names]
     realised = as_pandas(realised, dated=True)
     if isinstance(realised, pd.Series):
         realised = realised.to_frame()

@@ -7,16 +7,14 @@ from functools import partial
 
 from volfit.assessment.assess import assess, explained
 from volfit.assessment.jobs import Job, Plan, Work
-from volfit.assessment.windows import regressors_of
 from volfit.backtesting import Evidence, SeriesBacktest
 from volfit.backtesting.entry import comparisons
 from volfit.backtesting.portfolios import NAME
 from volfit.backtesting.verdict import Published
 from volfit.config import Config, load_config
 from volfit.errors import InputError, SettingError, VolfitError, listing
-from volfit.fitting.selection import labelled
 from volfit.options.backtest import Design
-from volfit.pipeline.book_backtests import BookBacktests, span
+from volfit.pipeline.book_backtests import BookBacktests, span, specified
 from volfit.pipeline.daily import ConfigLike, DateLike, config_day, versions
 from volfit.pipeline.day import valued
 from volfit.pipeline.evaluation import work_of
@@ -170,7 +168,7 @@ def _backtest(
     if checked.status == "failed":
         return replace(_failed(job, checked.reason), findings=checked.findings, published=today)
     models = sorted(plan.models, key=lambda model: model.label != in_use)
-    candidates = labelled(models, *regressors_of(job.recipe.regressors, plan.regressors).values())
+    candidates = specified(plan, job, checked, models)
     risk = plan.risk
     specs = [
         RiskSpec(risk.level, risk.es_level, design.horizon, side, risk.method)

@@ -6,21 +6,31 @@ from functools import partial
 
 from volfit.assessment.assess import assess
 from volfit.assessment.jobs import Job, Plan, Work
-from volfit.assessment.windows import checked_window, regressors_of
+from volfit.assessment.windows import checked_window, measures_in, regressors_of
 from volfit.backtesting import Comparison, SeriesBacktest
 from volfit.backtesting.entry import shared_days
 from volfit.backtesting.margins import MarginBacktest, backtest_margins
 from volfit.backtesting.portfolios import NAME, Leg, backtest_legs
 from volfit.config import Config
 from volfit.errors import InputError, VolfitError
+from volfit.fitting import Model
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import labelled
+from volfit.fitting.specification.sample import Specification
 from volfit.ingest import Checked
 from volfit.options.backtest import Design
 from volfit.pipeline.books.valuation import Valued, problems_of
 from volfit.pipeline.portfolio import joined
 from volfit.portfolios.positions import Exposures, members_of
 from volfit.risk import RiskSpec
+
+
+def specified(
+    plan: Plan, job: Job, checked: Checked, models: Sequence[Model]
+) -> dict[str, Specification]:
+    """Each model by its label, with the series' regressors and measures."""
+    in_mean, in_variance = regressors_of(job.recipe.regressors, plan.regressors).values()
+    return labelled(models, in_mean, in_variance, measures_in(job.quotes, checked))
 
 
 def span(plan: Plan, design: Design, job: Job) -> Checked:
@@ -90,7 +100,6 @@ class BookBacktests:
         name, checked = job.quotes.name, span(self._plan, self._design, job)
         if checked.status == "failed":
             raise InputError(f"{name} cannot be backtested. {checked.reason}")
-        regressors = regressors_of(job.recipe.regressors, self._plan.regressors).values()
-        ((label, model),) = labelled([self._models[name]], *regressors).items()
+        ((label, model),) = specified(self._plan, job, checked, [self._models[name]]).items()
         rolled = partial(roll, model, last_good_days=self._config.fallback.days)
         return label, Leg(shared_days(checked.returns, [model]), job.quotes.kind, rolled)

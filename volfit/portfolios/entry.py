@@ -8,8 +8,10 @@ import pandas as pd
 
 from volfit.errors import InputError, SettingError, VolfitError, listing, suggestion
 from volfit.fitting import Model, Regressor, fit_many
+from volfit.fitting.measuring import for_table
 from volfit.fitting.observations import LARGEST_DECIMAL
 from volfit.fitting.panel import as_frame
+from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.series import as_series
 from volfit.options.declaring import number, require, require_count
@@ -122,6 +124,9 @@ class ReturnsTable:
             raise InputError(f"`fx` must hold rates, and those of {currency} are not all positive.")
         return value
 
+    def measures(self, names: Collection[Any], model: Model, realised: Any) -> list[Measures]:
+        return for_table(self._frame, names, model, realised)
+
     def kind(self, name: Any) -> str:
         return "level" if name in self._levels else "log_return"
 
@@ -151,6 +156,7 @@ def portfolio(
     fx: pd.DataFrame | None = None,
     per: str | None = None,
     window: int | None = None,
+    realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -178,6 +184,8 @@ def portfolio(
     per : str, optional
     window : int, optional
         The latest returns of each series to fit on. Default: all.
+    realised : DataFrame, optional
+        Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`.
@@ -206,7 +214,8 @@ def portfolio(
         series = [table.series(name) for name in names]
         series = [one.iloc[-window:] for one in series] if window else series
         factors = {}
-        fits = fit_many(series, fitted, mean_regressors, variance_regressors)
+        measures = table.measures(names, fitted, realised)
+        fits = fit_many(series, fitted, mean_regressors, variance_regressors, measures)
         for name, fit in zip(names, fits, strict=True):
             if isinstance(fit, VolfitError):
                 raise fit

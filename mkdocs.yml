@@ -27,6 +27,7 @@ nav:
       - glossary.md
   - Models and risk:
       - models.md
+      - auto.md
       - long-memory.md
       - standard-errors.md
       - risk.md

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 import volfit
+from tests.conftest import ROOT
 from volfit.fitting.pooling import factors
 
 
 @pytest.fixture(scope="module")
-def fx(fx):
-    return fx.loc[:, np.isfinite(fx).all()]
+def fx():
+    return volfit.read_returns(ROOT / "data" / "ecb_rates.csv", kind="price")[-1000:]
 
 
 @pytest.fixture(scope="module")

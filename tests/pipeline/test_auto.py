@@ -69,6 +69,13 @@ def test_a_configs_backtest_uses_the_measure_and_the_pool(desk, bars):
     assert found.comparisons["long"].main.forecasts["var"].to_numpy() == pytest.approx(expected)
 
 
+def test_an_inverted_series_keeps_its_measure(desk, bars):
+    desk.configure(model={"vol": "ewmax", "mean": "zero"})
+    plain = desk.results()["SPX"].volatility
+    desk.configure(model={"vol": "ewmax", "mean": "zero"}, series={"SPX": {"invert": True}})
+    assert desk.results()["SPX"].volatility == pytest.approx(plain)
+
+
 def test_a_model_that_needs_a_measure_falls_back_without_one(desk):
     desk.configure(model={"vol": "har"})
     result = desk.results()["USD"]

@@ -19,7 +19,18 @@ from volfit.options.model import TRANSFORMS, FitOptions
 _ModelKeys: Any = section_of(Model)
 _RecordedKeys: Any = section_of(FitOptions, ("window", "std_errors"), recorded=True)
 _FitKeys: Any = section_of(FitOptions)
-_OF_EQUATION = ("p", "o", "q", "decay", "fixed", "variance_targeting", "max_persistence")
+_OF_EQUATION = (
+    "p",
+    "o",
+    "q",
+    "lags",
+    "truncation",
+    "decay",
+    "pool",
+    "fixed",
+    "variance_targeting",
+    "max_persistence",
+)
 _CriterionKey: Any = section_of(FitOptions, ("criterion",))
 
 

@@ -38,7 +38,7 @@ def _decay(value: Any) -> float | str:
 class ModelOptions(Options):
     """`volfit.Model` checks these against the registries, and against each other."""
 
-    vol: str = option("garch", "The volatility equation, such as garch, gjr, egarch or ewma.")
+    vol: str = option("garch", "The volatility equation, such as garch, gjr, egarch or auto.")
     dist: str = option("normal", "The distribution of the shocks, such as normal, t or skewt.")
     mean: str = option("constant", "constant, zero or arma.", one_of(("constant", "zero", "arma")))
     p: int | None = option(None, "Lags of the shock.", _order)

@@ -10,6 +10,7 @@ data:
     # adjusted: true           # the prices have no splits, so no large move is taken for one
     # calendar: XNYS           # the exchange's holidays, so that a missing quote is noticed at once
 
+# For the best forecast, above all from files with highs and lows: {vol: auto, pool: true}
 model: {vol: gjr, dist: t, window: 2500}
 
 risk: {var: 0.99, es: 0.975, horizons: [1, 10]}

@@ -24,7 +24,9 @@ def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array
     found = np.where(is_bounded, Trouble.NONE, Trouble.EXPLODES)
     if batch.engine.is_judged:
         found[_sinks(batch, behaviour)] = Trouble.SINKS
-        if (rows := is_blind(behaviour.rises).nonzero()[0]).size:
+        # Realized GARCH reacts to the measure, and need not to the return.
+        is_joint = batch.engine.equations.volatility.is_joint
+        if not is_joint and (rows := is_blind(behaviour.rises).nonzero()[0]).size:
             found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Trouble.IGNORES_SHOCKS
         if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
             found[_ignores_recent_move(batch, inputs)] = Trouble.IGNORES_SHOCKS
@@ -78,9 +80,7 @@ def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
 def _needs_reaction(batch: Batch, inputs: Array) -> Array:
     """Whether the data cluster (at the 1% level) or hold an extreme move."""
     # A regressor such as the day's range may do the reacting, and leave nothing to explain.
-    has_regressors = (
-        batch.engine.equations.variance_regressors or batch.engine.equations.volatility.is_joint
-    )
+    has_regressors = batch.engine.equations.variance_regressors
     sizes = np.abs(batch.filtered(inputs).z if has_regressors else batch.residuals)
     largest = sizes.max(axis=1)
     # Capping the sizes keeps one outlier from hiding the clustering of the other days.

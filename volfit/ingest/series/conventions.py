@@ -21,7 +21,10 @@ def inverted(quotes: Quotes) -> Quotes:
             values = np.where(quotes.values > -1, 1 / (1 + quotes.values) - 1, quotes.values)
         else:
             values = np.where(quotes.values > 0, 1 / quotes.values, quotes.values)
-        extras = {_OPPOSITES.get(key, key): 1 / bar for key, bar in quotes.extras.items()}
+        extras = {
+            _OPPOSITES.get(key, key): bar if key == "realised" else 1 / bar
+            for key, bar in quotes.extras.items()
+        }
     values = np.where(np.isinf(quotes.values), quotes.values, values)
     return replace(quotes, values=values, extras=extras)
 

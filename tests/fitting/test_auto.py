@@ -7,6 +7,9 @@ import pytest
 import volfit
 from tests.conftest import ROOT
 from volfit.fitting.pooling import factors
+from volfit.fitting.search import soundness
+from volfit.forecasting import Trouble
+from volfit.models.garch import Gjr
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +97,17 @@ def test_a_series_that_hardly_trades_falls_back(sp500):
     fit = volfit.fit(sp500[-1000:].where(np.arange(1000) % 5 == 0, 0.0), vol="auto")
     assert fit.forecaster.model.vol == "ewma"
     assert volfit.Fit.from_json(fit.to_json()).next_volatility == fit.next_volatility
+
+
+def test_an_unsound_member_gives_up_its_weight(sp500, monkeypatch):
+    def troubles(batch, *others, usual=soundness.troubles):
+        is_gjr = batch.engine.equations.volatility == Gjr()
+        return np.array([Trouble.NO_MAXIMUM]) if is_gjr else usual(batch, *others)
+
+    monkeypatch.setattr(soundness, "troubles", troubles)
+    fit = volfit.fit(sp500[-1000:], vol="auto")
+    assert fit.weights.tolist() == pytest.approx([0.5 / 0.85, 0, 0.35 / 0.85])
+    assert [flag.code for flag in fit.flags] == ["left_out"] and not fit.fallback
 
 
 def test_a_pools_factor_uses_no_later_day(fx):

@@ -35,10 +35,9 @@ FALLBACKS = {
 MEMBERS = {
     "tarch": "TARCH: volatility follows the size of each move, and falls count for more",
     "gjr": "GJR: variance follows each squared move, and falls count for more",
-    "ewma": "EWMA: recent squared moves, with no long-run level",
+    "ewma2": "A fast and a slow average of squared moves, with no long-run level",
     "tarchx": "TARCH, with the realised measure",
-    "gjrx": "GJR, with the realised measure",
-    "ewmax": "EWMA, with the realised measure",
+    "ewmax": "A fast and a slow average of the realised measure",
 }
 TOOLS = {
     "none": "the VaR itself",
@@ -68,6 +67,7 @@ _PARAMETERS = {
     "delta": "power of the volatility",
     "decay": "memory of past variance",
     "weight": "share of the blend",
+    **dict.fromkeys(("daily", "weekly", "monthly"), "weight of the realised measure"),
     "nu": "tail shape: lower is heavier",
     "skew": "skew of the shocks",
     "ar": "weight of a past return",
@@ -82,6 +82,8 @@ def is_daily(result: SeriesResult) -> bool:
 
 def parameter(name: str) -> str:
     """A blend's names start with their member's."""
+    if name == "tarchx_delta":
+        return "reaction to the realised measure"
     return _PARAMETERS.get(re.sub(rf"^({'|'.join(MEMBERS)})_|\d+$", "", name), "")
 
 

@@ -109,10 +109,13 @@ def _stand_in(equation: Measured, realised: Array, e: Array, variance: Array) ->
     if (seen := realised > 0).sum() < FEWEST_MEASURED or not np.isfinite(variance).all():
         return np.array([*STAND_IN.values()])
     e, level = e[seen], equation.size(variance[seen])
-    measure, weights = equation.seen(realised[seen], e, level), 1 / np.sqrt(level)
+    measure = equation.seen(realised[seen], e, level)
     fall = (move := equation.move(e)) * (e < 0)
-    factors = weights * np.array([np.ones(e.size), level, move, fall])
-    xi, phi, tau, psi = nnls(factors.T, measure * weights)[0]
+    columns = np.array([np.ones(e.size), level, move, fall, measure])
+    # Any root of the products gives the same least squares, on five rows and not thousands.
+    sizes, axes = np.linalg.eigh(np.vecdot((columns / level)[:, None], columns))
+    root = (axes * np.sqrt(np.abs(sizes))).T
+    xi, phi, tau, psi = nnls(root[:, :-1], root[:, -1])[0]
     if not (exchange := fall.sum() / level.sum()) > 0:
         return np.array([xi, phi, tau, psi])
     more = np.clip(np.std(measure / level) / np.std(fall / level) - tau - psi, 0, phi / exchange)

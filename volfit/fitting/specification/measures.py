@@ -105,7 +105,7 @@ def units_of(names: Sequence[str], measures: Array, residuals: Array) -> Array:
     units = np.ones(measures.shape[:2])
     for row in range(len(units)) if names[0] != POOL else ():
         if (seen := measures[row, 0] > 0).any():
-            x, squares = measures[row, 0, seen], np.square(residuals[row, seen])
+            x, squares = measures[row, 0][seen], np.square(residuals[row][seen])
             trimmed = np.minimum(
                 x, _TRIMMED * np.partition(x, x.size // 2)[x.size // 2] * (1 + squares)
             )

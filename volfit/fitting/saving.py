@@ -7,9 +7,10 @@ parameters and the likelihood that they state.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, specify_as
 from volfit.inference.maximiser import Peak
 
+T = TypeVar("T")
 FORMAT = 1
 _CHANGED = "This saved fit is damaged or was edited, and would give other figures. Fit it again."
 
@@ -50,9 +52,21 @@ def sealed(document: dict[str, Any]) -> str:
     return json.dumps(document | {"digest": _digest(document)}, allow_nan=False)
 
 
-def require_unchanged(document: dict[str, Any]) -> None:
-    if "digest" in document and document["digest"] != _digest(document):
-        raise InputError(_CHANGED)
+def unsealed(text: str, newest: int, owner: str, opened: Callable[[dict[str, Any]], T]) -> T:
+    """What `opened` makes of a document that is unchanged, and in no later format than `newest`."""
+    try:
+        document = json.loads(text)
+        if document["format"] > newest:
+            raise InputError(
+                f"This fit is in format {document['format']}: upgrade volfit to open it."
+            )
+        if "digest" in document and document["digest"] != _digest(document):
+            raise InputError(_CHANGED)
+        return opened(document)
+    except VolfitError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, AssertionError) as error:
+        raise InputError(f"This is not a fit saved by {owner}.to_json ({error!r}).") from error
 
 
 def _digest(document: dict[str, Any]) -> str:
@@ -107,18 +121,7 @@ def _regressor(regressor: Regressor) -> dict[str, Any]:
 
 
 def from_json(text: str) -> tuple[Estimation, Observations]:
-    try:
-        document = json.loads(text)
-        if document["format"] > FORMAT:
-            raise InputError(
-                f"This fit is in format {document['format']}: upgrade volfit to open it."
-            )
-        require_unchanged(document)
-        return _opened(document)
-    except VolfitError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError, AssertionError) as error:
-        raise InputError(f"This is not a fit saved by Fit.to_json ({error!r}).") from error
+    return unsealed(text, FORMAT, "Fit", _opened)
 
 
 def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from volfit.errors import InputError, VolfitError
 from volfit.fitting import Fit
-from volfit.fitting.saving import require_unchanged, sealed
+from volfit.fitting.saving import sealed, unsealed
 from volfit.multivariate.estimation import Coordinates, Estimate
 from volfit.multivariate.gaps import Gaps
 from volfit.multivariate.margins import Margins
@@ -37,20 +36,7 @@ def to_json(margins: Margins, estimate: Estimate, recursion: Recursion) -> str:
 
 
 def from_json(text: str) -> tuple[Margins, Estimate, Recursion]:
-    try:
-        document = json.loads(text)
-        if document["format"] > FORMAT:
-            raise InputError(
-                f"This fit is in format {document['format']}: upgrade volfit to open it."
-            )
-        require_unchanged(document)
-        return _opened(document)
-    except VolfitError:
-        raise
-    except (ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"This is not a fit saved by MultivariateFit.to_json ({error!r})."
-        ) from error
+    return unsealed(text, FORMAT, "MultivariateFit", _opened)
 
 
 def _opened(saved: dict[str, Any]) -> tuple[Margins, Estimate, Recursion]:

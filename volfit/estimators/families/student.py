@@ -88,7 +88,7 @@ class StudentT(Likelihood):
         if self.n <= _FEW or width < _CLUSTERED:
             peaks.append(self.climb(np.array([middle, np.log(width or 1), 1]), {}))
         normal = np.array([self.y.mean(), np.log(self.y.std()), 0])
-        normal_loglik = -self.n * (np.log(np.sqrt(2 * np.pi * np.e) * self.spread) + normal[1])
+        normal_loglik = -self.n * (np.log(np.sqrt(2 * np.pi) * self.spread) + normal[1] + 0.5)
         if normal_loglik > peaks[0].point.value + GAIN_TOLERANCE:
             peaks.append(self.climb(normal, {}))
         return max(peaks, key=lambda peak: peak.point.value)

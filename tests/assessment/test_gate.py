@@ -105,7 +105,7 @@ def test_each_line_in_a_reason_clears_the_action(desk, fault):
     assert found["status"] == status
     lines = set(re.findall(r"`(series: .*?)`", found["reason"]))
     allowing = {line for line in lines if "allow" in line}
-    assert lines
+    assert lines and found["reason"].count("allow:") <= 1
     for line in lines - allowing or allowing:
         if allowing and re.search("accept|adjusted", line):
             # A vast move that is kept leaves the figures wanting, which is an action of its own.

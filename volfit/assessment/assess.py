@@ -27,7 +27,7 @@ from volfit.fitting import Fit, Selection, fit, fit_many
 from volfit.fitting.selection import labelled, ranked
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import EWMA
-from volfit.flags import ACTION_STATUSES
+from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.forecasting.sources import Source, Trouble, fall_back
 from volfit.ingest import Checked, Finding, Rules
 from volfit.ingest.quality import remedies
@@ -268,12 +268,11 @@ def _with_remedies(job: Job, notes: list[Finding], is_data_in_doubt: bool) -> li
     )
     line = remedies.line(job.quotes.name, "allow", f"[{every}]")
     remedy = f"{first} If the data is right and these figures will do: {line}."
-    settled = {
-        note: replace(note, status="ok")
-        if what in allowed
-        else replace(note, message=f"{note.message} {remedy}")
-        for note, what in calls.items()
-    }
+    settled = {note: replace(note, status="ok") for note, what in calls.items() if what in allowed}
+    # One line settles them all, so it goes with the one that the reason starts with.
+    if open_calls := [note for note in calls if note not in settled]:
+        lead = max(open_calls, key=lambda note: STATUSES.index(note.status))
+        settled[lead] = replace(lead, message=f"{lead.message} {remedy}")
     return [settled.get(note, note) for note in notes]
 
 

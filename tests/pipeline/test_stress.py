@@ -152,3 +152,16 @@ def test_a_wrong_section_is_refused_before_any_data_is_read(desk, keys, words):
     desk.configure(**KEYS | keys)
     with pytest.raises(volfit.SettingError, match=words):
         desk.run()
+
+
+def test_a_bad_price_leads_the_reasons_and_is_not_an_action_for_each_test(desk, prices):
+    prices.loc["2020-03-18", "GBP"] *= 100
+    prices.loc[:"2009", "USD"] = np.nan  # so that the replay has a warning of its own
+    desk.save(prices)
+    desk.configure(**KEYS | {"stress": {"lehman": STRESS["lehman"]}, "risk": {"horizons": [10]}})
+    run = desk.run()
+    assert run.portfolio.reason.startswith("It holds 'GBP', whose status is suspect.")
+    test = by_name(run)["lehman"]
+    assert test.status == "suspect" and test.reason.startswith(run.portfolio.reason)
+    assert "no history for 'USD'" in test.reason
+    assert "stress lehman" not in [name for name, *_ in run.actions]

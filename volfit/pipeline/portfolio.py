@@ -154,10 +154,11 @@ class Books:
         findings = [(status_of(flag.code), flag.message) for risk in risks for flag in risk.flags]
         if name:  # a small book may well be one peg, and only a limit on it calls for action
             findings = [(min(s, "warning", key=STATUSES.index), why) for s, why in findings]
-        findings += [(row.holding.status, row.holding.reason) for row in rows]
+        causes = [(row.holding.status, row.holding.reason) for row in rows]
         for status in {result.status for result in held}:
             blamed = listing([result.series for result in held if result.status == status])
-            findings.append((status, f"It holds {blamed}, whose status is {status}."))
+            causes.append((status, f"It holds {blamed}, whose status is {status}."))
+        findings = causes + findings  # what the scenarios make of bad data comes after it
         findings.sort(key=lambda finding: -STATUSES.index(finding[0]))
         return PortfolioResult(
             worst(status for status, _ in findings),

@@ -77,7 +77,8 @@ def with_stress(
     def inherited(part: Part) -> Part:
         if portfolio.status not in ACTION_STATUSES:
             return part
-        reason = f"{part.reason} {portfolio.reason}".strip()
+        reasons = [part.reason, portfolio.reason]
+        reason = " ".join(reasons if part.status in ACTION_STATUSES else reasons[::-1]).strip()
         return replace(part, status=worst([part.status, portfolio.status]), reason=reason)
 
     tests = sorted((settings.stress or {}).items())

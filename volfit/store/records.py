@@ -97,6 +97,8 @@ class PortfolioResult:
         """What the stress tests and the margin add to its own, as (name, status, reason)."""
         found = [(f"stress {test.name}", test.status, test.reason) for test in self.stress]
         found += [("margin", m.status, m.reason) for m in [self.margin] if m]
+        if _acts(self):  # one that starts with its reason calls for no other action
+            return [each for each in found if not each[2].startswith(self.reason)]
         return [each for each in found if each[2] != self.reason]
 
     @property

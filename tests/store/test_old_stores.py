@@ -7,7 +7,7 @@ import pytest
 
 from tests.store.make_fixture import FIXTURES, LOANS, prices, write_desk
 from tests.store.redrawing import redraw
-from volfit import pipeline
+from volfit import pipeline, what_if
 from volfit.store.records import RUN_JSON
 
 
@@ -72,3 +72,13 @@ def test_its_history_carries_on(config):
 def test_an_old_es_is_read_with_its_level(config):
     with pipeline.open_store(config) as store:
         assert set(store.history("USD")["es_level"]) == {0.975}
+
+
+def test_only_the_software_is_blamed_when_an_old_run_comes_out_otherwise(config):
+    causes = {move.name: move.causes for move in pipeline.reproduce(config, "2015-01-15").moves}
+    assert "portfolio" in causes and set(causes.values()) == {("software",)}
+
+
+def test_a_what_if_says_that_it_does_not_start_from_the_published_figures(config):
+    (note,) = what_if(config, {"USD": 1e6}).notes
+    assert "may differ from the published" in note

@@ -82,6 +82,12 @@ class StoredBooks:
         books = Books(self._day, (*self._holdings, *trades), shared)
         after, self._shared = books.result(names, horizons, limits), shared
         was = {book.book: book for book in (before, *before.books)} if before else {}
+        notes = [f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})]
+        if before and not self._published:
+            notes.append(
+                "Other versions made this run. The figures before the trades are worked out again "
+                "by those installed, and may differ from the published ones."
+            )
         return WhatIf(
             self._label,
             self._settings.currency,
@@ -89,9 +95,7 @@ class StoredBooks:
             tuple(row.holding for row in rows),
             tuple(_change(was.get(book.book), book, horizon) for book in (after, *after.books)),
             after.limits,
-            tuple(
-                f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})
-            ),
+            tuple(notes),
         )
 
     def _before(self, names: Collection[str], horizon: int) -> PortfolioResult | None:

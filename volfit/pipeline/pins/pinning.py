@@ -6,7 +6,7 @@ which), and refitting under today's settings shows what the config adds. No stor
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from os import PathLike
 from pathlib import Path
@@ -170,7 +170,8 @@ def reproduce(config: ConfigLike, run: str | date = "latest") -> Verification:
         data = stored_data(store, stored)
     then = calibration_of(as_published(stored), data)
     now = calibration_of(replay(stored, data, settings_of(stored)), data)
-    moves = _moves(then, now, now, Tolerances())
+    # Both sides have the recorded inputs, whatever each version made of them.
+    moves = [replace(move, causes=("software",)) for move in _moves(then, now, now, Tolerances())]
     return _verification(stored.as_of, then, moves, [], stored.versions)
 
 

@@ -150,7 +150,10 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
 def _decoded(data: bytes, name: str, given: str | None) -> tuple[str, str]:
     """The text and its encoding."""
     encodings = [codecs.lookup(given).name.removesuffix("-sig")] if given else _ENCODINGS
-    decoded = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
+    matches = from_bytes(data, cp_isolation=encodings, threshold=10.0)
+    # Other bytes are hardly ever valid UTF-8, though a few signs in it can look more like Chinese.
+    as_utf8 = (m for m in matches if "utf_8" in m.could_be_from_charset and b"\0" not in data)
+    decoded = next(as_utf8, matches.best())
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(
             f"{name} is not a CSV, Excel or Parquet file, or it is damaged, "

@@ -18,15 +18,17 @@ _MARKS = {
 _USUAL_RATIO = (0.01, 5)  # of a typical day's P&L to its VaR, which is about 0.25
 
 
-def window_flags(forecasts: pd.DataFrame, spec: RiskSpec, design: Design) -> Iterator[Flag]:
-    """Of volfit's own rolling forecasts."""
+def window_flags(
+    forecasts: pd.DataFrame, spec: RiskSpec, design: Design, fewest: int | None = None
+) -> Iterator[Flag]:
+    """Of volfit's own rolling forecasts. `fewest` is the days behind any of them, if known."""
     for status, meaning in _MARKS.items():
         if len(days := forecasts.index[forecasts["status"] == status]):
             first = label(days[0])
             when = f"{len(days):,} days, the first {first}," if len(days) > 1 else first
             yield Flag(status, f"On {when} {meaning}.")
     if spec.method != "parametric" and not (design.expanding and design.days):
-        yield from extrapolation(spec, design.shortest)
+        yield from extrapolation(spec, fewest or design.shortest)
 
 
 def column_flags(forecasts: pd.DataFrame, days_tested: int) -> Iterator[Flag]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.backtesting.entry import parted, shared_days, tests_of
+from volfit.backtesting.flags import window_flags
 from volfit.backtesting.forecasts import period_row, period_table
 from volfit.backtesting.result import Backtest
 from volfit.errors import InputError, SettingError
@@ -141,11 +142,14 @@ def backtest_legs(
     forecasts = (
         _factors(*each, days[starts - 1] + 1, design) for each in zip(legs, calendars, strict=True)
     )
+    sizes = []
     for start, pnl, today in zip(starts, realised, zip(*forecasts, strict=True), strict=True):
         factors, statuses = zip(*today, strict=True)
         status, totals = max(statuses, key=_GRAVITY.index), None
         if status != "failed":
-            scenarios = Scenarios(factors, scenario_days(factors, held.weights))
+            past = scenario_days(factors, held.weights)
+            sizes.append(past.size)
+            scenarios = Scenarios(factors, past)
             outcomes = scenarios.outcomes(
                 held.linear, slice(None), spec.horizon, paths, RiskOptions.seed
             )
@@ -154,7 +158,9 @@ def backtest_legs(
             spec, labels[start - 1], totals, pnl, status
         )
     table = period_table(rows).rename_axis(legs[0].returns.index.name)
-    return Backtest.of(NAME, label, spec, design, table, tests_of(spec, design, table))
+    found = Backtest.of(NAME, label, spec, design, table, tests_of(spec, design, table))
+    # A `min_window` for one short history says nothing of how many scenarios the book has.
+    return replace(found, flags=tuple(window_flags(table, spec, design, min(sizes, default=None))))
 
 
 def _days(

@@ -82,7 +82,8 @@ def validate(
         work = work.only(names) if names else replace(work, jobs=[], unread={})
     else:
         work = work.only(names)
-    log.info("Backtesting %s series. %s", f"{len(work.jobs):,}", design)
+    subject = f"{len(work.jobs):,} series" if work.jobs or not has_portfolio else "the portfolio"
+    log.info("Backtesting %s. %s", subject, design)
     task = partial(_backtests, plan, design, config.fallback.days)
     with open_workers(count, config.expanded("scheduler") or None) as pool:
         finished = pool.each(task, work.jobs, 1, _failed, "Backtested")

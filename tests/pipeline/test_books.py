@@ -313,3 +313,30 @@ def test_stress_and_margin_carry_a_foreign_holdings_currency(desk, prices, forei
     value = 1e6 * prices["USD"].iloc[-1] / prices["GBP"].iloc[-1]
     assert (part.book, part.loss) == ("Zürich", pytest.approx(value * (1 - 0.9 * 0.8)))
     assert portfolio.margin.margin > portfolio.var
+
+
+def test_a_book_that_is_typed_in_two_ways_is_pointed_out(desk):
+    hold(desk, *ROWS, f"{LAST},Majors/yen,JPY,1000")
+    books = books_of(desk.run())
+    assert "'Majors', 'majors' count as separate" in books["majors"].reason
+    assert [books[name].status for name in ("", "Majors", "carry")] == ["warning", "warning", "ok"]
+    assert volfit.reproduce(desk.config)
+
+
+def test_a_typographic_minus_is_a_short_position(desk):
+    rows = [f"{LAST},equities/{n},USD,{sign}2000000" for n, sign in enumerate(["", "\u2212"] * 3)]
+    desk.configure(positions="held.csv")
+    (desk.folder / "held.csv").write_text(
+        "\n".join(["date,book,series,amount", *rows, ""]), "utf-8"
+    )
+    assert [row.amount for row in desk.run().portfolio.positions] == [2e6, -2e6] * 3
+
+
+def test_a_low_min_window_flags_only_the_books_whose_scenarios_are_few(desk, prices):
+    prices.loc[prices.index[:-150], "JPY"] = np.nan
+    desk.save(prices)
+    rows = f"{LAST},old,USD,1000000", f"{LAST},new,JPY,1000000"
+    hold(desk, *rows, backtest={"window": 500, "min_window": 100, "days": 20})
+    found = {one.name: one for one in volfit.validate(desk.config, series="portfolio").series}
+    assert found["portfolio/old"].status == found["portfolio"].status == "ok"
+    assert "beyond what 129 days can show" in found["portfolio/new"].reason

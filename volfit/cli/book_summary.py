@@ -35,7 +35,7 @@ def _books(whole: PortfolioResult) -> str:
                 book.book[:60] or "total",
                 book.status,
                 *map(money, figures or [None] * 2 * len(horizons)),
-                cell(book.figures[0].share if book.figures else None, ".0%") if book.book else "",
+                cell(book.figures[0].share if book.figures else None, "z.0%") if book.book else "",
                 cell(change, "+.1%"),
                 f"{score.breaches} in {score.days}, {score.zone}" if score else "-",
             ]

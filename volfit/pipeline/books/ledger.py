@@ -4,10 +4,12 @@ The rows of a source's latest date are all that it holds then. A faulty row is k
 so that it fails its own book on its own date and nothing else.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -19,7 +21,7 @@ from volfit.ingest import Table
 from volfit.ingest.reading.sources import read_tables
 from volfit.ingest.reading.vocabulary import is_date_word
 from volfit.portfolios.currencies import currency_code
-from volfit.portfolios.positions import TOTAL, book_name
+from volfit.portfolios.positions import TOTAL, book_name, lineage
 from volfit.store.book_records import Holding
 
 STALE_AFTER = 1  # weekdays, as positions often arrive a day after the prices
@@ -192,12 +194,27 @@ class Ledger:
                     f"{row.book or 'the positions'} twice. Delete one, or add them up in one row."
                 )
                 found[row.book, row.series] = replace(first, status="failed", reason=reason)
+        remarks += _near_twins({book for book, _ in found})
         return tuple(sorted([*found.values(), *remarks], key=lambda row: (row.book, row.series)))
 
     def named_until(self, as_of: date) -> set[str]:
         """Every series that has been held."""
         sheets = (sheet for source in self.sources for sheet in source.sheets)
         return {row.series for row in self.fixed}.union(*(s.named_until(as_of) for s in sheets))
+
+
+def _near_twins(books: set[str]) -> Iterator[Holding]:
+    """A book that is typed in two ways is split in two, and its limit then sees only a part."""
+    spellings = defaultdict(list)
+    for book in sorted({name for held in books for name in lineage(held)}):
+        parent, _, own = book.rpartition("/")
+        spellings[parent, normalize("NFKC", own).casefold().rstrip(".")].append(book)
+    for twins in (twins for twins in spellings.values() if len(twins) > 1 and all(twins)):
+        reason = (
+            f"{listing(twins)} count as separate books, each with its own figures and limits. "
+            "If they are one, spell it one way."
+        )
+        yield from (Holding(book, "", 0.0, None, status="warning", reason=reason) for book in twins)
 
 
 def mapped(positions: object) -> list[Holding]:

@@ -340,3 +340,16 @@ def test_a_low_min_window_flags_only_the_books_whose_scenarios_are_few(desk, pri
     found = {one.name: one for one in volfit.validate(desk.config, series="portfolio").series}
     assert found["portfolio/old"].status == found["portfolio"].status == "ok"
     assert "beyond what 129 days can show" in found["portfolio/new"].reason
+
+
+@pytest.mark.parametrize("rule", [{"invert": True}, {"kind": "level"}])
+def test_a_new_way_of_quoting_is_the_configs_doing_and_not_the_markets(desk, new_desk, rule):
+    same = new_desk("same", positions={"USD": 1e6})
+    desk.configure(positions={"USD": 1e6})
+    same.run("2020-03-19"), desk.run("2020-03-19")
+    desk.configure(positions={"USD": 1e6}, series={"USD": rule})
+    plain, changed = same.run().portfolio, desk.run().portfolio
+    assert changed.change.market == pytest.approx(plain.change.market)
+    split = volfit.diff(desk.config, "2020-03-19", "latest").portfolio
+    assert (split["restated_data"], split["software"]) == (0, 0)
+    assert split["config"] == pytest.approx(changed.var - plain.var) and split["config"]

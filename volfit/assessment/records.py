@@ -152,6 +152,7 @@ class Recipe:
     adjusted_close: bool = False
     model: dict[str, Any] | None = None  # the whole `model` section, where it has its own
     currency: str | None = None  # of its prices, and of an amount held in it
+    inverted: bool = False  # the stored quotes are the source's, the other way round
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
-from volfit.pipeline.changes import carried
+from volfit.pipeline.changes import carried, quoted_as
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData, stored_data
@@ -106,7 +106,7 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
     held = carried([*start.series.values()], new_data)
     recipes = {name: result.recipe for name, result in held.items() if result.recipe}
     regressors = old_data.inputs.regressors | new_data.inputs.regressors
-    further = Inputs(new_data.inputs.series, regressors)
+    further = Inputs(quoted_as(held, new_data), regressors)
     restated = {
         name: further.series[name].until(result.last_date)
         for name, result in held.items()

@@ -8,8 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from volfit.assessment.records import SeriesResult
+from volfit.assessment.records import Inputs, SeriesResult
 from volfit.errors import VolfitError
+from volfit.ingest import Quotes
+from volfit.ingest.series.conventions import inverted
 from volfit.pipeline.books.keeping import holdings_of
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
@@ -54,6 +56,20 @@ def carried(results: Sequence[SeriesResult], data: MarketData) -> dict[str, Seri
     }
 
 
+def quoted_as(results: Mapping[str, SeriesResult], data: MarketData) -> dict[str, Quotes]:
+    """This data's series as an earlier run took them: a new `invert` or `kind` moves no market."""
+    series = dict(data.inputs.series)
+    for name, then in results.items():
+        quotes = series[name]
+        is_quoted = {then.kind, quotes.kind} <= {"price", "level"}
+        if then.recipe and then.recipe.inverted != data.recipes[name].inverted:
+            quotes = inverted(replace(quotes, kind="price") if quotes.kind == "level" else quotes)
+            series[name] = replace(quotes, kind=series[name].kind)
+        if is_quoted and then.kind and then.kind != series[name].kind:
+            series[name] = replace(series[name], kind=then.kind)
+    return series
+
+
 def _moved(before: Run, data: MarketData, as_of: date, held: Sequence[Holding]) -> float | None:
     """The VaR on today's quotes, with all else as it was."""
     if len({row.series for row in held}) > MOST_CARRIED:
@@ -62,7 +78,9 @@ def _moved(before: Run, data: MarketData, as_of: date, held: Sequence[Holding]) 
         settings = settings_of(before)
     except VolfitError:
         return None
-    return _var(Measurer(settings, carried(before.series, data), data.inputs, as_of, {}), held)
+    results = carried(before.series, data)
+    inputs = Inputs(quoted_as(results, data), data.inputs.regressors)
+    return _var(Measurer(settings, results, inputs, as_of, {}), held)
 
 
 def _var(day: Measurer, held: Sequence[Holding]) -> float | None:

@@ -194,6 +194,7 @@ def _restate(name: str, source: DataSource, own: SeriesRules | None, data: Marke
     said = source.given(keys) | (own.given((*keys, "kind")) if own else {})
     if said.get("invert"):
         data.inputs.series[name] = inverted(data.inputs.series[name])
+        data.recipes[name] = replace(data.recipes[name], inverted=True)
     if "kind" in said:
         data.inputs.series[name] = as_level(data.inputs.series[name])
     if "currency" in said:

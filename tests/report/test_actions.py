@@ -19,7 +19,9 @@ def test_every_action_is_named_and_the_new_come_first(visit, troubled):
     page = visit(troubled.url)
     new, standing = (page.locator(f"{p} .who").all_inner_texts() for p in ("#new", "#standing"))
     assert new == ["Limit on stocks/arms", "NEW"]
-    assert set(standing) == {"Portfolio", "Stress spring", "OLD", *DEAD_FEEDS}
+    assert set(standing) == {"Portfolio", "OLD", *DEAD_FEEDS}
+    # A stress test with only a warning of its own calls for no action beyond the portfolio's.
+    assert [flag.code for flag in troubled.run.portfolio.stress[1].flags] == ["few_changes"]
     assert page.locator("#actions h3").all_inner_texts() == [
         f"New since {BEFORE}",
         f"Already open on {BEFORE}",

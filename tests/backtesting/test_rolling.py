@@ -256,3 +256,7 @@ def test_indices_and_floating_currencies_are_covered(reference_data):
     assert found["series"] >= 40
     assert 0.009 <= found["breach_rate"] <= 0.012
     assert found["pass_kupiec"] >= 0.9
+
+
+def test_a_least_window_that_is_never_used_raises_no_flag(fx):
+    assert backtest(fx["GBP"], window=500, min_window=100, days=30).flags == ()

@@ -36,7 +36,7 @@ def test_contributions_are_eulers_for_normal_pnl():
     covariance = np.array([[4, 1.5, -1.2], [1.5, 1, -0.5], [-1.2, -0.5, 0.6]])
     pnl = stats.qmc.MultivariateNormalQMC(np.zeros(3), covariance, rng=0).random(2**18).T
     total = pnl.sum(axis=0)
-    var, es = contributions(one_day_risk(RiskSpec(0.99, 0.975), total), pnl, total)
+    var, es = contributions(one_day_risk(RiskSpec(0.99, 0.975), total), lambda i: pnl[:, i], total)
     shares = covariance.sum(axis=1) / np.sqrt(covariance.sum())
     assert var == pytest.approx(shares * Z99, abs=0.03)
     assert es == pytest.approx(shares * stats.norm.pdf(stats.norm.ppf(0.975)) / 0.025, abs=0.03)
@@ -177,3 +177,14 @@ def test_a_backtest_counts_no_pnl_for_a_market_that_is_shut(market):
     found = volfit.backtest_portfolio(shut, {"a": 1e6, "b": 2e6}, days=100).forecasts
     truth = np.expm1(shut[["a", "b"]].fillna(0)) @ [1e6, 2e6]
     assert found["realised"].to_numpy() == pytest.approx(truth.iloc[-100:].to_numpy())
+
+
+def test_scenarios_made_in_pieces_are_the_same(market, monkeypatch):
+    def figures():
+        risk = volfit.portfolio(market, {"a": 1e6, "b": -2e6}).risk(horizon=5, paths=25_000)
+        return [risk.var, risk.es, *risk.contributions["var"], *risk.contributions["es"]]
+
+    whole = figures()
+    monkeypatch.setattr("volfit.portfolios.outcomes._CELLS", 700)
+    assert figures() == pytest.approx(whole, rel=1e-12)
+    assert sum(whole[4:]) == pytest.approx(whole[1])

@@ -298,8 +298,10 @@ def _backtests(
         daily = pd.Series(on(realised, returns.index), returns.index)
         measure = daily.where(daily > 0).rolling(design.horizon).sum()
         tables = [table.assign(measure=measure) for table in tables]
+    first = design.first_day(len(returns))
+    fewest = first - design.start(first)
     return [
-        Backtest.of(returns.name, label, spec, design, table, tests_of(spec, design, table))
+        Backtest.of(returns.name, label, spec, design, table, tests_of(spec, design, table), fewest)
         for spec, table in zip(specs, tables, strict=True)
     ]
 

@@ -10,7 +10,6 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.backtesting.entry import parted, shared_days, tests_of
-from volfit.backtesting.flags import window_flags
 from volfit.backtesting.forecasts import period_row, period_table
 from volfit.backtesting.result import Backtest
 from volfit.errors import InputError, SettingError
@@ -153,14 +152,15 @@ def backtest_legs(
             outcomes = scenarios.outcomes(
                 held.linear, slice(None), spec.horizon, paths, RiskOptions.seed
             )
-            totals = held.total(held.unit_pnl(outcomes))
+            totals = held.totals(outcomes.pieces())
         rows[labels[start + spec.horizon - 1]] = period_row(
             spec, labels[start - 1], totals, pnl, status
         )
     table = period_table(rows).rename_axis(legs[0].returns.index.name)
-    found = Backtest.of(NAME, label, spec, design, table, tests_of(spec, design, table))
     # A `min_window` for one short history says nothing of how many scenarios the book has.
-    return replace(found, flags=tuple(window_flags(table, spec, design, min(sizes, default=None))))
+    return Backtest.of(
+        NAME, label, spec, design, table, tests_of(spec, design, table), min(sizes, default=None)
+    )
 
 
 def _days(

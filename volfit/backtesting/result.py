@@ -38,10 +38,16 @@ class Backtest(Shown):
         design: Design | None,
         forecasts: pd.DataFrame,
         tests: pd.DataFrame,
+        fewest: int | None = None,
     ) -> "Backtest":
+        """`fewest` is the days behind any of the forecasts, if known."""
         days = int((forecasts["var"] + forecasts["realised"]).count())
         bad = int((forecasts["status"] != "ok").sum()) if design else 0
-        flags = window_flags(forecasts, spec, design) if design else column_flags(forecasts, days)
+        flags = (
+            window_flags(forecasts, spec, design, fewest)
+            if design
+            else column_flags(forecasts, days)
+        )
         subject = _subject(forecasts, spec, design)
         return cls(name, label, spec, design, forecasts, tests, subject, days, bad, tuple(flags))
 

@@ -74,8 +74,12 @@ def stream_of(name: object, seed: int) -> np.random.Generator:
     return generator(seed, "" if name is None else name)
 
 
-def stretched(outcomes: Array, scale: Array | float) -> Array:
-    """About each row's own mean, by one scale or by one for each column."""
+def stretched(outcomes: Array, scale: Array | float, mean: Array | None = None) -> Array:
+    """About the mean, by one scale or by one for each column."""
     if np.all(scale == 1):
         return outcomes
-    return scale * outcomes + (1 - scale) * outcomes.mean(axis=-1, keepdims=True)
+    mean = outcomes.mean() if mean is None else mean
+    found = outcomes - mean
+    found *= scale
+    found += mean
+    return found

@@ -4,6 +4,7 @@ A contribution is Euler's: the position's expected loss given that the portfolio
 more than its ES's quantile. Contributions sum to the total.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,13 +27,15 @@ class PortfolioRisk(Risk):
         return f"{super().__str__()}\n\n{self.contributions.to_string()}"
 
 
-def contributions(risk: Risk, pnl: Array, total: Array) -> tuple[Array, Array]:
-    """To the VaR and to the ES, from P&L with a row per part and a column per scenario.
+def contributions(
+    risk: Risk, pnl_in: Callable[[Array], Array], total: Array
+) -> tuple[Array, Array]:
+    """To the VaR and to the ES, from the P&L in chosen scenarios, with a row per part.
 
     They are linear in each row, so rows for a size of 1 give the contributions of a size of 1.
     """
     if np.isnan(risk.var):
-        return (withheld := np.full(len(pnl), np.nan)), withheld
+        return (withheld := np.full(len(pnl_in(np.arange(1))), np.nan)), withheld
     order = np.argsort(total, kind="stable")
     var_rank, es_rank = (
         empirical.tail_size(level, total.size) for level in (risk.level, risk.es_level)
@@ -40,11 +43,11 @@ def contributions(risk: Risk, pnl: Array, total: Array) -> tuple[Array, Array]:
     # The single scenario at the VaR would be mostly noise, so its neighbours are used as well.
     reach = max(_FEWEST_NEIGHBOURS, int(var_rank / 2))
     near = order[max(0, int(var_rank) - reach) : int(var_rank) + reach]
-    var = _expected_given_total(-pnl[:, near], -total[near], risk.var)
+    var = _expected_given_total(-pnl_in(near), -total[near], risk.var)
     if risk.method == "gpd":
         tail = order[: max(2 * _FEWEST_NEIGHBOURS, int(es_rank))]
-        return var, _expected_given_total(-pnl[:, tail], -total[tail], risk.es)
-    return var, empirical.mean_to(-pnl[:, order[: int(es_rank) + 1]], es_rank)
+        return var, _expected_given_total(-pnl_in(tail), -total[tail], risk.es)
+    return var, empirical.mean_to(-pnl_in(order[: int(es_rank) + 1]), es_rank)
 
 
 def _expected_given_total(losses: Array, sums: Array, total: float) -> Array:

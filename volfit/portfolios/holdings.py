@@ -16,6 +16,7 @@ from volfit.options.declaring import require_count
 from volfit.options.risk import RiskOptions, default_paths, levels, require_paths
 from volfit.portfolios.contributions import PortfolioRisk, contributions
 from volfit.portfolios.factors import Factor, require_one_frequency
+from volfit.portfolios.outcomes import Outcomes
 from volfit.portfolios.past import Exposure, History
 from volfit.portfolios.positions import (
     TOTAL,
@@ -134,16 +135,15 @@ class Portfolio(StressAndMargin, Shown):
         shares = [self._filled.get(one.instrument.series, 0.0) for one in self._positions]
         return pd.Series(shares, self._index, float, "filled")
 
-    def _unit_pnl(self, horizon: int, paths: int, seed: int) -> Array:
+    def _outcomes(self, horizon: int, paths: int, seed: int) -> Outcomes:
         if self._view is None:
-            return np.zeros((0, paths))
+            return Outcomes([np.zeros((1, paths))], slice(None), np.ones(paths))
         if horizon > 1 and (count := len(self._view.scenarios.factors)) * paths > MOST_OUTCOMES:
             raise SettingError(
                 f"{paths:,} paths of {count:,} positions are over the limit of "
                 f"{MOST_OUTCOMES:,} outcomes."
             )
-        moves = self._view.outcomes(self._exposures.linear, horizon, paths, seed)
-        return self._exposures.unit_pnl(moves)
+        return self._view.outcomes(self._exposures.linear, horizon, paths, seed)
 
     def risk(
         self,
@@ -178,11 +178,15 @@ class Portfolio(StressAndMargin, Shown):
         spec = RiskSpec(*levels(level, es_level), horizon, method=method)
         # The shocks come from past dates under any method; only one day's tail can be fitted.
         spec = spec if horizon == 1 and method == "gpd" else replace(spec, method="fhs")
-        pnl = np.empty((0, 0))
+        last: list[Any] = []  # the latest outcomes that were tried, and their totals
 
         def totals(count: int) -> Array:
-            nonlocal pnl
-            return self._exposures.total(pnl := self._unit_pnl(horizon, count, seed))
+            outcomes = self._outcomes(horizon, count, seed)
+            last[:] = outcomes, self._exposures.totals(outcomes.pieces())
+            return last[1]
+
+        def pnl_in(scenarios: Array) -> Array:
+            return self._exposures.unit_pnl(last[0].take(scenarios))
 
         if horizon == 1:
             risk = one_day_risk(spec, totals(default_paths(max(spec.levels))))
@@ -193,10 +197,8 @@ class Portfolio(StressAndMargin, Shown):
             most = MOST_OUTCOMES // (
                 2 * len(self._view.scenarios.factors if self._view else ()) + 1
             )
-            risk = settled_risk(spec, totals, paths, None, most)
-        per_unit: Any = (
-            contributions(risk, pnl, self._exposures.total(pnl)) if self._view else ([], [])
-        )
+            risk = settled_risk(spec, totals, paths, None, most, len(self.series) > 1)
+        per_unit: Any = contributions(risk, pnl_in, last[1]) if self._view else ([], [])
         parts = self._exposures.by_position(np.transpose(per_unit)).T
         columns = self.positions.to_numpy(), *parts, self.filled.to_numpy()
         table = pd.DataFrame(np.transpose(columns), self._index, ["amount", "var", "es", "filled"])
@@ -251,7 +253,8 @@ class Portfolio(StressAndMargin, Shown):
         require_count("horizon", horizon)
         require_count("paths", paths)
         require_paths(paths, horizon)
-        pnl = self._exposures.by_position(self._unit_pnl(horizon, paths, seed))
+        pieces = self._outcomes(horizon, paths, seed).pieces()
+        pnl = np.hstack([self._exposures.pnl(moves) for moves in pieces])
         is_dated = horizon == 1 and self._view
         index = self.dates if is_dated else pd.RangeIndex(pnl.shape[1], name="path")
         return pd.DataFrame(pnl.T, index, self._index, copy=False)

@@ -124,6 +124,10 @@ class Exposures:
     def total(self, unit_pnl: Array) -> Array:
         return np.einsum("i,ij->j", self.sizes, unit_pnl)
 
+    def totals(self, pieces: Iterable[Array]) -> Array:
+        """The P&L in each scenario, from pieces of `moves[factor, scenario]`."""
+        return np.concatenate([self.total(self.unit_pnl(moves)) for moves in pieces])
+
     def by_position(self, per_unit: Array) -> Array:
         """Anything given by instrument for a size of 1, at each position's size."""
         padded = np.concatenate([per_unit, np.zeros((1, *per_unit.shape[1:]))])

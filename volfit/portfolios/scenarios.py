@@ -7,16 +7,18 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.errors import InputError
-from volfit.forecasting.risk import stream_of, stretched
+from volfit.forecasting.risk import stream_of
 from volfit.options.risk import DEFAULT_PATHS
 from volfit.portfolios.dependence import dependence_scales
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.filling import fill
+from volfit.portfolios.outcomes import Outcomes
 from volfit.risk.history import serial_scale
 from volfit.risk.sampling import resample_days
 from volfit.risk.simulation import Draws
 
 FEWEST_DATES = 50
+_MANY_SERIES = 200  # whose paths are kept to seven digits, in half the memory
 # Shares of the book's risk. A date counts if enough had begun, and enough of that was trading.
 _BEGUN, _TRADING = 0.05, 0.2
 
@@ -75,8 +77,8 @@ class Scenarios:
 
     def outcomes(
         self, exposures: Array, rows: Array | slice, horizon: int, paths: int, seed: int
-    ) -> Array:
-        """`[series, scenario]`, for a book that has these exposures to the series in these rows.
+    ) -> Outcomes:
+        """For a book that has these exposures to the series in these rows.
 
         One day ahead each date is used once, and nothing is random.
         """
@@ -88,7 +90,7 @@ class Scenarios:
             apart = np.einsum("i,ij,ij->j", weights**2, residuals, residuals)
             scales = dependence_scales(book, apart)
         if horizon == 1:
-            return stretched(self._one_day[rows], scales)
+            return Outcomes([self._one_day], rows, scales)
         drawn, simulated = self._paths(horizon, paths, seed)
         # A path is scaled as its dates are, each counting by the size of the book's move on it.
         squares = np.square(book) + 1e-300
@@ -96,8 +98,8 @@ class Scenarios:
         ratios = [scaled.take(days).sum(axis=0) / squares.take(days).sum(axis=0) for days in rounds]
         by_path = np.sqrt(np.concatenate(ratios))
         # Markets that close at different hours lead and lag, which shows as autocorrelation.
-        return stretched(
-            simulated.at_least(paths)[rows], by_path * serial_scale(book * scales, horizon)
+        return Outcomes(
+            simulated.rounds(paths), rows, by_path * serial_scale(book * scales, horizon)
         )
 
     def _paths(self, horizon: int, paths: int, seed: int) -> tuple[Draws, Draws]:
@@ -107,7 +109,8 @@ class Scenarios:
 
             def simulate(count: int) -> Array:
                 days = resample_days(self.days.size, horizon, count, for_paths)
-                found = np.empty((len(self.factors), len(days)))
+                precision = np.float32 if len(self.factors) > _MANY_SERIES else np.float64
+                found = np.empty((len(self.factors), len(days)), precision)
                 for row, factor, residuals in zip(found, self.factors, self.residuals, strict=True):
                     row[:] = factor.paths(residuals.take(days))
                 return found

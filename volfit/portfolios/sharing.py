@@ -7,6 +7,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.portfolios.factors import Factor
+from volfit.portfolios.outcomes import Outcomes
 from volfit.portfolios.scenarios import Scenarios, scenario_days
 
 # A book of more series than this takes a parent's dates if few of them are not its own.
@@ -19,7 +20,7 @@ class View(NamedTuple):
     scenarios: Scenarios
     rows: Array | slice
 
-    def outcomes(self, exposures: Array, horizon: int, paths: int, seed: int) -> Array:
+    def outcomes(self, exposures: Array, horizon: int, paths: int, seed: int) -> Outcomes:
         return self.scenarios.outcomes(exposures, self.rows, horizon, paths, seed)
 
 

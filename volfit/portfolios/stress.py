@@ -65,7 +65,7 @@ def stressed_risk(book: Exposure, asked: StressOptions) -> StressedRisk:
     pnl = book.pnl(changes(past.filled[:, days], horizon))
     total = pnl.sum(axis=0)
     risk = spec.answer(*tail(-total, spec))
-    var, es = contributions(risk, pnl, total)
+    var, es = contributions(risk, lambda days: pnl[:, days], total)
     flags = [*period_flags(book, days, span, FILLED_IN)]
     if not empirical.supports(max(spec.levels), total.size):
         message = (

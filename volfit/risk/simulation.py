@@ -50,6 +50,7 @@ def settled_risk(
     paths: int | None,
     sample_size: int | None,
     most_paths: int = MOST_SIMULATED_DAYS,
+    is_book: bool = False,
 ) -> Risk:
     """From so many paths; or, without a number, from enough for the figure not to be noise."""
     if paths is not None:
@@ -59,16 +60,19 @@ def settled_risk(
     paths = default_paths(max(spec.levels))
     require_paths(paths, spec.horizon)
     most = min(_MOST_PATHS * paths, MOST_SIMULATED_DAYS // spec.horizon, most_paths)
-    while (noise := _noise(risk := simulated_risk(spec, outcomes(paths), sample_size))) > _ACCEPTED:
+    while True:
+        risk = simulated_risk(spec, found := outcomes(paths), sample_size)
+        # A wide book's expected gain can cancel much of its VaR, which more paths would not mend.
+        if not (noise := _noise(risk, max(found.mean(), 0) if is_book else 0.0)) > _ACCEPTED:
+            return risk
         if paths >= most:
             return risk if noise <= _WITHHELD else _withheld(risk, paths, noise)
         paths = ceil(min(most, paths * (noise / _AIMED_FOR) ** 2))
-    return risk
 
 
-def _noise(risk: Risk) -> float:
+def _noise(risk: Risk, gain: float) -> float:
     # Against at least a part of the ES, so that a VaR of next to nothing is not called noisy.
-    sizes = max(abs(risk.var), abs(risk.es) / 10), abs(risk.es)
+    sizes = max(abs(risk.var + gain), abs(risk.es) / 10), abs(risk.es + gain)
     pairs = zip((risk.var_error, risk.es_error), sizes, strict=True)
     return max(error / size if size else 0.0 for error, size in pairs)
 

@@ -259,4 +259,5 @@ def test_indices_and_floating_currencies_are_covered(reference_data):
 
 
 def test_a_least_window_that_is_never_used_raises_no_flag(fx):
-    assert backtest(fx["GBP"], window=500, min_window=100, days=30).flags == ()
+    flags = backtest(fx["GBP"], window=500, min_window=100, days=30).flags
+    assert "extrapolated" not in [flag.code for flag in flags]

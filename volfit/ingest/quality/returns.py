@@ -131,8 +131,7 @@ def _fault(quotes: Quotes, code: str, day: int, values: Array, often: bool) -> s
     if often:
         cure = "If these are returns or yields, set `kind`; if 0 means no quote, set `missing`."
     else:
-        line = remedies.line(quotes.name, "kind", "level")
-        cure = f"If it is real, hold it as a quantity, with {line}."
+        cure = "If it is real, set `kind` to level for this series, and hold it as a quantity."
     return f"The price on {when} is {values[0]:g}: not positive, so it has no log return. {cure}"
 
 

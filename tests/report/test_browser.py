@@ -196,10 +196,11 @@ def test_the_validation_report(visit, config, tmp_path):
     (tested,) = (one.main for name, _, one in validation.comparisons() if name == MARKUP)
     for part in *tested.tests["reading"], "out of sample", "Diebold-Mariano":
         assert part in view.inner_text()
-    assert view.locator("canvas").count() == 2
+    expect(view.locator("canvas")).to_have_count(2)
     assert page.locator("img").count() == 0
     page.set_viewport_size({"width": 375, "height": 700})
     page.click("#back")
+    expect(view).to_be_hidden()  # the page changes on an event that follows the click
     assert fits_window(page)
 
 

@@ -178,15 +178,17 @@ class Portfolio(StressAndMargin, Shown):
         spec = RiskSpec(*levels(level, es_level), horizon, method=method)
         # The shocks come from past dates under any method; only one day's tail can be fitted.
         spec = spec if horizon == 1 and method == "gpd" else replace(spec, method="fhs")
-        last: list[Any] = []  # the latest outcomes that were tried, and their totals
+        outcomes: Outcomes  # these two are of the latest number of paths that was tried
+        total: Array
 
         def totals(count: int) -> Array:
+            nonlocal outcomes, total
             outcomes = self._outcomes(horizon, count, seed)
-            last[:] = outcomes, self._exposures.totals(outcomes.pieces())
-            return last[1]
+            total = self._exposures.totals(outcomes.pieces())
+            return total
 
         def pnl_in(scenarios: Array) -> Array:
-            return self._exposures.unit_pnl(last[0].take(scenarios))
+            return self._exposures.unit_pnl(outcomes.take(scenarios))
 
         if horizon == 1:
             risk = one_day_risk(spec, totals(default_paths(max(spec.levels))))
@@ -198,7 +200,7 @@ class Portfolio(StressAndMargin, Shown):
                 2 * len(self._view.scenarios.factors if self._view else ()) + 1
             )
             risk = settled_risk(spec, totals, paths, None, most, len(self.series) > 1)
-        per_unit: Any = contributions(risk, pnl_in, last[1]) if self._view else ([], [])
+        per_unit: Any = contributions(risk, pnl_in, total) if self._view else ([], [])
         parts = self._exposures.by_position(np.transpose(per_unit)).T
         columns = self.positions.to_numpy(), *parts, self.filled.to_numpy()
         table = pd.DataFrame(np.transpose(columns), self._index, ["amount", "var", "es", "filled"])

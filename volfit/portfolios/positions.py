@@ -41,10 +41,6 @@ def lineage(book: str) -> list[str]:
     return ["/".join(parts[:depth]) for depth in range(len(parts) + 1)]
 
 
-def parent_of(book: str) -> str:
-    return book.rpartition("/")[0]
-
-
 def members_of(books: Iterable[str]) -> dict[str, list[int]]:
     """Given each position's book, the places of those within each book. Parents come first."""
     own: dict[str, list[int]] = defaultdict(list)

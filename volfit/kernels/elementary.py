@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from volfit.kernels.formula import ONE, ZERO, Expr, lift, log, split_coefficient, where
-from volfit.kernels.program import Loop, Program, States, last, total
+from volfit.kernels.program import TALLY, Loop, Program, States, tally, total
 
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 
@@ -58,15 +58,16 @@ def _summed(loop: Loop, term: Expr, states: States) -> Expr:
     logs, rest = _split_logs(term)
     result = total(loop, rest)
     for factor, argument in logs:
-        name = argument.digest.hex()
-        carried = states.declare(loop, {f"product {name}": 1, f"least {name}": 1})
-        running, least = carried.values()
+        firsts = {"product": 1, "doublings": 0, "least": 1}
+        own = {f"{TALLY}{name} {argument.digest.hex()}": first for name, first in firsts.items()}
+        running, doublings, least = states.declare(loop, own).values()
         # Setting the exponent aside each day keeps the product from overflowing.
         product = running * Expr("hold", argument)
         states.following[running] = Expr("mantissa", product)
+        states.following[doublings] = doublings + Expr("exponent", product)
         states.following[least] = Expr("min", least, argument)
-        folded = log(last(running)) + total(loop, Expr("exponent", product)) * math.log(2)
-        result += factor * where(last(least) > 0, folded, math.nan)
+        folded = log(running) + doublings * math.log(2)
+        result += factor * tally(loop, where(least > 0, folded, math.nan))
     return result
 
 

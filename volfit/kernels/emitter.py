@@ -1,23 +1,26 @@
 """Writes a program as LLVM code, with one job in each lane of a vector.
 
-A recursion cannot be vectorised along time, but different starts, series or windows can run side
-by side. Lanes never mix, so a job's result does not depend on its neighbours. The function is
+Different starts, series or windows run side by side, and so do the `stretches` of a job that is
+alone. A job's result does not depend on its neighbours. The function is
 
     void kernel(jobs, days, inputs[job, :], series[job], data[series, column, day],
                 outputs[job, :], traces[job, trace, day])
 """
 
+from collections import Counter
+from functools import partial
+
 from llvmlite import ir
 
 from volfit.kernels.elementary import spell_exp, spell_log
-from volfit.kernels.formula import OUT_OF_LOOP, Expr
+from volfit.kernels.formula import OUT_OF_LOOP, Expr, lift
+from volfit.kernels.lanes import DOUBLE, INTEGER, Lanes, counting, repeating
 from volfit.kernels.program import STEP, Loop, Program
-from volfit.kernels.rings import FUSED, INTEGER, Memory, Ring, counting
+from volfit.kernels.rings import Memory, Ring
+from volfit.kernels.stretches import Values, in_stretches
 
-_DOUBLE = ir.DoubleType()
 # With more states and sums than this, LLVM would take minutes to optimise the loop.
 _MOST_IN_REGISTERS = 800
-_MANTISSA_BITS, _BITS_OF_ONE, _BITS_OF_2_TO_52 = 2**52 - 1, 1023 << 52, 1075 << 52
 
 
 def emit(program: Program) -> str:
@@ -25,19 +28,22 @@ def emit(program: Program) -> str:
     return str(_Emitter(program).module)
 
 
+def _is_negation(product: Expr) -> bool:
+    return product.args[0] is lift(-1)
+
+
 class _Emitter:
     def __init__(self, program: Program) -> None:
         self.program, self.states = program, program.states
         self.module = ir.Module()
-        self.real = ir.VectorType(_DOUBLE, program.lanes)
-        self.whole = ir.VectorType(INTEGER, program.lanes)
-        doubles, integers = _DOUBLE.as_pointer(), INTEGER.as_pointer()
+        doubles, integers = DOUBLE.as_pointer(), INTEGER.as_pointer()
         signature = [INTEGER, INTEGER, doubles, integers, doubles, doubles, doubles]
         function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), signature), "kernel")
         jobs, self.days, self.inputs, series, self.data, outputs, self.traces = function.args
         self.code = code = ir.IRBuilder(function.append_basic_block())
+        self.lanes = Lanes(code, program.lanes)
         self.values: dict[Expr, ir.Value] = {}
-        self.memory, self.is_large = Memory(code, self.real), False
+        self.memory, self.is_large = Memory(self.lanes), False
         self.kept: dict[Expr, tuple[Ring, int]] = {}  # the states and sums in rings, with a column
         self.ends: dict[Expr, tuple[Ring, int, ir.Value]] = {}  # and the step where each ended
         self.summed: dict[Expr, tuple[ir.Value, int]] = {}  # where each sum over lags is left
@@ -46,15 +52,24 @@ class _Emitter:
 
         results = [out for out in program.outputs if isinstance(out, Expr)]
         self.traced = [out for out in program.traces if isinstance(out, Expr)]
+        nodes = list(self.states.reachable([*results, *self.traced]))
+        self.uses = Counter(arg for node in nodes for arg in node.args)
         self.results_of: dict[Loop, list[Expr]] = {}
-        for node in self.states.reachable([*results, *self.traced]):
+        for node in nodes:
             if node.op in OUT_OF_LOOP:
                 self.results_of.setdefault(node.label, []).append(node)
+        # Lags live in rings, which stretches cannot pass on.
+        has_lags = any(node.op in ("lag", "dot") for node in nodes)
+        carried = sum(node.op in ("state", "sum") for node in nodes)
+        self.has_stretches = program.lanes > 1 and not has_lags and carried <= _MOST_IN_REGISTERS
 
-        with counting(code, jobs, program.lanes) as first_job:
-            # Spare lanes repeat the last job.
+        with repeating(code) as (first_job, again):
+            # The last few jobs go one by one. Spare lanes repeat the last job.
+            few = INTEGER(program.lanes // 4 if self.has_stretches else 0)
+            self.is_alone = code.icmp_signed("<=", code.sub(jobs, first_job), few)
+            last_job = code.select(self.is_alone, first_job, code.sub(jobs, INTEGER(1)))
             self.jobs = [
-                self._lesser(code.add(first_job, INTEGER(lane)), code.sub(jobs, INTEGER(1)))
+                self._lesser(code.add(first_job, INTEGER(lane)), last_job)
                 for lane in range(program.lanes)
             ]
             self.series = [code.load(code.gep(series, [job])) for job in self.jobs]
@@ -62,6 +77,8 @@ class _Emitter:
                 self._loop(program.traced_loop)
             if results:
                 self._return(results, outputs)
+            following = code.add(self.jobs[-1], INTEGER(1))
+            again(following, code.icmp_signed("<", following, jobs))
         self.memory.release()
         code.ret_void()
         if self.is_large:
@@ -72,61 +89,96 @@ class _Emitter:
         """Lanes are taken apart in a loop, as a large Hessian would make that long to write out."""
         code, cell = self.code, self.memory.cell
         with code.goto_entry_block():
-            vectors = code.alloca(self.real, len(results))
+            vectors = code.alloca(self.lanes.real, len(results))
         for i, result in enumerate(results):
             code.store(self._value(result), cell(vectors, i))
         rows = self._cells(outputs, self.jobs, len(results), 0)
         with counting(code, INTEGER(len(results))) as i:
-            self._store(code.load(cell(vectors, i)), [cell(row, i) for row in rows])
+            self.lanes.scatter(code.load(cell(vectors, i)), [cell(row, i) for row in rows])
 
     def _loop(self, loop: Loop) -> None:
         results = self.results_of.pop(loop, [])
         traced = self.traced if loop == self.program.traced_loop else []
-        roots = [*traced, *(result.args[0] for result in results)]
-        nodes = list(self.states.reachable(roots, daily_only=True))
+        nodes = self._needed([*traced, *(result.args[0] for result in results)])
         for node in nodes:
             if not node.daily:
                 self._value(node)
+        states = [node for node in nodes if node.op == "state" and not self.states.restarts(node)]
+        sums = [result for result in results if result.op in ("sum", "tally")]
+        tables = {r: self.memory.array(r.label) for r in results if r.op == "table"}
+        self._make_rings(nodes, [*states, *(each for each in sums if each.op == "sum")])
+
+        first, whole = [self._first(node) for node in states], (states, sums, traced, tables)
+        steps = INTEGER(loop) if isinstance(loop, int) else self.days
+        if self.has_stretches and isinstance(loop, str):
+            runs = partial(self._run, states, [], [], {}), partial(self._run, *whole)
+            ends, totals = in_stretches(self.lanes, steps, self.is_alone, first, len(sums), *runs)
+        else:
+            ends, totals = self._run(*whole, first, [INTEGER(0)] * self.lanes.count, steps)
+        final = dict(zip([*states, *sums], [*ends, *totals], strict=True)) | tables
+        for result in results:
+            if (node := result.args[0] if result.op == "last" else result) in self.kept:
+                self.ends[result] = (*self.kept[node], steps)
+            else:
+                self.values[result] = final[node]
+
+    def _needed(self, roots: list[Expr]) -> list[Expr]:
+        return list(self.states.reachable(roots, daily_only=True))
+
+    def _run(
+        self,
+        states: list[Expr],
+        sums: list[Expr],
+        traced: list[Expr],
+        tables: dict[Expr, ir.Value],
+        starts: Values,
+        openings: Values,
+        steps: ir.Value,
+    ) -> tuple[Values, Values]:
+        """Take some steps from each lane's opening day. Gives the states after, and the sums."""
+        code, lanes, outside = self.code, self.lanes, dict(self.values)
+        nodes = self._needed([*states, *traced, *(node.args[0] for node in (*sums, *tables))])
         carried = [node for node in nodes if node.op == "state"]
-        carried += [result for result in results if result.op == "sum"]
+        carried += [node for node in sums if node.op == "sum"]
+        first = {node: self._first(node) for node in carried}
+        first |= dict(zip(states, starts, strict=True))
+
+        def from_opening(array: ir.Value, rows: Values, width: int, at: int) -> Values:
+            cells = self._cells(array, rows, width, at, self.days)
+            return [code.gep(cell, [day]) for cell, day in zip(cells, openings, strict=True)]
+
         columns = {
-            node: self._cells(self.data, self.series, self.program.columns, node.label, self.days)
+            node: from_opening(self.data, self.series, self.program.columns, node.label)
             for node in nodes
             if node.op == "column" and node is not STEP
         }
-        rows = [
-            self._cells(self.traces, self.jobs, len(traced), i, self.days)
-            for i in range(len(traced))
-        ]
-        tables = {r: self.memory.array(r.label) for r in results if r.op == "table"}
-        self._make_rings(nodes, carried)
-
-        code, before, outside = self.code, self.code.block, dict(self.values)
-        steps = INTEGER(loop) if isinstance(loop, int) else self.days
+        rows = [from_opening(self.traces, self.jobs, len(traced), i) for i in range(len(traced))]
+        before = code.block
         with counting(code, steps) as day:
             self.day, self.rows = day, {}
             for node in carried:
                 if node not in self.kept:
-                    self.values[node] = code.phi(self.real)
-                    self.values[node].add_incoming(self._first(node), before)
-            self.values[STEP] = self._gather([code.sitofp(day, _DOUBLE)] * self.program.lanes)
+                    self.values[node] = code.phi(lanes.real)
+                    self.values[node].add_incoming(first[node], before)
+            if any(node is STEP for node in nodes):
+                days = [code.sitofp(code.add(day, opening), DOUBLE) for opening in openings]
+                self.values[STEP] = lanes.gather(days)
             for node, cells in columns.items():
-                self.values[node] = self._gather([code.load(code.gep(c, [day])) for c in cells])
+                self.values[node] = lanes.gather([code.load(code.gep(c, [day])) for c in cells])
             self._sum_lags([node for node in nodes if node.op == "dot"])
             for node, cells in zip(traced, rows, strict=True):
-                self._store(self._value(node), [code.gep(cell, [day]) for cell in cells])
+                lanes.scatter(self._value(node), [code.gep(cell, [day]) for cell in cells])
             for node, array in tables.items():
                 code.store(self._value(node.args[0]), self.memory.cell(array, day))
-            final = {node: self._advance(node) for node in reversed(carried)}
-        self.values = outside | tables
-        for result in results:
-            if (node := result.args[0] if result.op == "last" else result) in self.kept:
-                self.ends[result] = (*self.kept[node], steps)
-            elif result not in tables:
-                self.values[result] = final[node]
+            final = {node: self._advance(node) for node in carried}
+        self.values = outside | final
+        totals = [final[node] if node.op == "sum" else self._value(node.args[0]) for node in sums]
+        self.values = outside
+        return [final[node] for node in states], totals
 
     def _first(self, node: Expr) -> ir.Value:
-        return self.values[self.states.first[node]] if node.op == "state" else self._splat(0.0)
+        is_state = node.op == "state"
+        return self.values[self.states.first[node]] if is_state else self.lanes.constant(0.0)
 
     def _advance(self, node: Expr) -> ir.Value:
         """Carry a state or a sum to the next step."""
@@ -134,14 +186,33 @@ class _Emitter:
         if node.op == "state":
             value = self._value(self.states.following[node])
         else:
-            term = self._value(node.args[0])
             so_far = code.load(self._cell(node, 0)) if is_kept else self.values[node]
-            value = code.fadd(so_far, term, flags=(*FUSED, "reassoc"))
+            value = self._accumulated(so_far, node.args[0])
         if is_kept:
             code.store(value, self._cell(node, -1))
         else:
             self.values[node].add_incoming(value, code.block)
         return value
+
+    def _accumulated(self, so_far: ir.Value, term: Expr) -> ir.Value:
+        """A term's parts join the sum one by one, so that each product fuses with its addition."""
+        if term.op == "add" and term.daily and self.uses[term] == 1:
+            return self._accumulated(self._accumulated(so_far, term.args[0]), term.args[1])
+        return self._plus(so_far, term)
+
+    def _plus(self, value: ir.Value, term: Expr) -> ir.Value:
+        """Fusing is decided here and not by LLVM, so that any two loops round a formula alike."""
+        if factors := self._factors(term):
+            return self.lanes.call("fmuladd", *map(self._value, factors), value)
+        return self.code.fadd(value, self._value(term))
+
+    def _factors(self, node: Expr) -> tuple[Expr, ...]:
+        """Those of a day's product that is wanted only once."""
+        if not node.daily or self.uses[node] > 1:
+            return ()
+        if node.op == "hold":
+            return self._factors(node.args[0])
+        return node.args if node.op == "mul" and not _is_negation(node) else ()
 
     def _make_rings(self, nodes: list[Expr], carried: list[Expr]) -> None:
         """States whose lags are read are kept in memory. So is all else, if there is very much."""
@@ -195,72 +266,35 @@ class _Emitter:
         return self.values[node]
 
     def _compute(self, node: Expr) -> ir.Value:
-        code = self.code
-        if node.op in ("exp", "log"):
-            return self._value((spell_exp if node.op == "exp" else spell_log)(node.args[0]))
-        match node.op, [self._value(arg) for arg in node.args]:
+        code, lanes = self.code, self.lanes
+        match node.op, node.args:
             case "number", _:
-                return self._splat(node.label)
+                return lanes.constant(node.label)
             case "input", _:
                 names = self.program.inputs
-                rows = [INTEGER(0)] * self.program.lanes if self.program.same_inputs else self.jobs
+                rows = [INTEGER(0)] * lanes.count if self.program.same_inputs else self.jobs
                 cells = self._cells(self.inputs, rows, len(names), names.index(node.label))
-                return self._gather([code.load(cell) for cell in cells])
+                return lanes.gather([code.load(cell) for cell in cells])
             case "list", weights:
                 array = self.memory.array(len(weights))
                 for i, weight in enumerate(weights):
-                    code.store(weight, self.memory.cell(array, i))
+                    code.store(self._value(weight), self.memory.cell(array, i))
                 return array
             case "hold", [x]:
-                return x
+                return self._value(x)
+            case "exp", [x]:
+                return self._value(spell_exp(x))
+            case "log", [x]:
+                return self._value(spell_log(x))
             case "add", [a, b]:
-                return code.fadd(a, b, flags=FUSED)
-            case "mul", [a, b]:
-                if node.args[0].label == -1 and node.args[0].op == "number":
-                    return code.fneg(b)
-                return code.fmul(a, b, flags=FUSED)
-            case "reciprocal", [x]:
-                return code.fdiv(self._splat(1.0), x)
-            case "abs", [x]:
-                return self._intrinsic("fabs", x)
-            case "sqrt", [x]:
-                return self._intrinsic("sqrt", x)
-            case "round", [x]:
-                return self._intrinsic("rint", x)
-            case (("less" | "less_equal" | "equal") as op, [a, b]):
-                return code.fcmp_ordered({"less": "<", "less_equal": "<=", "equal": "=="}[op], a, b)
-            case "not", [condition]:
-                return code.not_(condition)
-            case "and", [a, b]:
-                return code.and_(a, b)
-            case "where", [condition, a, b]:
-                return code.select(condition, a, b)
-            case (("min" | "max") as op, [a, b]):  # a NaN in b comes through
-                return code.select(code.fcmp_ordered("<" if op == "min" else ">", a, b), a, b)
-            case "mantissa", [x]:
-                fraction = code.and_(code.bitcast(x, self.whole), self._splat(_MANTISSA_BITS))
-                return code.bitcast(code.or_(fraction, self._splat(_BITS_OF_ONE)), self.real)
-            case "exponent", [x]:
-                # An integer placed in the mantissa of 2**52 reads as 2**52 plus that integer.
-                biased = code.lshr(code.bitcast(x, self.whole), self._splat(52))
-                placed = code.bitcast(code.or_(biased, self._splat(_BITS_OF_2_TO_52)), self.real)
-                return code.fsub(placed, self._splat(2.0**52 + 1023))
-            case "two_to", [n]:
-                placed = code.bitcast(code.fadd(n, self._splat(2.0**52 + 1023)), self.whole)
-                return code.bitcast(code.shl(placed, self._splat(52)), self.real)
-        raise NotImplementedError(node.op)
-
-    def _intrinsic(self, name: str, x: ir.Value) -> ir.Value:
-        name = f"llvm.{name}.v{self.program.lanes}f64"
-        if name not in self.module.globals:
-            ir.Function(self.module, ir.FunctionType(self.real, [self.real]), name)
-        return self.code.call(self.module.globals[name], [x])
+                a, b = (b, a) if self._factors(a) else (a, b)
+                return self._plus(self._value(a), b)
+            case "mul", [_, b] if _is_negation(node):
+                return code.fneg(self._value(b))
+        return lanes.apply(node.op, [self._value(arg) for arg in node.args])
 
     def _lesser(self, a: ir.Value, b: ir.Value) -> ir.Value:
         return self.code.select(self.code.icmp_signed("<", a, b), a, b)
-
-    def _splat(self, number: float) -> ir.Value:
-        return (self.whole if isinstance(number, int) else self.real)([number] * self.program.lanes)
 
     def _cells(
         self, array: ir.Value, rows: list[ir.Value], width: int, at: int, depth: ir.Value = None
@@ -269,13 +303,3 @@ class _Emitter:
         code = self.code
         offsets = [code.add(code.mul(row, INTEGER(width)), INTEGER(at)) for row in rows]
         return [code.gep(array, [code.mul(o, depth) if depth else o]) for o in offsets]
-
-    def _gather(self, scalars: list[ir.Value]) -> ir.Value:
-        vector = self.real(ir.Undefined)
-        for lane, scalar in enumerate(scalars):
-            vector = self.code.insert_element(vector, scalar, INTEGER(lane))
-        return vector
-
-    def _store(self, vector: ir.Value, cells: list[ir.Value]) -> None:
-        for lane, cell in enumerate(cells):
-            self.code.store(self.code.extract_element(vector, INTEGER(lane)), cell)

@@ -22,14 +22,8 @@ Value = Any  # a float, an array or an Expr
 
 _INTERNED: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
 FUNCTIONS: dict[str, Callable[..., Expr]] = {}  # by numpy's name; `functions` fills it
-OUT_OF_LOOP = ("sum", "last", "table")  # what a loop leaves behind
-CONDITIONS = (
-    "less",
-    "less_equal",
-    "equal",
-    "not",
-    "and",
-)  # true or false, where others are numbers
+OUT_OF_LOOP = ("sum", "tally", "last", "table")  # what a loop leaves behind
+CONDITIONS = ("less", "less_equal", "equal", "not", "and")  # true or false, and not numbers
 # Numbers are gathered at the front of a product only within these sizes. Past them, the rest of
 # the product could overflow although the whole does not.
 _SMALLEST_FACTOR, _LARGEST_FACTOR = 1e-30, 1e30

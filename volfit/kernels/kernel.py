@@ -17,7 +17,7 @@ from volfit.kernels.derivatives import differentiate
 from volfit.kernels.elementary import fold_logs
 from volfit.kernels.program import Program
 
-LANES = 4  # a fit's first starts fill them, and every recent x86 processor has that many
+LANES = 8 if llvm.get_host_cpu_features().get("avx512f") else 4
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 5)
 _COMPILING = Lock()

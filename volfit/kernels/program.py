@@ -15,6 +15,7 @@ from volfit.kernels.formula import ZERO, Expr, Value, lift
 Loop = str | int  # the name of a pass over the days, or a fixed number of steps
 
 STEP = Expr("column", label="step")  # counts a loop's steps from zero
+TALLY = "tally "
 
 
 def column(index: int) -> Expr:
@@ -24,6 +25,14 @@ def column(index: int) -> Expr:
 
 def total(loop: Loop, term: Value) -> Expr:
     return ZERO if lift(term) is ZERO else Expr("sum", lift(term), label=loop)
+
+
+def tally(loop: Loop, formula: Expr) -> Expr:
+    """A sum that is kept in states of its own: a formula of their last values.
+
+    They may start again at any step, and the parts are then added up. Their names begin `TALLY`.
+    """
+    return Expr("tally", formula, label=loop)
 
 
 def last(state: Expr) -> Expr:
@@ -81,6 +90,9 @@ class States:
         for name, state in states.items():
             if isinstance(state, Expr):  # a window advances its own
                 self.following[state] = lift(following[name])
+
+    def restarts(self, state: Expr) -> bool:
+        return state.label[1].startswith(TALLY)
 
     def reachable(self, roots: Iterable[Expr], *, daily_only: bool = False) -> Iterator[Expr]:
         """Every node that the roots depend on, once each and in a fixed order."""

@@ -1,37 +1,20 @@
 """The emitter's use of memory: rings of the states' earlier values, and weighted sums over them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from llvmlite import ir
 
-INTEGER = ir.IntType(64)
-FUSED = ("contract", "nsz")
+from volfit.kernels.lanes import INTEGER, Lanes, counting
+
 _ALIGNMENT = 64  # bytes
 _TOGETHER = 4  # sums that advance side by side, so that each need not wait for its last addition
-
-
-@contextmanager
-def counting(code: ir.IRBuilder, stop: ir.Value, step: int = 1) -> Iterator[ir.Value]:
-    """A loop that runs at least once."""
-    before, body = code.block, code.append_basic_block()
-    code.branch(body)
-    code.position_at_end(body)
-    counter = code.phi(INTEGER)
-    counter.add_incoming(INTEGER(0), before)
-    yield counter
-    following = code.add(counter, INTEGER(step))
-    counter.add_incoming(following, code.block)
-    after = code.append_basic_block()
-    code.cbranch(code.icmp_signed("<", following, stop), body, after)
-    code.position_at_end(after)
 
 
 class Memory:
     """Arrays of vectors that last for one call. They can be too large for a thread's stack."""
 
-    def __init__(self, code: ir.IRBuilder, real: ir.VectorType) -> None:
-        self.code, self.real = code, real
+    def __init__(self, lanes: Lanes) -> None:
+        self.lanes, self.code, self.real = lanes, (code := lanes.code), lanes.real
         self._malloc = ir.Function(code.module, ir.FunctionType(INTEGER, [INTEGER]), "malloc")
         self._free = ir.Function(code.module, ir.FunctionType(ir.VoidType(), [INTEGER]), "free")
         self._blocks: list[ir.Value] = []
@@ -90,8 +73,8 @@ class Ring:
                 running, reached = [code.phi(memory.real) for _ in places], []
                 weight, row = code.load(memory.cell(weights, lag)), self.row(code.sub(step, lag))
                 for so_far, column in zip(running, chosen, strict=True):
-                    term = code.fmul(weight, code.load(memory.cell(row, column)), flags=FUSED)
-                    reached.append(code.fadd(so_far, term, flags=FUSED))
+                    value = code.load(memory.cell(row, column))
+                    reached.append(memory.lanes.call("fmuladd", weight, value, so_far))
                     so_far.add_incoming(memory.real(None), before)
                     so_far.add_incoming(reached[-1], code.block)
             for place, value in zip(places, reached, strict=True):

@@ -166,10 +166,10 @@ class Engine:
         if self._daily_slack is not None:
             self._slacks[STRETCH] = total(_DAYS, self._daily_slack)
 
-    def _compile(
-        self, outputs: list[Output], traces: tuple[Output, ...] = (), lanes: int = 1
-    ) -> Kernel:
+    def _compile(self, outputs: list[Output], traces: tuple[Output, ...] = ()) -> Kernel:
         equations = self.equations
+        # A job with windows cannot be spread over the lanes, and spare ones would fill the cache.
+        lanes = (1 if traces else 4) if self._windows else LANES
         inputs = (*(p.name for p in equations.free), *self.constraints, *self.constants)
         columns = len(equations.unit_names)
         program = Program(
@@ -243,7 +243,7 @@ class Engine:
         lagrangian = sum(weighted.values(), lagrangian)
         slacks = self._slacks.values()
         outputs: list[Output] = [value, Derivatives(value, 1), Derivatives(lagrangian, 2), *slacks]
-        return self._compile(outputs + [Derivatives(slack, 1) for slack in slacks], lanes=LANES)
+        return self._compile(outputs + [Derivatives(slack, 1) for slack in slacks])
 
     def point(self, x: Array, output: Array) -> Point:
         """The likelihood kernel's output, unpacked."""

@@ -4,6 +4,7 @@ strict: true
 exclude_docs: "*.py*"
 hooks: [docs/site_hooks.py]
 theme: {name: readthedocs, highlightjs: false}
+extra_css: [site.css]
 markdown_extensions: [{toc: {permalink: true}}]
 validation: {anchors: warn, omitted_files: warn}
 plugins:
@@ -37,9 +38,9 @@ nav:
       - default-rates.md
       - estimators.md
   - The daily job:
+      - operating.md
       - data.md
       - config.md
-      - operating.md
       - report.md
   - Reference:
       - api.md

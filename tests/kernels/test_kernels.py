@@ -211,8 +211,9 @@ def test_damaged_code_is_not_loaded(tmp_path, monkeypatch):
 
 FIT = """
 import numpy as np, volfit
-from volfit.kernels.newton import climb
-print(volfit.fit(np.random.default_rng(0).standard_normal(300)).loglik, len(climb.stats.cache_hits))
+from volfit.kernels.newton import rounds
+fit = volfit.fit(np.random.default_rng(0).standard_normal(300))
+print(fit.loglik, len(rounds.stats.cache_hits))
 """
 
 

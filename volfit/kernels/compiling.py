@@ -1,15 +1,17 @@
 """numba, with its code kept in the kernels' cache."""
 
+import gc
 import inspect
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 from volfit.kernels import cache
@@ -24,6 +26,28 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
         dispatcher._cache._cache_file = _CheckedFiles(function)
     config.CACHE_DIR = usual
     return dispatcher
+
+
+def plainly_compiled(function: Callable[..., Any]) -> Any:
+    """In half the time, for code that allocates nothing and has no loop worth vectorising."""
+    dispatcher = compiled(function, _nrt=False, no_cfunc_wrapper=True)
+    dispatcher.compile = _in_haste()(dispatcher.compile)
+    return dispatcher
+
+
+@contextmanager
+def _in_haste() -> Iterator[None]:
+    config: Any = numba.config
+    with global_compiler_lock:
+        usual, was_collecting = (config.OPT, config.LOOP_VECTORIZE), gc.isenabled()
+        config.OPT, config.LOOP_VECTORIZE = type(config.OPT)(1), False
+        gc.disable()
+        try:
+            yield
+        finally:
+            config.OPT, config.LOOP_VECTORIZE = usual
+            if was_collecting:
+                gc.enable()
 
 
 class _CheckedFiles:

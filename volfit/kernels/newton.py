@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from volfit.arrays import Array
-from volfit.kernels.compiling import compiled
+from volfit.kernels.compiling import plainly_compiled
 from volfit.kernels.quadratic import WORK_ROWS, first_slack, helper, newton_step
 
 CLIMBING, ARRIVED, KINKED, STALLED, OUTSIDE, DROPPED = range(6)
@@ -45,7 +45,6 @@ def _typed_call(context: Any, address: Any, arguments: Any) -> Any:
 _call: Any = intrinsic(_typed_call)
 
 
-@compiled
 def climb(
     address: int,
     inputs: Array,
@@ -70,18 +69,45 @@ def climb(
     """
     jobs, k = len(inputs), len(lower)
     m = (outputs.shape[1] - first_slack(k)) // (1 + k)
+    # Allocating here spares numba a tenth of its compiling.
     trials, results = np.empty(inputs.shape), np.empty(outputs.shape)
     steps, progress = np.zeros((jobs, k + m)), np.zeros((jobs, 5))
-    work = np.empty((2, k + WORK_ROWS, k + m))
-    live, live_series = status.copy(), series.copy()
+    work, live = np.empty((2, k + WORK_ROWS, k + m)), np.empty((2, jobs), np.int64)
+    problem = (address, inputs, series, data, lower, upper, rough, tolerance, safe_lead)
+    rounds(*problem, outputs, status, opening, trials, results, steps, progress, work, live)
 
+
+@plainly_compiled
+def rounds(
+    address: int,
+    inputs: Array,
+    series: Array,
+    data: Array,
+    lower: Array,
+    upper: Array,
+    rough: int,
+    tolerance: float,
+    safe_lead: float,
+    outputs: Array,
+    status: Array,
+    opening: Array,
+    trials: Array,
+    results: Array,
+    steps: Array,
+    progress: Array,
+    work: Array,
+    slots: Array,
+) -> None:
+    jobs, k, live, live_series = len(inputs), len(lower), slots[0], slots[1]
+    m = steps.shape[1] - k
     for round_ in range(_MOST_ROUNDS):
         count = 0
         for job in range(jobs):
             if status[job] == CLIMBING:
+                share = progress[job, _SHARE]
                 for i in range(inputs.shape[1]):
-                    x = inputs[job, i] + (progress[job, _SHARE] * steps[job, i] if i < k + m else 0)
-                    trials[count, i] = min(max(x, lower[i]), upper[i]) if i < k else x
+                    to = inputs[job, i] + (share * steps[job, i] if i < k + m else 0)
+                    trials[count, i] = min(max(to, lower[i]), upper[i]) if i < k else to
                 live[count], live_series[count] = job, series[job]
                 count += 1
         if count == 0:
@@ -107,7 +133,15 @@ def climb(
                 if status[job] != KINKED:
                     continue
             held = rough if state[_TRIPS] == _MOST_TRIPS else 0
-            _plan(inputs[job], now, lower, upper, held, m, steps[job], state, work)
+            x, step, damping = inputs[job], steps[job], 0.0
+            # On a saddle the step may point downhill. The curvature is raised until it does not.
+            while True:
+                gain, concave = newton_step(x, now, lower, upper, held, m, damping, step, work)
+                if gain >= 0 or damping > 1e3:
+                    break
+                damping = max(10 * damping, 1e-3)
+            state[_GAIN], state[_CONCAVE] = abs(gain), concave * (damping == 0)
+            _plan(x, lower, upper, step, state)
             arrived = KINKED if held else ARRIVED
             status[job] = arrived if state[_GAIN] < tolerance else CLIMBING
 
@@ -137,7 +171,7 @@ def climb(
 def _step_back(state: Array, rough: int) -> int:
     """Shorten a step that failed. KINKED asks for a new one that leaves the rough parameters be."""
     state[_SHARE] *= 0.3
-    if rough and state[_TRIPS] < _MOST_TRIPS and state[_SHARE] ** 2 * state[_GAIN] < 0.05:
+    if rough and state[_TRIPS] < _MOST_TRIPS and state[_SHARE] ** 2.0 * state[_GAIN] < 0.05:
         state[_TRIPS] = state[_TRIPS] + 1 if state[_GAIN] > 1e-4 else _MOST_TRIPS
         if state[_TRIPS] == _MOST_TRIPS:
             state[_SHARE] = 1.0
@@ -146,20 +180,9 @@ def _step_back(state: Array, rough: int) -> int:
 
 
 @helper
-def _plan(
-    x: Array,
-    output: Array,
-    lower: Array,
-    upper: Array,
-    held: int,
-    m: int,
-    step: Array,
-    state: Array,
-    work: Array,
-) -> None:
-    """Choose a job's next step, and how much of it to try."""
+def _plan(x: Array, lower: Array, upper: Array, step: Array, state: Array) -> None:
+    """Choose how much of a job's next step to try."""
     k = len(lower)
-    state[_GAIN], state[_CONCAVE] = newton_step(x, output, lower, upper, held, m, step, work)
     share = min(1.0, 3 * state[_SHARE]) if state[_GAIN] > 0.1 else 1.0
     if state[_GAIN] > _FAR:
         # From afar, a step that goes all the way to a bound nearly always overshoots.
@@ -168,7 +191,7 @@ def _plan(
             if 0 < room < share * abs(step[i]):
                 share = max(room / abs(step[i]), 0.5)
     state[_SHARE], state[_PENALTY] = share, 1.0
-    for i in range(k, k + m):
+    for i in range(k, len(step)):
         state[_PENALTY] = max(state[_PENALTY], 2 * (x[i] + step[i]))
         if abs(step[i]) > 0.1 + 1e-3 * x[i]:
             # The Hessian depends on the multipliers, so a job has not arrived until they settle.

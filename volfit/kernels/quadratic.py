@@ -2,6 +2,7 @@
 
 `x` is [coordinates, multipliers, ...]. `output` is a kernel's [value, gradient, upper triangle of
 the Lagrangian's Hessian, slacks, each slack's gradient]. Nothing here allocates.
+Squares are written `** 2.0`, since numba would compile a function for a whole power.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from volfit.arrays import Array
 
 _WALL = 1e8  # the curvature, relative to the likelihood's, that holds a step on a constraint
 
-# `work[0]` holds a factorisation in k rows, and then these; `work[1]` holds the curvature.
+# `space[0]` holds a factorisation in k rows, and then these; `space[1]` holds the curvature.
 WORK_ROWS = 5
 _SIDE, _TARGET, _FORCE, _STIFFNESS, _PIVOTS = range(-1, -1 - WORK_ROWS, -1)
 
@@ -25,49 +26,28 @@ def first_slack(k: int) -> int:
 
 @helper
 def newton_step(
-    x: Array, output: Array, lower: Array, upper: Array, held: int, m: int, step: Array, work: Array
-) -> tuple[float, float]:
-    """Write the next change in x and in the multipliers to `step`.
-
-    Returns the gain that it predicts, and 1.0 if the surface is concave here. On a saddle the
-    step may point downhill; the curvature is then raised until it does not.
-    """
-    k = len(lower)
-    slacks = first_slack(k)
-    curvature, stiffness = work[1], work[0, _STIFFNESS]
-    damping = 0.0
-    while True:
-        at = 1 + k
-        for i in range(k):
-            for j in range(i, k):
-                curvature[i, j] = curvature[j, i] = -output[at]
-                at += 1
-            curvature[i, i] += damping * (abs(curvature[i, i]) + 1)
-        concave = _solve_quadratic(x, output, lower, upper, held, m, step, work[0], curvature)
-        gain = shortfall = 0.0
-        for i in range(k):
-            gain += output[1 + i] * step[i] / 2
-        for c in range(m):
-            shortfall += min(output[slacks + c] + 1e-12, 0.0) ** 2 * stiffness[c]
-        if gain + shortfall > -1e-11 or damping > 1e3:
-            return abs(gain) + shortfall, concave * (damping == 0)
-        damping = max(10 * damping, 1e-3)
-
-
-@helper
-def _solve_quadratic(
     x: Array,
     output: Array,
     lower: Array,
     upper: Array,
     held: int,
     m: int,
+    damping: float,
     step: Array,
-    work: Array,
-    curvature: Array,
-) -> float:
-    """The peak of the local quadratic within the linearised constraints, by an active set."""
-    k = len(lower)
+    space: Array,
+) -> tuple[float, float]:
+    """Write the next change in x and in the multipliers to `step`, by an active set.
+
+    Returns the gain that it predicts, negative for a step downhill, and 1.0 if the surface is
+    concave here.
+    """
+    k, work, curvature = len(lower), space[0], space[1]
+    at = 1 + k
+    for i in range(k):
+        for j in range(i, k):
+            curvature[i, j] = curvature[j, i] = -output[at]
+            at += 1
+        curvature[i, i] += damping * (abs(curvature[i, i]) + 1)
     slacks = first_slack(k)
     normals = slacks + m
     # `side` is -1 on a lower bound, +1 on an upper bound, and 1 for a binding constraint.
@@ -79,7 +59,7 @@ def _solve_quadratic(
         side[k + c] = output[slacks + c] <= 1e-11 or x[k + c] > 0
         reach = 1e-300
         for i in range(k):
-            reach += output[normals + c * k + i] ** 2 / max(abs(curvature[i, i]), 1.0)
+            reach += output[normals + c * k + i] ** 2.0 / max(abs(curvature[i, i]), 1.0)
         stiffness[c] = _WALL / reach if reach > 1e-200 else 0.0
 
     concave = 1.0
@@ -131,9 +111,13 @@ def _solve_quadratic(
             break
         side[loosest] = 0.0
 
-    for c in range(k, k + m):
-        step[c] = max(force[c], 0.0) - x[c]
-    return concave
+    gain = shortfall = 0.0
+    for i in range(k):
+        gain += output[1 + i] * step[i] / 2
+    for c in range(m):
+        step[k + c] = max(force[k + c], 0.0) - x[k + c]
+        shortfall += min(output[slacks + c] + 1e-12, 0.0) ** 2.0 * stiffness[c]
+    return (abs(gain) + shortfall) * (1 if gain + shortfall > -1e-11 else -1), concave
 
 
 @helper
@@ -172,7 +156,7 @@ def _solve_on_face(x: Array, output: Array, k: int, m: int, work: Array, curvatu
                     if not side[p]:
                         work[i, j] -= work[i, p] * work[j, p] * pivots[p]
                 work[i, j] /= pivots[j]
-                pivot -= work[i, j] ** 2 * pivots[j]
+                pivot -= work[i, j] ** 2.0 * pivots[j]
                 target[i] -= work[i, j] * target[j]
         floor = 1e-10 * abs(curvature[i, i]) + 1e-9
         if pivot < -floor:

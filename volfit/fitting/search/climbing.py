@@ -14,7 +14,10 @@ EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight d
 
 _SAFE_LEAD, _AMPLE_LEAD = 15.0, 500.0  # see `newton.climb`
 _CLEAR_GAIN = 25.0  # over the short-memory start, which is near a constant variance
-_OUTLIER_SHARE = 0.1  # of the variance, in one day
+_UNEVEN_GAIN = 0.2  # the same, a day, where some years are far calmer than others
+_OUTLIER_SHARE = 0.09  # of the variance, in one day
+_LARGE_MOVE, _LARGE_SHOCK = 9.0, 18.0  # in the sample's deviations, and in the day's own
+_FEW_DAYS = 750  # on which rivals are so common that all the starts may as well go together
 _EXTREME_TAIL = 0.8  # of the highest 1/nu
 
 _HANDICAP = np.zeros(newton.DROPPED + 1)  # by status
@@ -79,13 +82,16 @@ def search(batch: Batch, moments: Array, tolerance: float = EXACT) -> Climbs:
     engine = batch.engine
     if not engine.has_shape:
         return climb(batch, moments[:, None], tolerance).highest()
-    first = climb(batch, with_shapes(engine, moments, FIRST_SHAPES), tolerance, _SAFE_LEAD)
-    best = first.highest()
-    if (rows := may_have_rivals(batch, first, best).nonzero()[0]).size:
-        resumed = first.inputs[rows, :, : engine.size]
-        further = with_shapes(engine, moments[rows], FURTHER_SHAPES)[:, 1:]
-        starts = np.concatenate([resumed, further], axis=1)
-        best[rows] = climb(batch.take(rows), starts, tolerance, _AMPLE_LEAD).highest()
+    if batch.data.shape[2] < _FEW_DAYS:
+        best = every_peak(batch, moments, tolerance, _AMPLE_LEAD).highest()
+    else:
+        first = climb(batch, with_shapes(engine, moments, FIRST_SHAPES), tolerance, _SAFE_LEAD)
+        best = first.highest()
+        if (rows := may_have_rivals(batch, first, best).nonzero()[0]).size:
+            resumed = first.inputs[rows, :, : engine.size]
+            further = with_shapes(engine, moments[rows], FURTHER_SHAPES)[:, 1:]
+            starts = np.concatenate([resumed, further], axis=1)
+            best[rows] = climb(batch.take(rows), starts, tolerance, _AMPLE_LEAD).highest()
     if others := variations(engine, x := best.inputs[:, : engine.size], moments):
         return climb(batch, np.stack([x, *others], axis=1), tolerance).highest()
     return best
@@ -97,16 +103,23 @@ def may_have_rivals(batch: Batch, climbs: Climbs, best: Climbs) -> Array:
     `climbs` set out from the moments and then `FIRST_SHAPES`, and `best` is their highest.
     """
     engine, height = batch.engine, best.outputs[:, :1]
-    clear = best.arrived & (height[:, 0] - climbs.opening[:, 1] > _CLEAR_GAIN)
-    clear &= batch.largest_residual**2 < _OUTLIER_SHARE * batch.data.shape[2]
+    gain, days = height[:, 0] - climbs.opening[:, 1], batch.data.shape[2]
+    clear = best.arrived & (gain > _CLEAR_GAIN)
+    clear &= batch.largest_residual**2 < _OUTLIER_SHARE * days
     clear &= ~(climbs.arrived & (climbs.outputs[..., 0] < height - 1e-3)).any(axis=1)
     if engine.tail is not None:
         clear &= best.inputs[:, engine.tail] < _EXTREME_TAIL * engine.upper[engine.tail]
+    # The end of a peg is no outlier among thousands of days, but it is among its own.
+    uneven = (gain > _UNEVEN_GAIN * days) & (batch.largest_residual > _LARGE_MOVE)
+    if (rows := (clear & uneven).nonzero()[0]).size:
+        z = engine.filter(best.inputs[rows], batch.data[rows]).z
+        clear[rows] = np.abs(z).max(axis=1) < _LARGE_SHOCK
     return ~clear
 
 
-def every_peak(batch: Batch, moments: Array, tolerance: float = EXACT) -> Climbs:
+def every_peak(
+    batch: Batch, moments: Array, tolerance: float = EXACT, safe_lead: float = np.inf
+) -> Climbs:
     """All starts followed to the end, for when the highest peak is not the only one wanted."""
-    return climb(
-        batch, with_shapes(batch.engine, moments, FIRST_SHAPES + FURTHER_SHAPES), tolerance
-    )
+    starts = with_shapes(batch.engine, moments, FIRST_SHAPES + FURTHER_SHAPES)
+    return climb(batch, starts, tolerance, safe_lead)

@@ -89,7 +89,7 @@ def test_derivatives_agree_with_finite_differences(sp500, settings):
     np.testing.assert_allclose(point.normals, slope(lambda p: p.slack).T, rtol=1e-5, atol=1e-6)
     curvature = slope(lambda p: p.gradient + multipliers @ p.normals)
     np.testing.assert_allclose(point.hessian, curvature, rtol=1e-5, atol=1e-3)
-    scores = engine.describe(batch.inputs(x[None])[0], batch.data)[1]
+    scores = engine.describe(batch.inputs(x[None]), batch.data)[2][0]
     np.testing.assert_allclose(scores.sum(axis=1), point.gradient, rtol=1e-9, atol=1e-8)
 
 

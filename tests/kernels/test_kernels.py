@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
+from scipy.signal import lfilter
 
 import volfit
 from volfit.kernels import cache
 from volfit.kernels.formula import variable
 from volfit.kernels.functions import SPELLINGS
 from volfit.kernels.kernel import Kernel
-from volfit.kernels.program import Derivatives, Program, States, column, total
+from volfit.kernels.program import Derivatives, Program, States, column, last, total
 from volfit.models import MODELS
 from volfit.models.garch import Garch
 
@@ -240,3 +241,25 @@ def test_it_works_where_nothing_can_be_written(tmp_path):
     loglik, *compiled_anew = fit_in_a_new_process(**environment)
     assert compiled_anew == ["0", True]
     assert float(loglik) == volfit.fit(np.random.default_rng(0).standard_normal(300)).loglik
+
+
+@pytest.mark.parametrize("lanes", [4, 8])
+@pytest.mark.parametrize("days", [1, 9, 33, 64, 65, 1000, 4001])
+@pytest.mark.parametrize("decay", [0.0, 0.9, 1.0])
+def test_a_job_alone_gives_the_very_numbers_that_it_does_among_others(lanes, days, decay):
+    states, memory = States(), variable("memory")
+    state = states.declare("days", {"level": 1.0})
+    states.advance(state, {"level": memory * state["level"] + column(0) ** 2})
+    logs = total("days", np.log(state["level"]))
+    outputs = (logs, Derivatives(logs, 1), Derivatives(logs, 2), last(state["level"]))
+    kernel = Kernel(Program(("memory",), 1, 1, states, outputs, (state["level"],), "days", lanes))
+    data = np.random.default_rng(days).standard_t(4, (lanes + 1, 1, days))
+    inputs = np.full((lanes + 1, 1), decay)
+
+    together, traces = kernel(inputs, data)
+    for job in (0, lanes - 1, lanes):
+        alone, trace = kernel(inputs[:1], data[[job]])
+        assert np.array_equal(alone[0], together[job]) and np.array_equal(trace[0], traces[job])
+        levels = lfilter([1], [1, -decay], np.append(1, data[job, 0] ** 2))
+        np.testing.assert_allclose(trace[0, 0], levels[:-1], rtol=1e-12)
+        np.testing.assert_allclose(alone[0, [0, 3]], [np.log(levels[:-1]).sum(), levels[-1]], 1e-12)

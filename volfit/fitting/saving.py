@@ -18,7 +18,7 @@ import pandas as pd
 from volfit.errors import InputError, VolfitError
 from volfit.fitting.observations import Observations
 from volfit.fitting.search.estimation import Estimation
-from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.search.optimum import described
 from volfit.fitting.search.review import review
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.model import Model
@@ -174,7 +174,7 @@ def _restored(
     )
     held = np.concatenate([np.eye(len(free))[on_bound], np.asarray(point.normals)[binding]])
     peak = Peak(point, saved["converged"], saved["gain"], on_bound, binding, held)
-    optimum = Optimum.at(batch, inputs, peak, saved["kinked"])
+    (optimum,) = described(batch, inputs[None], [peak], [saved["kinked"]])
     params = [saved["params"][name] for name in specification.names]
     found = [optimum.loglik, *optimum.description.params]
     if len(params) != len(saved["params"]) or not np.allclose(

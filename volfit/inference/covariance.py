@@ -35,7 +35,7 @@ def sandwich(information: Array, meat: Array, held: Array | None = None) -> Arra
 
 def outer_product(scores: Array) -> Array:
     """The meat for uncorrelated scores, given a row per parameter and a column per observation."""
-    return scores @ scores.T
+    return np.vecdot(scores[..., None, :], scores[..., None, :, :])
 
 
 def newey_west(scores: Array, lags: int | None = None) -> Array:

@@ -148,6 +148,7 @@ class _Neighbourhood:
             normals.append(point.normals)
         return np.concatenate(slack), np.concatenate(normals)
 
+    @np.errstate(all="ignore")
     def solve(self, evaluate: Callable[[Array], Point]) -> Point:
         """One SLSQP run. Returns the best feasible point that it met."""
         origin, basis, size = self.point, self.basis, self.point.x.size
@@ -159,7 +160,6 @@ class _Neighbourhood:
         at_origin = (0.0, -self.slope, self.slack[rows] / reach, self.walls[rows])
         seen, visited = {zero.tobytes(): at_origin}, [(origin, self.slack)]
 
-        @np.errstate(all="ignore")
         def visit(u: Array) -> tuple:
             x = origin.x + basis @ u
             # Rounding must not leave a parameter a hair from its bound.

@@ -104,6 +104,11 @@ class Equations:
         return (*self.mean_parameters, *own, *in_variance, *self.shocks.parameters)
 
     @cached_property
+    def own_names(self) -> list[str]:
+        """Of the volatility equation's parameters."""
+        return [parameter.name for parameter in self.volatility.parameters()]
+
+    @cached_property
     def derived(self) -> tuple[str, ...]:
         return (*self.volatility.derived(self.any_theta), *(["omega"] if self.targeting else []))
 

@@ -8,12 +8,12 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import SettingError, VolfitError
 from volfit.fitting.search import soundness
-from volfit.fitting.search.climbing import EXACT, Climbs, search
+from volfit.fitting.search.climbing import EXACT, search
 from volfit.fitting.search.first_step import Member, blended, first_step
-from volfit.fitting.search.optimum import Optimum
+from volfit.fitting.search.optimum import Optimum, finished
 from volfit.fitting.search.review import Review, review
 from volfit.fitting.search.starts import moment_starts
-from volfit.fitting.specification.batch import Batch, prepare
+from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.model import EWMA
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, Specification, specify
@@ -105,12 +105,11 @@ def _by_likelihood(
 ) -> list[Estimation | VolfitError]:
     batch = prepare(specification, np.array([sample.columns for sample in samples]))
     starts = moment_starts(batch)
-    best = search(batch, starts)
     results: list[Estimation | VolfitError] = []
-    for row, sample in enumerate(samples):
-        one = batch.take(slice(row, row + 1)) if len(batch) > 1 else batch
+    optima = finished(batch, search(batch, starts))
+    for sample, optimum, start in zip(samples, optima, starts, strict=True):
         try:
-            results.append(_estimation(specification, sample, one, starts[row], best[row]))
+            results.append(_estimation(_reviewed(specification, optimum, start), sample))
         except VolfitError as error:
             results.append(type(error)(f"{title(sample.name)} cannot be fitted: {error}"))
     return results
@@ -123,16 +122,17 @@ def estimate_one(specification: Specification, sample: Sample) -> Estimation:
     return result
 
 
-def _estimation(
-    specification: Specification, sample: Sample, batch: Batch, start: Array, best: Climbs
-) -> Estimation:
-    estimation = _reviewed(specification, batch, start, best)
+def _estimation(estimation: Estimation, sample: Sample) -> Estimation:
+    """With a fallback, if it needs one."""
     if (trouble := estimation.review.trouble) is Trouble.NONE:
         return estimation
 
     def reactive() -> Estimation | None:
-        climbed = soundness.best_reacting(batch, start[None], EXACT)[0]
-        return _reviewed(specification, batch, start, climbed) if climbed.arrived else None
+        batch, start = estimation.optimum.batch, estimation.start
+        climbs = soundness.best_reacting(batch, start[None], EXACT)
+        if not climbs.arrived[0]:
+            return None
+        return _reviewed(estimation.specification, finished(batch, climbs)[0], start)
 
     offers = {Source.REACTIVE_PEAK: reactive, Source.EWMA: lambda: _ewma(sample)}
     source, fallback = fall_back(trouble, offers)
@@ -144,8 +144,11 @@ def _estimation(
     return replace(estimation, fallback=fallback, fallback_reason=trouble.explained(words))
 
 
-def _reviewed(specification: Specification, batch: Batch, start: Array, best: Climbs) -> Estimation:
-    optimum = Optimum.finishing(batch, best)
+def _reviewed(
+    specification: Specification, optimum: Optimum | VolfitError, start: Array
+) -> Estimation:
+    if isinstance(optimum, VolfitError):
+        raise optimum
     return Estimation(specification, optimum, review(optimum, specification.labels), start)
 
 

@@ -1,22 +1,26 @@
 """A peak of one series' likelihood, with what the flags and the errors are made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.errors import InputError, SettingError
+from volfit.errors import InputError, SettingError, VolfitError
+from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import Climbs
 from volfit.fitting.search.finishing import finish
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Description, Engine
+from volfit.forecasting import Trouble
 from volfit.inference.covariance import outer_product
 from volfit.inference.maximiser import Peak
 from volfit.models.equations import Equations
 from volfit.parameters import Theta
 
 _ROUNDING = 1e-16
+_NOT_FINITE = "its likelihood is not finite at any start; check any fixed values."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +33,7 @@ class Optimum:
     kinked: bool
     description: Description
     score_products: Array
-
-    @classmethod
-    def at(cls, batch: Batch, inputs: Array, peak: Peak, kinked: bool) -> "Optimum":
-        description, scores = batch.engine.describe(inputs, batch.data)
-        return cls(batch, inputs, peak, kinked, description, outer_product(scores))
-
-    @classmethod
-    def finishing(cls, batch: Batch, climbed: Climbs) -> "Optimum":
-        engine = batch.engine
-        if not np.isfinite(climbed.loglik):
-            raise InputError("its likelihood is not finite at any start; check any fixed values.")
-        peak, kinked = finish(batch, climbed)
-        if engine.equations.fixed and not peak.converged and not peak.point.is_feasible:
-            broken = engine.constraints[np.asarray(peak.point.slack).argmin()]
-            raise SettingError(f"the fixed values break the limit on {broken}.")
-        # A constraint such as alpha + gamma >= 0 can leave a parameter a rounding error from zero.
-        x = np.where(np.abs(peak.point.x) < _ROUNDING, 0.0, peak.point.x)
-        inputs = np.concatenate([x, climbed.inputs[engine.size :]])
-        return cls.at(batch, inputs, peak, kinked)
+    trouble: Trouble
 
     @property
     def engine(self) -> Engine:
@@ -101,4 +87,41 @@ class Optimum:
         return np.array([values[parameter.name] for parameter in self.equations.parameters])
 
     def scores(self) -> Array:
-        return self.engine.describe(self.inputs, self.batch.data)[1]
+        return self.engine.describe(self.inputs[None], self.batch.data)[2][0]
+
+
+def described(
+    batch: Batch, inputs: Array, peaks: Sequence[Peak], kinked: Sequence[bool]
+) -> list[Optimum]:
+    """Each series' peak, at its row of inputs."""
+    descriptions, behaviour, scores = batch.engine.describe(inputs, batch.data)
+    converged = np.array([peak.converged for peak in peaks])
+    troubles = map(Trouble, soundness.troubles(batch, inputs, behaviour, converged).tolist())
+    parts = (batch.singly, inputs, peaks, kinked, descriptions, outer_product(scores), troubles)
+    return [Optimum(*own) for own in zip(*parts, strict=True)]
+
+
+def finished(batch: Batch, climbs: Climbs) -> list[Optimum | VolfitError]:
+    """Each series' climb, carried to its end. All but scipy's solves is done for all at once."""
+    engine, inputs = batch.engine, climbs.inputs.copy()
+    outcomes: dict[int, Optimum | VolfitError] = {}
+    ends: dict[int, tuple[Peak, bool]] = {}
+    for row, is_finite in enumerate(np.isfinite(climbs.loglik).tolist()):
+        if not is_finite:
+            outcomes[row] = InputError(_NOT_FINITE)
+            continue
+        peak, kinked = finish(batch.singly[row], climbs[row])
+        if engine.equations.fixed and not peak.converged and not peak.point.is_feasible:
+            broken = engine.constraints[np.asarray(peak.point.slack).argmin()]
+            outcomes[row] = SettingError(f"the fixed values break the limit on {broken}.")
+        else:
+            ends[row], inputs[row, : engine.size] = (peak, kinked), peak.point.x
+    # A constraint such as alpha + gamma >= 0 can leave a parameter a rounding error from zero.
+    x = inputs[:, : engine.size]
+    x[np.abs(x) < _ROUNDING] = 0.0
+    if outcomes:
+        batch, inputs = batch.take(rows := np.array([*ends], int)), inputs[rows]
+    if ends:
+        optima = described(batch, inputs, *zip(*ends.values(), strict=True))
+        outcomes |= dict(zip(ends, optima, strict=True))
+    return [outcomes[row] for row in range(len(outcomes))]

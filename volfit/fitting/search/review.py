@@ -39,13 +39,11 @@ class Review:
 def review(optimum: Optimum, names: Sequence[str]) -> Review:
     engine, equations, peak = optimum.engine, optimum.equations, optimum.peak
     flags, withheld, held = [], set(), peak.held
-    own = [parameter.name for parameter in equations.volatility.parameters()]
-    behaviour = optimum.description.behaviour
-    (trouble,) = soundness.troubles(optimum.batch, optimum.inputs[None], behaviour, peak.converged)
+    own, trouble = equations.own_names, optimum.trouble
     in_variance = equations.regressor_names[equations.mean_regressors :]
     is_driven = any(abs(getattr(optimum.theta, name)) > 1e-3 for name in in_variance)
     is_driven |= equations.volatility.is_joint
-    blind = engine.has_shape and soundness.is_blind(behaviour.rises)[0] and not is_driven
+    blind = engine.has_shape and soundness.is_blind(*optimum.description.rises) and not is_driven
     if blind:
         flat = [p.name in own and p.name != "omega" for p in equations.free]
         held = np.concatenate([held, np.eye(engine.size)[flat]])
@@ -75,7 +73,7 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
         flags.append(Flag("short_sample", _SHORT.format(optimum.days, soundness.SHORT_SAMPLE)))
     if engine.size and not withheld and np.isnan(inverse[0, 0]):
         flags.append(Flag("unidentified", _FLAT))
-    return Review(tuple(flags), held, frozenset(withheld), inverse, Trouble(trouble))
+    return Review(tuple(flags), held, frozenset(withheld), inverse, trouble)
 
 
 def information(optimum: Optimum) -> Array:
@@ -110,9 +108,9 @@ def _memory_is_unidentified(optimum: Optimum, inverse: Array) -> bool:
     description, equations = optimum.description, optimum.equations
     if not equations.volatility.q or not optimum.engine.has_shape:
         return False
-    (rises,) = description.behaviour.rises
-    gradient = description.rise_gradients[rises.argmax()]
-    if rises.max() ** 2 > _CLEAR_REACTION**2 * (gradient @ inverse @ gradient) > 0:
+    rise = max(description.rises)
+    gradient = description.rise_gradients[description.rises.index(rise)]
+    if rise**2 > _CLEAR_REACTION**2 * (gradient @ inverse @ gradient) > 0:
         return False
     z, volatility = optimum.filtered
     steady = np.exp(np.log(volatility).mean())

@@ -20,13 +20,13 @@ _COLLAPSED = 2e-3  # a volatility, as a share of the sample's, that only repeate
 
 def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array | bool) -> Array:
     """The `Trouble` with each series at its row of inputs."""
-    is_bounded = behaviour.next_volatility < 3 * batch.largest_residual
-    found = np.where(is_bounded, Trouble.NONE, Trouble.EXPLODES)
+    found = np.zeros(len(batch), int)
+    found[~(behaviour.next_volatility < 3 * batch.largest_residual)] = Trouble.EXPLODES
     if batch.engine.is_judged:
         found[_sinks(batch, behaviour)] = Trouble.SINKS
         # Realized GARCH reacts to the measure, and need not to the return.
         is_joint = batch.engine.equations.volatility.is_joint
-        if not is_joint and (rows := is_blind(behaviour.rises).nonzero()[0]).size:
+        if not is_joint and (rows := is_blind(*behaviour.rises.T).nonzero()[0]).size:
             found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Trouble.IGNORES_SHOCKS
         if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
             found[_ignores_recent_move(batch, inputs)] = Trouble.IGNORES_SHOCKS
@@ -45,13 +45,14 @@ def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:
     """Each series' highest sound peak; one that has none has not `arrived`."""
     peaks = every_peak(batch, moments, tolerance)
     sound = peaks.arrived
-    for start in range(sound.shape[1]):
-        sound[:, start] &= is_sound(batch, peaks.inputs[:, start])
+    if (rows := sound.nonzero()[0]).size:
+        sound[peaks.arrived] = is_sound(batch.take(rows), peaks.inputs[sound])
     return peaks.keeping(sound).highest()
 
 
-def is_blind(rises: Array) -> Array:
-    return ~(rises.max(axis=-1) >= _LEAST_RISE)
+def is_blind(after_fall: Array | float, after_rise: Array | float) -> Array:
+    """From the volatility's rise after each kind of large shock."""
+    return ~(np.maximum(after_fall, after_rise) >= _LEAST_RISE)
 
 
 def repeated_share(returns: Array) -> float:

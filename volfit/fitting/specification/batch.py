@@ -3,7 +3,7 @@
 Fitting scaled data and mapping back makes a fit the same in any unit.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -52,13 +52,17 @@ class Batch:
 
     def take(self, rows: Array | slice) -> "Batch":
         coefficients = {name: values[rows] for name, values in self.coefficients.items()}
-        return replace(
-            self,
-            data=self.data[rows],
-            constants=self.constants[rows],
-            residuals=self.residuals[rows],
-            coefficients=coefficients,
-        )
+        parts = self.data[rows], self.constants[rows], self.residuals[rows]
+        return Batch(self.engine, *parts, coefficients)
+
+    @property
+    def singly(self) -> list["Batch"]:
+        """A batch for each series."""
+        return self._each if len(self) > 1 else [self]  # a cycle would keep the arrays alive
+
+    @cached_property
+    def _each(self) -> list["Batch"]:
+        return [self.take(slice(row, row + 1)) for row in range(len(self))]
 
     def inputs(self, x: Array, series: Array | slice = slice(None)) -> Array:
         """Kernel inputs for a row of coordinates a job."""

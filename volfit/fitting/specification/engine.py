@@ -89,9 +89,9 @@ class Description:
     params: Array  # in the user's unit
     jacobian: Array  # of those, in the coordinates
     persistence: float
+    rises: list[float]  # as in `Behaviour`
     rise_gradients: Array
     state: State
-    behaviour: Behaviour
 
 
 class Engine:
@@ -281,8 +281,8 @@ class Engine:
     def _final_state(self, values: Sequence[Value], entries: Array) -> State:
         """From the endings after the first, and the windows' `entries[window, ..., day]`."""
         state = dict(zip([*self._state, *self._windows], values, strict=True))
-        for (name, window), days in zip(self._windows.items(), entries, strict=True):
-            state[name] = latest(window.length, state[name], days)
+        for i, (name, window) in enumerate(self._windows.items()):
+            state[name] = latest(window.length, state[name], entries[i])
         return state
 
     @cached_property
@@ -307,21 +307,24 @@ class Engine:
         traces = (self._volatility, Derivatives(self._log_density, 1), *self._entries)
         return self._compile([*self._summaries, *self._endings, *slopes], traces)
 
-    def describe(self, inputs: Array, data: Array) -> tuple[Description, Array]:
-        """The description, and each day's scores with a row per coordinate."""
-        outputs, traces = self._describer(inputs[None], data)
-        output, count = outputs[0], len(self._summaries)
+    def describe(self, inputs: Array, data: Array) -> tuple[list[Description], Behaviour, Array]:
+        """A description for each job, and each day's `scores[job, coordinate, day]`."""
+        outputs, traces = self._describer(inputs, data)
+        count = len(self._summaries)
         end = count + len(self._endings)
-        slopes = output[end:].reshape(count, self.size)
-        description = Description(
-            params=output[: count - 3],
-            jacobian=slopes[:-3],
-            persistence=float(output[count - 3]),
-            rise_gradients=slopes[-2:],
-            state=self._final_state(output[count + 1 : end].tolist(), traces[0, 1 + self.size :]),
-            behaviour=self._behaviour(outputs, traces[:, 0]),
-        )
-        return description, traces[0, 1 : 1 + self.size]
+        slopes = outputs[:, end:].reshape(len(outputs), count, self.size)
+        descriptions = [
+            Description(
+                params=outputs[job, : count - 3],
+                jacobian=slopes[job, :-3],
+                persistence=values[count - 3],
+                rises=values[count - 2 : count],
+                rise_gradients=slopes[job, -2:],
+                state=self._final_state(values[count + 1 :], traces[job, 1 + self.size :]),
+            )
+            for job, values in enumerate(outputs[:, :end].tolist())
+        ]
+        return descriptions, self._behaviour(outputs, traces[:, 0]), traces[:, 1 : 1 + self.size]
 
     @cached_property
     def sensitivities(self) -> Kernel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from volfit.distributions import DISTRIBUTIONS
@@ -120,7 +121,7 @@ class Model(ModelOptions):
             return cls(**settings)
         return replace(model, **settings) if settings else model
 
-    @property
+    @cached_property
     def volatility(self) -> Volatility:
         equation = MODELS[self.vol]
         given = {name: getattr(self, name) for name in (*"poq", *equation.options)}

@@ -61,8 +61,8 @@ class ArchTwin:
     def in_units(self, result: Any) -> tuple[Array, Array]:
         """arch's estimates and errors in the user's unit."""
         optimum, x = self.optimum, self.coordinates(result)
-        inputs = optimum.batch.inputs(x[None])[0]
-        description = optimum.engine.describe(inputs, optimum.batch.data)[0]
+        inputs = optimum.batch.inputs(x[None])
+        (description,), _, _ = optimum.engine.describe(inputs, optimum.batch.data)
         jacobian = description.jacobian * np.where(self.reciprocal, -(x**2), 1)
         variances = (jacobian @ np.asarray(result.param_cov) @ jacobian.T).diagonal()
         return description.params, np.sqrt(np.where(variances > 0, variances, np.nan))

@@ -16,6 +16,7 @@ plugins:
             docstring_style: numpy
             docstring_options: {warnings: false}
             filters: ["!^_"]
+            inherited_members: true
             show_root_heading: true
             show_root_full_path: false
             show_source: false

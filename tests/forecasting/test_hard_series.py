@@ -122,6 +122,7 @@ def test_a_history_filled_back_before_its_listing_gives_the_listed_days_figures(
     fit = volfit.fit(listed.reindex(returns.index[-775:], fill_value=0.0), dist=dist)
     assert fit.risk().var == volfit.fit(listed, dist=dist).risk().var
     assert "flat_start" in codes(fit)
+    assert volfit.Fit.from_json(fit.to_json()).flags == fit.flags
 
 
 def test_zeros_at_the_end_do_not_lower_the_var(returns):

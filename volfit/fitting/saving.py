@@ -42,6 +42,7 @@ def to_json(estimation: Estimation, observations: Observations) -> str:
         "days": _days(sample.index),
         "columns": sample.columns.tolist(),
         "added": observations.added,
+        "flat_start": sample.flat_start,
         "mean_regressors": [_regressor(regressor) for regressor in specification.in_mean],
         "variance_regressors": [_regressor(regressor) for regressor in specification.in_variance],
     }
@@ -125,9 +126,8 @@ def from_json(text: str) -> tuple[Estimation, Observations]:
 
 
 def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:
-    sample = Sample(
-        document["name"], _index(document["days"]), np.array(document["columns"], float)
-    )
+    days, columns = _index(document["days"]), np.array(document["columns"], float)
+    sample = Sample(document["name"], days, columns, document.get("flat_start", 0))
     fitted = sample[: len(sample.index) - document["added"]]
     regressors = [
         [
@@ -167,7 +167,7 @@ def _restored(
     x, start = (np.array([saved[key][name] for name in free]) for key in ("coordinates", "start"))
     multipliers = [saved["multipliers"].get(name, 0.0) for name in engine.constraints]
     inputs = np.concatenate([x, multipliers, batch.constants[0]])
-    point = engine.point(x, engine.likelihood(inputs[None], batch.data)[0][0])
+    point = batch.point(x, multipliers)
     on_bound, binding = (
         np.isin(free, saved["on_bound"]),
         np.isin(engine.constraints, saved["binding"]),

@@ -101,7 +101,7 @@ class Steady(Window):
 
     def after(self, today: Value) -> Window:
         before = np.broadcast_to(self.value, (self.length, *np.shape(self.value)))
-        return History(self.length, before).after(today)
+        return Recorded(self.length, before).after(today)
 
     def weighted(self, weights: Weights | Sequence[Value]) -> Value:
         return self.value * (weights.total() if isinstance(weights, Weights) else sum(weights))
@@ -111,7 +111,7 @@ class Steady(Window):
 
 
 @dataclass(frozen=True, eq=False)
-class History(Window):
+class Recorded(Window):
     """Numbers. Simulated paths share the days `before` them, and hold only the days `since`."""
 
     length: int
@@ -123,7 +123,7 @@ class History(Window):
     def after(self, today: Value) -> Window:
         recent = self.since[self.row :][: self.length - 1]
         if not len(recent) and np.shape(today) == self.before.shape[1:]:
-            return History(self.length, np.concatenate([[today], self.before[:-1]]))
+            return Recorded(self.length, np.concatenate([[today], self.before[:-1]]))
         since, row, taken = self.since, self.row - 1, self.taken
         if row < 0 or row in taken:
             row, taken = max(len(recent) // 2, 8), set()
@@ -134,7 +134,7 @@ class History(Window):
         since[row] = today
         taken.add(row)
         before = self.before[: self.length - 1 - len(recent)]
-        return History(self.length, before, since, row, taken)
+        return Recorded(self.length, before, since, row, taken)
 
     def weighted(self, weights: Weights | Sequence[Value]) -> Value:
         values = weights.values() if isinstance(weights, Weights) else _stacked(weights)
@@ -155,7 +155,7 @@ def latest(length: int, first: Value, days: Array) -> Array:
 
 
 def as_window(values: Window | Array) -> Window:
-    return values if isinstance(values, Window) else History(values.shape[-1], values.T)
+    return values if isinstance(values, Window) else Recorded(values.shape[-1], values.T)
 
 
 def _stacked(weights: Sequence[Value]) -> Array:

@@ -6,6 +6,7 @@ mean is held for the solve, and tested by direct probes.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,12 +25,7 @@ _BESIDE_SPIKE = 1e-8  # on its very tip, the likelihood would depend on rounding
 def finish(batch: Batch, climbed: Climbs) -> tuple[Peak, bool]:
     """The peak of a batch of one series, and whether it is on a kink."""
     engine, size = batch.engine, batch.engine.size
-    inputs = climbed.inputs[None].copy()
-
-    def evaluate(x: Array) -> Point:
-        inputs[0, :size] = x
-        return engine.point(x, engine.likelihood(inputs, batch.data)[0][0])
-
+    evaluate = partial(batch.point, multipliers=climbed.inputs[size : -len(engine.constants)])
     point = engine.point(climbed.inputs[:size], climbed.outputs)
     if not size:
         binding = np.zeros(len(engine.constraints), bool)

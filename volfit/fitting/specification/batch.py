@@ -12,6 +12,7 @@ from volfit.arrays import Array
 from volfit.fitting.specification.engine import Engine, Filtered
 from volfit.fitting.specification.measures import units_of
 from volfit.fitting.specification.sample import Specification
+from volfit.inference.maximiser import Point
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Batch:
 
     def filtered(self, inputs: Array) -> Filtered:
         return self.engine.filter(inputs, self.data)
+
+    def point(self, x: Array, multipliers: Array | list[float] | float = 0.0) -> Point:
+        """The likelihood of a batch of one series, with its derivatives."""
+        inputs = self.inputs(x[None])
+        inputs[0, x.size : x.size + len(self.engine.constraints)] = multipliers
+        return self.engine.point(x, self.engine.likelihood(inputs, self.data)[0][0])
 
     def carried(self, x: Array, constants: Array) -> Array:
         """Coordinates `x[series, :, coordinate]` from data with other constants, in this scale."""

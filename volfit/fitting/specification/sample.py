@@ -163,7 +163,10 @@ def _recipe(measured: bool, pool: bool) -> Auto:
 def _shown(equation: str, regressors: Sequence[Regressor]) -> list[str]:
     """A series that is used at several lags has the lag in its name."""
     names = [regressor.name for regressor in regressors]
-    return [f"{equation}_{r.name}" + f"_lag{r.lag}" * (names.count(r.name) > 1) for r in regressors]
+    return [
+        f"{equation}_{r.name}_lag{r.lag}" if names.count(r.name) > 1 else f"{equation}_{r.name}"
+        for r in regressors
+    ]
 
 
 def _without_derived(model: Model, held: dict[str, float]) -> dict[str, float]:

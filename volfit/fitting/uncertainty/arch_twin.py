@@ -92,8 +92,7 @@ class ArchTwin:
     def our_plain_errors(self) -> Array:
         """The sandwich by arch's convention: nothing held, and demeaned scores."""
         optimum, x = self.optimum, self.optimum.peak.point.x
-        output = optimum.engine.likelihood(optimum.batch.inputs(x[None]), optimum.batch.data)[0]
-        point = optimum.engine.point(x, output[0])
+        point = optimum.batch.point(x)
         slopes = np.where(self.reciprocal, -(x**2), 1)
         bending = np.diag(np.where(self.reciprocal, 2 * x**3, 0) * point.gradient)
         bread = np.linalg.inv(point.hessian * slopes * slopes[:, None] + bending)
@@ -102,8 +101,8 @@ class ArchTwin:
 
     def our_point_at(self, result: Any) -> Point | None:
         """volfit's likelihood at arch's estimates, unless they are outside volfit's constraints."""
-        engine, batch, x = self.optimum.engine, self.optimum.batch, self.coordinates(result)
-        point = engine.point(x, engine.likelihood(batch.inputs(x[None]), batch.data)[0][0])
+        engine, x = self.optimum.engine, self.coordinates(result)
+        point = self.optimum.batch.point(x)
         inside = ((engine.lower - 1e-9 <= x) & (x <= engine.upper + 1e-9)).all()
         return point if inside and point.is_feasible else None
 

@@ -42,11 +42,8 @@ def bootstrap(estimation: Estimation, sample: Sample, replicates: int, seed: int
         )
     if not estimation.review.has_maximum:
         raise InputError(f"There is no maximum to bootstrap from. {estimation.review.flags[0]}")
-    optimum, engine, equations = (
-        estimation.optimum,
-        estimation.optimum.engine,
-        estimation.optimum.equations,
-    )
+    optimum = estimation.optimum
+    engine, equations = optimum.engine, optimum.equations
     z, volatility = optimum.filtered
     e = z * volatility
     first = equations.first_state(optimum.theta, optimum.given, lambda f: np.mean(f(e)))

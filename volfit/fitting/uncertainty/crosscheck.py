@@ -109,7 +109,7 @@ def _compare_at_peak(estimation: Estimation, twin: ArchTwin, theirs: Any) -> tup
     estimates = f"The estimates agree to {apart:.1g} standard errors"
     ours, unsound = twin.our_plain_errors(), twin.differences_are_unsound()
     gap = _largest_gap(ours, twin.errors_at_ours())
-    how = " when, as in arch, nothing is held on a bound" * bool(peak.held.size)
+    how = " when, as in arch, nothing is held on a bound" if peak.held.size else ""
     if not gap < _SAME_ERROR and not unsound:
         gap, how = _largest_gap(ours, twin.refined_errors_at_ours()), " with finer differences"
     if gap < _SAME_ERROR:

@@ -15,7 +15,7 @@ from volfit.fitting.uncertainty.covariance import covariance
 from volfit.fitting.uncertainty.discounts import discount, gradient
 from volfit.inference.covariance import prewhitened
 from volfit.inference.intervals import PointEstimate, delta_method, normal_critical_value
-from volfit.inference.maximiser import Point, furthest
+from volfit.inference.maximiser import furthest
 from volfit.parameters import Theta
 
 NAMES = ("persistence", "half_life", "long_run_volatility", "expected_return")
@@ -75,9 +75,9 @@ def _estimate(estimation: Estimation, name: str, kind: str) -> PointEstimate:
         return _expected_return(optimum)
     matrix = covariance(optimum, estimation.review, kind)
     estimate = delta_method(_function(estimation, name), optimum.description.params, matrix)
-    # An error of next to nothing belongs to a quantity that a constraint holds.
     if optimum.equations.volatility.first_step:
         return PointEstimate(estimate.value, nan)
+    # An error of next to nothing belongs to a quantity that a constraint holds.
     known = estimate.std_error > 1e-7 * abs(estimate.value) and not estimation.review.withheld
     return estimate if known else PointEstimate(estimate.value, nan)
 
@@ -165,14 +165,11 @@ def _profiled(
         else normal_critical_value(level)
     )
 
-    def evaluate(x: Array) -> Point:
-        return engine.point(x, engine.likelihood(batch.inputs(x[None]), batch.data)[0][0])
-
     def end(side: int) -> float:
         def signed(x: Array) -> float:
             return side * function(x)
 
         limits, slopes = (engine.lower, engine.upper), partial(gradient, optimum, signed)
-        return side * float(furthest(evaluate, top, limits, signed, slopes, critical))
+        return side * float(furthest(batch.point, top, limits, signed, slopes, critical))
 
     return end(-1), end(1)

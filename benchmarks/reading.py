@@ -28,19 +28,35 @@ def check_all(series: list[Quotes]) -> None:
         check(quotes, quotes.dates[-1], DAYS)
 
 
+def _write_layouts(folder: Path) -> dict[str, str]:
+    """400 of the series in other layouts, with the pattern that finds each."""
+    write_prices(wide := folder / "wide.csv")
+    prices = pd.read_csv(wide, index_col=0, usecols=range(401)).rename_axis(columns="ticker")
+    long = prices.stack().rename("close")
+    long.to_csv(folder / "long.csv")
+    long.sample(frac=1, random_state=0).to_csv(folder / "shuffled.csv")
+    for day in prices.index[:250]:
+        long[[day]].to_csv(folder / f"day_{day}.csv")
+    american = pd.to_datetime(prices.index).strftime("%m/%d/%Y")
+    for late, (ticker, close) in enumerate(prices.items()):
+        bars = {"High": close + 1, "Low": close * 0.99, "Close": close, "Volume": 1000}
+        (table := pd.DataFrame(bars).round(4)).to_csv(folder / f"{ticker}.csv")
+        table.set_axis(american)[late:][::-1].to_csv(folder / f"us_{ticker}.csv")
+    return {
+        "a long table": "long.csv",
+        "a shuffled long table": "shuffled.csv",
+        "a glob of bars": "S*.csv",
+        "a glob of ragged bars, month first and newest first": "us_*.csv",
+        "a file for each of 250 days": "day_*.csv",
+    }
+
+
 def _other_layouts() -> Iterator[tuple[str, float, float]]:
-    """400 of the series as a long table, and as a file of bars each."""
     with TemporaryDirectory() as name:
-        write_prices(wide := (folder := Path(name)) / "wide.csv")
-        prices = pd.read_csv(wide, index_col=0, usecols=range(401)).rename_axis(columns="ticker")
-        prices.stack().rename("close").to_csv(folder / "long.csv")
-        for ticker, close in prices.items():
-            bars = {"High": close + 1, "Low": close * 0.99, "Close": close, "Volume": 1000}
-            pd.DataFrame(bars).round(4).to_csv(folder / f"{ticker}.csv")
-        for layout, pattern in ("a long table", "long.csv"), ("a glob of bars", "S*.csv"):
+        for layout, pattern in _write_layouts(folder := Path(name)).items():
             bare = best_of(partial(_read_each, list(folder.glob(pattern))))
             reading = best_of(partial(read_returns, folder / pattern))
-            yield f"read_returns, {layout}, {DAYS:,} x 400, against pandas.read_csv", reading, bare
+            yield f"read_returns, 400 series, {layout}, against pandas.read_csv", reading, bare
 
 
 def _read_each(paths: list[Path]) -> None:

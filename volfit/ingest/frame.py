@@ -14,7 +14,7 @@ from volfit.ingest.quality.checks import misread_as_returns
 from volfit.ingest.quality.measures import realised_of
 from volfit.ingest.quality.returns import Returns, returns_of
 from volfit.ingest.reading.sources import Source
-from volfit.ingest.series.dataset import load
+from volfit.ingest.series.dataset import gather
 from volfit.ingest.series.quotes import Day, Quotes, day_numbers, index_of
 from volfit.ingest.series.realised import IN_PERCENT, divisor_of, positive
 from volfit.options.reading import ReadOptions
@@ -160,7 +160,7 @@ def _variances(quotes: Quotes, rules: Rules) -> _Column:
 def _frame(
     path: Source, reading: ReadOptions, rules: Rules, column_of: Callable[[Quotes, Rules], _Column]
 ) -> pd.DataFrame:
-    dataset = load(path, reading)
+    dataset = gather(path, reading, with_ranges=column_of is _realised)
     inferred, warnings, failures = dict.fromkeys(dataset.inferred), [], []
     panel = _Panel(list(dataset.series.values()), str(path))
     asked = {name.casefold() for name in reading.columns}

@@ -1,10 +1,15 @@
 """The table reader as the estimators use it: samples and loan books."""
 
+import contextlib
+import datetime
+import itertools
+
 import numpy as np
 import pytest
 
 from volfit import InputError
 from volfit.ingest import read_table
+from volfit.ingest.reading.dates import from_parts
 
 LOANS = """Loan book, as of 30 June
 
@@ -111,3 +116,14 @@ def test_a_last_rating_action_without_its_date_is_still_a_record(saved):
 def test_a_low_whole_number_is_a_missing_code_only_far_from_the_rest(lowest, count, saved):
     table = read_table(saved(f"x\n-20\n{lowest}\n30\n-10\n5\n"))
     assert np.isfinite(table.numbers("x")).sum() == count
+
+
+def test_dates_from_parts_follow_the_calendar():
+    years, months = [1000, 1900, 1969, 2000, 2023, 2024, 9999], range(14)
+    parts = list(itertools.product(years, months, range(33)))
+
+    def expected(year, month, day):
+        with contextlib.suppress(ValueError):
+            return datetime.datetime(year, month, day)
+
+    assert from_parts(*np.array(parts).T).tolist() == [expected(*each) for each in parts]

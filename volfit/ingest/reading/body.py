@@ -6,9 +6,12 @@ That parser converts only plain numbers. Any other column stays text, for `Table
 import csv
 import io
 import re
-import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import compress, pairwise
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,12 +19,13 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.ingest import limits
-from volfit.ingest.reading import layout
-from volfit.ingest.reading.layout import Profile, Row
+from volfit.ingest.reading.columns import Column, Text, cell_at, columns_of, is_filled
+from volfit.ingest.reading.layout import Profile, Row, is_text
 from volfit.ingest.reading.numbers import MISSING
-from volfit.ingest.reading.table import arrays_of, may_be_words
 
-_LONG_TEXT = 2_000_000  # characters
+_PIECE, _PIECE_PER_COLUMN = 2_000_000, 100_000  # characters
+_THREADS = 4
+_STRAY_SEPARATORS = 2  # that a later row may end in
 
 
 def split_rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
@@ -40,6 +44,10 @@ def split_line(line: str, separator: str) -> Row:
     return split_rows([line], separator)[0][0]
 
 
+def line_from(text: str, start: int) -> str:
+    return text[start : text.find("\n", start) + 1 or None]
+
+
 class _Stream(io.TextIOBase):
     """Part of a text as a file. Copying it instead would cost a fifth of the time of parsing it."""
 
@@ -50,6 +58,10 @@ class _Stream(io.TextIOBase):
         start = self._at
         self._at = self._end if size is None or size < 0 else min(start + size, self._end)
         return self._text[start : self._at]
+
+
+class _TooManyCells(Exception):
+    """With the row at fault, counted from 1."""
 
 
 @dataclass(frozen=True)
@@ -64,47 +76,69 @@ class Body:
     separator: str
     width: int
 
-    @property
-    def is_long(self) -> bool:
-        return self.width < 50 and self.end - self.start > _LONG_TEXT
+    def parse(self, **how: Any) -> list[Column]:
+        """A long table goes in pieces, side by side: the parser holds six times what it is given.
 
-    def parse(self, **how: Any) -> list[Array]:
-        """A long table goes in pieces, as the parser holds six times the text that it is given."""
-        if self.is_long:
-            with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
-                try:
-                    return self._parse(low_memory=True, **how)
-                except pd.errors.DtypeWarning:  # a column is numbers in one piece, text in another
-                    pass
-        return self._parse(low_memory=False, **how)
-
-    def _parse(self, **how: Any) -> list[Array]:
+        Where a piece cannot be read alone, or not as the others are, the whole text decides.
+        """
+        has_spaces = self.text.find(" ", self.start, self.end) >= 0  # skipping them is not free
+        read = partial(self._frame, how | {"skipinitialspace": has_spaces})
+        if len(pieces := self._pieces()) > 1:
+            with (
+                ThreadPoolExecutor(_THREADS) as pool,
+                suppress(pd.errors.ParserError, _TooManyCells),
+            ):
+                frames, cells = [], 0
+                for frame in pool.map(read, pieces):
+                    frames.append(frame)
+                    limits.require_within(
+                        limits.CELLS, cells := cells + frame.size, "cells", self.name
+                    )
+                if _typed_alike(frames):
+                    return columns_of(pd.concat(frames, ignore_index=True))
         try:
-            frame = pd.read_csv(
-                _Stream(self.text, self.start, self.end),
-                sep=r"\s+" if self.separator == " " else self.separator,
-                header=None,
-                names=range(self.width),
-                nrows=limits.CELLS // self.width + 1,
-                keep_default_na=False,
-                skipinitialspace=self.text.find(" ", self.start, self.end) >= 0,  # it is not free
-                skip_blank_lines=False,
-                **how,
-            )
-        except pd.errors.ParserError as error:
-            if found := re.search(r"fields in line (\d+)", str(error)):
-                raise self.too_many_cells(self.lines_above + int(found[1])) from None
-            raise
+            frame = read((self.start, self.end))
+        except _TooManyCells as fault:
+            raise self.too_many_cells(self.lines_above + fault.args[0]) from None
         limits.require_within(limits.CELLS, frame.size, "cells", self.name)
-        if not isinstance(frame.index, pd.RangeIndex):  # pandas takes extra cells for an index
-            raise self.too_many_cells(self.lines_above + 1)
-        return arrays_of(frame)
+        return columns_of(frame)
 
-    def as_written(self, column: int) -> Array:
+    def _pieces(self) -> list[tuple[int, int]]:
+        size, edges = max(_PIECE, _PIECE_PER_COLUMN * self.width), [self.start]
+        while edge := self.text.find("\n", edges[-1] + size, self.end - size // 2) + 1:
+            edges.append(edge)
+        return list(pairwise([*edges, self.end]))
+
+    def _frame(self, how: dict[str, Any], span: tuple[int, int]) -> pd.DataFrame:
+        first = split_line(line_from(self.text, span[0]), self.separator)
+        for width in (self.width, self.width + _STRAY_SEPARATORS):  # spare columns are not free
+            row = 1
+            try:
+                frame = pd.read_csv(
+                    _Stream(self.text, *span),
+                    sep=r"\s+" if self.separator == " " else self.separator,
+                    header=None,
+                    names=range(width),
+                    nrows=limits.CELLS // width + 1,
+                    keep_default_na=False,
+                    skip_blank_lines=False,
+                    low_memory=False,
+                    **how,
+                )
+            except pd.errors.ParserError as error:
+                if not (found := re.search(r"fields in line (\d+)", str(error))):
+                    raise
+                row = int(found[1])
+            else:  # pandas takes a first row's extra cells for an index
+                if len(first) <= width and isinstance(frame.index, pd.RangeIndex):
+                    return frame
+        raise _TooManyCells(row)
+
+    def as_written(self, column: int) -> Text:
         """One column again, with nothing converted."""
         # Not `usecols`, which pandas refuses where every row ends before that column.
         others = dict.fromkeys(set(range(self.width)) - {column}, MISSING)
-        return self.parse(dtype={column: object}, na_values=others)[column]
+        return cast(Text, self.parse(dtype={column: str}, na_values=others)[column])
 
     def too_many_cells(self, line: int) -> InputError:
         return InputError(
@@ -120,41 +154,45 @@ class Body:
         quoted = self.text.find('"', self.start, self.end) >= 0
         if quoted and self.text.count("\n", self.start, self.end) >= rows:  # a cell spans lines
             return np.resize([0, *self._rows()[1]], rows) + self.lines_above + 1
-        return np.arange(1, rows + 1) + self.lines_above
+        return np.arange(self.lines_above + 1, self.lines_above + 1 + rows)
 
     def require_whole_rows(self, sample: list[Row]) -> None:
         """Refuse the short rows that would put a wrong number in a column."""
         if self.separator == " ":
             width = max(map(len, sample), default=0)
             for row, end in zip(*self._rows(), strict=True):
-                if 1 < len(row) < width and not _is_text(row[0]):
+                if 1 < len(row) < width and not is_text(row[0]):
                     raise InputError(
                         f"{self.name}, line {self.lines_above + end}: a cell is missing, and with "
                         "spaces between the cells there is no telling which. Write NA for it."
                     )
 
 
-def data_rows(cells: list[Array], above: list[Row], profile: Profile) -> Array:
+def _typed_alike(frames: list[pd.DataFrame]) -> bool:
+    """Whether no column is numbers in one piece and text in another."""
+    columns = zip(*(frame.dtypes for frame in frames), strict=False)
+    return all(len({"f" if t.kind in "if" else t.name for t in types}) == 1 for types in columns)
+
+
+def data_rows(columns: list[Column], above: list[Row], profile: Profile) -> Array:
     """False for the empty rows, comments, headings and repeated headers within the body."""
-    codes, distinct = pd.factorize(cells[profile.anchor])
-    odd = np.append(np.zeros(len(distinct), bool), True)  # the last is for a missing cell
-    for at in may_be_words(distinct) if distinct.dtype.kind == "O" else ():
-        odd[at] = isinstance(distinct[at], str) and _is_text(distinct[at])
-    suspects = np.flatnonzero(odd[codes])
-    keep = np.ones(len(codes), dtype=bool)
-    if not len(suspects):
+    anchor = columns[profile.anchor]
+    keep = is_filled(anchor)
+    if isinstance(anchor, Text) and (
+        words := [at for at in anchor.may_be_words if is_text(anchor.cells[at])]
+    ):
+        keep &= ~np.isin(anchor.of_row, words)
+    if keep.all():
         return keep
-    filled = np.sum([pd.notna(column[suspects]) for column in cells], axis=0)
-    keep[suspects[filled == 0]] = False
+    suspects = np.flatnonzero(~keep)
+    filled = np.array([is_filled(column, suspects) for column in columns]).T
+    keep[suspects] = filled.any(axis=1)
+    if not profile.types or not isinstance(columns[0], Text):
+        return keep
     repeated = {tuple(filter(None, row)) for row in above}
-    first = cells[0][suspects]
-    for row, count, label in zip(suspects, filled, first, strict=True):
-        if count and profile.types and isinstance(label, str):
-            written = (str(c[row]).strip() for c in cells if isinstance(c[row], str))
-            heading = count == 1 and len(profile.types) > 1 and _is_text(label)
-            keep[row] = not (heading or label.startswith("#") or tuple(written) in repeated)
+    for row, holds in zip(suspects[filled[:, 0]], filled[filled[:, 0]], strict=True):
+        held = [column for column in compress(columns, holds) if isinstance(column, Text)]
+        label, *others = (cell_at(column, row) for column in held)
+        heading = holds.sum() == 1 and len(profile.types) > 1 and is_text(label)
+        keep[row] = not (heading or label.startswith("#") or (label, *others) in repeated)
     return keep
-
-
-def _is_text(cell: str) -> bool:
-    return layout.cell_type(cell) == layout.TEXT

@@ -5,11 +5,13 @@ whole column, never cell by cell, and where the column does not settle it the re
 """
 
 import re
+import struct
 import unicodedata
+from calendar import timegm
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +22,10 @@ from volfit.calendars import weekdays
 from volfit.errors import InputError, SettingError
 from volfit.options.reading import ReadOptions
 
+Note = Callable[[str], object]  # records a sentence on what was inferred
 DAY = 86_400
 NAT = np.datetime64("NaT", "s")
+NOT_A_DATE = "is not a date. Mend it, or set `date_format`."
 _MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese, Dutch
     "january januar janner janvier enero gennaio janeiro januari",
     "february februar fevrier febrero febbraio fevereiro februari",
@@ -57,7 +61,11 @@ _BARE_ZONE = re.compile(r"(?<=^\d{4}-\d\d-\d\d)(z| utc|[-+]\d\d:\d\d)$")
 _PERIOD = re.compile(r"(?P<y>\d{4})(?:[-/m](?P<m>\d\d?)|[- ]?q(?P<q>[1-4]))|(?P<m2>\d\d?)/(\d{4})")
 _ERAS = {"s": 1925, "昭和": 1925, "h": 1988, "平成": 1988, "r": 2018, "令和": 2018}  # Japan's
 _ERA = re.compile(rf"({'|'.join(_ERAS)})(\d\d?|元)(?=[./年]\d\d?[./月]\d)")
-_ISO_DAY = r"[12]\d{3}-\d\d-\d\d"
+_ISO_SHAPE = re.compile(r"9999-99-99([ T]99:99(:99)?)?")
+_TO_NINES = str.maketrans("012345678", "9" * 9)
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_SPELLINGS = ("dmy", "dmy mdy", "dmy mdy ymd", "dmy ymd", "ymd")
+_NO_OFFSET = 2**31 - 1
 _MONTH_END = -1
 _NEVER = 9999_12_31  # a database's end date for what is still open
 _ORIGINS = {
@@ -94,7 +102,7 @@ def split_date(cell: str) -> Fields | None:
     if not 5 < len(cell) < 80:
         return None
     plain = unicodedata.normalize("NFKD", cell.lower().strip(" '"))
-    text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", plain))
+    text = unicodedata.normalize("NFC", _ACCENTS.sub("", plain))
     if compact := _COMPACT.fullmatch(text):
         text = compact.expand(r"\1-\2-\3 \4:\5:\6\7" if compact[4] else r"\1-\2-\3")
     text = _BARE_ZONE.sub("", text)
@@ -104,14 +112,22 @@ def split_date(cell: str) -> Fields | None:
     fields = _split_day(f"{text[: time.start()]} {text[time.end() :]}".strip() if time else text)
     if not fields or not time:
         return fields
+    return Fields(*fields[:4], *_split_time(time[0]))
+
+
+@lru_cache(maxsize=4096)  # an intraday file has few distinct times, and few distinct days
+def _split_time(text: str) -> tuple[int, int | None]:
+    time = _TIME.match(text)
+    assert time
     hour = int(time["h"]) % 12 + 12 * (time["half"] == "pm") if time["half"] else int(time["h"])
     offset = 0 if time["zone"] in ("z", "utc", "gmt") else None
     if written := (time["offset"] or "").replace(":", ""):
         offset = int(written[0] + "60") * (int(written[1:3]) * 60 + int(written[3:] or 0))
     seconds = min(hour * 3600 + int(time["m"]) * 60 + int(time["s"] or 0), DAY - 1)
-    return fields._replace(seconds=seconds, offset=offset)
+    return seconds, offset
 
 
+@lru_cache(maxsize=4096)
 def _split_day(text: str) -> Fields | None:
     if period := _PERIOD.fullmatch(text):
         month = 3 * int(period["q"]) if period["q"] else int(period["m"] or period["m2"])
@@ -148,50 +164,66 @@ def proven_dayfirst(cells: Iterable[str]) -> bool | None:
 def from_parts(year: Array, month: Array, day: Array) -> Array:
     """NaT where there is no such date."""
     year = np.where(year < 100, year + np.where(year < 50, 2000, 1900), year)
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    ends = months + np.timedelta64(1, "M") - np.timedelta64(1, "D")
-    dates = np.where(day == _MONTH_END, ends, months + np.asarray(day - 1).astype("m8[D]"))
-    real = (month >= 1) & (month <= 12) & (year >= 1000) & (dates.astype("M8[M]") == months)
-    return np.where(real, dates.astype("M8[s]"), NAT)
+    months = (12 * year + month - 1).clip(0, 12 * 10_000 - 1)
+    start, end = _month_starts()[months], _month_starts()[months + 1]
+    days = np.where(day == _MONTH_END, end - 1, start + day - 1)
+    real = (month >= 1) & (month <= 12) & (year >= 1000) & (days >= start) & (days < end)
+    return np.where(real, (days * DAY).view("M8[s]"), NAT)
 
 
-def from_text(cells: Array, options: ReadOptions, note: Callable[[str], None]) -> Array:
+@cache
+def _month_starts() -> Array:
+    """From the year 0 on. Looking them up takes a fifth of the time of numpy's calendar."""
+    return np.arange("0000-01", "10000-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
+
+
+def from_text(cells: list[str], options: ReadOptions, note: Note) -> Array:
     """Local times from distinct cells, none of them missing."""
     if options.date_format:
         return _by_format(cells, options.date_format)
-    if (stamps := _from_iso("\0".join(cells.tolist()))) is not None:
+    if (stamps := _from_iso(cells)) is not None:
         return stamps
-    split = [split_date(cell) for cell in cells]
-    if None in split:
-        raise BadCell(split.index(None), "is not a date. Mend it, or set `date_format`.")
-    fields = [field for field in split if field]
-    parts = np.array([field[:3] for field in fields]).T
-    spellings = np.array([field.orders for field in fields])
+    packed = list(map(_packed, cells))
+    if not all(packed):
+        raise BadCell(packed.index(b""), NOT_A_DATE)
+    *parts, spellings, seconds, offsets = np.frombuffer(b"".join(packed), "q").reshape(-1, 6).T
     stamps = np.full(len(cells), NAT)
-    for orders in np.unique(spellings):
-        rows = np.flatnonzero(spellings == orders)
+    for spelling in np.flatnonzero(np.bincount(spellings)):
+        rows = np.flatnonzero(spellings == spelling)
         readings = {
-            order: from_parts(*(parts[order.index(part), rows] for part in "ymd"))
-            for order in orders.split()
+            order: from_parts(*(parts[order.index(part)][rows] for part in "ymd"))
+            for order in _SPELLINGS[spelling].split()
         }
         order = _choose_order(readings, rows, cells, options.dayfirst)
         stamps[rows] = readings[order]
         if "mdy" in readings and (options.dayfirst is None or order == "ymd"):
             note(f"Dates are {_ORDER_NAMES[order]} (`dayfirst`, `date_format`).")
-    stamps = _require_dates(stamps) + np.array([field.seconds for field in fields])
-    offsets = [field.offset for field in fields]
-    if None not in offsets and (options.timezone or not any(offsets)):
-        return _from_utc(stamps - np.array(offsets), options.timezone)
+    stamps = _require_dates(stamps) + seconds
+    if offsets.max() < _NO_OFFSET and (options.timezone or not offsets.any()):
+        return _from_utc(stamps - offsets, options.timezone)
     return stamps
 
 
-@lru_cache(maxsize=4)  # the files of a glob mostly have the same dates
-def _from_iso(cells: str) -> Array | None:
+@lru_cache(maxsize=65_536)  # the files of a glob mostly have the same dates
+def _packed(cell: str) -> bytes:
+    """A cell's fields as bytes, which join into an array ten times as fast as tuples do."""
+    if (fields := split_date(cell)) is None:
+        return b""
+    offset = _NO_OFFSET if fields.offset is None else fields.offset
+    return struct.pack("6q", *fields[:3], _SPELLINGS.index(fields.orders), fields.seconds, offset)
+
+
+def _from_iso(cells: list[str]) -> Array | None:
     """Where all are plain dates, or all have a plain time too, as intraday files' millions do."""
-    for spelling in (_ISO_DAY, rf"{_ISO_DAY}[ T]\d\d:\d\d(?::\d\d)?"):
-        if re.fullmatch(rf"(?:{spelling}\0)*+", f"{cells}\0", re.ASCII):
-            with suppress(ValueError):  # the slower reading names a date that does not exist
-                return np.array(cells.split("\0"), "M8[s]")
+    if not _ISO_SHAPE.fullmatch(shape := cells[0].translate(_TO_NINES)):
+        return None
+    text = "\0".join(cells) + "\0"
+    if (
+        text.translate(_TO_NINES) == f"{shape}\0" * len(cells)
+        and "0" not in text[:: len(shape) + 1]
+    ):
+        with suppress(ValueError):  # the slower reading names a date that does not exist
+            return np.array(cells, "M8[s]")
     return None
 
 
@@ -202,7 +234,7 @@ def _require_dates(stamps: Array) -> Array:
 
 
 def _choose_order(
-    readings: dict[str, Array], rows: Array, cells: Array, dayfirst: bool | None
+    readings: dict[str, Array], rows: Array, cells: list[str], dayfirst: bool | None
 ) -> str:
     if dayfirst is not None and "mdy" in readings:
         return "dmy" if dayfirst else "mdy"
@@ -231,19 +263,25 @@ def _span(stamps: Array) -> int:
     return int(np.ptp(real)) if len(real) else 0
 
 
-def _by_format(cells: Array, date_format: str) -> Array:
-    stamps = []
-    for row, cell in enumerate(cells):
-        try:
-            stamps.append(datetime.strptime(cell, date_format).replace(tzinfo=None))
-        except ValueError:
-            raise BadCell(row, f"does not match `date_format` {date_format!r}.") from None
-        except re.error:
-            raise SettingError(f"date_format {date_format!r} repeats a field.") from None
-    return np.array(stamps, "M8[s]")
+def _by_format(cells: list[str], date_format: str) -> Array:
+    try:
+        seconds = [_seconds_by_format(cell, date_format) for cell in cells]
+    except re.error:
+        raise SettingError(f"date_format {date_format!r} repeats a field.") from None
+    if None in seconds:
+        raise BadCell(seconds.index(None), f"does not match `date_format` {date_format!r}.")
+    return np.array(seconds).view("M8[s]")
 
 
-def from_numbers(values: Array, options: ReadOptions, note: Callable[[str], None]) -> Array | None:
+@lru_cache(maxsize=65_536)
+def _seconds_by_format(cell: str, date_format: str) -> int | None:
+    try:
+        return timegm(datetime.strptime(cell, date_format).timetuple())
+    except ValueError:
+        return None
+
+
+def from_numbers(values: Array, options: ReadOptions, note: Note) -> Array | None:
     """Local times from finite numbers, or None where they are not dates of any known kind."""
     low, high = values.min(), values.max()
     if low <= 10_000 and high <= 1e8:
@@ -253,7 +291,8 @@ def from_numbers(values: Array, options: ReadOptions, note: Callable[[str], None
         return from_parts(whole // 10**10, whole // 10**8 % 100, whole // 10**6 % 100)
     if (whole == values).all():
         if low > 1800e4 and ((values < 2200e4) | (values == _NEVER)).all():
-            return from_parts(whole // 10_000, whole // 100 % 100, whole % 100)
+            of_row, days = pd.factorize(whole)  # a long table has each many times
+            return from_parts(days // 10_000, days // 100 % 100, days % 100)[of_row]
         if low > 1800e2 and high < 2200e2:
             return from_parts(whole // 100, whole % 100, np.array(_MONTH_END))
     if low > 10_000 and high < 80_000:

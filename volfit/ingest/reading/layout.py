@@ -15,19 +15,30 @@ from volfit.ingest.reading.vocabulary import JOINER, SYMBOL_WORDS, is_date_word,
 
 Row = list[str]
 EMPTY, NUMBER, DATE, TEXT = "empty", "number", "date", "text"
+CONVINCING_RUN = 5  # rows that fit, after which no header is looked for
 _PROFILED_COLUMNS = 64
 _PROFILED_ROWS = 40
 _NEARLY_A_NUMBER = re.compile(r"[-+]?inf(inity)?|([a-z]+ )?[-+~<>]?\d+[.,]\d+( ?[a-z]+)?", re.I)
 _SUMMARY = re.compile(r"\W*((grand |sub)?totals?|summe|sum|average|mean|count|source)\b", re.I)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32_768)
 def cell_type(cell: str) -> str:
     if is_missing(cell):
         return EMPTY
     if is_number(cell):
         return NUMBER
     return DATE if split_date(cell) else TEXT
+
+
+def is_text(cell: str) -> bool:
+    return cell_type(cell) == TEXT
+
+
+def types_of(row: Row) -> dict[int, str]:
+    """Of its dates and numbers, as a profile has them."""
+    types = enumerate(map(cell_type, row[:_PROFILED_COLUMNS]))
+    return {column: kind for column, kind in types if kind in (DATE, NUMBER)}
 
 
 def is_blank(row: Row) -> bool:
@@ -80,9 +91,8 @@ class Profile:
     def fits(self, row: Row) -> bool:
         if not self.types:
             return not is_blank(row)
-        return cell_type(_cell(row, self.anchor)) != TEXT and (
-            self.types[self.anchor] in self.matches(row)
-        )
+        found, usual = cell_type(_cell(row, self.anchor)), self.types[self.anchor]
+        return found == usual or (found != TEXT and usual in self.matches(row))
 
     def covers(self, row: Row) -> bool:
         """Whether the row has enough filled cells to be the header."""
@@ -103,7 +113,7 @@ class Profile:
         if not usual or not all(_cell(row, c) for c in usual) or sum(map(bool, row)) < 2:
             return False
         return any(row[c] in self.labels[c] for c in usual) or all(
-            cell_type(_cell(row, c)) != TEXT for c in self.types
+            not is_text(_cell(row, c)) for c in self.types
         )
 
     def is_footer(self, row: Row) -> bool:
@@ -134,7 +144,7 @@ def first_data_row(rows: list[Row], profile: Profile) -> int:
         unnamed_index = i == filled[0] and profile.always_filled and not _cell(row, profile.anchor)
         if profile.fits(row) and not unnamed_index:
             start, run = min(start, i), run + 1
-            if run == 5:
+            if run == CONVINCING_RUN:
                 break
         elif tuple(row) not in labels:
             # What seemed data above a first header was the export's date or row count.
@@ -156,7 +166,7 @@ def _is_faulty_data(row: Row, above: Row, profile: Profile) -> bool:
     if corner and not _is_wordy(corner):
         return True
     if profile.types[profile.anchor] == NUMBER and not is_date_word(_cell(above, profile.anchor)):
-        return all(cell_type(_cell(above, column)) == TEXT for column in profile.types)
+        return all(is_text(_cell(above, column)) for column in profile.types)
     # Under a header, codes and counts may describe the columns; fractions are data.
     fractions = any(is_number(cell) and not cell.isdigit() for cell in row)
     return is_date_word(_cell(above, profile.anchor)) and (fractions or not corner)
@@ -192,7 +202,7 @@ def main_header(block: list[Row], profile: Profile) -> Row | None:
     def merit(row: Row) -> tuple[bool, int, bool, bool]:
         corner = _cell(row, profile.anchor)
         labels = set(row[:_PROFILED_COLUMNS]) - {corner, ""}
-        names = [c for c in labels if c[0] not in "([" and cell_type(c) == TEXT]
+        names = [c for c in labels if c[0] not in "([" and is_text(c)]
         return (
             is_date_word(corner) and DATE not in map(cell_type, labels),
             len(names),

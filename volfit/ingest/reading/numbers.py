@@ -6,13 +6,15 @@ once, and its cells are then converted together. Grouping is strict, so 1,5 is n
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.ingest.reading.columns import Text
 
+DECIMAL_COMMA = "The decimal mark is a comma (`decimal`)."
 # Spelt as vendors spell them, because pandas' parser matches these exactly.
 MISSING = (
     *("", ".", "..", "...", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ":", "\\N"),
@@ -93,13 +95,12 @@ def proven_marks(cells: list[str]) -> set[str]:
 class WrittenNumbers:
     """A column of text cells, grouped by shape."""
 
-    def __init__(self, cells: Array, of_row: Array) -> None:
-        """Row i holds `cells[of_row[i]]`."""
+    def __init__(self, text: Text) -> None:
+        cells, of_row = text.cells, text.of_row
         if not "".join(cells).isascii():
             cells = np.array([cell.translate(_NARROW) for cell in cells], dtype=object)
         self._cells, self._of_row = cells, of_row
         self._codes, written = pd.factorize(np.array(_shapes(cells.tolist()), dtype=object))
-        self._shape_of_row = self._codes[of_row]
         self._shapes = [_understand(shape) for shape in written]
         self._widths = [len(shape) for shape in written]
         self.numeric = self._rows([shape is not None for shape in self._shapes])
@@ -108,16 +109,20 @@ class WrittenNumbers:
         # CRSP and SAS give the reason for a missing value as one capital letter.
         self.lettered = self._rows([bool(re.fullmatch(r"[A-E]|\.[A-Z]", s)) for s in written])
 
+    @cached_property
     def mostly_numbers(self) -> bool:
         """At least half of the filled cells; or many, beside a vendor's unknown code or two."""
         others = ~(self.numeric | self.missing)
-        count = self.numeric.sum()
+        count = np.count_nonzero(self.numeric)
         return bool(
-            count >= others.sum() or (count >= 20 and len(pd.unique(self._of_row[others])) <= 2)
+            count >= np.count_nonzero(others)
+            or (count >= 20 and len(pd.unique(self._of_row[others])) <= 2)
         )
 
     def _rows(self, of_shape: list[bool]) -> Array:
-        return np.array(of_shape, dtype=bool)[self._shape_of_row]
+        if not any(of_shape):
+            return np.zeros(len(self._of_row), bool)
+        return np.array(of_shape)[self._codes][self._of_row]
 
     def proving(self, mark: str) -> Array:
         """The cells that are numbers under this decimal mark alone."""

@@ -18,10 +18,12 @@ from charset_normalizer import from_bytes
 
 from volfit.errors import InputError, SettingError, missing_extra, suggestion
 from volfit.ingest import limits
+from volfit.ingest.reading.columns import columns_of
 from volfit.ingest.reading.database import run_query
 from volfit.ingest.reading.dates import require_own_days
-from volfit.ingest.reading.delimited import read_delimited
-from volfit.ingest.reading.table import Table, arrays_of
+from volfit.ingest.reading.delimited import DelimitedReader
+from volfit.ingest.reading.table import Table, no_rows
+from volfit.ingest.reading.vocabulary import JOINER
 from volfit.ingest.reading.workbook import read_workbook
 from volfit.options.reading import ReadOptions
 
@@ -70,11 +72,12 @@ def read_tables(source: Source, options: ReadOptions) -> Iterator[Table]:
     elif "://" in source:
         raise SettingError("A database URL needs a `query`. Files are read from disk only.")
     else:
+        delimited = DelimitedReader(options)
         for path, name in _files(source):
             try:
                 with path.open("rb") as file:
                     data = file.read() if path.is_file() else _contents(file, name)
-                table = _from_bytes(data, name, options)
+                table = _from_bytes(data, name, options, delimited)
             except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
                 cause = getattr(error, "strerror", None) or error
                 raise InputError(f"Cannot read {path}: {cause}.") from None
@@ -114,7 +117,7 @@ def _contents(file: io.BufferedIOBase, name: str) -> bytes:
     return contents.getvalue()
 
 
-def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
+def _from_bytes(data: bytes, name: str, options: ReadOptions, delimited: DelimitedReader) -> Table:
     if data.startswith(_GZIP):
         data = _contents(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
     if data.startswith(_ZIP):
@@ -141,7 +144,7 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions) -> Table:
         .startswith(("<!doctype", "<html", "<?xml", "<table", '{"', "[{", "{\n"))
     ):
         raise InputError(f"{name} holds HTML, XML or JSON, not a table. Did the download fail?")
-    table = read_delimited(text, name, options)
+    table = delimited.read(text, name)
     if not options.encoding and encoding != "utf_8":
         table.note(f"The text is {encoding.replace('_', '-')} (`encoding`).")
     return table
@@ -186,8 +189,8 @@ def _parquet(data: bytes, name: str) -> pd.DataFrame:
 def _from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
     limits.require_within(limits.SERIES, frame.shape[1], "columns", name)
     if frame.empty:
-        raise InputError(f"{name} has no rows of data.")
-    headers = [" | ".join(map(str, h)) if isinstance(h, tuple) else str(h) for h in frame.columns]
+        raise no_rows(name)
+    headers = [JOINER.join(map(str, h)) if isinstance(h, tuple) else str(h) for h in frame.columns]
     if any(frame.index.names) or frame.index.dtype.kind != "i":
         headers = [str(level or "") for level in frame.index.names] + headers
         frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
@@ -201,4 +204,4 @@ def _from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
             frame[column] = local
         elif dtype == np.dtype(object):
             frame[column] = frame[column].map(str, na_action="ignore")
-    return Table(name, headers, arrays_of(frame), np.arange(1, len(frame) + 1), options)
+    return Table(name, headers, columns_of(frame), np.arange(1, len(frame) + 1), options)

@@ -13,46 +13,18 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.errors import InputError, listing, suggestion
 from volfit.ingest.reading import dates
-from volfit.ingest.reading.numbers import WrittenNumbers, is_missing, is_number
+from volfit.ingest.reading.columns import Column, Text, cell_at, is_filled
+from volfit.ingest.reading.layout import DATE, EMPTY, cell_type
+from volfit.ingest.reading.numbers import DECIMAL_COMMA, WrittenNumbers, is_missing, is_number
 from volfit.ingest.reading.vocabulary import JOINER
 from volfit.options.reading import ReadOptions
 
 # Missing only where they lie far below the rest of their column.
 _NUMERIC_CODES = (-66, -77, -88, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999, -999999)
-_LONG = 20_000  # rows
 
 
-def arrays_of(frame: pd.DataFrame) -> list[Array]:
-    """A long column of text is numbered here, which spares making a string for each row."""
-    return [
-        pd.Categorical.from_codes(*column.factorize(), validate=False)
-        if len(frame) > _LONG and isinstance(column.dtype, pd.StringDtype)
-        else column.to_numpy()
-        for _, column in frame.items()
-    ]
-
-
-def _encode(cells: Array) -> tuple[Array, Array]:
-    """The distinct cells as text, ending in a blank, and which one each row holds."""
-    of_row, distinct = pd.factorize(cells)
-    text = list(map(str.strip, map(str, np.asarray(distinct))))
-    if "\0" in "".join(text):
-        text = [cell.replace("\0", "") for cell in text]
-    if cells.dtype.kind == "f":
-        text = [cell.removesuffix(".0") for cell in text]
-    return np.array([*text, ""], dtype=object), np.where(of_row < 0, len(text), of_row)
-
-
-def _is_all_text(cells: Array) -> bool:
-    if isinstance(cells, pd.Categorical):
-        return not cells.isna().any()
-    return pd.api.types.infer_dtype(cells, skipna=False) == "string"
-
-
-def may_be_words(cells: Array) -> Array:
-    """The places of the cells that do not start with a digit: few, in a column of dates."""
-    first = np.asarray(cells).astype("U1")
-    return np.flatnonzero((first < "0") | (first > "9"))
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows of data.")
 
 
 def lookup_key(name: str) -> str:
@@ -60,23 +32,20 @@ def lookup_key(name: str) -> str:
 
 
 class Table:
-    """Named columns, with the source's line number for each row and a record of what was inferred.
-
-    A column is an array of numbers, of datetimes, or of text with NaN for the missing cells.
-    """
+    """Named columns, with the source's line for each row and a record of what was inferred."""
 
     def __init__(
         self,
         name: str,
         headers: Sequence[str],
-        cells: Sequence[Array],
+        cells: Sequence[Column],
         lines: Array,
         options: ReadOptions,
         *,
         title: str = "",
         decimal: str | None = None,
         separator: str = ",",
-        as_written: Callable[[int], Array] | None = None,
+        as_written: Callable[[int], Text] | None = None,
     ) -> None:
         self.name, self.lines, self.title = name, lines, title
         self.inferred: list[str] = []
@@ -84,11 +53,12 @@ class Table:
         self._options, self._decimal, self._separator = options, decimal, separator
         self._cells, self._as_written = cells, as_written
         self._written: dict[str, WrittenNumbers] = {}
-        self._encoded: dict[str, tuple[Array, Array]] = {}
+        self._labels: dict[str, tuple[Array, Array]] = {}
+        self._spelt_as_dates: dict[str, bool] = {}
         self._position: dict[str, int] = {}
         seen: Counter[str] = Counter()
         for position, header in enumerate(headers):
-            if not header and pd.isna(cells[position]).all():
+            if not header and not is_filled(cells[position]).any():
                 continue
             label = base = " ".join(header.split()) or f"column {position + 1}"
             while label in self._position:
@@ -129,29 +99,35 @@ class Table:
             + suggestion(name, self.columns)
         )
 
-    def _raw(self, name: str) -> Array:
+    def _raw(self, name: str) -> Column:
         return self._cells[self._position[name if name in self._position else self.column(name)]]
 
-    def _encoding(self, name: str) -> tuple[Array, Array]:
-        if name not in self._encoded:
-            self._encoded[name] = _encode(self._raw(name))
-        return self._encoded[name]
-
-    def _distinct(self, name: str) -> tuple[Array, Array]:
-        """The distinct cells as text, blank for the user's codes, and which one each row holds."""
-        cells, of_row = self._encoding(name)
+    def _text(self, name: str) -> Text:
+        """The column as text, blank for the user's codes."""
+        column = self._raw(name)
+        text = column if isinstance(column, Text) else Text.of(column)
         if self._options.missing:
-            cells = np.where(np.isin(cells, self._options.missing), "", cells)
-        return cells, of_row
+            return Text(
+                np.where(np.isin(text.cells, self._options.missing), "", text.cells), text.of_row
+            )
+        return text
 
     def labels(self, name: str) -> tuple[Array, Array]:
         """The distinct cells as they were written, and which one each row holds."""
-        if self._as_written and not _is_all_text(self._raw(name)):
-            text, of_row = _encode(self._as_written(self._position[self.column(name)]))
-        else:
-            text, of_row = self._encoding(name)
-        merged, labels = pd.factorize(text[: of_row.max(initial=-1) + 1])  # "A " is "A"
-        return labels, of_row if len(labels) == len(merged) else merged[of_row]
+        if name not in self._labels:
+            self._labels[name] = self._read_labels(name)
+        return self._labels[name]
+
+    def _read_labels(self, name: str) -> tuple[Array, Array]:
+        text = self._raw(name)
+        if self._as_written and not (
+            isinstance(text, Text) and text.was_text and is_filled(text).all()
+        ):
+            text = self._as_written(self._position[self.column(name)])
+        elif not isinstance(text, Text):
+            text = Text.of(text)
+        merged, labels = pd.factorize(text.cells[: text.of_row.max(initial=-1) + 1])  # "A " is "A"
+        return labels, text.of_row if len(labels) == len(merged) else merged[text.of_row]
 
     def text(self, name: str) -> Array:
         """The cells as they were written, so 0700 and NA stay as they are; "" for a blank."""
@@ -160,36 +136,38 @@ class Table:
 
     def _shapes(self, name: str) -> WrittenNumbers:
         if name not in self._written:
-            self._written[name] = WrittenNumbers(*self._distinct(name))
+            self._written[name] = WrittenNumbers(self._text(name))
         return self._written[name]
 
     def is_empty(self, name: str) -> bool:
-        cells = self._raw(name)
-        if len(cells) and str(cells[0])[:1].isdigit() and not self._options.missing:
+        column = self._raw(name)
+        if len(self) and cell_at(column, 0)[:1].isdigit() and not self._options.missing:
             return False
-        return bool(
-            (self._shapes(name).missing if cells.dtype.kind == "O" else pd.isna(cells)).all()
-        )
+        if isinstance(column, Text):
+            return bool(self._shapes(name).missing.all())
+        return not is_filled(column).any()
 
     def holds_numbers(self, name: str) -> bool:
-        cells = self._raw(name)
-        if cells.dtype.kind != "O":
-            return cells.dtype.kind in "fiu"
-        return self._shapes(name).mostly_numbers()
+        if isinstance(column := self._raw(name), Text):
+            return self._shapes(name).mostly_numbers
+        return column.dtype.kind in "fiu"
+
+    def holds_fractions(self, name: str) -> bool:
+        return bool(np.nansum(np.modf(self.numbers_or_infinity(name))[0]))
 
     def holds_dates(self, name: str) -> bool:
         """Whether the column is spelt as dates. Numbers such as 20240131 do not count here."""
-        cells = self._raw(name)
-        if cells.dtype.kind != "O":
-            return cells.dtype.kind == "M"
-        distinct = self._distinct(name)[0]
-        sample = [cell for cell in distinct[:: len(distinct) // 20 + 1] if not is_missing(cell)]
-        spelt = sum(not is_number(c) and bool(dates.split_date(c)) for c in sample)
-        return 2 * spelt > len(sample)
+        if not isinstance(column := self._raw(name), Text):
+            return column.dtype.kind == "M"
+        if name not in self._spelt_as_dates:
+            cells = self._text(name).cells
+            types = list(map(cell_type, cells[:: len(cells) // 20 + 1]))
+            self._spelt_as_dates[name] = 2 * types.count(DATE) > len(types) - types.count(EMPTY)
+        return self._spelt_as_dates[name]
 
     def is_percent(self, name: str) -> bool:
         """Whether the numbers carry percent signs."""
-        return self._raw(name).dtype.kind == "O" and bool(self._shapes(name).percent.any())
+        return isinstance(self._raw(name), Text) and bool(self._shapes(name).percent.any())
 
     def numbers(self, name: str) -> Array:
         """Floats, NaN where missing. 5% is 5."""
@@ -203,9 +181,9 @@ class Table:
 
         Without `codes`, a vendor's -999 is a number like any other.
         """
-        cells = self._raw(name)
-        if cells.dtype.kind in "fiu":
-            values = cells.astype(float, copy=False)
+        column = self._raw(name)
+        if not isinstance(column, Text) and column.dtype.kind in "fiu":
+            values = column.astype(float, copy=False)
         else:
             shapes = self._shapes(name)
             values = shapes.values(self._decimal_mark(name))
@@ -229,19 +207,20 @@ class Table:
 
     @cached_property
     def _own_codes(self) -> list[float]:
+        if not self._options.missing:
+            return []
         codes = pd.to_numeric([c.replace(",", ".") for c in self._options.missing], errors="coerce")
         return codes[np.isfinite(codes)].tolist()
 
     def why_unreadable(self, name: str, row: int) -> str:
-        cell = str(self._raw(name)[row]).strip()
-        if is_number(cell):
+        if is_number(cell_at(self._raw(name), row)):
             return self._about(name, row, "is not written like the column's other numbers.")
         return self._about(
             name, row, "is not a number. Mend it, or list it under `missing` if it means no value."
         )
 
     def _about(self, name: str, row: int, reason: str) -> str:
-        cell = str(self._raw(name)[row]).strip()
+        cell = cell_at(self._raw(name), row)
         return f"{self.where(row)}: {cell[:60]!r} in column {self.column(name)!r} {reason}"
 
     def _decimal_mark(self, name: str) -> str:
@@ -254,7 +233,7 @@ class Table:
             return "."
         mark = max(proofs, key=proofs.__getitem__) if any(proofs.values()) else self._table_mark
         if mark == ",":
-            self.note("The decimal mark is a comma (`decimal`).")
+            self.note(DECIMAL_COMMA)
         if mark:
             return mark
         row = int(ambiguous.argmax())
@@ -262,7 +241,7 @@ class Table:
         hinted = (
             self._separator == ";" or (shapes.values(".")[shapes.numeric & ~ambiguous] > 99).any()
         )
-        if "." in str(self._raw(name)[row]) and not hinted:
+        if "." in cell_at(self._raw(name), row) and not hinted:
             return "."
         reason = "could have a decimal mark or a thousands mark. Set `decimal` to '.' or ','."
         raise InputError(self._about(name, row, reason))
@@ -272,7 +251,7 @@ class Table:
         """The decimal mark that the other columns prove."""
         if self._decimal:
             return self._decimal
-        written = [self._shapes(c) for c in self.columns if self._raw(c).dtype.kind == "O"]
+        written = [self._shapes(c) for c in self.columns if isinstance(self._raw(c), Text)]
         marks = [mark for mark in ".," if any(shapes.proving(mark).any() for shapes in written)]
         return marks[0] if len(marks) == 1 else None
 
@@ -282,32 +261,32 @@ class Table:
 
     def times(self, name: str) -> Array:
         """Local times to the second, NaT where missing."""
-        cells = self._raw(name)
-        if cells.dtype.kind == "M":
-            return cells.astype("M8[s]")
+        column = self._raw(name)
+        if not isinstance(column, Text) and column.dtype.kind == "M":
+            return column.astype("M8[s]")
         if (
             not self._options.date_format
             and not self.holds_dates(name)
             and self.holds_numbers(name)
         ):
             return self._times_from_numbers(name)
-        distinct, codes = self._distinct(name) if cells.dtype.kind == "O" else self.labels(name)
-        blanks = [at for at in may_be_words(distinct) if is_missing(distinct[at])]
-        present = np.delete(np.arange(len(distinct)), blanks)
-        stamps = np.full(len(distinct), dates.NAT)
+        text = self._text(name) if isinstance(column, Text) else Text(*self.labels(name))
+        present = np.ones(len(text.cells), bool)
+        present[[at for at in text.may_be_words if is_missing(text.cells[at])]] = False
+        stamps = np.full(len(text.cells), dates.NAT)
         try:
-            if len(present):
-                stamps[present] = self._times_from_text(distinct[present])
+            if present.any():
+                stamps[present] = self._times_from_text(text.cells[present].tolist())
         except dates.BadCell as refusal:
-            row = int(np.argmax(codes == present[refusal.row]))
+            row = int(np.argmax(text.of_row == np.flatnonzero(present)[refusal.row]))
             raise InputError(self._about(name, row, refusal.reason)) from None
-        return stamps[codes]
+        return stamps[text.of_row]
 
-    def _times_from_text(self, cells: Array) -> Array:
+    def _times_from_text(self, cells: list[str]) -> Array:
         try:
             return dates.from_text(cells, self._options, self.note)
         except dates.AmbiguousOrder:
-            others = (set(self._distinct(c)[0]) for c in self.columns if self.holds_dates(c))
+            others = (set(self._text(c).cells) for c in self.columns if self.holds_dates(c))
             if (dayfirst := dates.proven_dayfirst(set().union(*others))) is None:
                 raise
         return dates.from_text(cells, self._options.updated(dayfirst=dayfirst), self.note)
@@ -320,6 +299,5 @@ class Table:
             read = dates.from_numbers(values[present], self._options, self.note)
             stamps[present] = dates.NAT if read is None else read
         if (unreal := present & np.isnat(stamps)).any():
-            reason = "is not a date. Mend it, or set `date_format`."
-            raise InputError(self._about(name, int(unreal.argmax()), reason))
+            raise InputError(self._about(name, int(unreal.argmax()), dates.NOT_A_DATE))
         return stamps

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from volfit.errors import InputError, listing
 from volfit.ingest import limits
-from volfit.ingest.reading.delimited import read_delimited
+from volfit.ingest.reading.delimited import DelimitedReader
 from volfit.ingest.reading.table import Table
 from volfit.options.reading import ReadOptions
 
@@ -51,7 +51,7 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
     else:
         csv.writer(text).writerows(map(_spell, row) for row in rows)
         options = replace(options, separator=",")
-    table = read_delimited(text.getvalue(), name, options)
+    table = DelimitedReader(options).read(text.getvalue(), name)
     if len(workbook.sheet_names) > 1 and not options.sheet:
         table.note(f"The data is on the sheet {sheet.name!r} (`sheet`).")
     return table

@@ -1,8 +1,7 @@
 """A source's series: gathered from its tables, named, and put in date order."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import pairwise
@@ -14,7 +13,7 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing, suggestion
 from volfit.ingest import limits
-from volfit.ingest.reading.dates import DAY
+from volfit.ingest.reading.dates import DAY, Note
 from volfit.ingest.reading.sources import Source, read_tables
 from volfit.ingest.reading.table import lookup_key
 from volfit.ingest.series import realised
@@ -61,13 +60,18 @@ def load(source: Source, options: ReadOptions | None = None) -> Dataset:
     >>> load("data/ecb_rates.csv", ReadOptions(kind="price")).series["USD"].kind
     'price'
     """
-    options = options or ReadOptions()
+    dataset = gather(source, options or ReadOptions(), with_ranges=True)
+    return replace(dataset, series=together(dataset.series))
+
+
+def gather(source: Source, options: ReadOptions, with_ranges: bool) -> Dataset:
+    """Each series by itself, and with its open, high and low only if those are wanted."""
     inferred: dict[str, None] = {}
     note = inferred.setdefault
     pieces: list[Piece] = []
     columns: dict[str, None] = {}
     for table in read_tables(source, options):
-        pieces += extract(table, options)
+        pieces += extract(table, options, with_ranges)
         inferred |= dict.fromkeys(table.inferred)
         columns |= dict.fromkeys(table.columns)
     if len({piece.dated for piece in pieces}) > 1:
@@ -88,25 +92,27 @@ def load(source: Source, options: ReadOptions | None = None) -> Dataset:
             {piece.file for piece in pieces}
         ) < len(pieces):
             raise SettingError(f"name is for one series, and {source} has several. Set `columns`.")
-        pieces = [replace(piece, name=options.name) for piece in pieces]
+        pieces = [piece._replace(name=options.name) for piece in pieces]
 
     kind = kind_of(pieces, options, note)
-    parts: dict[str, list[tuple[Piece, int]]] = defaultdict(list)
+    parts: dict[str, list[Piece]] = defaultdict(list)
     for piece, divisor in zip(pieces, divisors(pieces, kind, options, note), strict=True):
-        parts[piece.name].append((piece, divisor))
+        parts[piece.name].append(
+            piece if divisor == 1 else piece._replace(values=piece.values / divisor)
+        )
     limits.require_within(limits.SERIES, len(parts), "series", str(source))
     shared: dict[int, Array] = {}
     series = {name: _quotes(name, kind, part, shared, note) for name, part in parts.items()}
     nothing = next(iter(series.values())).dates[:0]
     series |= {name: Quotes(name, kind, nothing, np.empty(0), remarks[name]) for name in absent}
-    return Dataset(together(series), tuple(inferred))
+    return Dataset(series, tuple(inferred))
 
 
 def _stem(file: str) -> str:
     return re.sub(r"(\.[A-Za-z]\w{1,6})(\.gz|\.zip)?$", "", file) or PurePosixPath(file).name
 
 
-def _named(pieces: list[Piece], note: Callable[[str], object]) -> list[Piece]:
+def _named(pieces: list[Piece], note: Note) -> list[Piece]:
     """Where a header such as Close does not say whose series it is, the file's name does."""
     several = len({piece.file for piece in pieces}) > 1
     anonymous = [p for p in pieces if not p.name or (several and p.choice.generic)]
@@ -118,18 +124,18 @@ def _named(pieces: list[Piece], note: Callable[[str], object]) -> list[Piece]:
             piece
         )
     for name, group in periods.items():
+        if len(group) == 1:
+            continue
         spans = sorted({(p.times.min(), p.times.max()) for p in group if len(p.times)})
         if len(spans) > 1 and all(a[1] <= b[0] for a, b in pairwise(spans)):
             note("Files that continue each other are joined into one series.")
             stems |= {piece.file: name or piece.choice.column for piece in group}
-    per_file: dict[str, int] = defaultdict(int)
-    for piece in anonymous:
-        per_file[piece.file] += 1
+    per_file = Counter(piece.file for piece in anonymous)
     renamed = {
         id(p): stems[p.file] + (f" {p.choice.column}" if per_file[p.file] > 1 else "")
         for p in anonymous
     }
-    return [replace(p, name=renamed[id(p)]) if id(p) in renamed else p for p in pieces]
+    return [p._replace(name=renamed[id(p)]) if id(p) in renamed else p for p in pieces]
 
 
 def _wanted(pieces: list[Piece], asked: tuple[str, ...]) -> tuple[list[Piece], list[str]]:
@@ -154,19 +160,18 @@ def _wanted(pieces: list[Piece], asked: tuple[str, ...]) -> tuple[list[Piece], l
 def _quotes(
     name: str,
     kind: str,
-    parts: list[tuple[Piece, int]],
+    parts: list[Piece],
     shared: dict[int, Array],
-    note: Callable[[str], object],
+    note: Note,
 ) -> Quotes:
     """`shared` keeps the days of each array of times, as a wide table's series have one."""
-    first = parts[0][0]
-    times, values = first.times, first.values
-    if len(parts) > 1 or parts[0][1] != 1:
-        values = np.concatenate([piece.values / divisor for piece, divisor in parts])
+    first = parts[0]
+    times, values, bar = first.times, first.values, first.bar
     if len(parts) > 1:
-        times = np.concatenate([piece.times for piece, _ in parts])
-    bar = _bar([piece for piece, _ in parts])
-    bar = {key: column for key, column in bar.items() if kind == "price" or key == "realised"}
+        times = np.concatenate([piece.times.view(np.int64) for piece in parts])
+        values, bar = np.concatenate([piece.values for piece in parts]), _joined_bar(parts)
+    if kind != "price":
+        bar = {key: column for key, column in bar.items() if key == "realised"}
     intraday = None
     if (days := shared.get(id(times))) is None:
         seconds, unsorted = times.view(np.int64), values
@@ -181,15 +186,13 @@ def _quotes(
         if len(parts) == 1 and values is unsorted:
             days.flags.writeable = False
             shared[id(times)] = days
-    remark = next((piece.remark for piece, _ in reversed(parts) if piece.remark), "")
-    adjusted = all(piece.choice.adjusted for piece, _ in parts)
+    remark = next((piece.remark for piece in reversed(parts) if piece.remark), "")
+    adjusted = all(piece.choice.adjusted for piece in parts)
     quotes = Quotes(name, kind, days, values, remark, bar, adjusted=adjusted)
     return _measured(quotes, intraday, note) if bar or intraday else quotes
 
 
-def _measured(
-    quotes: Quotes, intraday: tuple[Array, Array] | None, note: Callable[[str], object]
-) -> Quotes:
+def _measured(quotes: Quotes, intraday: tuple[Array, Array] | None, note: Note) -> Quotes:
     """With the best realised variance that there is: the vendor's, the quotes' or the range's."""
     bar = dict(quotes.extras)
     if (given := bar.pop("realised", None)) is not None:
@@ -213,10 +216,12 @@ def _measured(
     return replace(quotes, extras=bar)
 
 
-def _bar(pieces: list[Piece]) -> dict[str, Array]:
+def _joined_bar(pieces: list[Piece]) -> dict[str, Array]:
     keys = dict.fromkeys(key for piece in pieces for key in piece.bar)
     return {
-        key: np.concatenate([p.bar.get(key, np.full(len(p.values), np.nan)) for p in pieces])
+        key: np.concatenate(
+            [p.bar[key] if key in p.bar else np.full(len(p.values), np.nan) for p in pieces]
+        )
         for key in keys
     }
 
@@ -232,15 +237,15 @@ def _daily_bar(bar: dict[str, Array], seconds: Array, rows: Array) -> dict[str, 
     return {key: extremes.get(key, np.take)(v[order], firsts)[kept] for key, v in bar.items()}
 
 
-def _in_order(
-    seconds: Array, values: Array, kind: str, subject: str, note: Callable[[str], object]
-) -> Array:
+def _in_order(seconds: Array, values: Array, kind: str, subject: str, note: Note) -> Array:
     """The rows to keep: oldest first, a repeated one once, and the last of a day's several."""
-    steps = np.diff(seconds)
+    steps = seconds[1:] - seconds[:-1]
+    is_shuffled = False
     if (steps < 0).any():
-        newest_first = (steps <= 0).all()
-        note("Rows are newest first." if newest_first else "Rows are out of order, and are sorted.")
-    rows = np.argsort(seconds, kind="stable") if steps.all() else np.lexsort((values, seconds))
+        is_shuffled = bool((steps > 0).any())
+        note("Rows are out of order, and are sorted." if is_shuffled else "Rows are newest first.")
+    # Ties are settled by their values below. Each kind of sort is the quicker in its case.
+    rows = seconds.argsort(kind="quicksort" if is_shuffled else "stable")
     seconds, values = seconds[rows], values[rows]
     days = seconds // DAY
     same_day = days[1:] == days[:-1]
@@ -250,8 +255,9 @@ def _in_order(
         if kind in RETURN_KINDS:
             raise InputError(f"{subject} has several returns a day. Give prices, or daily returns.")
         note("There are several quotes a day, and each day's last is taken.")
-        last_times = seconds[np.searchsorted(days, days, "right") - 1]
-        rows, days, values = (each[seconds == last_times] for each in (rows, days, values))
+        ends = np.flatnonzero(np.append(~same_day, True))
+        is_last = seconds == seconds[ends].repeat(np.diff(ends, prepend=-1))
+        rows, days, values = (each[is_last] for each in (rows, days, values))
     order = np.lexsort((values, days))
     rows, days, values = rows[order], days[order], values[order]
     repeated = (days[1:] == days[:-1]) & np.isclose(values[1:], values[:-1], rtol=1e-12, atol=0)

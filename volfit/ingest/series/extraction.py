@@ -1,7 +1,10 @@
 """The series in one table, whether it is wide, long, or has its dates across the top."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +13,13 @@ from volfit.arrays import Array
 from volfit.errors import InputError, listing
 from volfit.ingest import limits
 from volfit.ingest.reading import dates
+from volfit.ingest.reading.columns import Text
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
 from volfit.ingest.series.realised import positive
 from volfit.ingest.series.selection import (
     Choice,
-    Fields,
+    OwnedFields,
     bar_columns,
     choose_columns,
     fields_of,
@@ -30,8 +34,7 @@ _MOST_LINES = 10
 _WEAK_SYMBOL_WORDS = ("id", "code", "name")
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """One series' cells in one table: in the table's order, without the missing ones."""
 
     name: str
@@ -46,46 +49,19 @@ class Piece:
     bar: dict[str, Array]  # each value's open, high, low and realised, where the table has them
 
 
-def extract(table: Table, options: ReadOptions) -> list[Piece]:
+def extract(table: Table, options: ReadOptions, with_ranges: bool) -> list[Piece]:
     table = _upright(table, options)
     timeline = find_timeline(table, options)
     first_times = next(iter(timeline.times.values()), np.array([], "M8[s]"))
     symbols = _series_column(table, list(timeline.times), first_times, options)
-    choices = choose_columns(table, [c for c in timeline.times if c != symbols], options)
+    candidates = [column for column in timeline.times if column != symbols]
+    choices = choose_columns(table, candidates, options)
     if not choices and not options.columns:
         raise InputError(
             f"{table.name} has no column of numbers to read; it has {listing(table.columns)}. "
             "If it has, set `separator`, `header_row` or `missing`."
         )
-    every_row = np.arange(len(table))
-    distinct_times = {id(times): times for times in timeline.times.values()}
-    has_undated_rows = any(np.isnat(times).any() for times in distinct_times.values())
-    titled_percent = bool(_PERCENT.search(table.title))
-
-    fields = fields_of(list(timeline.times))
-    if unnamed := unnamed_bar(table, [c for c in timeline.times if c != symbols]):
-        fields[unnamed["close"]] = unnamed
-
-    def piece(
-        name: str, choice: Choice, values: Array, bar: dict[str, Array], rows: Array
-    ) -> Piece:
-        times, remark = timeline.times[choice.column], ""
-        if len(rows) < len(table):
-            times, values = times[rows], values[rows]
-        if (has_undated_rows and np.isnat(times).any()) or (
-            rows is not every_row and np.isinf(values).any()
-        ):
-            times, values, remark = _without_total(table, choice.column, rows, times, values)
-        if choice.beside:
-            _require_same_moves(table, choice, rows[: len(values)], times, values)
-        label = titled_percent or bool(_PERCENT.search(choice.column.replace("_", " ")))
-        signs = table.is_percent(choice.column)
-        bar = {key: prices[rows[: len(values)]] for key, prices in bar.items()}
-        return Piece(
-            name, table.name, choice, times, timeline.dated, values, signs, label, remark, bar
-        )
-
-    pieces = []
+    every_row, groups = np.arange(len(table)), None
     if symbols:
         choices = [choice for choice in choices if choice.asked_as] or choices
         groups = _rows_by_series(table, symbols)
@@ -94,24 +70,45 @@ def extract(table: Table, options: ReadOptions) -> list[Piece]:
                 f"{table.name} has a row for each {symbols!r} and date. Say with `columns` "
                 f"(--column) which of {listing([c.column for c in choices])} holds the values."
             )
-    for choice in choices:
-        values = table.numbers_or_infinity(choice.column)
-        bar = _bar(table, choice.column, values, fields)
+    fields = fields_of(list(timeline.times)) if with_ranges else {}
+    if with_ranges and (unnamed := unnamed_bar(table, candidates)):
+        fields[unnamed["close"]] = unnamed
+    distinct_times = {id(times): times for times in timeline.times.values()}
+    all_dated = not any(np.isnat(times).any() for times in distinct_times.values())
+    titled_percent = bool(_PERCENT.search(table.title))
+
+    def pieces(choice: Choice) -> Iterator[Piece]:
+        column, every_time = choice.column, timeline.times[choice.column]
+        every_value = table.numbers_or_infinity(column)
+        every_bar = _bar(table, column, every_value, fields)
         if choice.realised:
-            bar["realised"] = positive(table.numbers_or_infinity(choice.realised))
-        if not symbols:
-            rows = every_row if np.isfinite(values).all() else np.flatnonzero(~np.isnan(values))
-            pieces.append(piece(choice.name, choice, values, bar, rows))
-            continue
-        present = ~np.isnan(values)
-        within = replace(choice, name="", generic=False, in_long_table=True)
-        for symbol, rows in groups.items():
-            name = symbol if len(choices) == 1 else f"{symbol} {choice.column}"
-            pieces.append(piece(name, within, values, bar, rows[present[rows]]))
-    return pieces
+            every_bar["realised"] = positive(table.numbers_or_infinity(choice.realised))
+        is_whole = all_dated and np.isfinite(every_value).all()
+        signs = table.is_percent(column)
+        label = titled_percent or bool(_PERCENT.search(column.replace("_", " ")))
+        if groups is not None:
+            choice = replace(choice, name="", generic=False, in_long_table=True)
+        for name, rows in ({choice.name: every_row} if groups is None else groups).items():
+            remark = ""
+            if not is_whole:
+                rows = _without_total(table, rows[~np.isnan(every_value[rows])], every_time)
+                remark = _unreadable(table, column, rows, every_time, every_value)
+            times, values, bar = every_time, every_value, every_bar
+            if len(rows) < len(every_row):
+                times, values = times[rows], values[rows]
+                bar = bar and {key: prices[rows] for key, prices in bar.items()}
+            if choice.beside:
+                _require_same_moves(table, choice, rows, times, values)
+            if groups is not None and len(choices) > 1:
+                name = f"{name} {column}"
+            yield Piece(
+                name, table.name, choice, times, timeline.dated, values, signs, label, remark, bar
+            )
+
+    return [piece for choice in choices for piece in pieces(choice)]
 
 
-def _bar(table: Table, column: str, closes: Array, fields: Fields) -> dict[str, Array]:
+def _bar(table: Table, column: str, closes: Array, fields: OwnedFields) -> dict[str, Array]:
     """Adjusted as the close is. A cell that holds no price is NaN, and fails nothing."""
     columns, plain = bar_columns(column, fields)
     if not columns:
@@ -145,23 +142,26 @@ def _require_same_moves(
         )
 
 
-def _without_total(
-    table: Table, column: str, rows: Array, times: Array, values: Array
-) -> tuple[Array, Array, str]:
-    """The times and values that have a date, and what is wrong with the latest unreadable one."""
-    if (undated := np.isnat(times)).any():
-        if rows[undated][0] != len(table) - 1:
-            raise InputError(f"{table.where(rows[undated][0])}: there is a value but no date.")
-        table.note("The last row has no date, and is left out as a total.")
-        times, values, rows = times[:-1], values[:-1], rows[:-1]
-    if (bad := np.isinf(values)).any():
-        latest = rows[bad][times[bad].argmax()]
-        remark = table.why_unreadable(column, latest)
-        if len(others := table.lines[rows[bad & (rows != latest)]]):
-            more = " and more" if len(others) > _MOST_LINES else ""
-            remark += f" See also line {', line '.join(map(str, others[:_MOST_LINES]))}{more}."
-        return times, values, remark
-    return times, values, ""
+def _without_total(table: Table, rows: Array, times: Array) -> Array:
+    """The rows that have a date. Only the table's last may lack one."""
+    if not (undated := np.isnat(times[rows])).any():
+        return rows
+    if rows[undated][0] != len(table) - 1:
+        raise InputError(f"{table.where(rows[undated][0])}: there is a value but no date.")
+    table.note("The last row has no date, and is left out as a total.")
+    return rows[:-1]
+
+
+def _unreadable(table: Table, column: str, rows: Array, times: Array, values: Array) -> str:
+    """What is wrong with the latest unreadable cell of these rows, if there is one."""
+    if not len(bad := rows[np.isinf(values[rows])]):
+        return ""
+    latest = bad[times[bad].argmax()]
+    remark = table.why_unreadable(column, latest)
+    if len(others := table.lines[bad[bad != latest]]):
+        more = " and more" if len(others) > _MOST_LINES else ""
+        remark += f" See also line {', line '.join(map(str, others[:_MOST_LINES]))}{more}."
+    return remark
 
 
 def _series_column(
@@ -170,8 +170,11 @@ def _series_column(
     """The column that says which series a row of a long table belongs to."""
     if options.series_column:
         return table.column(options.series_column)
-    when, distinct = pd.factorize(times.view(np.int64))
-    repeats = len(distinct) < 0.8 * np.count_nonzero(~np.isnat(times))
+    seconds = times.view(np.int64)
+    repeats = not ((seconds[1:] > seconds[:-1]).all() or (seconds[1:] < seconds[:-1]).all())
+    if repeats:
+        when, distinct = pd.factorize(seconds)
+        repeats = bool(len(distinct) < 0.8 * np.count_nonzero(~np.isnat(times)))
     known = {word(column): column for column in candidates}
     named = [known[w] for w in SYMBOL_WORDS if w in known]
     if repeats:
@@ -179,9 +182,7 @@ def _series_column(
     texts = [column for column in candidates if repeats and not table.holds_numbers(column)]
     for column in named + texts:
         numeric = table.holds_numbers(column)
-        if table.is_empty(column) or (
-            numeric and np.nansum(np.modf(table.numbers_or_infinity(column))[0])
-        ):
+        if table.is_empty(column) or (numeric and table.holds_fractions(column)):
             continue  # prices, under a ticker that reads like a word
         symbols, which = table.labels(column)
         if len(symbols) == 1:
@@ -209,7 +210,8 @@ def _rows_by_series(table: Table, column: str) -> dict[str, Array]:
     symbols, which = table.labels(column)
     limits.require_within(limits.SERIES, len(symbols), "series", table.name)
     order = np.argsort(which.astype(np.min_scalar_type(len(symbols))), kind="stable")  # by radix
-    groups = dict(zip(symbols, np.split(order, np.cumsum(np.bincount(which))[:-1]), strict=True))
+    edges = pairwise([0, *np.bincount(which).cumsum().tolist()])
+    groups = {symbol: order[a:b] for symbol, (a, b) in zip(symbols, edges, strict=True)}
     if "" in groups:
         raise InputError(f"{table.where(groups[''][0])}: {column!r} does not name the series.")
     return groups
@@ -230,7 +232,7 @@ def _upright(table: Table, options: ReadOptions) -> Table:
     if options.series_column:
         raise InputError(f"{table.name} has its dates across the top: leave out `series_column`.")
     values = np.array([table.numbers(day) for day in days]).T
-    cells = [np.array(days, dtype=object), *values]
+    cells = [Text.of(np.array(days, dtype=object)), *values]
     turned = Table(
         table.name, ["date", *names], cells, np.ones(len(days), int), options, title=table.title
     )

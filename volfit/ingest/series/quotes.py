@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.ingest.reading.dates import DAY
 from volfit.options import rules
 from volfit.options.declaring import require
 
@@ -93,5 +94,5 @@ def last_of(series: Iterable[Quotes]) -> Any:
 
 def index_of(days: Array, dated: bool) -> pd.Index:
     if dated:
-        return pd.DatetimeIndex((days * 86_400_000_000).view("M8[us]"), name="date", copy=False)
+        return pd.DatetimeIndex((days * (DAY * 10**6)).view("M8[us]"), name="date", copy=False)
     return pd.Index(days, name="day")

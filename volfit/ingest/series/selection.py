@@ -32,11 +32,11 @@ class Choice:
         return split_header(self.column)[1] == words.ADJUSTED_CLOSE
 
 
-Fields = dict[str, dict[str, str]]  # each owner's columns, by field
+OwnedFields = dict[str, dict[str, str]]  # each owner's columns, by field
 
 
-def fields_of(columns: list[str]) -> Fields:
-    fields: Fields = defaultdict(dict)
+def fields_of(columns: list[str]) -> OwnedFields:
+    fields: OwnedFields = defaultdict(dict)
     for column in columns:
         owner, field = split_header(column)
         if field:
@@ -59,7 +59,7 @@ def unnamed_bar(table: Table, candidates: list[str]) -> dict[str, str]:
     return dict(zip((*_BAR, "close"), columns, strict=True)) if is_bar else {}
 
 
-def bar_columns(column: str, fields: Fields) -> tuple[dict[str, str], str]:
+def bar_columns(column: str, fields: OwnedFields) -> tuple[dict[str, str], str]:
     """A close's open, high and low, and the close that those are on the same footing as."""
     owner, field = split_header(column)
     own = fields.get(owner, {})

@@ -15,17 +15,8 @@ from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, is_date_word, word
 from volfit.options.reading import ReadOptions
 
 _COUNTER_WORDS = (
-    "t",
-    "n",
-    "no",
-    "nr",
-    "id",
-    "obs",
-    "observation",
-    "row",
-    "index",
-    "year",
-    "unnamed0",
+    *("t", "n", "no", "nr", "id", "obs"),
+    *("observation", "row", "index", "year", "unnamed0"),
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?|\d{1,6}", re.IGNORECASE)
 _CALENDAR_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "hour", "time")
@@ -108,7 +99,7 @@ def _is_calendar_part(table: Table, column: str) -> bool:
         return True
     if word(column) not in _CALENDAR_PARTS or not table.holds_numbers(column):
         return False
-    return not np.nansum(np.modf(table.numbers_or_infinity(column))[0])
+    return not table.holds_fractions(column)
 
 
 def _may_count(table: Table, column: str) -> bool:

@@ -1,10 +1,10 @@
 """What the numbers are: their kind, from the header alone, and for returns their units."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing
+from volfit.ingest.reading.dates import Note
 from volfit.ingest.series.extraction import Piece
 from volfit.options.reading import RETURN_KINDS, ReadOptions
 
@@ -15,12 +15,12 @@ _QUIETEST_PERCENT, _BAND = 0.001, 0.3
 _FASTEST_GROWTH = 0.003  # a day, in decimals: doubling every year
 
 
-def kind_of(pieces: list[Piece], options: ReadOptions, note: Callable[[str], None]) -> str:
+def kind_of(pieces: list[Piece], options: ReadOptions, note: Note) -> str:
     """Never from the values: yields look like prices, and log returns like simple ones."""
     if options.kind:
         return options.kind
     kinds = {piece.choice.kind for piece in pieces}
-    columns = listing(list(dict.fromkeys(piece.choice.column for piece in pieces)))
+    columns = listing(list({piece.choice.column: None for piece in pieces}))
     if len(kinds) > 1 or (kind := kinds.pop()) is None:
         raise InputError(
             f"{pieces[0].file}: the header does not say what kind of numbers {columns} hold. "
@@ -38,9 +38,7 @@ def kind_of(pieces: list[Piece], options: ReadOptions, note: Callable[[str], Non
     return kind
 
 
-def divisors(
-    pieces: list[Piece], kind: str, options: ReadOptions, note: Callable[[str], None]
-) -> list[int]:
+def divisors(pieces: list[Piece], kind: str, options: ReadOptions, note: Note) -> list[int]:
     """What to divide each piece by to have decimal returns."""
     if kind not in RETURN_KINDS:
         return [1] * len(pieces)
@@ -53,11 +51,13 @@ def divisors(
     return [100 if piece.percent_signs or units == "percent" else 1 for piece in pieces]
 
 
-def _units(pieces: list[Piece], note: Callable[[str], None]) -> str:
-    moves: dict[tuple[str, str], list[np.ndarray]] = {}
+def _units(pieces: list[Piece], note: Note) -> str:
+    moves: dict[tuple[str, str], list[Array]] = {}
     for piece in pieces:
         sample = piece.values[:: len(piece.values) // 250 + 1]
-        moves.setdefault((piece.name, piece.file * piece.choice.generic), []).append(sample)
+        moves.setdefault((piece.name, piece.file if piece.choice.generic else ""), []).append(
+            sample
+        )
     samples = [np.concatenate(parts) for parts in moves.values()]
     samples = [sample[np.isfinite(sample) & (sample != 0)] for sample in samples]
     samples = [sample for sample in samples if len(sample)]
@@ -96,7 +96,7 @@ def _like_a_peg(piece: Piece) -> bool:
     return _stays_in_a_band(returns) or any(map(_keeps_its_tick, (returns[:250], returns[-250:])))
 
 
-def _stays_in_a_band(returns: np.ndarray) -> bool:
+def _stays_in_a_band(returns: Array) -> bool:
     """Whether the moves of a tenth of the history add up to far less than a random walk's."""
     if len(returns) < 500:
         return False
@@ -105,7 +105,7 @@ def _stays_in_a_band(returns: np.ndarray) -> bool:
     return bool(np.sqrt(np.mean((path[span:] - path[:-span]) ** 2)) < _BAND * usual)
 
 
-def _keeps_its_tick(returns: np.ndarray) -> bool:
+def _keeps_its_tick(returns: Array) -> bool:
     """Whether all are multiples of one tick, though as decimals they would move the price far.
 
     A tick is a share of the price, so in decimals it would shrink as the price grew.
@@ -122,7 +122,7 @@ def _keeps_its_tick(returns: np.ndarray) -> bool:
     return bool(is_varied and not is_rounding and np.mean(abs(sizes / tick - ticks) < 0.06) > 0.9)
 
 
-def _like_quiet_percent(sample: np.ndarray) -> bool:
+def _like_quiet_percent(sample: Array) -> bool:
     """Rounded as nobody rounds decimals, or earning steadily what no asset does in decimals."""
     if len(sample) < 30:
         return False

@@ -83,16 +83,16 @@ def extract(table: Table, options: ReadOptions, with_ranges: bool) -> list[Piece
         every_bar = _bar(table, column, every_value, fields)
         if choice.realised:
             every_bar["realised"] = positive(table.numbers_or_infinity(choice.realised))
-        is_whole = all_dated and np.isfinite(every_value).all()
+        all_finite = np.isfinite(every_value).all()
+        has_bad = not all_finite and np.isinf(every_value).any()
         signs = table.is_percent(column)
         label = titled_percent or bool(_PERCENT.search(column.replace("_", " ")))
         if groups is not None:
             choice = replace(choice, name="", generic=False, in_long_table=True)
         for name, rows in ({choice.name: every_row} if groups is None else groups).items():
-            remark = ""
-            if not is_whole:
-                rows = _without_total(table, rows[~np.isnan(every_value[rows])], every_time)
-                remark = _unreadable(table, column, rows, every_time, every_value)
+            rows = rows if all_finite else rows[~np.isnan(every_value[rows])]
+            rows = rows if all_dated else _without_total(table, rows, every_time)
+            remark = _unreadable(table, column, rows, every_time, every_value) if has_bad else ""
             times, values, bar = every_time, every_value, every_bar
             if len(rows) < len(every_row):
                 times, values = times[rows], values[rows]

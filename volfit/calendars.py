@@ -92,9 +92,10 @@ def periods_in_year(count: int, days_spanned: float) -> float:
     )
 
 
-def _days_of(index: pd.DatetimeIndex) -> Array:
+def days_of(index: pd.DatetimeIndex) -> Array:
+    """The local dates as days since 1970."""
     local = index if index.tz is None else index.tz_localize(None)
-    return local.to_numpy().astype("M8[D]").view(np.int64)
+    return local.asi8 // (np.timedelta64(1, "D") // np.timedelta64(1, local.unit))
 
 
 def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.Index:
@@ -107,7 +108,7 @@ def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.I
         return pd.period_range(index[-1] + 1, periods=steps)
     if not isinstance(index, pd.DatetimeIndex):
         return pd.Index((index[-1] if index.dtype.kind in "iu" else len(index) - 1) + ahead)
-    days = _days_of(index)[-_RECENT:]
+    days = days_of(index)[-_RECENT:]
     last, step = days[-1], spacing(days)
     if step >= 28:
         dates = _months_after(days.view("M8[D]"), ahead * round(step / MONTH))
@@ -126,7 +127,7 @@ def skipped_days(index: pd.DatetimeIndex, following: pd.Timestamp, holidays: Any
 
     `holidays` is an exchange's code or a list of dates. Otherwise the series' past tells.
     """
-    days, (day,) = np.unique(_days_of(index)), _days_of(pd.DatetimeIndex([following]))
+    days, (day,) = np.unique(days_of(index)), days_of(pd.DatetimeIndex([following]))
     if (step := spacing(days[-_RECENT:])) > 1:
         return max(round((day - days[-1]) / step) - 1, 0)
     if isinstance(holidays, str):
@@ -134,7 +135,7 @@ def skipped_days(index: pd.DatetimeIndex, following: pd.Timestamp, holidays: Any
     span = np.arange(days[0], day)
     absent = span[_working_week(days)[weekdays(span)] & ~np.isin(span, days)]
     shut = absent[absent < days[-1]]
-    gap = np.setdiff1d(absent[shut.size :], _days_of(pd.DatetimeIndex(holidays)))
+    gap = np.setdiff1d(absent[shut.size :], days_of(pd.DatetimeIndex(holidays)))
     if days[-1] - days[0] < YEAR:  # too short a past to tell
         return gap.size if gap.size > _USUAL_CLOSURE else 0
     return 0 if not gap.size or _recurs(gap, shut, days) else gap.size

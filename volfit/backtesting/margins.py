@@ -20,7 +20,7 @@ from volfit.options.backtest import Design
 from volfit.options.declaring import options_of
 from volfit.options.stress import TOOLS, MarginOptions
 from volfit.portfolios.entry import ReturnsTable
-from volfit.portfolios.factors import day_numbers
+from volfit.portfolios.factors import return_days
 from volfit.portfolios.margin import anchors, days_used, described, history_flags, margins
 from volfit.portfolios.past import Exposure
 from volfit.portfolios.positions import TOTAL, Exposures, within
@@ -135,7 +135,7 @@ def backtest_margins(
     forecasts = rolling.forecasts.set_index("as_of").dropna(subset="var")
     if forecasts.empty:
         raise InputError("No day has a VaR to base a margin on.")
-    days, positions = day_numbers(forecasts.index), pd.RangeIndex(held.of_position.size)
+    days, positions = return_days(forecasts.index), pd.RangeIndex(held.of_position.size)
     book = Exposure(held.factors, held.linear, positions, held.pnl, returns)
     # What a short history lacks is filled in from what was known on the first day, and no later.
     early = replace(book, returns=lambda name: _until(returns(name), days[0]))
@@ -150,4 +150,4 @@ def backtest_margins(
 
 
 def _until(returns: pd.Series, day: int) -> pd.Series:
-    return returns[day_numbers(returns.index) <= day]
+    return returns[return_days(returns.index) <= day]

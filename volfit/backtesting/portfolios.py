@@ -21,7 +21,7 @@ from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.options.backtest import FEWEST_DAYS, Design
 from volfit.options.risk import RiskOptions, default_paths
 from volfit.portfolios.entry import ReturnsTable
-from volfit.portfolios.factors import Factor, day_numbers, require_one_frequency
+from volfit.portfolios.factors import Factor, require_one_frequency, return_days
 from volfit.portfolios.past import changes
 from volfit.portfolios.positions import TOTAL, Exposures, within
 from volfit.portfolios.scenarios import Scenarios, scenario_days
@@ -122,7 +122,7 @@ def backtest_legs(
     """
     if not legs:
         raise InputError("There is no position to backtest: every amount is zero.")
-    calendars = [day_numbers(leg.returns.index) for leg in legs]
+    calendars = [return_days(leg.returns.index) for leg in legs]
     dated = [isinstance(leg.returns.index, pd.DatetimeIndex) for leg in legs]
     days, first = _days(legs, calendars, held.weights, design)
     require_one_frequency([*zip((leg.returns.name for leg in legs), calendars, dated, strict=True)])

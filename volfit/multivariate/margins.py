@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.calendars import skipped_days, spacing
+from volfit.calendars import days_of, skipped_days, spacing
 from volfit.columns import as_pandas
 from volfit.errors import InputError, listing
 from volfit.fitting import Fit
@@ -108,7 +108,7 @@ class Margins:
     def require_one_frequency(self) -> None:
         if not isinstance(self.index, pd.DatetimeIndex) or not np.isnan(self.residuals).any():
             return
-        days = self.index.tz_localize(None).to_numpy().astype("M8[D]").view(np.int64)
+        days = days_of(self.index)
         steps = np.array([spacing(days[seen]) for seen in ~np.isnan(self.residuals.T)])
         if (slow := steps >= _SLOWER * steps.min()).any():
             raise InputError(

@@ -16,7 +16,7 @@ from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.series import as_series
 from volfit.options.declaring import number, require, require_count
 from volfit.portfolios.currencies import currency_code, fx_name, major_unit, value_in
-from volfit.portfolios.factors import Factor, day_numbers
+from volfit.portfolios.factors import Factor, return_days
 from volfit.portfolios.holdings import Market, Portfolio
 from volfit.portfolios.positions import TOTAL, Instrument, Position, book_name
 
@@ -116,9 +116,9 @@ class ReturnsTable:
     def _value_of(self, currency: str, base: str) -> pd.Series:
         if (value := value_in(base, currency, self._rates)) is None:
             raise InputError(f"`fx` has no rates that lead from {currency} to {base}.")
-        last = day_numbers(self._frame.index).max()
-        value = value[day_numbers(value.index) <= last]
-        if value.empty or day_numbers(value.index)[-1] < last - _OLDEST_RATE:
+        last = return_days(self._frame.index).max()
+        value = value[return_days(value.index) <= last]
+        if value.empty or return_days(value.index)[-1] < last - _OLDEST_RATE:
             raise InputError(f"`fx` has no rate of {currency} for the returns' last week.")
         if not (np.isfinite(value) & (value > 0)).all():
             raise InputError(f"`fx` must hold rates, and those of {currency} are not all positive.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.calendars import spacing
+from volfit.calendars import days_of, spacing
 from volfit.errors import InputError, listing
 from volfit.forecasting import Forecaster, Snapshot
 
@@ -30,13 +30,12 @@ class Factor:
         today, index = Snapshot.of(forecaster), forecaster.std_residuals.index
         dated = isinstance(index, pd.DatetimeIndex)
         figures = today.residuals, today.mean, today.volatility
-        return cls(kind, day_numbers(index), dated, *figures, today.outcomes, today.past_volatility)
+        return cls(kind, return_days(index), dated, *figures, today.outcomes, today.past_volatility)
 
 
-def day_numbers(index: pd.Index) -> Array:
+def return_days(index: pd.Index) -> Array:
     if isinstance(index, pd.DatetimeIndex):
-        local = index if index.tz is None else index.tz_localize(None)
-        return local.asi8 // (np.timedelta64(1, "D") // np.timedelta64(1, local.unit))
+        return days_of(index)
     if index.dtype.kind not in "iu":
         raise InputError("A portfolio's returns must be indexed by date or by day number.")
     return index.to_numpy(np.int64)

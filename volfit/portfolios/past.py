@@ -18,7 +18,7 @@ from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing
 from volfit.ingest.quality.returns import LONGEST_BRIDGE
 from volfit.ingest.series.quotes import index_of
-from volfit.portfolios.factors import day_numbers
+from volfit.portfolios.factors import return_days
 from volfit.portfolios.filling import fill
 
 _SATURDAY = 5
@@ -84,7 +84,7 @@ class Past:
         dated = isinstance(series[0].index, pd.DatetimeIndex)
         if empty := [str(one.name) for one in series if one.empty]:
             raise InputError(f"There are no returns for {listing(empty)}.")
-        owns = [day_numbers(one.index) for one in series]
+        owns = [return_days(one.index) for one in series]
         days = _calendar([*{own.tobytes(): own for own in owns}.values()], dated)
         returns = np.zeros((len(series), days.size))
         known = np.zeros(returns.shape, bool)

@@ -16,7 +16,7 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
-from volfit.portfolios.factors import day_numbers, require_one_frequency
+from volfit.portfolios.factors import require_one_frequency, return_days
 from volfit.portfolios.past import Exposure, Past
 from volfit.portfolios.stress import period_flags
 
@@ -117,7 +117,7 @@ def _implied(
     """Every series' expected moves, `[series, scenario]`, and how far out the given ones are."""
     series = [book.returns(name).iloc[-_DAYS:] for name in names]
     require_one_frequency(
-        [(s.name, day_numbers(s.index), isinstance(s.index, pd.DatetimeIndex)) for s in series]
+        [(s.name, return_days(s.index), isinstance(s.index, pd.DatetimeIndex)) for s in series]
     )
     recent = Past.of(series, np.ones(len(series))).filled[:, -_DAYS:]
     weights = _DECAY ** np.arange(recent.shape[1])[::-1]

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.linalg import solve_toeplitz
 
 from volfit.arrays import Array
+from volfit.calendars import days_of, spacing
 from volfit.columns import as_pandas
 from volfit.errors import InputError, SettingError
 from volfit.fitting.specification.series import as_series, label
@@ -70,7 +71,7 @@ class Regressor:
         latest = own.searchsorted(times, "left" if self.lag else "right") - 1
         # Age is counted in the returns' own days, so that a long holiday does not count.
         missed = np.arange(times.size) - times.searchsorted(own[latest], "right")
-        allowed = _STALE_SPACINGS * max(_spacing(own) / _spacing(times), 1)
+        allowed = _STALE_SPACINGS * max(spacing(own) / spacing(times), 1)
         stale = (latest >= 0) & (missed >= allowed if self.lag else own[latest] != times)
         if stale.any():
             raise InputError(
@@ -100,16 +101,12 @@ class Regressor:
     def _clock(self, index: pd.Index, days: pd.Index) -> Array:
         """Local days as numbers, so that an earlier hour of the same day is not 'before'."""
         if isinstance(index, pd.DatetimeIndex) and isinstance(days, pd.DatetimeIndex):
-            return index.tz_localize(None).to_numpy("datetime64[D]").astype(int)
+            return days_of(index)
         if index.dtype.kind in "iu" and days.dtype.kind in "iu":
             return index.to_numpy()
         raise InputError(
             f"Regressor {self.name!r} and the returns must both be dated, or both be numbered."
         )
-
-
-def _spacing(times: Array) -> float:
-    return max(float(np.median(np.diff(times))), 1.0) if times.size > 1 else 1.0
 
 
 def _reverting(values: Array, steps: int) -> Array:

@@ -74,3 +74,11 @@ def test_hard_windows_reach_the_best_known_peak(reference_data):
     from benchmarks.peaks import hard_fits
 
     assert hard_fits()["volfit"] >= 899 / 900
+
+
+def test_a_jump_in_a_calm_year_does_not_hide_the_highest_maximum(reference_data):
+    from benchmarks.reference import panel
+
+    # The first four starts all end at least 80 lower.
+    fit = volfit.fit(panel("ftse100_prices")["GKN.L"][790:5790])
+    assert fit.loglik > 4804.2 and fit.crosscheck().verdict in ("agrees", "arch_lower_peak")

@@ -109,7 +109,7 @@ def may_have_rivals(batch: Batch, climbs: Climbs, best: Climbs) -> Array:
     clear &= ~(climbs.arrived & (climbs.outputs[..., 0] < height - 1e-3)).any(axis=1)
     if engine.tail is not None:
         clear &= best.inputs[:, engine.tail] < _EXTREME_TAIL * engine.upper[engine.tail]
-    # The end of a peg is no outlier among thousands of days, but it is among its own.
+    # In a series with wild years, a jump in a calm one is an outlier only among its own days.
     uneven = (gain > _UNEVEN_GAIN * days) & (batch.largest_residual > _LARGE_MOVE)
     if (rows := (clear & uneven).nonzero()[0]).size:
         z = engine.filter(best.inputs[rows], batch.data[rows]).z

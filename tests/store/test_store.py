@@ -102,7 +102,7 @@ def test_dates_are_in_order_however_they_were_written(store):
     assert store.history("GBP")["var"].tolist() == [0.04, 0.03]
     assert store.run_before(TUESDAY).label == f"{MONDAY}.2"
     assert store.run_before(MONDAY) is None
-    newest_first = [one["var"][0] for one in store.forecasts_before(date(2024, 2, 1), 250)]
+    newest_first = [one.var[0] for one in store.forecasts_before(date(2024, 2, 1), 250)]
     assert newest_first == [0.03, 0.04]
 
 
@@ -207,11 +207,12 @@ def test_an_unreachable_server_is_named_without_its_password():
     assert address in str(refusal.value) and "hunter" not in str(refusal.value)
 
 
-def test_the_migrations_make_the_schema(location):
+def test_the_migrations_make_the_schema_that_a_new_store_has(location):
     assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == HEAD
-    with closing(Database(location, create=True)) as database, database.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": "volfit_version"})
-        assert compare_metadata(context, metadata) == []
+    with closing(Database(location, create=True)) as database, database.writing() as connection:
+        metadata.drop_all(connection)
+        database._upgrade(connection)
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_a_store_from_a_later_version_is_refused(store, location):

@@ -10,11 +10,11 @@ import json
 import logging
 import platform
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, partial
 from hashlib import sha256
-from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -34,7 +34,7 @@ from volfit.pipeline.day import data_on, valued
 from volfit.pipeline.evaluation import Past, evaluate, work_of
 from volfit.pipeline.export.run_files import publish
 from volfit.pipeline.inputs import MarketData, read_data
-from volfit.pipeline.monitoring import alerts, book_scores, scores
+from volfit.pipeline.monitoring import alerts, scores
 from volfit.pipeline.monitoring.webhook import Webhook
 from volfit.pipeline.ownership import claim
 from volfit.pipeline.portfolio import joined
@@ -264,17 +264,17 @@ def _stored_run(
         return identical, False
 
     store.damage()  # only what bears on this run is noted in it
-    forecasts = partial(store.forecasts_before, as_of, scores.SCORED_DAYS)
+    earlier = store.forecasts_before(as_of, scores.SCORED_DAYS)
+    earlier = [forecasts for forecasts in earlier if forecasts.level == config.risk.var]
     past = Past(
-        scores.tracks_of(forecasts(), config.risk.var),
+        scores.tracks_of(earlier),
         partial(_last_good, config, data, store, as_of),
-        book_scores.portfolios_of(forecasts(), config.risk.var) if data.holdings else (),
+        [forecasts.books for forecasts in earlier if forecasts.books],
     )
-    entries = workers.meanwhile(partial(store.add_blocks, packed))
-    # The report's residual tests need this slow import, which can be had while the workers fit.
-    workers.meanwhile(partial(import_module, "statsmodels.stats.diagnostic"))
-    found = evaluate(config, data, as_of, workers, past)
     before = store.run_before(as_of)
+    with ThreadPoolExecutor(1) as thread:  # the database takes the inputs while they are fitted
+        entries = thread.submit(store.add_blocks, packed)
+        found = evaluate(config, data, as_of, workers, past)
     new = Run(
         name=config.name,
         as_of=as_of,
@@ -293,7 +293,7 @@ def _stored_run(
         covariance=found.covariance,
         series=tuple(found.series.values()),
     )
-    listed = entries()
+    listed = entries.result()
     if identical and _mishaps(identical, data) <= _mishaps(new, data):
         return identical, False
     return store.add(alerts.compared(new, before, config.alerts), listed, after=revision)

@@ -20,11 +20,12 @@ from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import valued
 from volfit.pipeline.inputs import MarketData
-from volfit.pipeline.monitoring.book_scores import Held, with_scores
+from volfit.pipeline.monitoring.book_scores import with_scores
 from volfit.pipeline.monitoring.scores import Track, scores_of
 from volfit.pipeline.portfolio import Books, Measurer
 from volfit.pipeline.workers import Workers
 from volfit.store.covariance import Covariance
+from volfit.store.forecasts import BookForecasts
 from volfit.store.records import DefaultRateResult, PortfolioResult
 
 CROSSCHECK_ALL_UP_TO = 50
@@ -40,7 +41,7 @@ class Past:
 
     tracks: Mapping[str, tuple[Track, ...]] = field(default_factory=dict)
     last_good: Callable[[str], Fallback | None] = lambda series: None
-    portfolios: Sequence[Held] = ()
+    portfolios: Sequence[BookForecasts] = ()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ halved until the one item to blame is found, so that even it stops no other.
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -72,15 +72,6 @@ class Workers:
             except self.deaths:
                 log.warning("A worker died. Trying its work again.")
         yield from self._one_at_a_time(work, list(pending.values()), on_death)
-
-    def meanwhile(self, task: Callable[[], Result]) -> Callable[[], Result]:
-        """Start a task here while the workers are busy. Call what this returns for its result."""
-        if self.count == 1:
-            return task
-        thread = ThreadPoolExecutor(1)
-        future = thread.submit(task)
-        thread.shutdown(wait=False)
-        return future.result
 
     @contextmanager
     def starting(self, module: str) -> Iterator[None]:

@@ -18,9 +18,9 @@ from volfit.report.charts import YEAR, Chart, Trace, chart, marks
 from volfit.report.formats import counted, in_percent, measure
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
-from volfit.store.records import Run
+from volfit.store.records import Outline, Run
 
-Past = Sequence[tuple[date, SeriesResult]]  # oldest first, and ending with the run's own
+Past = Sequence[tuple[date, Outline | SeriesResult]]  # oldest first, and ending with the run's own
 
 _DAYS_AHEAD = 20
 _PATHS = 2000  # of a simulated forecast: enough for a curve

@@ -4,6 +4,7 @@ Every series has its row. Views cost time and space, so a file holds them for th
 matter most, within a budget, and the server renders any of them when it is opened.
 """
 
+from datetime import date
 from functools import partial
 
 from markupsafe import Markup
@@ -57,14 +58,13 @@ def _page(
     store: Store, run: Run, overview: Overview, views: dict[str, Markup], served: bool
 ) -> str:
     before = store.run_before(run.as_of, [one.series for one in run.series if one.needs_action])
-    stored = store.runs()
-    is_corrected = f"{run.as_of}.{run.revision + 1}" in stored.index
+    is_corrected = store.last_revision(run.as_of) > run.revision
     page = render(
         "run.html",
         run=run,
         before=before,
         correction=store.run(run.as_of, series=()) if is_corrected else None,
-        latest=stored["as_of"].max().date() if served else run.as_of,
+        latest=store.last_date_before(date.max) if served else run.as_of,
         actions=actions_of(run, before),
         portfolio=portfolio_view(store, run, before),
         overview=overview,

@@ -20,10 +20,10 @@ from volfit.report.curves import Past
 from volfit.report.facts import currency_of, status_of, var_change
 from volfit.report.page import render
 from volfit.store import NotStored, Run, Store
+from volfit.store.damage import MOST_OUTLINES
 
 FEW_SERIES = 120  # so many all get charts, of their whole windows; more get only the recent days
 _LONGEST_HISTORY = 366  # days
-_HISTORY_READ = 7000  # series times days, for one page: each is a record to unpack
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +54,15 @@ def charted_views(
     store: Store, run: Run, results: Sequence[SeriesResult]
 ) -> Iterator[tuple[str, Markup]]:
     uses = {use.series for result in results if result.recipe for use in result.recipe.regressors}
-    inputs = store.inputs(run, {result.series for result in results} | uses)
-    days = min(_LONGEST_HISTORY, _HISTORY_READ // max(1, len(results)))
-    span = run.as_of - timedelta(days), run.as_of - timedelta(1)
+    names = {result.series for result in results}
+    inputs = store.inputs(run, names | uses)
+    days = min(_LONGEST_HISTORY, MOST_OUTLINES // max(1, len(results)))
+    past = store.past_outlines(names, run.as_of - timedelta(days), run.as_of - timedelta(1))
     is_whole = len(results) <= FEW_SERIES
     for result in results:
-        past = [(as_of, old) for as_of, _, old in store.past_results(result.series, *span)]
-        evidence = _details(run, result, inputs, [*past, (run.as_of, result)], is_whole)
+        evidence = _details(
+            run, result, inputs, [*past[result.series], (run.as_of, result)], is_whole
+        )
         yield result.series, _view(run, result, evidence)
 
 

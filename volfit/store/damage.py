@@ -1,15 +1,19 @@
-"""Telling a store that a bad disk or copy has changed. Records have zlib's checksum."""
+"""Decoding records, and telling by zlib's checksum that a bad disk or copy has changed one."""
 
-import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from datetime import date
+from functools import lru_cache
 
 from sqlalchemy import Row
 
+from volfit.assessment.records import SeriesResult
 from volfit.store.database import StoreError
-from volfit.store.records import RUN_JSON, Run
+from volfit.store.forecasts import Forecasts, forecasts_from
+from volfit.store.records import OUTLINE_JSON, RUN_JSON, SERIES_JSON, Outline, Run
+
+MOST_OUTLINES = 7000  # series times days, for one page
 
 
 class Damaged(StoreError):
@@ -34,6 +38,17 @@ def header_in(row: Row) -> Run:
         return RUN_JSON.validate_json(zlib.decompress(row.record))
 
 
-def forecasts_in(row: Row) -> dict[str, Any]:
+def forecasts_in(row: Row) -> Forecasts:
     with intact(f"{row.as_of}.{row.revision}", "the VaRs that later runs score"):
-        return json.loads(zlib.decompress(row.forecasts))
+        return forecasts_from(zlib.decompress(row.forecasts))
+
+
+def result_in(record: bytes, name: str, label: str) -> SeriesResult:
+    with intact(label, f"the result of {name!r}"):
+        return SERIES_JSON.validate_json(zlib.decompress(record))
+
+
+@lru_cache(MOST_OUTLINES)  # each page of a backfill reads nearly the same ones as the last
+def outline_in(record: bytes, name: str, as_of: date, revision: int) -> Outline:
+    with intact(f"{as_of}.{revision}", f"the result of {name!r}"):
+        return OUTLINE_JSON.validate_json(zlib.decompress(record))

@@ -7,9 +7,10 @@ Readers never wait for them.
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -22,7 +23,9 @@ from sqlalchemy import (
     Row,
     Select,
     create_engine,
+    insert,
     inspect,
+    select,
     text,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -30,12 +33,13 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from volfit.errors import VolfitError, missing_extra
 from volfit.ingest.reading.addresses import database_url
 from volfit.ingest.reading.secrets import is_url
-from volfit.store.schema import HEAD, READABLE
+from volfit.store.schema import HEAD, READABLE, metadata, version
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _WAIT_FOR_WRITER = 600  # seconds
 _WAIT_FOR_SERVER = 10
 _KEYS_A_QUERY = 500  # SQLite takes longer, a key, to prepare a longer list
+_MOST_VALUES = 999  # in one statement, for SQLite before 3.32
 _POSTGRES_LOCK = int.from_bytes(b"volfit")
 
 
@@ -123,19 +127,26 @@ class Database:
                 return
             if self._is_sqlite:
                 self._use_wal(connection)
-        from alembic import command, config, util
-
         with self.writing() as connection:
             if self._is_sqlite:  # only a query shows an old SQLite what another writer has made
                 connection.scalar(text("SELECT count(*) FROM sqlite_master"))
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            try:
-                command.upgrade(settings, "head")
-            except util.CommandError:
-                raise StoreError(
-                    f"The store at {self.place} was written by a later volfit: upgrade this one."
-                ) from None
+            if _version(connection):
+                self._upgrade(connection)
+            else:  # alembic would take longer to load than a small run to fit
+                metadata.create_all(connection, checkfirst=False)
+                connection.execute(insert(version), {"version_num": HEAD})
+
+    def _upgrade(self, connection: Connection) -> None:
+        from alembic import command, config, util
+
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        try:
+            command.upgrade(settings, "head")
+        except util.CommandError:
+            raise StoreError(
+                f"The store at {self.place} was written by a later volfit: upgrade this one."
+            ) from None
 
 
 def rows_among(
@@ -153,6 +164,17 @@ def rows_among(
         yield from connection.execute(query.where(key.in_(ordered[start : start + _KEYS_A_QUERY])))
 
 
+def in_bulk(connection: Connection, pairs: Sequence[tuple]) -> Iterator[tuple[str, tuple]]:
+    """The marks of a VALUES list, and its values, for so many pairs as one statement takes.
+
+    A row at a time, a thread would have to wait for the interpreter after each.
+    """
+    mark = "(?, ?)" if connection.dialect.name == "sqlite" else "(%b, %b)"
+    for start in range(0, len(pairs), size := _MOST_VALUES // 2):
+        some = pairs[start : start + size]
+        yield ", ".join([mark] * len(some)), tuple(chain.from_iterable(some))
+
+
 def _reader(path: Path) -> sqlite3.Connection:
     if not path.exists():
         raise StoreError(f"There is no store at {path} yet: `volfit run` makes it.")
@@ -167,9 +189,9 @@ def _reader(path: Path) -> sqlite3.Connection:
 
 
 def _version(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("volfit_version"):
+    if not inspect(connection).has_table(version.name):
         return None
-    return connection.scalar(text("SELECT version_num FROM volfit_version"))
+    return connection.scalar(select(version))
 
 
 def _url_of(location: str | Path) -> URL:

@@ -1,8 +1,11 @@
-"""Reading the runs of one config name, as records or as DataFrames."""
+"""Finding the runs of one config name, and decoding their records.
+
+What a nightly run asks for goes by an index to a bounded span of dates, so that it costs the same
+after years of history.
+"""
 
 import logging
 import re
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,41 +13,30 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-import pandas as pd
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
-from volfit.assessment.records import Inputs, SeriesResult
+from volfit.assessment.records import SeriesResult
 from volfit.errors import suggestion
 from volfit.portfolios.positions import TOTAL
-from volfit.store.damage import Damaged, forecasts_in, header_in, intact
+from volfit.store.damage import Damaged, header_in, outline_in, result_in
 from volfit.store.database import Database, NotStored, rows_among
-from volfit.store.inputs import InputEntry, block_names, unpack
-from volfit.store.records import SERIES_JSON, PortfolioResult, Run
-from volfit.store.rows import flat_row, portfolio_row
-from volfit.store.schema import blocks, inputs, results, runs
+from volfit.store.records import Outline, PortfolioResult, Run
+from volfit.store.schema import inputs, results, runs
 
 ENTRIES = select(*inputs.c["role", "name", "header", "digests"])
 _LABEL = re.compile(r"(\d{4}-\d\d-\d\d)(?:\.(\d{1,9}))?")
+_later = runs.alias("later")
+_IS_REPLACED = exists().where(
+    _later.c.name == runs.c.name,
+    _later.c.as_of == runs.c.as_of,
+    _later.c.revision > runs.c.revision,
+)
 
 log = logging.getLogger(__name__)
 
 
-class Store:
-    """The history of the config called `name`, in a SQLite file or at a PostgreSQL URL.
-
-    One instance may be shared between threads. Where a date has several revisions, the methods
-    that span dates use the latest, and pass over a damaged run with a warning in the log.
-
-    Parameters
-    ----------
-    location : path or URL
-    name : str
-
-    Examples
-    --------
-    >>> store.name
-    'fx-desk'
-    """
+class Reader:
+    """Methods that span dates take each one's latest revision, and pass over a damaged run."""
 
     _creates = False
 
@@ -62,112 +54,6 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
-
-    def runs(self) -> pd.DataFrame:
-        """A row per run and revision, oldest first, with counts of its series and actions.
-
-        Examples
-        --------
-        >>> store.runs().index[0]
-        '2026-11-20.1'
-        """
-        names = ("as_of", "revision", "created", "series", "failed", "actions")
-        query = select(*runs.c[names]).where(runs.c.name == self.name)
-        frame = self._frame(query.order_by(runs.c.as_of, runs.c.revision))
-        labels = [f"{row.as_of:%Y-%m-%d}.{row.revision}" for row in frame.itertuples()]
-        frame["created"] = pd.to_datetime(frame["created"], utc=True, format="ISO8601")
-        return frame.set_index(pd.Index(labels, name="run"))
-
-    def run(self, label: str | date = "latest", series: Collection[str] | None = None) -> Run:
-        """One run, whole. A date alone gives its latest revision.
-
-        Parameters
-        ----------
-        label : str or date, default "latest"
-            Or a date, or a date and revision such as "2026-11-23.1".
-        series : collection of str, optional
-            Read only these series with it.
-
-        Examples
-        --------
-        >>> len(store.run("2026-11-20", ["USD"]).series)
-        1
-        """
-        with self._database.reading() as connection:
-            return self._whole(connection, self._id_of(connection, label), series)
-
-    def table(self, label: str | date = "latest") -> pd.DataFrame:
-        """One run by `series`, with the columns of results.csv.
-
-        Parameters
-        ----------
-        label : str or date, default "latest"
-            Or a date, or a date and revision such as "2026-11-23.1".
-
-        Examples
-        --------
-        >>> store.table().at["USD", "status"]
-        'ok'
-        """
-        rows = [flat_row(result) for result in self.run(label).series]
-        return pd.DataFrame(rows, pd.Index([row.pop("series") for row in rows], name="series"))
-
-    def results(self, since: date | None = None, until: date | None = None) -> pd.DataFrame:
-        """The status, volatility, VaR and ES of every series: a row per date and series.
-
-        Parameters
-        ----------
-        since, until : date, optional
-
-        Examples
-        --------
-        >>> store.results()["series"].nunique()
-        8
-        """
-        names = ("series", "status", "volatility", "var", "es")
-        query = select(runs.c.as_of, runs.c.revision, *results.c[names]).join_from(runs, results)
-        query = query.where(self._current(since, until))
-        return self._frame(query.order_by(runs.c.as_of, results.c.position))
-
-    def history(self, series: str, revisions: bool = False) -> pd.DataFrame:
-        """One series over time, by `as_of`, with the columns of results.csv.
-
-        Parameters
-        ----------
-        series : str
-        revisions : bool, default False
-            Also give the revisions that were replaced.
-
-        Examples
-        --------
-        >>> len(store.history("USD"))
-        2
-        """
-        self.require_series(series)
-        rows = [
-            {"as_of": as_of, "revision": revision, **flat_row(result)}
-            for as_of, revision, result in self.past_results(series, revisions=revisions)
-        ]
-        index = pd.DatetimeIndex([row.pop("as_of") for row in rows], name="as_of")
-        return pd.DataFrame(rows, index).drop(columns="series", errors="ignore")
-
-    def portfolio_history(self, revisions: bool = False, book: str = TOTAL) -> pd.DataFrame:
-        """The portfolio over time, by `as_of`: its VaR and ES in money, its P&L and its score.
-
-        Parameters
-        ----------
-        revisions : bool, default False
-            Also give the revisions that were replaced.
-        book : str, default "total"
-
-        Examples
-        --------
-        >>> store.portfolio_history()["scored_days"].tolist()
-        [nan, 1.0]
-        """
-        past = self.past_portfolios(revisions, book)
-        rows = [{"revision": run.revision, **portfolio_row(run, book)} for run in past]
-        return pd.DataFrame(rows, pd.DatetimeIndex([run.as_of for run in past], name="as_of"))
 
     def past_portfolios(self, revisions: bool = False, book: str = TOTAL) -> list[Run]:
         """The runs that have the book, oldest first and without their series."""
@@ -220,51 +106,37 @@ class Store:
                 found.append((day, revision, self._result(series, record, f"{day}.{revision}")))
         return found
 
-    def inputs(self, run: Run, names: Collection[str] | None = None) -> Inputs:
-        """The quotes and files that a run saw, or those of them with these names.
-
-        Parameters
-        ----------
-        run : Run
-        names : collection of str, optional
-
-        Examples
-        --------
-        >>> store.inputs(store.run()).series["USD"].kind
-        'price'
-        """
+    def past_outlines(
+        self, names: Collection[str], since: date, until: date
+    ) -> dict[str, list[tuple[date, Outline]]]:
+        """By series, its outline on each date, oldest first."""
+        query = select(runs.c.as_of, runs.c.revision, results.c.series, results.c.record)
+        query = query.join_from(runs, results).where(self._current(since, until))
+        found: dict[str, list[tuple[date, Outline]]] = {name: [] for name in names}
         with self._database.reading() as connection:
-            query = ENTRIES.where(inputs.c.run_id == self._id_of(connection, run.label))
-            entries = [
-                InputEntry(*row) for row in rows_among(connection, query, inputs.c.name, names)
-            ]
-            with intact(run.label, "the list of its data"):
-                digests = {digest for entry in entries for digest in block_names(entry.digests)}
-            found = rows_among(connection, select(blocks), blocks.c.digest, digests)
-            contents = {row.digest: row.content for row in found}
-        place = {result.series: i for i, result in enumerate(run.series)}
-        return unpack(
-            sorted(entries, key=lambda entry: place.get(entry.name, 0)), contents, run.label
-        )
+            rows = rows_among(connection, query.order_by(runs.c.as_of), results.c.series, names)
+            for day, revision, name, record in rows:
+                with self._unless_damaged():
+                    found[name].append((day, outline_in(record, name, day, revision)))
+        return found
 
     def run_before(self, as_of: date, series: Collection[str] | None = None) -> Run | None:
         """The run for the latest date before this one, with all its series or only these."""
-        query = self._newest(runs.c.id).where(self._current(), runs.c.as_of < as_of)
-        with self._database.reading() as connection:
-            for run_id in connection.scalars(query).all():
-                with self._unless_damaged():
-                    return self._whole(connection, run_id, series)
+        while day := self.last_date_before(as_of):
+            with self._database.reading() as connection, self._unless_damaged():
+                return self._whole(connection, self._id_of(connection, day), series)
+            as_of = day
         return None
 
-    def forecasts_before(self, as_of: date, count: int) -> Iterator[dict[str, Any]]:
-        """The one-day VaRs of the `count` latest dates before this one, newest first."""
-        query = self._newest(*runs.c["as_of", "revision", "forecasts"])
-        query = query.where(self._current(), runs.c.as_of < as_of).limit(count)
+    def last_date_before(self, as_of: date) -> date | None:
+        query = self._newest(runs.c.as_of).where(runs.c.as_of < as_of).limit(1)
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
-        for row in rows:
-            with self._unless_damaged():
-                yield forecasts_in(row)
+            return connection.scalar(query)
+
+    def last_revision(self, as_of: date) -> int:
+        query = self._newest(runs.c.revision).where(runs.c.as_of == as_of).limit(1)
+        with self._database.reading() as connection:
+            return connection.scalar(query) or 0
 
     def damage(self) -> list[str]:
         """What has been passed over since this was last asked."""
@@ -285,9 +157,8 @@ class Store:
         return dates & (runs.c.name == self.name)
 
     def _current(self, since: date | None = None, until: date | None = None) -> ColumnElement[bool]:
-        """Each date's latest revision, which is the one with the highest id."""
-        latest = select(func.max(runs.c.id)).where(self._between(since, until))
-        return runs.c.id.in_(latest.group_by(runs.c.as_of).correlate(None))
+        """Each date's latest revision."""
+        return self._between(since, until) & ~_IS_REPLACED
 
     def _newest(self, *columns: ColumnElement[Any]) -> Select:
         query = select(*columns).where(runs.c.name == self.name)
@@ -317,19 +188,13 @@ class Store:
         return replace(run, series=tuple(series))
 
     def _result(self, name: str, record: bytes, label: str) -> SeriesResult:
-        with intact(label, f"the result of {name!r}"):
-            result = SERIES_JSON.validate_json(zlib.decompress(record))
+        result = result_in(record, name, label)
         if result.es is None or result.es_level:
             return result
         if label not in self._levels:  # format 1 kept the levels only with the run
-            self.run(label, series=())
+            with self._database.reading() as connection:
+                self._whole(connection, self._id_of(connection, label), ())
         return replace(result, **self._levels[label])
-
-    def _frame(self, query: Select) -> pd.DataFrame:
-        with self._database.reading() as connection:
-            found = connection.execute(query)
-            frame = pd.DataFrame(found.all(), columns=list(found.keys()))
-        return frame.assign(as_of=pd.to_datetime(frame["as_of"]))
 
 
 def _without_contributions(run: Run) -> Run:

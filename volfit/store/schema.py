@@ -86,3 +86,10 @@ notices = sa.Table(  # the runs that the webhook has been told of
     metadata,
     sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
 )
+
+version = sa.Table(  # alembic's record of the last migration
+    "volfit_version",
+    metadata,
+    sa.Column("version_num", sa.String(32), nullable=False),
+    sa.PrimaryKeyConstraint("version_num", name="volfit_version_pkc"),
+)

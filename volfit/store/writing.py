@@ -1,30 +1,30 @@
 """Adding runs. A run goes in by one transaction, so it is there whole or not at all."""
 
-import json
 import logging
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
-from sqlalchemy import Connection, Row, Table, delete, func, insert, select, text
+from sqlalchemy import Connection, Row, Table, delete, insert, select, update
 
-from volfit.ingest.series.quotes import day_number
-from volfit.store.book_forecasts import book_forecasts
 from volfit.store.damage import Damaged, forecasts_in, intact
-from volfit.store.database import rows_among
+from volfit.store.database import in_bulk, rows_among
+from volfit.store.forecasts import Forecasts, forecasts_json
+from volfit.store.history import Store
 from volfit.store.inputs import InputEntry, Packed
-from volfit.store.reading import ENTRIES, Store
+from volfit.store.reading import ENTRIES
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 from volfit.store.schema import blocks, inputs, notices, owners, results, runs
 
 _PLAIN_COLUMNS = ("series", "status", "volatility", "var", "es")
-_ADD_BLOCK = text(
-    "INSERT INTO blocks VALUES (:digest, :content) "
-    "ON CONFLICT (digest) DO UPDATE SET content = excluded.content"
+_ADD_BLOCKS = "INSERT INTO blocks VALUES {} ON CONFLICT (digest) DO NOTHING"
+_DAMAGED_BLOCKS = (
+    "SELECT digest FROM (VALUES {}) AS given JOIN blocks ON digest = column1 "
+    "WHERE content != column2"
 )
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ class WritableStore(Store):
     def __init__(self, location: str | Path, name: str) -> None:
         super().__init__(location, name)
         self._sound: set[bytes] = set()  # so that a backfill checks each block once
+        self._forecasts: dict[int, Forecasts] = {}  # by run id, and decodes each of these once
 
     def identical_run(
         self, as_of: date, fingerprint: str, entries: list[InputEntry]
@@ -58,37 +59,41 @@ class WritableStore(Store):
                 log.warning("Run %s.%s is damaged, so it is done again.", as_of, latest.revision)
                 return None, latest.revision
 
-    def last_date_before(self, as_of: date) -> date | None:
-        query = select(func.max(runs.c.as_of)).where(runs.c.name == self.name, runs.c.as_of < as_of)
+    def forecasts_before(self, as_of: date, count: int) -> list[Forecasts]:
+        """Those of the `count` latest dates before this one, newest first."""
+        latest = self._newest(runs.c.id).where(self._current(until=as_of - timedelta(1)))
+        stored = select(*runs.c["id", "as_of", "revision", "forecasts"])
         with self._database.reading() as connection:
-            return connection.scalar(query)
+            ids = connection.scalars(latest.limit(count)).all()
+            found = self._forecasts
+            for row in rows_among(connection, stored, runs.c.id, set(ids) - found.keys()):
+                with self._unless_damaged():
+                    found[row.id] = forecasts_in(row)
+        self._forecasts = {run_id: found[run_id] for run_id in ids if run_id in found}
+        return list(self._forecasts.values())
 
     def add_blocks(self, packed: Packed) -> list[InputEntry]:
         """Store what is new or damaged among these inputs, and return the entries for `add`.
 
         Blocks that no run comes to name are never seen, and serve the run when it is tried again.
         """
-        damaged = 0
-        with self._database.reading() as connection:
-            unchecked = packed.blocks.keys() - self._sound
-            for digest, content in rows_among(
-                connection, select(blocks), blocks.c.digest, unchecked
-            ):
-                if content == packed.blocks.get(digest):
-                    self._sound.add(digest)
-                else:
-                    damaged += 1
-        if new := [
-            {"digest": d, "content": c} for d, c in packed.blocks.items() if d not in self._sound
-        ]:
-            with self._database.writing() as connection:
-                connection.execute(_ADD_BLOCK, new)
+        unchecked = [block for block in packed.blocks.items() if block[0] not in self._sound]
+        damaged: list[bytes] = []
+        with self._database.writing() as connection:
+            for marks, values in in_bulk(connection, unchecked):
+                added = connection.exec_driver_sql(_ADD_BLOCKS.format(marks), values).rowcount
+                if 2 * added < len(values):
+                    differing = connection.exec_driver_sql(_DAMAGED_BLOCKS.format(marks), values)
+                    damaged += differing.scalars()
+            for digest in damaged:
+                mend = update(blocks).values(content=packed.blocks[digest])
+                connection.execute(mend.where(blocks.c.digest == digest))
         self._sound = set(packed.blocks)
         if damaged:
             log.warning(
                 "The store was damaged in %s of its blocks of data, now mended from the source. "
                 "Have its disk checked.",
-                damaged,
+                len(damaged),
             )
         return packed.entries
 
@@ -158,16 +163,6 @@ def _insert(connection: Connection, table: Table, rows: list[dict[str, object]])
 
 
 def _run_row(run: Run) -> dict[str, object]:
-    published = [
-        (result.series, figure.side, day_number(result.last_date, "last_date"), figure.var)
-        for result in run.series
-        for figure in result.risk
-        if figure.horizon == 1 and figure.var is not None and result.last_date is not None
-    ]
-    columns = zip(("series", "side", "made_on", "var"), zip(*published, strict=True), strict=False)
-    forecasts: dict[str, object] = {"level": run.var_level, **dict(columns)}
-    if run.portfolio:
-        forecasts["books"] = book_forecasts(run.portfolio)
     return {
         "name": run.name,
         "as_of": run.as_of,
@@ -178,5 +173,5 @@ def _run_row(run: Run) -> dict[str, object]:
         "failed": sum(result.status == "failed" for result in run.series),
         "actions": len(run.actions),
         "record": _compressed(RUN_JSON.dump_json(replace(run, series=()))),
-        "forecasts": _compressed(json.dumps(forecasts).encode()),
+        "forecasts": _compressed(forecasts_json(run)),
     }

@@ -1,9 +1,8 @@
 """How each book's published VaRs have fared, against the P&L of their own day's positions."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,34 +14,13 @@ from volfit.assessment.windows import checked_window
 from volfit.pipeline.monitoring.scores import zone_of
 from volfit.portfolios.positions import Exposures, Instrument, Position, members_of
 from volfit.portfolios.weekends import are_book_days
-from volfit.store.book_forecasts import positions_in
+from volfit.store.forecasts import BookForecasts
 from volfit.store.records import PortfolioResult
 
 
-@dataclass(frozen=True)
-class Held:
-    """A run's one-day VaRs, and its positions."""
-
-    var: Mapping[str, tuple[int, float]]  # by book: the day that it was made on, and the VaR
-    books: Sequence[str]
-    instruments: Sequence[Instrument]
-    positions: Array  # with the fields book, instrument and size
-
-
-def portfolios_of(forecasts: Iterable[Mapping[str, Any]], level: float) -> list[Held]:
-    """Earlier runs' at this level, newest first."""
-    found: list[Held] = []
-    written, instruments = None, []
-    for run in forecasts:
-        if run["level"] == level and (books := run.get("books")) and books["var"]:
-            if books["instruments"] != written:  # seldom, from day to day
-                written = books["instruments"]
-                instruments = [Instrument(*each) for each in json.loads(written)]
-            found.append(Held(books["var"], books["books"], instruments, positions_in(books)))
-    return found
-
-
-def with_scores(whole: PortfolioResult, published: Sequence[Held], work: Work) -> PortfolioResult:
+def with_scores(
+    whole: PortfolioResult, published: Sequence[BookForecasts], work: Work
+) -> PortfolioResult:
     if not published or not work.jobs:
         return whole
     moves = _Moves(published, work)
@@ -70,7 +48,7 @@ def with_scores(whole: PortfolioResult, published: Sequence[Held], work: Work) -
 class _Moves:
     """The returns of every series that was held, since the first of the forecasts."""
 
-    def __init__(self, published: Sequence[Held], work: Work) -> None:
+    def __init__(self, published: Sequence[BookForecasts], work: Work) -> None:
         lists = {id(held.instruments): held.instruments for held in published}.values()
         names = {name for one in set().union(*lists) for name in one.factors}
         since = min(made_on for held in published for made_on, _ in held.var.values())
@@ -107,7 +85,7 @@ class _Moves:
             self._layouts[id(instruments)] = units, next(rows), next(rows)
         return self._layouts[id(instruments)]
 
-    def _members(self, held: Held) -> dict[str, Array]:
+    def _members(self, held: BookForecasts) -> dict[str, Array]:
         """The places of each book's positions."""
         books = held.positions["book"]
         if (key := (tuple(held.books), books.tobytes())) not in self._memberships:
@@ -117,7 +95,7 @@ class _Moves:
             }
         return self._memberships[key]
 
-    def outcomes(self, held: Held) -> Iterator[tuple[str, int, float]]:
+    def outcomes(self, held: BookForecasts) -> Iterator[tuple[str, int, float]]:
         """For each book, its next day and its P&L up to then."""
         units, rows, own = self._layout(held.instruments)
         unit_pnl: dict[tuple[int, int], Array] = {}

@@ -4,9 +4,8 @@ None of this changes a figure or a status, so those do not depend on which runs 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from volfit.arrays import Array
 from volfit.assessment.records import Outcome, Score
 from volfit.ingest import Checked
 from volfit.risk import RiskSpec
+from volfit.store.forecasts import Forecasts
 
 SCORED_DAYS = 250  # Basel's
 
@@ -27,21 +27,18 @@ class Track:
     var: Array
 
 
-def tracks_of(forecasts: Iterable[Mapping[str, Any]], level: float) -> dict[str, tuple[Track, ...]]:
-    """Earlier runs' VaRs at this level, given newest first, regrouped by series."""
+def tracks_of(runs: Sequence[Forecasts]) -> dict[str, tuple[Track, ...]]:
+    """Earlier runs' VaRs, given newest first, regrouped by series."""
     row_of: dict[tuple[str, str], int] = {}
-    runs, last_keys, rows = [], None, np.empty(0, int)
-    for run in forecasts:
-        if run["level"] != level or "var" not in run:
-            continue
-        if (keys := (run["series"], run["side"])) != last_keys:  # seldom, from day to day
-            last_keys, pairs = keys, zip(*keys, strict=True)
-            rows = np.array([row_of.setdefault(pair, len(row_of)) for pair in pairs])
-        runs.append((rows, np.array(run["made_on"]), np.array(run["var"])))
+    rows = {
+        number: np.array([row_of.setdefault(key, len(row_of)) for key in keys], int)
+        for number, keys in {id(run.keys): run.keys for run in runs}.items()
+    }
     made_on = np.zeros((len(row_of), len(runs)), np.int64)
     var = np.full(made_on.shape, np.nan)
-    for column, (rows, days, values) in enumerate(runs):
-        made_on[rows, column], var[rows, column] = days, values
+    for column, run in enumerate(runs):
+        own = rows[id(run.keys)]
+        made_on[own, column], var[own, column] = run.made_on, run.var
     tracks = defaultdict(list)
     for (series, side), row in row_of.items():
         published = ~np.isnan(var[row])

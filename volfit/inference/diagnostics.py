@@ -4,12 +4,12 @@ They need only the standardised residuals, each day's scores and each day's prob
 transform (the fitted distribution function at the residual), so they know no model.
 """
 
-import warnings
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc
 
@@ -52,7 +52,7 @@ def diagnose(
             "The squared residuals still cluster: try more lags or another volatility model.",
         ),
         "arch_lm": _row(
-            *_arch_lm(residuals),
+            *_arch_lm(squares),
             "Recent shocks do not predict the size of the next residual.",
             "Recent shocks still predict the size of the next residual: try more lags.",
         ),
@@ -89,21 +89,19 @@ def _orthonormal(rows: Array) -> Array:
 
 
 def _ljung_box(values: Array, fitted_terms: int) -> tuple[float, float]:
-    # acorr_ljungbox gives the same number, but correlates at every lag: quadratic in the days.
-    from statsmodels.tsa.stattools import acovf, q_stat
-
-    lags = min(max(_LAGS, 2 * fitted_terms), values.size - 1)
-    covariances = acovf(values, fft=False, nlag=lags)
-    statistic = q_stat(covariances[1:] / covariances[0], values.size)[0][-1]
-    return statistic, chdtrc(lags - fitted_terms, statistic)
+    days, centred = values.size, _standardise(values[None])[0]
+    lags = np.arange(1, min(max(_LAGS, 2 * fitted_terms), days - 1) + 1)
+    correlations = np.array([centred[lag:] @ centred[:-lag] for lag in lags])
+    statistic = days * (days + 2) * np.sum(correlations**2 / (days - lags))
+    return statistic, chdtrc(lags.size - fitted_terms, statistic)
 
 
-def _arch_lm(residuals: Array) -> tuple[float, float]:
-    from statsmodels.stats.diagnostic import het_arch
-
-    # A peg's lagged squares are collinear. The statistic is still right, so the warning is noise.
-    with warnings.catch_warnings(action="ignore"):
-        return het_arch(residuals, _ARCH_LAGS, result_object=True)[:2]
+def _arch_lm(squares: Array) -> tuple[float, float]:
+    """Engle's test: the days times the R² of each square on the last few."""
+    rows = _standardise(sliding_window_view(squares, squares.size - _ARCH_LAGS))
+    correlations = _orthonormal(rows[:-1]) @ rows[-1]
+    statistic = rows.shape[1] * correlations @ correlations
+    return statistic, chdtrc(_ARCH_LAGS, statistic)
 
 
 def _sign_bias(residuals: Array, squares: Array) -> Row:

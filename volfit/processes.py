@@ -4,11 +4,17 @@ import atexit
 import gc
 import logging
 import os
+import signal
+import sys
 import time
-from threading import Thread
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from threading import Event, Thread, active_count
 from typing import Any
 
 _SECONDS_BETWEEN_REPORTS = 2.0
+_is_ours = Event()  # the process
 
 
 class Progress:
@@ -31,13 +37,45 @@ def tune() -> None:
     # The matrices are tiny, so threads would only wait on each other and on other workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and results are many long-lived objects, which the collector need not keep walking.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    _is_ours.set()
+
+
+@contextmanager
+def without_extras() -> Iterator[None]:
+    """For importing arch, which loads these if it can, though the cross-check needs neither.
+
+    A user's own process may want them of it later, and is left alone.
+    """
+    hidden = {"matplotlib", "polars"} - sys.modules.keys() if _is_ours.is_set() else set()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def forked_workers(count: int) -> Executor | None:
+    """Copies of this process, which have nothing to import; None where a copy is not safe."""
+    if sys.platform != "linux" or not _is_ours.is_set() or active_count() > 1:
+        return None
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    gc.freeze()  # or a collection would copy every page that they share
+    return ProcessPoolExecutor(count, get_context("fork"), _start_fork, (os.getpid(),))
 
 
 def worker_options() -> dict[str, Any]:
     """For joblib."""
     return {"initializer": _start_worker, "initargs": (os.getpid(),), "max_nbytes": None}
+
+
+def _start_fork(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends the workers
+    _start_worker(parent)
 
 
 def _start_worker(parent: int) -> None:

@@ -31,7 +31,7 @@ from volfit.pipeline.changes import with_change
 from volfit.pipeline.covariance import covariance_files
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import data_on, valued
-from volfit.pipeline.evaluation import Past, evaluate, work_of
+from volfit.pipeline.evaluation import Past, evaluate, warm_up, work_of
 from volfit.pipeline.export.run_files import publish
 from volfit.pipeline.inputs import MarketData, read_data
 from volfit.pipeline.monitoring import alerts, scores
@@ -139,7 +139,7 @@ def run_dates(
     hook = Webhook(url, config.webhook_format) if (url := config.expanded("webhook")) else None
     try:
         with open_workers(count, config.expanded("scheduler") or None) as pool:
-            with pool.starting(__name__):
+            with pool.starting(partial(warm_up, config.model.models())):
                 data = read_data(config, config.folder)
             dates = _dates(data, first, last or last_date(config, data))
             with WritableStore(config.store_location(), config.name) as store:
@@ -152,7 +152,7 @@ def run_dates(
                     settings, seen = _inputs(config, data, day, store, keeps)
                     stored, is_new = _stored_run(settings, seen, day, store, pool)
                     matrix = covariance_files(store, stored, config.output_folder)
-                    folder = publish(store, stored, config.output_folder, matrix)
+                    folder = publish(store, stored, config.output_folder, matrix, pool)
                     if hook and day == dates[-1]:
                         hook.tell_of_actions(store, stored)
                     yield Published(stored, is_new, folder)

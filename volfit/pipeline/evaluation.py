@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache, partial
@@ -14,6 +15,7 @@ from volfit.assessment.jobs import Job, Own, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.config.model import ModelSection
+from volfit.fitting import Model, fit
 from volfit.forecasting import Forecaster
 from volfit.pipeline.books.valuation import net_positions
 from volfit.pipeline.covariance import covariance_of
@@ -102,6 +104,14 @@ def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str =
     ]
     notes, unread = [note.message for note in data.notes], data.unread | data.unread_jobs
     return Work(plan, jobs, data.sources, unread, notes, list(data.inputs.files))
+
+
+def warm_up(models: Sequence[Model]) -> None:
+    """Load the compiled loops. Any fault will be met again, and told, in the real fits."""
+    returns = np.random.default_rng(0).normal(0, 0.01, 500)
+    for model in models:
+        with suppress(Exception):
+            fit(returns, model)
 
 
 def _own(record: str) -> Own:

@@ -6,18 +6,20 @@ halved until the one item to blame is found, so that even it stops no other.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Executor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
+from itertools import chain
+from math import ceil
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from volfit.errors import VolfitError, missing_extra
-from volfit.processes import Progress, worker_options
+from volfit.processes import Progress, forked_workers, worker_options
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,11 +32,12 @@ _WAIT_FOR_CLUSTER = 10  # seconds
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workers:
     count: int = 1
     deaths: tuple[type[BaseException], ...] = (BrokenProcessPool,)
     client: Any = None  # of a dask cluster
+    _forks: Executor | None = None  # until one of them dies; then joblib starts others
 
     def each(
         self,
@@ -45,12 +48,19 @@ class Workers:
         verb: str,
     ) -> Iterator[Result]:
         """Each series' result as soon as it is ready, with progress in the log."""
-        batches = [items[start : start + together] for start in range(0, len(items), together)]
         why = "It ended the worker process, each time it was tried."
         progress = Progress(verb, len(items))
-        for results in self.map(task, batches, lambda item: failed(item, why)):
+        for results in self.map(task, _batches(items, together), lambda item: failed(item, why)):
             progress.advance(len(results))
             yield from results
+
+    def in_order(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterable[Result]:
+        """Work that is too light for a cluster. An item that kills its worker is left out."""
+        if self.count == 1 or self.client:
+            return map(work, items)
+        batches = _batches([*enumerate(items)], ceil(len(items) / (4 * self.count)) or 1)
+        found = self.map(partial(_each_placed, work), batches, lambda _: None)
+        return [result for _, result in sorted(filter(None, chain.from_iterable(found)))]
 
     def map(
         self,
@@ -70,24 +80,31 @@ class Workers:
                     yield results
                 return
             except self.deaths:
+                self.close()
                 log.warning("A worker died. Trying its work again.")
         yield from self._one_at_a_time(work, list(pending.values()), on_death)
 
     @contextmanager
-    def starting(self, module: str) -> Iterator[None]:
-        """Have the workers import a module while the block runs, and not at their first batch."""
+    def starting(self, warm_up: Callable[[], object]) -> Iterator[None]:
+        """Have the workers warm up while the block runs, and not at their first batch.
+
+        Call it before any store or source is opened, as a fork would share the connection.
+        """
         if self.count == 1:
             yield
             return
-        imports = self._send(
-            lambda _: [import_module(module).__name__], dict.fromkeys(range(self.count), ())
-        )
+        self._forks = None if self.client else forked_workers(self.count)
+        # Unpickled within the task, so that a worker without volfit can say so.
+        pickled = pickle.dumps(warm_up)
+        task = partial(_called, warm_up) if self._forks else lambda _: [pickle.loads(pickled)()]
+        started = self._send(task, dict.fromkeys(range(self.count), ()))
         try:
             yield
         finally:
             try:
-                list(imports)
+                list(started)
             except self.deaths:
+                self.close()
                 log.warning("A worker died while starting.")
             except ImportError as error:
                 raise VolfitError(f"The workers need volfit installed: {error}.") from None
@@ -114,6 +131,9 @@ class Workers:
                     yield [on_death(batch[0])]
 
     def _send(self, work: Task[Item, Result], batches: Mapping[int, Sequence[Item]]) -> Any:
+        if self._forks:
+            numbers = {self._forks.submit(work, batch): n for n, batch in batches.items()}
+            return ((numbers.pop(done), done.result()) for done in as_completed(numbers))
         from joblib import Parallel, delayed
 
         def numbered(number: int, batch: Sequence[Item]) -> tuple[int, list[Result]]:
@@ -125,6 +145,25 @@ class Workers:
                 return _as_finished(self.client, {self.client.submit(t, pure=False) for t in tasks})
         parallel = Parallel(self.count, return_as="generator_unordered", batch_size=1)
         return parallel(delayed(numbered)(*item) for item in batches.items())
+
+    def close(self) -> None:
+        if self._forks:
+            self._forks.shutdown(cancel_futures=True)
+        self._forks = None
+
+
+def _batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _called(function: Callable[[], Result], _: object) -> list[Result]:
+    return [function()]
+
+
+def _each_placed(
+    work: Callable[[Item], Result], batch: Sequence[tuple[int, Item]]
+) -> list[tuple[int, Result] | None]:
+    return [(place, work(item)) for place, item in batch]
 
 
 def _as_finished(client: Any, futures: set[Any]) -> Iterator[Any]:
@@ -182,8 +221,9 @@ def open_workers(count: int, scheduler: str | None = None) -> Iterator[Workers]:
     from joblib import parallel_config
 
     if scheduler is None:
-        with parallel_config("loky", inner_max_num_threads=1, **worker_options()):
-            yield Workers(count)
+        loky = parallel_config("loky", inner_max_num_threads=1, **worker_options())
+        with loky, closing(Workers(count)) as workers:
+            yield workers
         return
     try:
         from distributed import Client, KilledWorker

@@ -1,6 +1,6 @@
 """The charts of one series in a run, each with its reading."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
@@ -16,11 +16,10 @@ from volfit.parameters import Theta
 from volfit.report import readings
 from volfit.report.charts import YEAR, Chart, Trace, chart, marks
 from volfit.report.formats import counted, in_percent, measure
+from volfit.report.history import History
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
-from volfit.store.records import Outline, Run
-
-Past = Sequence[tuple[date, Outline | SeriesResult]]  # oldest first, and ending with the run's own
+from volfit.store.records import Run
 
 _DAYS_AHEAD = 20
 _PATHS = 2000  # of a simulated forecast: enough for a curve
@@ -45,7 +44,7 @@ def quotes(run: Run, given: Quotes, result: SeriesResult, is_whole: bool) -> Cha
 
 
 def returns_against_var(
-    run: Run, result: SeriesResult, fit: Fit, past: Past, is_whole: bool
+    run: Run, result: SeriesResult, fit: Fit, history: History, is_whole: bool
 ) -> Chart:
     volatility = fit.volatility
     index, scale = volatility.index.to_numpy(), volatility.to_numpy()
@@ -61,7 +60,7 @@ def returns_against_var(
         # Under every method, a one-day VaR is the mean plus a multiple of the volatility.
         sign = RiskSpec(side=figure.side).sign
         multiple = (figure.var - sign * (result.mean or 0)) / result.volatility
-        fitted, published = sign * mean + multiple * scale, _published(days, figure.side, past)
+        fitted, published = sign * mean + multiple * scale, history.published(days, figure.side)
         breached = sign * returns > fitted
         traces += [
             Trace("VaR, in-sample", "fitted", sign * fitted),
@@ -138,23 +137,19 @@ def quantiles(run: Run, fit: Fit) -> Chart:
     return chart("Q-Q plot, in-sample, in standard deviations", reading, expected, traces)
 
 
-def parameter_history(past: Past) -> tuple[list[Chart], str]:
+def parameter_history(history: History) -> tuple[list[Chart], str]:
     """A chart per parameter, over the runs that estimated the same model, and their reading."""
-    now = past[-1][1].estimate
-    if now is None:
+    if not history.params:
         return [], ""
-    same = {day: r.estimate for day, r in past if r.estimate and r.estimate.model == now.model}
-    if len(same) < 2:
+    if len(days := history.dates) < 2:
         return [], "No recent earlier run estimated this model, so there is no history to show."
-    days, charts, drifts = np.array(list(same), "M8[D]"), [], []
-    for name in now.params:
-        values = np.array([estimate.params.get(name) for estimate in same.values()], float)
-        errors = np.array([estimate.std_errors.get(name) for estimate in same.values()], float)
+    charts, drifts = [], []
+    for name, (values, errors) in history.params.items():
         band = [Trace("± 2 errors", "reference", values + side * errors) for side in (-2, 2)]
         charts.append(chart(name, "", days, [Trace(name, "line", values), *band]))
-        if error := now.std_errors.get(name):
-            drifts.append((np.nanmax(np.abs(values - values[-1])) / error, name))
-    reading = f"From {len(same)} runs since {days[0]}; the dots are two standard errors each side."
+        if errors[-1] > 0:
+            drifts.append((np.nanmax(np.abs(values - values[-1])) / errors[-1], name))
+    reading = f"From {len(days)} runs since {days[0]}; the dots are two standard errors each side."
     if drifts:
         drift, name = max(drifts)
         reading += f" The most that any differed from today is {drift:.1f} errors, for {name}."
@@ -185,17 +180,3 @@ def _gap(run: Run, result: SeriesResult) -> tuple[int, int] | None:
     first = min(map(day_number, (result.last_date, *filter(None, stopped))))
     last = day_number(today or result.last_date)
     return (first, last) if first < last else None
-
-
-def _published(days: Array, side: str, past: Past) -> Array:
-    """Each earlier run's VaR, on the first day after the last one that it saw."""
-    made_on = {
-        day_number(result.last_date, "last_date"): figure.var
-        for _, result in past
-        for figure in result.risk
-        if figure.horizon == 1 and figure.side == side and result.last_date is not None
-    }
-    var = np.full(days.size, np.nan)
-    for place in np.flatnonzero(np.isin(days[:-1], list(made_on))):
-        var[place + 1] = made_on[days[place]]
-    return var

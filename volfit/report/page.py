@@ -1,18 +1,23 @@
 """The templates, with everything that a page inlines."""
 
 import re
+import sys
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import jinja2
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket, BytecodeCache
 from markupsafe import Markup, escape
 
 from volfit.display import of_value
+from volfit.kernels import cache as kept
 from volfit.report import formats, readings
 from volfit.risk.spec import as_percent
 
@@ -51,6 +56,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_Compiled(),
     )
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     jinja.filters |= {function.__name__: function for function in (*_FILTERS, link_to)}
@@ -66,6 +72,23 @@ def environment() -> Environment:
         "readings": readings,
     }
     return jinja
+
+
+class _Compiled(BytecodeCache):
+    """Compiling the templates would take longer than a small run's report."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if code := kept.load(self._key(bucket)):
+            bucket.bytecode_from_string(code)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        kept.save(self._key(bucket), bucket.bytecode_to_string())
+
+    def _key(self, bucket: Bucket) -> str:
+        # The code depends on the settings in this file too.
+        settings = Path(__file__).read_bytes()
+        made_by = repr((bucket.key, bucket.checksum, sys.version, jinja2.__version__))
+        return kept.checksum(made_by.encode() + settings).hex()
 
 
 def _static(*names: str) -> str:

@@ -1,9 +1,10 @@
 """One series of a run: the evidence behind its figures."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,18 @@ from volfit.fitting import Fit, Model, fit
 from volfit.inference.diagnostics import SIGNIFICANCE
 from volfit.report import curves
 from volfit.report.charts import Chart
-from volfit.report.curves import Past
 from volfit.report.facts import currency_of, status_of, var_change
+from volfit.report.history import History
 from volfit.report.page import render
 from volfit.store import NotStored, Run, Store
 from volfit.store.damage import MOST_OUTLINES
+from volfit.store.records import PortfolioResult
 
 FEW_SERIES = 120  # so many all get charts, of their whole windows; more get only the recent days
 _LONGEST_HISTORY = 366  # days
+
+Apply = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # as `map`
+_Material = tuple[SeriesResult, Inputs, History]
 
 log = logging.getLogger(__name__)
 
@@ -51,19 +56,28 @@ def render_series(store: Store, run: Run, name: str) -> str:
 
 
 def charted_views(
-    store: Store, run: Run, results: Sequence[SeriesResult]
-) -> Iterator[tuple[str, Markup]]:
+    store: Store, run: Run, results: Sequence[SeriesResult], apply: Apply = map
+) -> Iterable[tuple[str, Markup]]:
     uses = {use.series for result in results if result.recipe for use in result.recipe.regressors}
     names = {result.series for result in results}
     inputs = store.inputs(run, names | uses)
     days = min(_LONGEST_HISTORY, MOST_OUTLINES // max(1, len(results)))
     past = store.past_outlines(names, run.as_of - timedelta(days), run.as_of - timedelta(1))
-    is_whole = len(results) <= FEW_SERIES
-    for result in results:
-        evidence = _details(
-            run, result, inputs, [*past[result.series], (run.as_of, result)], is_whole
-        )
-        yield result.series, _view(run, result, evidence)
+
+    def material(result: SeriesResult) -> _Material:
+        own = {name: inputs.series[name] for name in [result.series] if name in inputs.series}
+        history = History.of([*past[result.series], (run.as_of, result)])
+        return result, Inputs(own, inputs.regressors), history
+
+    portfolio = run.portfolio and PortfolioResult("ok", "", run.portfolio.currency)
+    header = replace(run, series=(), portfolio=portfolio)  # all that a view needs of the run
+    draw = partial(_charted_view, header, len(results) <= FEW_SERIES)
+    return apply(draw, list(map(material, results)))
+
+
+def _charted_view(run: Run, is_whole: bool, material: _Material) -> tuple[str, Markup]:
+    result = material[0]
+    return result.series, _view(run, result, _details(run, *material, is_whole))
 
 
 def plain_view(run: Run, result: SeriesResult) -> Markup:
@@ -76,9 +90,11 @@ def _view(run: Run, result: SeriesResult, evidence: Details | None) -> Markup:
     return render("series.html", run=run, result=result, evidence=evidence, **facts)
 
 
-def _details(run: Run, result: SeriesResult, inputs: Inputs, past: Past, is_whole: bool) -> Details:
-    history, reading = curves.parameter_history(past)
-    found = Details(history=history, history_reading=reading)
+def _details(
+    run: Run, result: SeriesResult, inputs: Inputs, history: History, is_whole: bool
+) -> Details:
+    charts, reading = curves.parameter_history(history)
+    found = Details(history=charts, history_reading=reading)
     try:
         if result.status != "ok" and result.series in inputs.series:
             found = replace(
@@ -89,7 +105,7 @@ def _details(run: Run, result: SeriesResult, inputs: Inputs, past: Past, is_whol
         forecaster = forecaster_of(result, inputs, run.as_of)
         found = replace(
             found,
-            returns=curves.returns_against_var(run, result, forecaster, past, is_whole),
+            returns=curves.returns_against_var(run, result, forecaster, history, is_whole),
             quantiles=curves.quantiles(run, forecaster),
         )
         found = replace(found, tests=_tests(_estimated(result, forecaster, inputs)))

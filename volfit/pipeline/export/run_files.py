@@ -11,6 +11,7 @@ from pathlib import Path
 from volfit.errors import VolfitError
 from volfit.pipeline.export.csv_files import CSV_FILES, csv_files
 from volfit.pipeline.export.files import write_together
+from volfit.pipeline.workers import Workers
 from volfit.store import Run, WritableStore
 from volfit.store.records import RUN_JSON
 
@@ -18,7 +19,9 @@ _STAGING = ".staging"
 _REPORT = "report.html"
 
 
-def publish(store: WritableStore, run: Run, output: Path, more: dict[str, bytes]) -> Path:
+def publish(
+    store: WritableStore, run: Run, output: Path, more: dict[str, bytes], workers: Workers
+) -> Path:
     """Write the files unless they are there already, or a later revision has replaced the run."""
     folder = output / run.as_of.isoformat()
     # results.json goes last, so where it is this run's, so are the others.
@@ -30,7 +33,7 @@ def publish(store: WritableStore, run: Run, output: Path, more: dict[str, bytes]
     from volfit.report import render_run
 
     try:
-        files = {_REPORT: _sealed(render_run(store, run).encode(), run), **files}
+        files = {_REPORT: _sealed(render_run(store, run, workers.in_order).encode(), run), **files}
     finally:  # a fault in the report must not hold back the figures
         _replace(store, run, files, folder)
     return folder

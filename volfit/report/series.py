@@ -21,8 +21,8 @@ from volfit.report.facts import currency_of, status_of, var_change
 from volfit.report.history import History
 from volfit.report.page import render
 from volfit.store import NotStored, Run, Store
-from volfit.store.damage import MOST_OUTLINES
-from volfit.store.records import PortfolioResult
+from volfit.store.outlines import MOST_OUTLINES, outline_from
+from volfit.store.records import SERIES_JSON, PortfolioResult
 
 FEW_SERIES = 120  # so many all get charts, of their whole windows; more get only the recent days
 _LONGEST_HISTORY = 366  # days
@@ -66,8 +66,8 @@ def charted_views(
 
     def material(result: SeriesResult) -> _Material:
         own = {name: inputs.series[name] for name in [result.series] if name in inputs.series}
-        history = History.of([*past[result.series], (run.as_of, result)])
-        return result, Inputs(own, inputs.regressors), history
+        today = outline_from(SERIES_JSON.dump_json(result), run.as_of)
+        return result, Inputs(own, inputs.regressors), History.of([*past[result.series], today])
 
     portfolio = run.portfolio and PortfolioResult("ok", "", run.portfolio.currency)
     header = replace(run, series=(), portfolio=portfolio)  # all that a view needs of the run

@@ -11,9 +11,8 @@ from sqlalchemy import Row
 from volfit.assessment.records import SeriesResult
 from volfit.store.database import StoreError
 from volfit.store.forecasts import Forecasts, forecasts_from
-from volfit.store.records import OUTLINE_JSON, RUN_JSON, SERIES_JSON, Outline, Run
-
-MOST_OUTLINES = 7000  # series times days, for one page
+from volfit.store.outlines import MOST_OUTLINES, Outline, outline_from
+from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 
 
 class Damaged(StoreError):
@@ -51,4 +50,4 @@ def result_in(record: bytes, name: str, label: str) -> SeriesResult:
 @lru_cache(MOST_OUTLINES)  # each page of a backfill reads nearly the same ones as the last
 def outline_in(record: bytes, name: str, as_of: date, revision: int) -> Outline:
     with intact(f"{as_of}.{revision}", f"the result of {name!r}"):
-        return OUTLINE_JSON.validate_json(zlib.decompress(record))
+        return outline_from(zlib.decompress(record), as_of)

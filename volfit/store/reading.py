@@ -20,7 +20,8 @@ from volfit.errors import suggestion
 from volfit.portfolios.positions import TOTAL
 from volfit.store.damage import Damaged, header_in, outline_in, result_in
 from volfit.store.database import Database, NotStored, rows_among
-from volfit.store.records import Outline, PortfolioResult, Run
+from volfit.store.outlines import Outline
+from volfit.store.records import PortfolioResult, Run
 from volfit.store.schema import inputs, results, runs
 
 ENTRIES = select(*inputs.c["role", "name", "header", "digests"])
@@ -108,16 +109,18 @@ class Reader:
 
     def past_outlines(
         self, names: Collection[str], since: date, until: date
-    ) -> dict[str, list[tuple[date, Outline]]]:
+    ) -> dict[str, list[Outline]]:
         """By series, its outline on each date, oldest first."""
         query = select(runs.c.as_of, runs.c.revision, results.c.series, results.c.record)
         query = query.join_from(runs, results).where(self._current(since, until))
-        found: dict[str, list[tuple[date, Outline]]] = {name: [] for name in names}
+        found: dict[str, list[Outline]] = {name: [] for name in names}
         with self._database.reading() as connection:
             rows = rows_among(connection, query.order_by(runs.c.as_of), results.c.series, names)
             for day, revision, name, record in rows:
-                with self._unless_damaged():
-                    found[name].append((day, outline_in(record, name, day, revision)))
+                try:
+                    found[name].append(outline_in(record, name, day, revision))
+                except Damaged as error:
+                    self._pass_over(error)
         return found
 
     def run_before(self, as_of: date, series: Collection[str] | None = None) -> Run | None:
@@ -148,9 +151,12 @@ class Reader:
         try:
             yield
         except Damaged as error:
-            if (message := str(error)) not in self._warned:
-                self._warned.add(message)
-                log.warning("%s", message)
+            self._pass_over(error)
+
+    def _pass_over(self, damage: Damaged) -> None:
+        if (message := str(damage)) not in self._warned:
+            self._warned.add(message)
+            log.warning("%s", message)
 
     def _between(self, since: date | None, until: date | None) -> ColumnElement[bool]:
         dates = runs.c.as_of.between(since or date.min, until or date.max)

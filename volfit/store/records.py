@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from volfit.assessment.records import Day, Numbers, Outcome, Score, SeriesResult, SourceReading
+from volfit.assessment.records import Day, Outcome, Score, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.store.book_records import Holding, LimitUse
 from volfit.store.covariance import Covariance
@@ -155,33 +155,9 @@ class Run:
         return found
 
 
-@dataclass(frozen=True, slots=True)
-class OutlineEstimate:
-    model: dict[str, Any]
-    params: dict[str, float]
-    std_errors: Numbers
-
-
-@dataclass(frozen=True, slots=True)
-class OutlineFigure:
-    horizon: int
-    side: str
-    var: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Outline:
-    """The part of a `SeriesResult` that charts of its history show. A page reads thousands."""
-
-    last_date: Day | None = None
-    estimate: OutlineEstimate | None = None
-    risk: tuple[OutlineFigure, ...] = ()
-
-
 def _acts(part: PortfolioResult | DefaultRateResult) -> bool:
     return part.status in ACTION_STATUSES
 
 
 RUN_JSON = TypeAdapter(Run)
 SERIES_JSON = TypeAdapter(SeriesResult)
-OUTLINE_JSON = TypeAdapter(Outline)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from volfit.arrays import Array
 from volfit.assessment.records import Inputs
 from volfit.ingest import Quotes
 from volfit.store.damage import intact
@@ -47,15 +48,19 @@ class Packed:
 def pack(inputs: Inputs) -> Packed:
     packed = Packed([], {})
 
-    def add(role: str, name: str, header: dict[str, object], contents: Sequence[bytes]) -> None:
+    def add(role: str, name: str, header: Mapping[str, object], contents: Sequence[bytes]) -> None:
         digests = list(map(_digest, contents))
         packed.blocks.update(zip(digests, contents, strict=True))
         packed.entries.append(InputEntry(role, name, json.dumps(header), b"".join(digests)))
 
+    calendars: dict[int, _Calendar] = {}
     for role, group in ("series", inputs.series), ("regressor", inputs.regressors):
         for name, quotes in group.items():
             extras = {"extras": list(quotes.extras)} if quotes.extras else {}
-            add(role, name, {"kind": quotes.kind, "dated": quotes.dated, **extras}, _cut(quotes))
+            if (dates := id(quotes.dates)) not in calendars:
+                calendars[dates] = _Calendar(quotes.days)
+            header = {"kind": quotes.kind, "dated": quotes.dated, **extras}
+            add(role, name, header, calendars[dates].cut(quotes))
     for name, content in inputs.files.items():
         add("file", name, {}, _pieces(memoryview(content), _BLOCK_BYTES))  # a loan tape is large
     return packed
@@ -95,20 +100,26 @@ def _row(extras: int) -> np.dtype:
     return np.dtype([("day", "u1"), ("values", "<f8", (1 + extras,))])
 
 
-def _cut(quotes: Quotes) -> list[bytes]:
-    days = quotes.days
-    if not len(days):
-        return []
-    numbers = days // _BLOCK_DAYS
-    rows = np.empty(len(days), _row(len(quotes.extras)))
-    rows["day"] = days - numbers * _BLOCK_DAYS
-    rows["values"].T[:] = [quotes.values, *quotes.extras.values()]
-    edges = [0, *(np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist(), len(days)]
-    content, size = rows.tobytes(), rows.itemsize
-    return [
-        number.to_bytes(8, "little", signed=True) + content[start * size : end * size]
-        for number, (start, end) in zip(numbers[edges[:-1]].tolist(), pairwise(edges), strict=True)
-    ]
+class _Calendar:
+    """Where the blocks of some dates begin and end. A wide table's series share one."""
+
+    def __init__(self, days: Array) -> None:
+        numbers, offsets = np.divmod(days, _BLOCK_DAYS)
+        starts = np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1))
+        self._offsets = offsets.astype(np.uint8)
+        self._spans = list(pairwise([*starts.tolist(), len(days)]))
+        self._numbers = _pieces(numbers[starts].astype("<i8").tobytes(), 8)
+
+    def cut(self, quotes: Quotes) -> list[bytes]:
+        rows = np.empty(len(self._offsets), _row(len(quotes.extras)))
+        rows["day"] = self._offsets
+        for column, values in enumerate((quotes.values, *quotes.extras.values())):
+            rows["values"][:, column] = values
+        content, size = rows.view(np.uint8).data, rows.itemsize
+        return [
+            number + content[start * size : end * size]
+            for number, (start, end) in zip(self._numbers, self._spans, strict=True)
+        ]
 
 
 def _joined(

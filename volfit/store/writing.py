@@ -154,7 +154,8 @@ class WritableStore(Store):
 
 
 def _compressed(content: bytes) -> bytes:
-    return zlib.compress(content, level=1)
+    window = min(max(len(content).bit_length(), 9), 15)  # a larger one only takes longer to clear
+    return zlib.compress(content, level=1, wbits=window)
 
 
 def _insert(connection: Connection, table: Table, rows: list[dict[str, object]]) -> None:

@@ -3,25 +3,23 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import repeat
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from volfit.assessment import figures
 from volfit.assessment.gate import judged
 from volfit.assessment.jobs import Job, Own, Plan
-from volfit.assessment.records import Day, Fallback, SeriesResult
+from volfit.assessment.records import CrossCheck, Estimate, Fallback, RiskFigure, SeriesResult
 from volfit.assessment.windows import (
     Regressors,
     checked_window,
     measures_in,
+    next_day,
     refilter,
     regressors_of,
 )
-from volfit.calendars import next_dates
 from volfit.errors import InputError, VolfitError
 from volfit.fitting import Fit, Selection, fit, fit_many
 from volfit.fitting.selection import labelled, ranked
@@ -65,6 +63,28 @@ class Assessment:
     risks: tuple[Risk, ...] = ()  # as `result.risk` lists them
 
 
+@dataclass(frozen=True)
+class _Tried:
+    """A series that passed its checks, and what came of fitting it."""
+
+    job: Job
+    checked: Checked
+    measures: Measures
+    selection: Selection | None
+    outcome: Fit | VolfitError
+
+    @property
+    def fit(self) -> Fit | None:
+        return self.outcome if isinstance(self.outcome, Fit) else None
+
+
+class _Forecast(NamedTuple):
+    forecaster: Fit
+    fallback: Fallback | None
+    risks: dict[RiskFigure, Risk]
+    notes: list[Finding]
+
+
 def assess(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
     """One for each job, in order. Nothing that goes wrong with a series stops another."""
     for first in range(0, len(jobs), BATCH):
@@ -100,20 +120,29 @@ def failed(job: Job, reason: str) -> SeriesResult:
 
 
 def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
+    """Each step is taken for all before the next, which keeps its code in the processor's cache."""
     windows = [checked_window(job.quotes, plan.as_of, job.recipe) for job in jobs]
     usable = [(job, own) for job, own in zip(jobs, windows, strict=True) if own.status != "failed"]
-    attempts: Iterator[Attempt]
+    measures = [_measures(plan, job, checked) for job, checked in usable]
+    attempts: Sequence[Attempt]
     try:
         regressors = regressors_of(jobs[0].recipe.regressors, plan.regressors)
-        attempts = iter(_attempts(plan, usable, regressors))
+        attempts = _attempts(plan, [own.returns for _, own in usable], measures, regressors)
     except InputError as error:  # in a regressor, which all share
-        regressors, attempts = {}, repeat(error)
+        regressors, attempts = {}, [error] * len(usable)
+    tried = [
+        _Tried(*series, own, *((one, one.best) if isinstance(one, Selection) else (None, one)))
+        for series, own, one in zip(usable, measures, attempts, strict=True)
+    ]
+    forecasts = [_forecast(plan, one, regressors) for one in tried]
+    estimates = [_estimate(plan, one) for one in tried]
+    concluded = map(partial(_concluded, plan, regressors), tried, forecasts, estimates)
     for job, checked in zip(jobs, windows, strict=True):
         if checked.status == "failed":
             yield Assessment(_result(job, checked, []), checked)
             continue
         try:
-            yield _forecast(plan, job, checked, next(attempts), regressors)
+            yield next(concluded)
         except VolfitError as error:
             message = f"{error} {remedies.leaving_out(job.quotes.name)}".strip()
             no_forecast = Finding("no_forecast", None, "failed", message)
@@ -121,10 +150,8 @@ def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
 
 
 def _attempts(
-    plan: Plan, usable: list[tuple[Job, Checked]], regressors: Regressors
+    plan: Plan, returns: list[pd.Series], measures: list[Measures], regressors: Regressors
 ) -> Sequence[Attempt]:
-    returns = [checked.returns for _, checked in usable]
-    measures = [_measures(plan, job, checked) for job, checked in usable]
     if len(plan.models) == 1:
         return fit_many(returns, plan.models[0], measures=measures, **regressors)
 
@@ -151,46 +178,63 @@ def _mended(measures: Measures, given: pd.Series, trial: pd.Series) -> Measures:
     return {**measures, REALISED: measures[REALISED].where(given == trial.reindex(given.index))}
 
 
-def _forecast(
-    plan: Plan, job: Job, checked: Checked, attempt: Attempt, regressors: Regressors
-) -> Assessment:
-    selection = attempt if isinstance(attempt, Selection) else None
-    tried = attempt.best if isinstance(attempt, Selection) else attempt
-    own = tried if isinstance(tried, Fit) else None
-    measures = _measures(plan, job, checked)
-    forecaster, fallback, notes = _forecaster(job, checked.returns, tried, regressors, measures)
-    risks = figures.risk_figures(forecaster, job, plan.risk)
+def _forecast(plan: Plan, tried: _Tried, regressors: Regressors) -> _Forecast | VolfitError:
+    try:
+        forecaster, fallback, notes = _forecaster(tried, regressors)
+        risks = figures.risk_figures(forecaster, tried.job, plan.risk)
+    except VolfitError as error:
+        return error
     headline, *_ = risks
     if None in (headline.volatility, headline.var, headline.es):
-        raise InputError("The model gives no finite forecast for this window.")
+        return InputError("The model gives no finite forecast for this window.")
     flags = dict.fromkeys(flag for risk in risks.values() for flag in risk.flags)
     notes += [_note(flag.code, flag.message) for flag in flags]
     if min(figure.var or 0 for figure in risks if figure.horizon == 1) <= 0:
         notes.append(_note("no_loss", "The VaR is not above zero: the tail is empty."))
-    crosscheck, of_members = figures.crosschecks_of(own) if own and job.crosscheck else (None, {})
+    return _Forecast(forecaster, fallback, risks, notes)
+
+
+def _estimate(plan: Plan, tried: _Tried) -> tuple[Estimate | None, CrossCheck | None]:
+    if (own := tried.fit) is None:
+        return None, None
+    crosscheck, of_members = figures.crosschecks_of(own) if tried.job.crosscheck else (None, {})
+    skip = len(tried.checked.values) - len(own.returns) if tried.selection else 0
+    return figures.estimate_of(own, plan.fitting.std_errors, skip, of_members), crosscheck
+
+
+def _concluded(
+    plan: Plan,
+    regressors: Regressors,
+    tried: _Tried,
+    forecast: _Forecast | VolfitError,
+    estimated: tuple[Estimate | None, CrossCheck | None],
+) -> Assessment:
+    job, checked, own, selection = tried.job, tried.checked, tried.fit, tried.selection
+    if isinstance(forecast, VolfitError):
+        raise forecast
+    (forecaster, fallback, risks, notes), (estimate, crosscheck) = forecast, estimated
     if crosscheck and crosscheck.verdict == "disagrees":
         remedy = "To go without this check: `crosscheck: none`."
-        notes.append(_note("crosscheck", f"arch disagrees. {crosscheck.reason} {remedy}"))
+        notes = [*notes, _note("crosscheck", f"arch disagrees. {crosscheck.reason} {remedy}")]
 
     # A doubtful move may be why the fit is unsound, so trials use the model that was asked for.
     is_carried = fallback is not None and fallback.source == Source.LAST_GOOD
     model = own.model if own and not is_carried else forecaster.model
 
     def refit(trials: list[pd.Series]) -> list[Fit | VolfitError]:
-        mended = [_mended(measures, checked.returns, trial) for trial in trials]
+        mended = [_mended(tried.measures, checked.returns, trial) for trial in trials]
         return fit_many(trials, model, measures=mended, **(regressors if own or is_carried else {}))
 
-    skip = len(checked.values) - len(own.returns) if own and selection else 0
-    verdict = judged(job, checked, forecaster, refit, plan.risk)
+    verdict, (headline, *_) = judged(job, checked, forecaster, refit, plan.risk), risks
     result = _result(
         job,
         verdict,
         _with_remedies(job, notes, verdict.status in ACTION_STATUSES),
-        estimate=own and figures.estimate_of(own, plan.fitting.std_errors, skip, of_members),
+        estimate=estimate,
         fallback=fallback,
         ranking=figures.ranking_of(selection) if selection else (),
         crosscheck=crosscheck,
-        forecast_date=_next_day(checked, job.recipe.rules.get("calendar")),
+        forecast_date=next_day(checked, job.recipe.rules.get("calendar")),
         mean=forecaster.next_mean,
         volatility=headline.volatility,
         var=headline.var,
@@ -203,14 +247,10 @@ def _forecast(
 
 
 def _forecaster(
-    job: Job,
-    returns: pd.Series,
-    tried: Fit | VolfitError,
-    regressors: Regressors,
-    measures: Measures,
+    tried: _Tried, regressors: Regressors
 ) -> tuple[Fit, Fallback | None, list[Finding]]:
     """What the figures come from, its record if that is a fallback, and what must be said."""
-    own = tried if isinstance(tried, Fit) else None
+    job, returns, measures, own = tried.job, tried.checked.returns, tried.measures, tried.fit
     flags = own.flags if own else ()
     notes = [_note(flag.code, flag.message) for flag in flags if flag.code != "fallback"]
     if own and not own.fallback:
@@ -239,7 +279,8 @@ def _forecaster(
         fallback = figures.fallback_of(forecaster, source, len(returns) - len(forecaster.returns))
         message = own.fallback if own and own.fallback else trouble.explained("EWMA")
     code = FIT_FAILED if Source.LAST_GOOD in trouble.sources else "fallback"
-    return forecaster, fallback, [*notes, _note(code, message if own else f"{message} {tried}")]
+    message = message if own else f"{message} {tried.outcome}"
+    return forecaster, fallback, [*notes, _note(code, message)]
 
 
 def status_of(flag: str) -> str:
@@ -281,7 +322,8 @@ def _result(job: Job, checked: Checked, notes: list[Finding], **fitted: Any) -> 
         notes = [note for note in notes if note.code != "flat_end"]  # it is said already
     findings = (*checked.findings, *notes)
     # Among equally grave findings the reason starts with the last, and the data's matter most.
-    checked = replace(checked, findings=(*reversed(notes), *checked.findings))
+    if notes:
+        checked = replace(checked, findings=(*reversed(notes), *checked.findings))
     reason = checked.reason
     if checked.status == "failed" and job.position is not None:
         reason += " A series that is left out must leave `positions` too."
@@ -300,13 +342,3 @@ def _result(job: Job, checked: Checked, notes: list[Finding], **fitted: Any) -> 
         position=job.position,
         **fitted,
     )
-
-
-def _next_day(checked: Checked, calendar: str | None) -> Day:
-    return _day_after(checked.dates.tobytes(), checked.dates.dtype.str, calendar)
-
-
-@lru_cache(256)  # most series share their dates
-def _day_after(dates: bytes, dtype: str, calendar: str | None) -> Day:
-    index = pd.Index(np.frombuffer(dates, dtype))
-    return next_dates(index, 1, calendar).to_numpy().astype(dtype).item()

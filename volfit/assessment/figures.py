@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from volfit.assessment.jobs import Job
@@ -75,6 +76,11 @@ def measure(
     return fit.risk(*asked, risk.paths, risk.seed)
 
 
+@lru_cache(64)  # every series has the same few, and each is checked as it is made
+def _spec(level: float, es_level: float | None, horizon: int, side: str, method: str) -> RiskSpec:
+    return RiskSpec(level, es_level, horizon, side, method)
+
+
 def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk]:
     """Every horizon and side, the one-day headline first: each record, and what it was made of."""
     volatilities = [fit.next_volatility]
@@ -83,7 +89,7 @@ def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk
         volatilities = forecast["cumulative_volatility"].tolist()
     figures, meter = {}, RiskMeter(Snapshot.of(fit), risk.seed)
     for horizon, side in product(risk.horizons, job.sides(risk)):
-        spec = RiskSpec(risk.level, risk.es_level, horizon, side, risk.method)
+        spec = _spec(risk.level, risk.es_level, horizon, side, risk.method)
         answer, money = meter.risk(spec, risk.paths), None
         if job.position is not None and side == side_of(job.position, job.quotes.kind):
             money = meter.risk(replace(spec, amount=abs(job.position)), risk.paths)

@@ -6,12 +6,14 @@ A live run and a later look at a stored one both come this way, so they see the 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from volfit.assessment.records import FittedModel, Inputs, Recipe, RegressorUse, SeriesResult
+from volfit.assessment.records import Day, FittedModel, Inputs, Recipe, RegressorUse, SeriesResult
+from volfit.calendars import next_dates
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Fit, Model, Regressor
 from volfit.fitting.entry import fit_measured
@@ -29,6 +31,16 @@ Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regress
 def checked_window(quotes: Quotes, as_of: date, recipe: Recipe) -> Checked:
     until = as_of if quotes.dated else recipe.last_day
     return check(quotes, until, recipe.window, Rules(**recipe.rules))
+
+
+def next_day(checked: Checked, calendar: str | None) -> Day:
+    return _day_after(checked.dates.tobytes(), checked.dates.dtype.str, calendar)
+
+
+@lru_cache(256)  # most series share their dates
+def _day_after(dates: bytes, dtype: str, calendar: str | None) -> Day:
+    index = pd.Index(np.frombuffer(dates, dtype))
+    return next_dates(index, 1, calendar).to_numpy().astype(dtype).item()
 
 
 def earlier_findings(quotes: Quotes, as_of: date, recipe: Recipe, window: Checked) -> list[Finding]:

@@ -43,7 +43,7 @@ from volfit.pipeline.workers import Workers, open_workers
 from volfit.store import NotStored, Run, Store, WritableStore
 from volfit.store.book_records import HOLDINGS_JSON
 from volfit.store.damage import Damaged
-from volfit.store.inputs import pack
+from volfit.store.inputs import Packed, pack
 
 ConfigLike = Config | str | PathLike[str]
 DateLike = date | str
@@ -253,15 +253,14 @@ def _inputs(
 def _stored_run(
     config: Config, data: MarketData, as_of: date, store: WritableStore, workers: Workers
 ) -> tuple[Run, bool]:
-    packed, settings = pack(data.inputs), config.record()
-    unread = sorted(data.unread.items()), sorted(data.unread_jobs.items())
-    held = HOLDINGS_JSON.dump_json([row.holding for row in valued(config, data)]).decode()
-    identity = [str(as_of), settings, packed.digest(), unread, versions(), held]
-    fingerprint = sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-    identical, revision = store.identical_run(as_of, fingerprint, packed.entries)
-    if identical and not _mishaps(identical, data):
-        store.add_blocks(packed)  # which mends any that are damaged
-        return identical, False
+    identity = workers.meanwhile(partial(_identity, config, data, as_of))
+    identical = None
+    if revision := store.last_revision(as_of):
+        packed, fingerprint = identity()
+        identical = store.identical_run(as_of, fingerprint, packed.entries)
+        if identical and not _mishaps(identical, data):
+            store.add_blocks(packed)  # which mends any that are damaged
+            return identical, False
 
     store.damage()  # only what bears on this run is noted in it
     earlier = store.forecasts_before(as_of, scores.SCORED_DAYS)
@@ -271,10 +270,11 @@ def _stored_run(
         partial(_last_good, config, data, store, as_of),
         [forecasts.books for forecasts in earlier if forecasts.books],
     )
-    before = store.run_before(as_of)
+    previous = workers.meanwhile(partial(store.run_before, as_of))
     with ThreadPoolExecutor(1) as thread:  # the database takes the inputs while they are fitted
-        entries = thread.submit(store.add_blocks, packed)
+        entries = thread.submit(lambda: store.add_blocks(identity()[0]))
         found = evaluate(config, data, as_of, workers, past)
+    before, (_, fingerprint) = previous(), identity()
     new = Run(
         name=config.name,
         as_of=as_of,
@@ -285,7 +285,7 @@ def _stored_run(
         seed=config.seed,
         var_level=config.risk.var,
         es_level=config.risk.es,
-        config=settings,
+        config=config.record(),
         sources=tuple(data.sources),
         notes=(*data.notes, *(Flag("damaged_store", what) for what in store.damage())),
         portfolio=with_change(found, data, as_of, before, versions()),
@@ -297,6 +297,15 @@ def _stored_run(
     if identical and _mishaps(identical, data) <= _mishaps(new, data):
         return identical, False
     return store.add(alerts.compared(new, before, config.alerts), listed, after=revision)
+
+
+def _identity(config: Config, data: MarketData, as_of: date) -> tuple[Packed, str]:
+    """The inputs as they are stored, and the fingerprint of all that the run depends on."""
+    packed = pack(data.inputs)
+    unread = sorted(data.unread.items()), sorted(data.unread_jobs.items())
+    held = HOLDINGS_JSON.dump_json([row.holding for row in valued(config, data)]).decode()
+    identity = [str(as_of), config.record(), packed.digest(), unread, versions(), held]
+    return packed, sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
 
 
 def _mishaps(run: Run, data: MarketData) -> set[tuple[str, str]]:

@@ -8,7 +8,7 @@ halved until the one item to blame is found, so that even it stops no other.
 import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, Executor, as_completed
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -83,6 +83,16 @@ class Workers:
                 self.close()
                 log.warning("A worker died. Trying its work again.")
         yield from self._one_at_a_time(work, list(pending.values()), on_death)
+
+    def meanwhile(self, task: Callable[[], Result]) -> Callable[[], Result]:
+        """Do a task here, while any workers go on. Call what this returns for its result."""
+        if self.count == 1:
+            result = task()
+            return lambda: result
+        thread = ThreadPoolExecutor(1)
+        future = thread.submit(task)
+        thread.shutdown(wait=False)
+        return future.result
 
     @contextmanager
     def starting(self, warm_up: Callable[[], object]) -> Iterator[None]:

@@ -40,24 +40,22 @@ class WritableStore(Store):
         self._sound: set[bytes] = set()  # so that a backfill checks each block once
         self._forecasts: dict[int, Forecasts] = {}  # by run id, and decodes each of these once
 
-    def identical_run(
-        self, as_of: date, fingerprint: str, entries: list[InputEntry]
-    ) -> tuple[Run | None, int]:
-        """The date's latest revision, if it has this fingerprint and is intact; and its number."""
+    def identical_run(self, as_of: date, fingerprint: str, entries: list[InputEntry]) -> Run | None:
+        """The date's latest revision, if it has this fingerprint and is intact."""
         with self._database.reading() as connection:
             latest = self._latest_revision(connection, as_of)
             if latest is None or latest.fingerprint != fingerprint:
-                return None, latest.revision if latest else 0
+                return None
             try:
                 forecasts_in(latest)
                 listed = connection.execute(ENTRIES.where(inputs.c.run_id == latest.id))
                 with intact(f"{as_of}.{latest.revision}", "the list of its data"):
                     if {InputEntry(*row) for row in listed} != set(entries):
                         raise ValueError
-                return self._whole(connection, latest.id, None), latest.revision
+                return self._whole(connection, latest.id, None)
             except Damaged:
                 log.warning("Run %s.%s is damaged, so it is done again.", as_of, latest.revision)
-                return None, latest.revision
+                return None
 
     def forecasts_before(self, as_of: date, count: int) -> list[Forecasts]:
         """Those of the `count` latest dates before this one, newest first."""

@@ -24,19 +24,24 @@ def publish(
 ) -> Path:
     """Write the files unless they are there already, or a later revision has replaced the run."""
     folder = output / run.as_of.isoformat()
-    # results.json goes last, so where it is this run's, so are the others.
-    files = {**more, **csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
+    figures = workers.meanwhile(lambda: more | _figures(run))
     # A staging folder is what a killed run left, and writing again clears it.
     is_whole = _is_sealed(_content(folder / _REPORT), run) and not (output / _STAGING).exists()
-    if is_whole and all(_content(folder / name) == files[name] for name in files):
+    if is_whole and all(_content(folder / name) == own for name, own in figures().items()):
         return folder
     from volfit.report import render_run
 
+    report = {}
     try:
-        files = {_REPORT: _sealed(render_run(store, run, workers.in_order).encode(), run), **files}
+        report[_REPORT] = _sealed(render_run(store, run, workers.in_order).encode(), run)
     finally:  # a fault in the report must not hold back the figures
-        _replace(store, run, files, folder)
+        _replace(store, run, report | figures(), folder)
     return folder
+
+
+def _figures(run: Run) -> dict[str, bytes]:
+    """results.json goes last, so where it is this run's, so are the others."""
+    return {**csv_files(run), "results.json": RUN_JSON.dump_json(run) + b"\n"}
 
 
 def _replace(store: WritableStore, run: Run, files: dict[str, bytes], folder: Path) -> None:

@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -78,6 +79,52 @@ def test_workers_end_with_a_run_that_is_killed():
     # This returns only when every process that shares the output has ended.
     answer = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert answer.returncode == -9
+
+
+forks = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only there")
+ON_FORKS = """
+import os, sys
+from pathlib import Path
+from volfit import processes
+from volfit.pipeline.workers import open_workers
+
+def double(item):
+    if item == 5 and not Path(sys.argv[1]).exists():
+        Path(sys.argv[1]).touch()
+        os._exit(1)
+    return 2 * item
+
+processes.tune()
+with open_workers(2) as pool:
+    with pool.starting(int):
+        print(pool._forks is not None)
+    print(pool.in_order(double, range(9)), flush=True)
+"""
+
+
+@forks
+def test_a_commands_workers_are_forks_and_others_replace_one_that_dies(tmp_path):
+    command = [sys.executable, "-c", ON_FORKS, tmp_path / "died"]
+    answer = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    assert answer.stdout.splitlines() == ["True", str(list(range(0, 18, 2)))]
+    assert "A worker died" in answer.stderr
+
+
+def test_a_users_own_process_is_never_forked():
+    with open_workers(2) as pool, pool.starting(int):
+        assert pool._forks is None
+
+
+@forks
+def test_the_command_writes_the_same_files_on_two_workers_as_on_one(with_report, new_desk):
+    one, two = new_desk("one", **KEYS), new_desk("two", **KEYS)
+    one.run(since="2020-03-19")
+    command = [sys.executable, "-m", "volfit", "run", two.config, "--from", "2020-03-19"]
+    subprocess.run([*command, "--workers", "2"], capture_output=True, timeout=120)
+    timed = rb"\d\d:\d\d(:\d\d)?|<!-- sha256 \w+"
+    for name in "results.json", "report.html":
+        first, second = ((desk.output / "2020-03-20" / name).read_bytes() for desk in (one, two))
+        assert re.sub(timed, b"", first) == re.sub(timed, b"", second)
 
 
 def test_a_dask_cluster_gives_the_same_results(new_desk, cluster):

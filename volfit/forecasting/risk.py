@@ -21,6 +21,7 @@ class RiskMeter:
     def __init__(self, snapshot: Snapshot, seed: int) -> None:
         self.snapshot, self.seed = snapshot, seed
         self._draws: dict[tuple, Draws] = {}
+        self._serial_scales = {1: 1.0}  # by horizon
 
     def risk(self, spec: RiskSpec, paths: int | None = None) -> Risk:
         """Without `paths`, as many are drawn as the figure needs."""
@@ -49,7 +50,9 @@ class RiskMeter:
     def serial_scale(self, spec: RiskSpec) -> float:
         if spec.method == "parametric":  # the model as it stands
             return 1.0
-        return serial_scale(self.snapshot.residuals, spec.horizon)
+        if spec.horizon not in self._serial_scales:
+            self._serial_scales[spec.horizon] = serial_scale(self.snapshot.residuals, spec.horizon)
+        return self._serial_scales[spec.horizon]
 
     def _simulated(self, spec: RiskSpec, paths: int, rng: np.random.Generator) -> Array:
         if spec.method == "parametric":

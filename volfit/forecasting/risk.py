@@ -1,6 +1,7 @@
 """Any forecaster's VaR and ES."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class RiskMeter:
         if key not in self._draws:
             # Every series draws the same days, so that a portfolio of one has its own figures.
             rng = stream_of(self.snapshot.name if spec.method == "parametric" else None, self.seed)
-            self._draws[key] = Draws(lambda count: self._simulated(spec, count, rng))
+            self._draws[key] = Draws(partial(_simulated, self.snapshot, spec, rng))
         return stretched(self._draws[key].at_least(paths), self.serial_scale(spec))
 
     def serial_scale(self, spec: RiskSpec) -> float:
@@ -53,11 +54,6 @@ class RiskMeter:
         if spec.horizon not in self._serial_scales:
             self._serial_scales[spec.horizon] = serial_scale(self.snapshot.residuals, spec.horizon)
         return self._serial_scales[spec.horizon]
-
-    def _simulated(self, spec: RiskSpec, paths: int, rng: np.random.Generator) -> Array:
-        if spec.method == "parametric":
-            return self.snapshot.outcomes(self.snapshot.shocks.sample(rng, paths, spec.horizon))
-        return self.snapshot.outcomes(draw_shocks(spec, self.snapshot.residuals, paths, rng))
 
     def _one_day(self, spec: RiskSpec) -> Risk:
         mean, volatility, shocks = (
@@ -71,6 +67,13 @@ class RiskMeter:
             return quantile_risk(spec, lambda p: mean + volatility * shocks.quantile(p))
         var, _, es = (spec.sign * mean + volatility * z for z in shocks.tail(spec))
         return spec.answer(var, es)
+
+
+def _simulated(snapshot: Snapshot, spec: RiskSpec, rng: np.random.Generator, paths: int) -> Array:
+    """Not a method of the meter, as a cycle would keep every series' paths alive."""
+    if spec.method == "parametric":
+        return snapshot.outcomes(snapshot.shocks.sample(rng, paths, spec.horizon))
+    return snapshot.outcomes(draw_shocks(spec, snapshot.residuals, paths, rng))
 
 
 def stream_of(name: object, seed: int) -> np.random.Generator:

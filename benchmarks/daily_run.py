@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from compileall import compile_dir
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+import volfit
 from benchmarks.timing import best_of
 
 DAYS, SERIES, ARCH_SERIES = 2_500, 5_000, 50
@@ -72,6 +74,7 @@ def timed_run(prices: Path, workers: int, attempts: Iterator[int]) -> tuple[floa
 
 
 def measure(show_memory: bool = False) -> Iterator[tuple[str, float, float]]:
+    compile_dir(Path(volfit.__file__).parent, quiet=1)  # as installing it does
     returns, attempts = simulated_returns(SERIES), count()
     with TemporaryDirectory() as folder:
         write_prices(large := Path(folder) / "large.csv", returns)

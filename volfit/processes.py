@@ -42,6 +42,12 @@ def tune() -> None:
     _is_ours.set()
 
 
+def settle() -> None:
+    """For a process that goes on for days: what it has loaded stays, and garbage goes sooner."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 @contextmanager
 def without_extras() -> Iterator[None]:
     """For importing arch, which loads these if it can, though the cross-check needs neither.

@@ -6,6 +6,7 @@ made good if they are missing, unless it is damaged or met a mishap such as a la
 any run that was cut short is finished by running it again.
 """
 
+import gc
 import json
 import logging
 import platform
@@ -156,6 +157,8 @@ def run_dates(
                     if hook and day == dates[-1]:
                         hook.tell_of_actions(store, stored)
                     yield Published(stored, is_new, folder)
+                    if day != dates[-1]:
+                        gc.collect(0)  # a date's cycles are few objects, but hold large arrays
     except Exception as error:
         if hook:
             hook.tell_of_failure(config.name, error)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from volfit import processes
 from volfit.errors import missing_extra
 
 
@@ -28,4 +29,5 @@ def serve(
     from volfit.config import load_config
 
     server, listener = listening(load_config(config), host, port, token)
+    processes.settle()
     server.run([listener])

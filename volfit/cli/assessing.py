@@ -35,7 +35,9 @@ def with_assessment_options(command: Command) -> Command:
     return command
 
 
-def work_of(source: str, as_of: str | None, given: dict[str, Given], window: int | None) -> "Work":
+def work_asked(
+    source: str, as_of: str | None, given: dict[str, Given], window: int | None
+) -> "Work":
     if is_config(source):
         return _of_config(source, as_of, given)
     from volfit.assessment.records import Recipe

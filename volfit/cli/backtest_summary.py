@@ -5,11 +5,9 @@ from textwrap import fill
 
 from volfit.backtesting import Evidence
 from volfit.cli.stress_summary import margin_backtest
-from volfit.cli.terminal import cell, listed, printable, table
+from volfit.cli.terminal import MOST_ROWS, cell, listed, printable, table
 from volfit.options.backtest import Design
 from volfit.risk.spec import as_percent
-
-_MOST_ROWS = 60
 
 
 def summary(evidence: Evidence) -> str:
@@ -35,7 +33,7 @@ def summary(evidence: Evidence) -> str:
 
 def _series(evidence: Evidence) -> str:
     shown = evidence.table
-    if len(shown) > _MOST_ROWS:
+    if len(shown) > MOST_ROWS:
         shown = shown.sort_values("status", key=lambda s: s.isin(["ok", "warning"]), kind="stable")
     header = ["series", "status", "model", "side", "days", "breaches", "expected", "rate"]
     rows = (
@@ -50,14 +48,14 @@ def _series(evidence: Evidence) -> str:
             cell(row["kupiec_p"], ".3f"),
             *(cell(row[zone]) for zone in ("zone", "zone_last_250")),
         ]
-        for row in shown[:_MOST_ROWS].to_dict("records")
+        for row in shown[:MOST_ROWS].to_dict("records")
     )
     return table([*header, "Kupiec p", "zone", "last 250"], rows, text_columns=4)
 
 
 def _legend(evidence: Evidence) -> str:
     how = f" by {evidence.risk_method}. {evidence.design}" if evidence.design else "."
-    cut = f" {_MOST_ROWS} rows are shown; --json has all." * (len(evidence.table) > _MOST_ROWS)
+    cut = f" {MOST_ROWS} rows are shown; --json has all." * (len(evidence.table) > MOST_ROWS)
     return f"{(evidence.design or Design()).span} {as_percent(evidence.level)} VaR{how}{cut}"
 
 

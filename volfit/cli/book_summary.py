@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from volfit.cli.terminal import cell, listed, money, printable, table
+from volfit.cli.terminal import MOST_ROWS, cell, listed, money, printable, table
 from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 
 if TYPE_CHECKING:
     from volfit.pipeline.trades import WhatIf
-
-_MOST_ROWS = 60
 
 
 def book_tables(whole: PortfolioResult) -> Iterator[str]:
@@ -26,7 +24,7 @@ def _books(whole: PortfolioResult) -> str:
     header = [f"book{f' ({whole.currency})' if whole.currency else ''}", "status"]
     header += [f"{m}{'' if days == 1 else f' {days}d'}" for days in horizons for m in ("VaR", "ES")]
     rows = []
-    for book in books[:_MOST_ROWS]:
+    for book in books[:MOST_ROWS]:
         figures = [x for figure in book.figures for x in (figure.var, figure.es)]
         change = book.var / book.previous_var - 1 if book.var and book.previous_var else None
         score = book.score
@@ -42,8 +40,8 @@ def _books(whole: PortfolioResult) -> str:
         )
     lines = [table([*header, "share", "change", "breaches"], rows, text_columns=2)]
     lines.append("Each book's own figures. Its share is its part in the total's one-day VaR.")
-    if len(books) > _MOST_ROWS:
-        lines.append(f"{_MOST_ROWS} of {len(books):,} are shown; portfolio.csv has all.")
+    if len(books) > MOST_ROWS:
+        lines.append(f"{MOST_ROWS} of {len(books):,} are shown; portfolio.csv has all.")
     return "\n".join(lines)
 
 
@@ -58,7 +56,7 @@ def _limits(limits: Sequence[LimitUse]) -> str:
             cell(use.used, ".0%"),
             "" if use.status == "ok" else use.status.upper(),
         ]
-        for use in shown[:_MOST_ROWS]
+        for use in shown[:MOST_ROWS]
     )
     return table(["limit on", "", "figure", "limit", "used", ""], rows, text_columns=2)
 

@@ -3,16 +3,14 @@
 from textwrap import fill
 from typing import Any
 
-from volfit.cli.terminal import cell, table
+from volfit.cli.terminal import MOST_ROWS, cell, table
 from volfit.store.records import DefaultRateResult
-
-_MOST_ROWS = 60
 
 
 def default_rate_summary(job: DefaultRateResult) -> str:
     result = job.result or {}
     interval = f"{result['level'] * 100:g}% interval"
-    groups = [(" ".join(row["group"].values()), row) for row in result["groups"][:_MOST_ROWS]]
+    groups = [(" ".join(row["group"].values()), row) for row in result["groups"][:MOST_ROWS]]
     groups.append(("all", result["total"]))
     rates = [
         {

@@ -8,13 +8,12 @@ from volfit.cli.book_summary import book_tables
 from volfit.cli.default_rate_summary import default_rate_summary
 from volfit.cli.series_table import series_table
 from volfit.cli.stress_summary import stress_tables
-from volfit.cli.terminal import cell, listed, money, printable, table
+from volfit.cli.terminal import MOST_ROWS, cell, listed, money, printable, table
 from volfit.flags import STATUSES
 from volfit.options.model import FitOptions
 from volfit.risk.spec import as_percent
 from volfit.store.records import PortfolioResult, Run
 
-_MOST_ROWS = 60
 _MOST_POSITIONS = 20
 
 
@@ -61,8 +60,8 @@ def summary(run: Run) -> str:
 
 def _series(run: Run) -> Iterator[str]:
     shown = run.series
-    if len(shown) > _MOST_ROWS:
-        shown = tuple(sorted(shown, key=lambda result: not result.needs_action)[:_MOST_ROWS])
+    if len(shown) > MOST_ROWS:
+        shown = tuple(sorted(shown, key=lambda result: not result.needs_action)[:MOST_ROWS])
     grid, legend = series_table(shown, run.var_level, run.es_level)
     yield grid
     if len(shown) < len(run.series):

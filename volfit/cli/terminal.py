@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from math import isnan
 from typing import Any
 
+MOST_ROWS = 60  # of a table; the files have all
 _MOST_LISTED = 20
 
 

@@ -34,7 +34,7 @@ from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import data_on, valued
 from volfit.pipeline.evaluation import Past, evaluate, warm_up, work_of
 from volfit.pipeline.export.run_files import publish
-from volfit.pipeline.inputs import MarketData, read_data
+from volfit.pipeline.inputs import MarketData, model_in, read_data
 from volfit.pipeline.monitoring import alerts, scores
 from volfit.pipeline.monitoring.webhook import Webhook
 from volfit.pipeline.ownership import claim
@@ -258,7 +258,7 @@ def _stored_run(
 ) -> tuple[Run, bool]:
     identity = workers.meanwhile(partial(_identity, config, data, as_of))
     identical = None
-    if revision := store.last_revision(as_of):
+    if revision := store.latest_revision(as_of):
         packed, fingerprint = identity()
         identical = store.identical_run(as_of, fingerprint, packed.entries)
         if identical and not _mishaps(identical, data):
@@ -325,8 +325,7 @@ def _last_good(
     """The latest parameters of a model still in use, from a fit that worked on sound data."""
     if not settings.fallback.days:
         return None
-    own = data.recipes[series].model
-    section = settings.model.model_validate(own) if own else settings.model
+    section = model_in(data.recipes[series].model, settings)
     models = [model.settings() for model in section.models()]
     since = as_of - timedelta(settings.fallback.days)
     for day, _, result in reversed(store.past_results(series, since, as_of, revisions=True)):

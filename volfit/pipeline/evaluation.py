@@ -14,14 +14,13 @@ from volfit.assessment.assess import BATCH, FIT_FAILED, assess, failed
 from volfit.assessment.jobs import Job, Own, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
-from volfit.config.model import ModelSection
 from volfit.fitting import Model, fit
 from volfit.forecasting import Forecaster
 from volfit.pipeline.books.valuation import net_positions
 from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import valued
-from volfit.pipeline.inputs import MarketData
+from volfit.pipeline.inputs import MarketData, model_in
 from volfit.pipeline.monitoring.book_scores import with_scores
 from volfit.pipeline.monitoring.scores import Track, scores_of
 from volfit.pipeline.portfolio import Books, Measurer
@@ -91,7 +90,7 @@ def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str =
     plan = Plan(
         as_of, model.models(), model.options(), settings.risk_options(), data.inputs.regressors
     )
-    own, held = cache(_own), net_positions(valued(settings, data))
+    own, held = cache(partial(_own, settings)), net_positions(valued(settings, data))
     jobs = [
         Job(
             data.inputs.series[name],
@@ -114,8 +113,8 @@ def warm_up(models: Sequence[Model]) -> None:
             fit(returns, model)
 
 
-def _own(record: str) -> Own:
-    model = ModelSection.model_validate(json.loads(record))
+def _own(settings: Settings, record: str) -> Own:
+    model = model_in(json.loads(record), settings)
     return Own(model.models(), model.options())
 
 

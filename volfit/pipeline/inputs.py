@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +30,11 @@ from volfit.ingest.series.quotes import last_of
 from volfit.pipeline.books.keeping import holdings_of
 from volfit.pipeline.books.ledger import Ledger, read_ledger
 from volfit.pipeline.books.rates import ExchangeRates
+from volfit.pipeline.books.valuation import MOST_SUGGESTIONS
 from volfit.pipeline.credit import read_records
 from volfit.portfolios.currencies import fx_name
 from volfit.store import Run, Store
 from volfit.store.book_records import Holding
-
-_MOST_SUGGESTIONS = 20  # each searches all the names
 
 log = logging.getLogger(__name__)
 
@@ -122,10 +122,7 @@ def _with_pools(settings: Settings, data: MarketData) -> MarketData:
 
     @cache
     def asks(record: str) -> bool:
-        section = (
-            ModelSection.model_validate(own) if (own := json.loads(record)) else settings.model
-        )
-        return any(model.pool for model in section.models())
+        return any(model.pool for model in model_in(json.loads(record), settings).models())
 
     for recipes in sources.values():
         if names := [name for name, own in recipes.items() if asks(json.dumps(own.model))]:
@@ -219,6 +216,11 @@ def under_model(recipe: Recipe, own: ModelSection) -> Recipe:
     return replace(recipe, window=own.window, regressors=own.regressor_uses(), model=own.record())
 
 
+def model_in(record: dict[str, Any] | None, settings: Settings) -> ModelSection:
+    """From a recipe's `model`, which a series has only if its model is not the config's."""
+    return ModelSection.model_validate(record) if record else settings.model
+
+
 def _add_regressors(settings: Settings, folder: Path, data: MarketData) -> None:
     """A regressor whose source is down fails the fits, which then fall back; a typo is an error."""
     available = dict(data.inputs.series)
@@ -247,6 +249,6 @@ def _note_unknown_series(settings: Settings, data: MarketData) -> None:
     if settings.fx and settings.currency:
         unknown = [name for name in unknown if not name.endswith(fx_name("", settings.currency))]
     for i, name in enumerate(name for name in unknown if name not in data.unread):
-        hint = suggestion(name, data.recipes) if i < _MOST_SUGGESTIONS else ""
+        hint = suggestion(name, data.recipes) if i < MOST_SUGGESTIONS else ""
         message = f"`series` has rules for {name!r}, which is not in the data.{hint}"
         data.notes.append(Flag("unknown_series", message))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from volfit.assessment.records import SeriesResult
 from volfit.flags import ACTION_STATUSES
 from volfit.report import readings
-from volfit.report.facts import by_urgency, status_of
+from volfit.report.facts import by_urgency, shown_status
 from volfit.report.page import link_to
 from volfit.store.records import Run
 
@@ -82,7 +82,7 @@ def _of_series(result: SeriesResult) -> Item:
     more = result.reason.removeprefix(text).strip()
     if result.fallback and lead and lead.status != "fallback":
         text += f" Meanwhile the figures come from {readings.FALLBACKS[result.fallback.source]}."
-    return Item(result.series, link_to(result.series), status_of(result), text, more)
+    return Item(result.series, link_to(result.series), shown_status(result), text, more)
 
 
 def _dates(result: SeriesResult) -> set[str]:
@@ -91,7 +91,7 @@ def _dates(result: SeriesResult) -> set[str]:
 
 
 def _is_news(result: SeriesResult, before: SeriesResult | None) -> bool:
-    if before is None or status_of(before) != status_of(result):
+    if before is None or shown_status(before) != shown_status(result):
         return True
     return result.status == "suspect" and bool(_dates(result) - _dates(before))
 

@@ -16,7 +16,7 @@ from volfit.parameters import Theta
 from volfit.report import readings
 from volfit.report.charts import YEAR, Chart, Trace, chart, marks
 from volfit.report.formats import counted, in_percent, measure
-from volfit.report.history import History
+from volfit.report.past_runs import PastRuns
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
 from volfit.store.records import Run
@@ -44,7 +44,7 @@ def quotes(run: Run, given: Quotes, result: SeriesResult, is_whole: bool) -> Cha
 
 
 def returns_against_var(
-    run: Run, result: SeriesResult, fit: Fit, history: History, is_whole: bool
+    run: Run, result: SeriesResult, fit: Fit, history: PastRuns, is_whole: bool
 ) -> Chart:
     volatility = fit.volatility
     index, scale = volatility.index.to_numpy(), volatility.to_numpy()
@@ -137,7 +137,7 @@ def quantiles(run: Run, fit: Fit) -> Chart:
     return chart("Q-Q plot, in-sample, in standard deviations", reading, expected, traces)
 
 
-def parameter_history(history: History) -> tuple[list[Chart], str]:
+def parameter_history(history: PastRuns) -> tuple[list[Chart], str]:
     """A chart per parameter, over the runs that estimated the same model, and their reading."""
     if not history.params:
         return [], ""

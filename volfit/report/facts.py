@@ -31,7 +31,7 @@ def outcomes_of(result: SeriesResult) -> list[tuple[str, Outcome]]:
     ]
 
 
-def status_of(result: SeriesResult) -> str:
+def shown_status(result: SeriesResult) -> str:
     """The status, unless it is the cross-check alone that calls for action."""
     only_arch = result.needs_action and result.status not in ACTION_STATUSES
     return "disagrees" if only_arch else result.status

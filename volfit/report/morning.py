@@ -60,7 +60,7 @@ def _page(
     store: Store, run: Run, overview: Overview, views: dict[str, Markup], served: bool
 ) -> str:
     before = store.run_before(run.as_of, [one.series for one in run.series if one.needs_action])
-    is_corrected = store.last_revision(run.as_of) > run.revision
+    is_corrected = store.latest_revision(run.as_of) > run.revision
     page = render(
         "run.html",
         run=run,

@@ -17,9 +17,9 @@ from volfit.fitting import Fit, Model, fit
 from volfit.inference.diagnostics import SIGNIFICANCE
 from volfit.report import curves
 from volfit.report.charts import Chart
-from volfit.report.facts import currency_of, status_of, var_change
-from volfit.report.history import History
+from volfit.report.facts import currency_of, shown_status, var_change
 from volfit.report.page import render
+from volfit.report.past_runs import PastRuns
 from volfit.store import NotStored, Run, Store
 from volfit.store.outlines import MOST_OUTLINES, outline_from
 from volfit.store.records import SERIES_JSON, PortfolioResult
@@ -28,7 +28,7 @@ FEW_SERIES = 120  # so many all get charts, of their whole windows; more get onl
 _LONGEST_HISTORY = 366  # days
 
 Apply = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # as `map`
-_Material = tuple[SeriesResult, Inputs, History]
+_Material = tuple[SeriesResult, Inputs, PastRuns]
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def charted_views(
     def material(result: SeriesResult) -> _Material:
         own = {name: inputs.series[name] for name in [result.series] if name in inputs.series}
         today = outline_from(SERIES_JSON.dump_json(result), run.as_of)
-        return result, Inputs(own, inputs.regressors), History.of([*past[result.series], today])
+        return result, Inputs(own, inputs.regressors), PastRuns.of([*past[result.series], today])
 
     portfolio = run.portfolio and PortfolioResult("ok", "", run.portfolio.currency)
     header = replace(run, series=(), portfolio=portfolio)  # all that a view needs of the run
@@ -86,12 +86,16 @@ def plain_view(run: Run, result: SeriesResult) -> Markup:
 
 
 def _view(run: Run, result: SeriesResult, evidence: Details | None) -> Markup:
-    facts = {"status": status_of(result), "move": var_change(result), "currency": currency_of(run)}
+    facts = {
+        "status": shown_status(result),
+        "move": var_change(result),
+        "currency": currency_of(run),
+    }
     return render("series.html", run=run, result=result, evidence=evidence, **facts)
 
 
 def _details(
-    run: Run, result: SeriesResult, inputs: Inputs, history: History, is_whole: bool
+    run: Run, result: SeriesResult, inputs: Inputs, history: PastRuns, is_whole: bool
 ) -> Details:
     charts, reading = curves.parameter_history(history)
     found = Details(history=charts, history_reading=reading)

@@ -47,7 +47,7 @@ def series_table(run: Run) -> HtmlTable:
 
 
 def _status(result: SeriesResult) -> Cell:
-    status = facts.status_of(result)
+    status = facts.shown_status(result)
     return Cell(status, facts.gravity_of(result) + result.needs_action, status)
 
 

@@ -5,6 +5,6 @@ inputs that it saw. This package computes nothing.
 """
 
 from volfit.store.database import NotStored, StoreError
-from volfit.store.history import Store
 from volfit.store.records import Run
+from volfit.store.store import Store
 from volfit.store.writing import WritableStore

@@ -10,7 +10,7 @@ from sqlalchemy import Row
 
 from volfit.assessment.records import SeriesResult
 from volfit.store.database import StoreError
-from volfit.store.forecasts import Forecasts, forecasts_from
+from volfit.store.forecasts import RunForecasts, forecasts_from
 from volfit.store.outlines import MOST_OUTLINES, Outline, outline_from
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 
@@ -37,7 +37,7 @@ def header_in(row: Row) -> Run:
         return RUN_JSON.validate_json(zlib.decompress(row.record))
 
 
-def forecasts_in(row: Row) -> Forecasts:
+def forecasts_in(row: Row) -> RunForecasts:
     with intact(f"{row.as_of}.{row.revision}", "the VaRs that later runs score"):
         return forecasts_from(zlib.decompress(row.forecasts))
 

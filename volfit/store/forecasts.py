@@ -29,7 +29,7 @@ class BookForecasts:
 
 
 @dataclass(frozen=True)
-class Forecasts:
+class RunForecasts:
     """`keys` and the books' `instruments` seldom change, and runs that agree on them share them."""
 
     level: float
@@ -51,12 +51,14 @@ def forecasts_json(run: Run) -> bytes:
     return json.dumps({"level": run.var_level, **columns, **books}).encode()
 
 
-def forecasts_from(text: bytes) -> Forecasts:
+def forecasts_from(text: bytes) -> RunForecasts:
     found = from_json(text)
     series, sides, made_on, var = (found.get(name, ()) for name in _COLUMNS)
     books = _books_from(found["books"]) if found.get("books", {}).get("var") else None
     keys = _keys(tuple(series), tuple(sides))
-    return Forecasts(found["level"], keys, np.array(made_on, np.int64), np.array(var, float), books)
+    return RunForecasts(
+        found["level"], keys, np.array(made_on, np.int64), np.array(var, float), books
+    )
 
 
 def _books_json(whole: PortfolioResult) -> dict[str, object]:

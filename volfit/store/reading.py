@@ -136,7 +136,7 @@ class Reader:
         with self._database.reading() as connection:
             return connection.scalar(query)
 
-    def last_revision(self, as_of: date) -> int:
+    def latest_revision(self, as_of: date) -> int:
         query = self._newest(runs.c.revision).where(runs.c.as_of == as_of).limit(1)
         with self._database.reading() as connection:
             return connection.scalar(query) or 0

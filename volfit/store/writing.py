@@ -13,12 +13,12 @@ from sqlalchemy import Connection, Row, Table, delete, insert, select, update
 
 from volfit.store.damage import Damaged, forecasts_in, intact
 from volfit.store.database import in_bulk, rows_among
-from volfit.store.forecasts import Forecasts, forecasts_json
-from volfit.store.history import Store
+from volfit.store.forecasts import RunForecasts, forecasts_json
 from volfit.store.inputs import InputEntry, Packed
 from volfit.store.reading import ENTRIES
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
 from volfit.store.schema import blocks, inputs, notices, owners, results, runs
+from volfit.store.store import Store
 
 _PLAIN_COLUMNS = ("series", "status", "volatility", "var", "es")
 _ADD_BLOCKS = "INSERT INTO blocks VALUES {} ON CONFLICT (digest) DO NOTHING"
@@ -38,12 +38,12 @@ class WritableStore(Store):
     def __init__(self, location: str | Path, name: str) -> None:
         super().__init__(location, name)
         self._sound: set[bytes] = set()  # so that a backfill checks each block once
-        self._forecasts: dict[int, Forecasts] = {}  # by run id, and decodes each of these once
+        self._forecasts: dict[int, RunForecasts] = {}  # by run id, and decodes each of these once
 
     def identical_run(self, as_of: date, fingerprint: str, entries: list[InputEntry]) -> Run | None:
         """The date's latest revision, if it has this fingerprint and is intact."""
         with self._database.reading() as connection:
-            latest = self._latest_revision(connection, as_of)
+            latest = self._latest_run(connection, as_of)
             if latest is None or latest.fingerprint != fingerprint:
                 return None
             try:
@@ -57,7 +57,7 @@ class WritableStore(Store):
                 log.warning("Run %s.%s is damaged, so it is done again.", as_of, latest.revision)
                 return None
 
-    def forecasts_before(self, as_of: date, count: int) -> list[Forecasts]:
+    def forecasts_before(self, as_of: date, count: int) -> list[RunForecasts]:
         """Those of the `count` latest dates before this one, newest first."""
         latest = self._newest(runs.c.id).where(self._current(until=as_of - timedelta(1)))
         stored = select(*runs.c["id", "as_of", "revision", "forecasts"])
@@ -103,7 +103,7 @@ class WritableStore(Store):
         """
         records = [_compressed(SERIES_JSON.dump_json(result)) for result in run.series]
         with self._database.writing() as connection:
-            latest = self._latest_revision(connection, run.as_of)
+            latest = self._latest_run(connection, run.as_of)
             if latest and latest.revision > after and latest.fingerprint == run.fingerprint:
                 return self._whole(connection, latest.id, None), False
             run = replace(run, revision=latest.revision + 1 if latest else 1)
@@ -133,7 +133,7 @@ class WritableStore(Store):
     def holding(self, run: Run) -> Iterator[bool]:
         """Keeps other writers out, and tells whether the run is its date's latest revision."""
         with self._database.writing() as connection:
-            latest = self._latest_revision(connection, run.as_of)
+            latest = self._latest_run(connection, run.as_of)
             yield latest is not None and latest.revision == run.revision
 
     @contextmanager
@@ -146,7 +146,7 @@ class WritableStore(Store):
             if due:
                 connection.execute(insert(notices), {"run_id": run_id})
 
-    def _latest_revision(self, connection: Connection, as_of: date) -> Row | None:
+    def _latest_run(self, connection: Connection, as_of: date) -> Row | None:
         query = self._newest(*runs.c["id", "as_of", "revision", "fingerprint", "forecasts"])
         return connection.execute(query.where(runs.c.as_of == as_of).limit(1)).first()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_of
+from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_asked
 from volfit.cli.options import Given
 from volfit.options.model import FitOptions
 
@@ -24,7 +24,7 @@ def check(
     """
     from volfit.cli import check_output
 
-    work = work_of(source, as_of, given, FitOptions.window)
+    work = work_asked(source, as_of, given, FitOptions.window)
     review = check_output.review_of(work)
     print(json.dumps(review, indent=2) if as_json else check_output.as_text(review))
     raise typer.Exit(int(review["needs_action"]))

@@ -6,10 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from volfit.cli.terminal import loss, money, printable, size, table
+from volfit.cli.terminal import MOST_ROWS, loss, money, printable, size, table
 
 _RUN = "A date, a date and revision such as 2026-11-23.1, or `latest`."
-_MOST_ROWS = 60
 
 
 def diff(
@@ -38,7 +37,7 @@ def diff(
     if a.versions == b.versions and not frame["software"].abs().max() > 0:
         frame = frame.drop(columns="software")
     moves = (frame["change"] / frame["var_a"]).abs()
-    shown = frame.loc[moves.sort_values(ascending=False, kind="stable").index[:_MOST_ROWS]]
+    shown = frame.loc[moves.sort_values(ascending=False, kind="stable").index[:MOST_ROWS]]
     kinds = {result.series: result.kind for result in (*a.series, *b.series)}
     signs = ["", "", *"+" * (frame.shape[1] - 2)]
     rows = [
@@ -53,7 +52,7 @@ def diff(
     print(table(["VaR", a.label, b.label, *causes], rows), end="\n\n")
     if portfolio is not None:
         columns = [name for name in portfolio.index if name in frame or name == "trades"]
-        books = [("portfolio", portfolio), *found.books.head(_MOST_ROWS).iterrows()]
+        books = [("portfolio", portfolio), *found.books.head(MOST_ROWS).iterrows()]
         amounts = [[name[:40], *map(money, row[columns], [*signs, "+"])] for name, row in books]
         causes = [column.replace("_", " ") for column in columns[2:]]
         print(table(["VaR in money", a.label, b.label, *causes], amounts), end="\n\n")

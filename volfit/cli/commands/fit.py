@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_of
+from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_asked
 from volfit.cli.logs import report_inferred
 from volfit.cli.options import Given
 
@@ -31,7 +31,7 @@ def fit(
     from volfit.assessment.assess import assess
     from volfit.cli.fit_output import Output
 
-    work = work_of(source, as_of, given, window=None)
+    work = work_asked(source, as_of, given, window=None)
     for read in work.sources:
         report_inferred(read.inferred)
     found = list(assess(work.plan, [replace(job, crosscheck=crosscheck) for job in work.jobs]))

@@ -15,7 +15,7 @@ from volfit.portfolios.currencies import currency_code, fx_name, major_unit
 from volfit.portfolios.positions import Instrument, Position, lineage
 from volfit.store.book_records import Holding
 
-_MOST_SUGGESTIONS = 20  # each searches all the names
+MOST_SUGGESTIONS = 20  # each searches all the names
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Valuer:
         if self._base and (name == self._base or fx_name(name, self._base) in self._rates):
             return name
         self._suggestions += 1
-        hint = suggestion(name, self._recipes) if self._suggestions <= _MOST_SUGGESTIONS else ""
+        hint = suggestion(name, self._recipes) if self._suggestions <= MOST_SUGGESTIONS else ""
         raise InputError(f"The data has no series for the position in {name!r}.{hint}")
 
     @cached_property

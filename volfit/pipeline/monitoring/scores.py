@@ -13,7 +13,7 @@ from volfit.arrays import Array
 from volfit.assessment.records import Outcome, Score
 from volfit.ingest import Checked
 from volfit.risk import RiskSpec
-from volfit.store.forecasts import Forecasts
+from volfit.store.forecasts import RunForecasts
 
 SCORED_DAYS = 250  # Basel's
 
@@ -27,7 +27,7 @@ class Track:
     var: Array
 
 
-def tracks_of(runs: Sequence[Forecasts]) -> dict[str, tuple[Track, ...]]:
+def tracks_of(runs: Sequence[RunForecasts]) -> dict[str, tuple[Track, ...]]:
     """Earlier runs' VaRs, given newest first, regrouped by series."""
     row_of: dict[tuple[str, str], int] = {}
     rows = {

@@ -10,13 +10,13 @@ from volfit.store.outlines import Outline
 
 
 @dataclass(frozen=True)
-class History:
+class PastRuns:
     dates: Array  # of the runs that estimated the same model as the last
     params: dict[str, Array]  # two rows: their estimates, and their errors or NaN
     var: dict[str, dict[int, float | None]]  # by side, then by the last day seen
 
     @classmethod
-    def of(cls, past: Sequence[Outline]) -> "History":
+    def of(cls, past: Sequence[Outline]) -> "PastRuns":
         """Oldest first, and ending with the run's own."""
         now = past[-1]
         same = [one for one in past if one.model == now.model and one.names == now.names]

@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket, BytecodeCache
 from markupsafe import Markup, escape
 
+import volfit
 from volfit.display import of_value
 from volfit.kernels import cache as kept
 from volfit.report import formats, readings
@@ -85,10 +86,11 @@ class _Compiled(BytecodeCache):
         kept.save(self._key(bucket), bucket.bytecode_to_string())
 
     def _key(self, bucket: Bucket) -> str:
-        # The code depends on the settings in this file too.
-        settings = Path(__file__).read_bytes()
-        made_by = repr((bucket.key, bucket.checksum, sys.version, jinja2.__version__))
-        return kept.checksum(made_by.encode() + settings).hex()
+        versions = sys.version, jinja2.__version__, volfit.__version__
+        settings = Path(__file__).read_bytes()  # the code depends on those in this file too
+        return kept.checksum(
+            repr((bucket.key, bucket.checksum, versions)).encode() + settings
+        ).hex()
 
 
 def _static(*names: str) -> str:

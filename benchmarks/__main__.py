@@ -12,6 +12,7 @@ TOPICS = (
     "backtest",
     "interfaces",
     "daily_run",
+    "long_history",
     "books",
     "reading",
     "estimators",

@@ -85,8 +85,8 @@ def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk
     """Every horizon and side, the one-day headline first: each record, and what it was made of."""
     volatilities = [fit.next_volatility]
     if risk.horizons[-1] > 1:
-        forecast = fit.forecast(risk.horizons[-1], seed=risk.seed, paths=risk.path_count)
-        volatilities = forecast["cumulative_volatility"].tolist()
+        ahead = fit.cumulative_volatility(risk.horizons[-1], risk.seed, risk.path_count)
+        volatilities = ahead.tolist()
     figures, meter = {}, RiskMeter(Snapshot.of(fit), risk.seed)
     for horizon, side in product(risk.horizons, job.sides(risk)):
         spec = _spec(risk.level, risk.es_level, horizon, side, risk.method)

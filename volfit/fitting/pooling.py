@@ -10,7 +10,6 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from volfit.arrays import Array
 
@@ -25,6 +24,8 @@ _LIMITS = (0.6, 2.5)  # of a factor
 
 def factors(returns: Sequence[pd.Series]) -> list[pd.Series]:
     """For each series, on each of its days, the factor for its next day."""
+    from scipy.signal import lfilter  # half of the time that importing volfit would take
+
     if not returns:
         return []
     days = reduce(pd.Index.union, (own.index for own in returns))
@@ -65,6 +66,8 @@ def factors(returns: Sequence[pd.Series]) -> list[pd.Series]:
 
 
 def _smoothed(values: Array, decay: float) -> Array:
+    from scipy.signal import lfilter
+
     return lfilter([1 - decay], [1, -decay], values)
 
 

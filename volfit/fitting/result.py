@@ -225,17 +225,39 @@ class Fit(Estimates, Shown):
         >>> fit.forecast(3)["method"].tolist()
         ['exact', 'exact', 'exact']
         """
-        table = term_structure(
-            *self._ahead(horizon), lambda: self.simulate(horizon, paths, seed).volatility
-        )
+        columns, steps = self._term_structure(horizon, seed, paths), np.arange(1, horizon + 1)
         regressors = self.forecaster._estimation.specification.regressors
         known = min((r.lag for r in regressors if not r.known_ahead), default=horizon)
-        if known < horizon:
-            table.loc[(table.index > known) & (table["method"] == "exact"), "method"] = "projected"
-        table.insert(0, "as_of", self._observations.sample.index[-1])
-        table.insert(1, "date", self._observations.days_ahead(horizon, calendar))
-        table["fallback"] = self.fallback is not None
-        return table
+        is_projected = (steps > known) & (columns["method"] == "exact")
+        table = {
+            "as_of": self._observations.sample.index[-1],
+            "date": self._observations.days_ahead(horizon, calendar),
+            **columns,
+            "method": np.where(is_projected, "projected", columns["method"]).tolist(),
+            "fallback": self.fallback is not None,
+        }
+        return pd.DataFrame(table, pd.RangeIndex(1, horizon + 1, name="step"))
+
+    def cumulative_volatility(
+        self, horizon: int = 1, seed: int = RiskOptions.seed, paths: int = DEFAULT_PATHS
+    ) -> Array:
+        """That column of `forecast` alone, which is far quicker than the dated table.
+
+        Parameters
+        ----------
+        horizon, seed, paths : int
+
+        Examples
+        --------
+        >>> fit.cumulative_volatility(10).shape
+        (10,)
+        """
+        return self._term_structure(horizon, seed, paths)["cumulative_volatility"]
+
+    def _term_structure(self, horizon: int, seed: int, paths: int) -> dict[str, Array]:
+        return term_structure(
+            *self._ahead(horizon), lambda: self.simulate(horizon, paths, seed).volatility
+        )
 
     def risk(
         self,

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from volfit.arrays import Array
 from volfit.forecasting.paths import Process
@@ -11,8 +10,8 @@ from volfit.forecasting.paths import Process
 
 def term_structure(
     process: Process, regressors: Array, scale: float, simulate: Callable[[], Array]
-) -> pd.DataFrame:
-    """A row for each row of regressors. `simulate` gives paths of the volatility, if need be."""
+) -> dict[str, Array]:
+    """Columns as long as the regressors. `simulate` gives paths of the volatility, if need be."""
     horizon = len(regressors)
     if process.equations.has_closed_form:
         variances, method = process.expected_variances(regressors), "exact"
@@ -30,10 +29,9 @@ def term_structure(
     echo = np.cumsum(process.expected_returns(volatility, regressors, 1.0) - means)
     is_arma = process.equations.ar or process.equations.ma
     cumulative = np.convolve(variances, echo**2)[:horizon] if is_arma else variances.cumsum()
-    columns = {
+    return {
         "volatility": volatility * scale,
         "cumulative_volatility": np.sqrt(cumulative) * scale,
         "mean": means * scale,
-        "method": ["exact"] + [method] * (horizon - 1),
+        "method": np.array(["exact"] + [method] * (horizon - 1)),
     }
-    return pd.DataFrame(columns, pd.RangeIndex(1, horizon + 1, name="step"))

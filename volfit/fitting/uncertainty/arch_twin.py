@@ -9,6 +9,7 @@ from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.sample import Sample, Specification
 from volfit.inference.maximiser import Point
+from volfit.processes import without_extras
 
 _GARCH_POWERS = {"arch": 2.0, "garch": 2.0, "gjr": 2.0, "tarch": 1.0}
 _LONG_MEMORY = ("figarch", "harch", "midas", "riskmetrics2006")
@@ -151,7 +152,8 @@ def _arch_volatility(model: Model) -> Any:
 
 
 def _arch_model(specification: Specification, columns: Array) -> Any:
-    from arch import univariate as arch
+    with without_extras():
+        from arch import univariate as arch
 
     model, equations = specification.model, specification.engine.equations
     common: dict[str, Any] = {

@@ -48,6 +48,11 @@ def listing(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(repr(name[:60]) for name in names[:most]) + more
 
 
+def first_few(sentences: Sequence[str], most: int = 5) -> str:
+    more = f" And {len(sentences) - most:,} more." if len(sentences) > most else ""
+    return " ".join(sentences[:most]) + more
+
+
 def missing_extra(purpose: str, extra: str) -> InputError:
     return InputError(
         f'{purpose} needs the `{extra}` extra. In a clone of volfit, run: pip install ".[{extra}]"'

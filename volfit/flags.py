@@ -16,5 +16,10 @@ class Flag:
         return self.message
 
 
+def codes_of(flags: Iterable[Flag]) -> str:
+    """For a table's cell."""
+    return " ".join(dict.fromkeys(flag.code for flag in flags))
+
+
 def worst(statuses: Iterable[str]) -> str:
     return max(statuses, key=STATUSES.index, default="ok")

@@ -52,9 +52,10 @@ def settle() -> None:
 def without_extras() -> Iterator[None]:
     """For importing arch, which loads these if it can, though the cross-check needs neither.
 
-    A user's own process may want them of it later, and is left alone.
+    A user's own process may want them of it later, and another thread may want them now.
     """
-    hidden = {"matplotlib", "polars"} - sys.modules.keys() if _is_ours.is_set() else set()
+    is_safe = _is_ours.is_set() and active_count() == 1
+    hidden = {"matplotlib", "polars"} - sys.modules.keys() if is_safe else set()
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         yield

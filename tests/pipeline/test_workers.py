@@ -144,7 +144,7 @@ def test_a_dask_worker_that_dies_costs_a_retry(cluster, tmp_path):
 
 def test_an_unreachable_scheduler_is_a_clear_error(desk, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_WAIT_FOR_CLUSTER", 0.2)
+    monkeypatch.setattr("volfit.pipeline.cluster._WAIT_FOR_CLUSTER", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         desk.configure(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
@@ -155,7 +155,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(desk, monkeypatch):
 @pytest.mark.parametrize("lost", ["worker", "scheduler"])
 def test_a_cluster_that_is_lost_in_mid_run_is_a_clear_error(monkeypatch, lost):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_WAIT_FOR_CLUSTER", 0.3)
+    monkeypatch.setattr("volfit.pipeline.cluster._WAIT_FOR_CLUSTER", 0.3)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
     with (
         distributed.LocalCluster(

@@ -15,7 +15,7 @@ import volfit
 from tests.report.desks import DATA, LAST, prices, write_desk
 from tests.report.reading import charts_in
 from volfit import pipeline
-from volfit.assessment.records import CrossCheck
+from volfit.assessment.records import CrosscheckRecord
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
 from volfit.report import formats, render_backtest, render_run, render_series, views
 from volfit.report.actions import actions_of
@@ -83,7 +83,9 @@ def test_a_doubtful_move_is_marked_on_the_data(store, run):
 
 
 def test_a_cross_check_that_disagrees_needs_action(run, results):
-    disputed = replace(results["USD"], crosscheck=CrossCheck("disagrees", "", {}), reason="Why.")
+    disputed = replace(
+        results["USD"], crosscheck=CrosscheckRecord("disagrees", "", {}), reason="Why."
+    )
     calm = replace(run, series=(results["GBP"], disputed), default_rates=())
     actions = actions_of(calm, None).new
     assert [(item.name, item.status, item.text) for item in actions] == [

@@ -11,7 +11,7 @@ import pandas as pd
 from volfit.assessment import figures
 from volfit.assessment.gate import judged
 from volfit.assessment.jobs import Job, Own, Plan
-from volfit.assessment.records import CrossCheck, Estimate, Fallback, RiskFigure, SeriesResult
+from volfit.assessment.records import CrosscheckRecord, Estimate, Fallback, RiskFigure, SeriesResult
 from volfit.assessment.windows import (
     Regressors,
     checked_window,
@@ -194,7 +194,7 @@ def _forecast(plan: Plan, tried: _Tried, regressors: Regressors) -> _Forecast | 
     return _Forecast(forecaster, fallback, risks, notes)
 
 
-def _estimate(plan: Plan, tried: _Tried) -> tuple[Estimate | None, CrossCheck | None]:
+def _estimate(plan: Plan, tried: _Tried) -> tuple[Estimate | None, CrosscheckRecord | None]:
     if (own := tried.fit) is None:
         return None, None
     crosscheck, of_members = figures.crosschecks_of(own) if tried.job.crosscheck else (None, {})
@@ -207,7 +207,7 @@ def _concluded(
     regressors: Regressors,
     tried: _Tried,
     forecast: _Forecast | VolfitError,
-    estimated: tuple[Estimate | None, CrossCheck | None],
+    estimated: tuple[Estimate | None, CrosscheckRecord | None],
 ) -> Assessment:
     job, checked, own, selection = tried.job, tried.checked, tried.fit, tried.selection
     if isinstance(forecast, VolfitError):

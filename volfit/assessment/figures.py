@@ -6,7 +6,14 @@ from functools import lru_cache
 from itertools import product
 
 from volfit.assessment.jobs import Job
-from volfit.assessment.records import Candidate, CrossCheck, Estimate, Fallback, Member, RiskFigure
+from volfit.assessment.records import (
+    Candidate,
+    CrosscheckRecord,
+    Estimate,
+    Fallback,
+    Member,
+    RiskFigure,
+)
 from volfit.fitting import Fit, Selection
 from volfit.fitting.uncertainty.crosscheck import Crosscheck
 from volfit.fitting.uncertainty.two_steps import together
@@ -17,7 +24,7 @@ from volfit.strict_json import jsonable
 
 
 def estimate_of(
-    fit: Fit, std_errors: str, skip: int, checks: Mapping[str, CrossCheck] | None = None
+    fit: Fit, std_errors: str, skip: int, checks: Mapping[str, CrosscheckRecord] | None = None
 ) -> Estimate:
     estimates = fit.estimates(std_errors)
     figures = ("loglik", "aic", "bic", "persistence", "half_life", "long_run_volatility")
@@ -38,7 +45,9 @@ def estimate_of(
     )
 
 
-def _member(name: str, weight: float, fit: Fit, kind: str, check: CrossCheck | None) -> Member:
+def _member(
+    name: str, weight: float, fit: Fit, kind: str, check: CrosscheckRecord | None
+) -> Member:
     own = estimate_of(fit, kind, 0)
     figures = own.params, own.std_errors, own.loglik, own.persistence, own.converged, own.flags
     return Member(name, own.label, weight, *figures, check)
@@ -57,16 +66,16 @@ def ranking_of(selection: Selection) -> tuple[Candidate, ...]:
     )
 
 
-def crosschecks_of(fit: Fit) -> tuple[CrossCheck, dict[str, CrossCheck]]:
+def crosschecks_of(fit: Fit) -> tuple[CrosscheckRecord, dict[str, CrosscheckRecord]]:
     """Of the whole, and of each member of a blend."""
     checks = {name: own.crosscheck() for name, own in fit.members.items()}
     whole = together(checks, fit.params) if checks else fit.crosscheck()
     return _crosscheck(whole), {name: _crosscheck(check) for name, check in checks.items()}
 
 
-def _crosscheck(check: Crosscheck) -> CrossCheck:
+def _crosscheck(check: Crosscheck) -> CrosscheckRecord:
     table = {name: jsonable(row) for name, row in check.table.to_dict("index").items()}
-    return CrossCheck(check.verdict, check.reason, table)
+    return CrosscheckRecord(check.verdict, check.reason, table)
 
 
 def measure(

@@ -28,7 +28,7 @@ class FittedModel:
 
 
 @dataclass(frozen=True)
-class CrossCheck:
+class CrosscheckRecord:
     verdict: str  # agrees, arch_lower_peak, not_comparable or disagrees
     reason: str
     table: dict[str, Numbers]  # by parameter: volfit, arch, se_volfit, se_arch
@@ -47,7 +47,7 @@ class Member:
     persistence: float | None
     converged: bool
     flags: tuple[Flag, ...]
-    crosscheck: CrossCheck | None = None
+    crosscheck: CrosscheckRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class SeriesResult:
     estimate: Estimate | None = None
     fallback: Fallback | None = None
     ranking: tuple[Candidate, ...] = ()  # best first
-    crosscheck: CrossCheck | None = None
+    crosscheck: CrosscheckRecord | None = None
     forecast_date: Day | None = None  # the day that the next four figures are for
     mean: float | None = None
     volatility: float | None = None

@@ -14,6 +14,7 @@ from volfit.fitting.result import Fit
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import specify
+from volfit.flags import codes_of
 from volfit.options.declaring import require_count
 from volfit.processes import Progress, worker_options
 
@@ -140,4 +141,4 @@ def _row(fit: Fit | VolfitError) -> dict[str, Any]:
     row = {name: getattr(fit, name) for name in ("loglik", "converged", "persistence", "nobs")}
     for name, (estimate, error) in fit.estimates().items():
         row[name], row[f"se_{name}"] = estimate, error
-    return row | {"flags": " ".join(dict.fromkeys(flag.code for flag in fit.flags)), "error": ""}
+    return row | {"flags": codes_of(fit.flags), "error": ""}

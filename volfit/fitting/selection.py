@@ -17,6 +17,7 @@ from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Specification, join, specify, trimmed
 from volfit.fitting.specification.series import as_series
+from volfit.flags import codes_of
 from volfit.options.declaring import require_choice
 from volfit.options.model import CRITERIA, FitOptions
 
@@ -138,9 +139,8 @@ def ranked(returns: Any, specifications: Mapping[str, Specification], criterion:
         except VolfitError as error:
             rows[label], failure = (s.estimated, *[np.nan] * 3, False, str(error)), error
         else:
-            notes = " ".join(dict.fromkeys(flag.code for flag in result.flags))
             figures = (result.loglik, result.aic, result.bic)
-            rows[label] = (s.estimated, *figures, result.converged, notes)
+            rows[label] = (s.estimated, *figures, result.converged, codes_of(result.flags))
     if not fits:
         raise failure or InputError("No candidate could be fitted.")
 

@@ -160,7 +160,7 @@ def _series_vars(evaluation: Evaluation) -> Vars:
 
 
 def _book_vars(whole: PortfolioResult | None) -> Vars:
-    books = (whole, *whole.books) if whole else ()
+    books = whole.every_book if whole else ()
     return {(book.book,): nan if book.var is None else book.var for book in books}
 
 

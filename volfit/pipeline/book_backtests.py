@@ -12,7 +12,7 @@ from volfit.backtesting.entry import shared_days
 from volfit.backtesting.margins import MarginBacktest, backtest_margins
 from volfit.backtesting.portfolios import NAME, Leg, backtest_legs
 from volfit.config import Config
-from volfit.errors import InputError, VolfitError
+from volfit.errors import InputError, VolfitError, first_few
 from volfit.fitting import Model
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import labelled
@@ -20,7 +20,6 @@ from volfit.fitting.specification.sample import Specification
 from volfit.ingest import Checked
 from volfit.options.backtest import Design
 from volfit.pipeline.books.valuation import Valued, problems_of
-from volfit.pipeline.portfolio import joined
 from volfit.portfolios.positions import Exposures, members_of
 from volfit.risk import RiskSpec
 
@@ -89,7 +88,7 @@ class BookBacktests:
     def _legs_of(self, book: str) -> tuple[list[Leg], Exposures]:
         rows = [self._rows[place] for place in self._members[book]]
         if problems := problems_of(book, rows, self._rows):
-            raise InputError(joined(problems))
+            raise InputError(first_few(problems))
         held = Exposures([row.position for row in rows if row.position])
         for name in held.factors:
             if name not in self._legs:

@@ -65,8 +65,8 @@ def covariance_files(store: Store, run: Run, output: Path) -> dict[str, bytes]:
         if sha256(content).hexdigest() == digest:
             return {COVARIANCE_FILE: content}
     if digest not in _latest:
-        options, results = run.config["covariance"], {one.series: one for one in run.series}
-        again = covariance_of(CovarianceOptions(**options), results, store.inputs(run), run.as_of)
+        options = CovarianceOptions(**run.config["covariance"])
+        again = covariance_of(options, run.by_series, store.inputs(run), run.as_of)
         if (digest := again.sha256) is None:
             raise VolfitError(f"Run {run.label} cannot be published again. {again.reason}")
     return {COVARIANCE_FILE: _latest[digest]}

@@ -24,21 +24,20 @@ import volfit
 from volfit.assessment.jobs import Work
 from volfit.assessment.records import Fallback
 from volfit.config import Config, Settings, load_config
-from volfit.errors import InputError, SettingError
+from volfit.errors import first_few
 from volfit.flags import Flag
 from volfit.forecasting import Source
 from volfit.pipeline.books import keeping
 from volfit.pipeline.changes import with_change
 from volfit.pipeline.covariance import covariance_files
-from volfit.pipeline.credit import default_rates
+from volfit.pipeline.dates import DateLike, as_date, dates_to_run, last_date
 from volfit.pipeline.day import data_on, valued
-from volfit.pipeline.evaluation import Past, evaluate, warm_up, work_of
+from volfit.pipeline.evaluation import EarlierRuns, evaluate, warm_up, work_of
 from volfit.pipeline.export.run_files import publish
 from volfit.pipeline.inputs import MarketData, model_in, read_data
 from volfit.pipeline.monitoring import alerts, scores
 from volfit.pipeline.monitoring.webhook import Webhook
 from volfit.pipeline.ownership import claim
-from volfit.pipeline.portfolio import joined
 from volfit.pipeline.replay import settings_of
 from volfit.pipeline.workers import Workers, open_workers
 from volfit.store import NotStored, Run, Store, WritableStore
@@ -47,7 +46,6 @@ from volfit.store.damage import Damaged
 from volfit.store.inputs import Packed, pack
 
 ConfigLike = Config | str | PathLike[str]
-DateLike = date | str
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "arch", "exchange-calendars")
 
@@ -55,7 +53,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedRun:
     run: Run
     is_new: bool
     folder: Path
@@ -132,7 +130,7 @@ def run_dates(
     workers: int | None = None,
     take_over: bool = False,
     replace_positions: bool = False,
-) -> Iterator[Published]:
+) -> Iterator[PublishedRun]:
     """Each date's run, oldest first, as soon as it is published."""
     config = load_config(config)
     last, first = as_date(as_of, "as_of"), None if since == "last" else as_date(since, "from")
@@ -142,7 +140,7 @@ def run_dates(
         with open_workers(count, config.expanded("scheduler") or None) as pool:
             with pool.starting(partial(warm_up, config.model.models())):
                 data = read_data(config, config.folder)
-            dates = _dates(data, first, last or last_date(config, data))
+            dates = dates_to_run(data, first, last or last_date(config, data))
             with WritableStore(config.store_location(), config.name) as store:
                 claim(config, store, take_over)
                 if since == "last" and (done := store.last_date_before(dates[-1])):
@@ -156,7 +154,7 @@ def run_dates(
                     folder = publish(store, stored, config.output_folder, matrix, pool)
                     if hook and day == dates[-1]:
                         hook.tell_of_actions(store, stored)
-                    yield Published(stored, is_new, folder)
+                    yield PublishedRun(stored, is_new, folder)
                     if day != dates[-1]:
                         gc.collect(0)  # a date's cycles are few objects, but hold large arrays
     except Exception as error:
@@ -177,42 +175,8 @@ def config_work(config: ConfigLike, as_of: DateLike | None) -> Work:
     data, day = config_day(config := load_config(config), as_of)
     work = work_of(config, data, day)
     if problems := [*dict.fromkeys(row.problem for row in valued(config, data) if row.problem)]:
-        return replace(work, unread={**work.unread, "positions": joined(problems)})
+        return replace(work, unread={**work.unread, "positions": first_few(problems)})
     return work
-
-
-def as_date(value: DateLike | None, setting: str) -> date | None:
-    if value is None:
-        return None
-    try:
-        return date.today() if value == "today" else datetime.fromisoformat(str(value)).date()
-    except ValueError:
-        raise SettingError(
-            f"{setting} must be `today` or a date such as 2026-11-23; got {value!r}."
-        ) from None
-
-
-def last_date(settings: Settings, data: MarketData) -> date:
-    """The date to run for when none is given."""
-    last = data.last_date() or _last_credit_date(settings, data)
-    if last is None:
-        log.info("The data has no dates, so this is for today, %s.", date.today())
-        return date.today()
-    log.info("No --as-of was given, so this is for the data's last date, %s.", last)
-    return last
-
-
-def _last_credit_date(settings: Settings, data: MarketData) -> date | None:
-    files = data.inputs.files
-    jobs = [
-        default_rates(j, files[j.name], None) for j in settings.default_rates if j.name in files
-    ]
-    if ends := [job.result["as_of"] for job in jobs if job.result and job.result["as_of"]]:
-        return date.fromisoformat(max(ends))
-    # To assume today would credit open loans with time that their records may not cover.
-    if reasons := [f"{job.name}: {job.reason}" for job in jobs if not job.result]:
-        raise InputError("\n".join(reasons))
-    return None
 
 
 @cache
@@ -220,19 +184,6 @@ def versions() -> dict[str, str]:
     """Of the software that the numbers depend on."""
     libraries = {name: version(name) for name in _LIBRARIES}
     return {"volfit": volfit.__version__, "python": platform.python_version(), **libraries}
-
-
-def _dates(data: MarketData, first: date | None, last: date) -> list[date]:
-    starts = [q.dates[0].item() for q in data.inputs.series.values() if q.dated and len(q.dates)]
-    if starts and last < min(starts) and not data.inputs.files:
-        raise InputError(f"There is no data up to {last}: it starts on {min(starts)}.")
-    if first is None:
-        return [last]
-    if first > last:
-        raise SettingError(f"The first date, {first}, is after the last, {last}.")
-    if not starts:
-        raise InputError("A backfill needs series with dates.")
-    return sorted({*data.dates_between(first, last), last})
 
 
 def _inputs(
@@ -266,17 +217,11 @@ def _stored_run(
             return identical, False
 
     store.damage()  # only what bears on this run is noted in it
-    earlier = store.forecasts_before(as_of, scores.SCORED_DAYS)
-    earlier = [forecasts for forecasts in earlier if forecasts.level == config.risk.var]
-    past = Past(
-        scores.tracks_of(earlier),
-        partial(_last_good, config, data, store, as_of),
-        [forecasts.books for forecasts in earlier if forecasts.books],
-    )
+    earlier = _earlier_runs(config, data, as_of, store)
     previous = workers.meanwhile(partial(store.run_before, as_of))
     with ThreadPoolExecutor(1) as thread:  # the database takes the inputs while they are fitted
         entries = thread.submit(lambda: store.add_blocks(identity()[0]))
-        found = evaluate(config, data, as_of, workers, past)
+        found = evaluate(config, data, as_of, workers, earlier)
     before, (_, fingerprint) = previous(), identity()
     new = Run(
         name=config.name,
@@ -300,6 +245,18 @@ def _stored_run(
     if identical and _mishaps(identical, data) <= _mishaps(new, data):
         return identical, False
     return store.add(alerts.compared(new, before, config.alerts), listed, after=revision)
+
+
+def _earlier_runs(
+    config: Config, data: MarketData, as_of: date, store: WritableStore
+) -> EarlierRuns:
+    runs = store.forecasts_before(as_of, scores.SCORED_DAYS)
+    runs = [forecasts for forecasts in runs if forecasts.level == config.risk.var]
+    return EarlierRuns(
+        scores.tracks_of(runs),
+        partial(_last_good, config, data, store, as_of),
+        [forecasts.books for forecasts in runs if forecasts.books],
+    )
 
 
 def _identity(config: Config, data: MarketData, as_of: date) -> tuple[Packed, str]:

@@ -37,7 +37,7 @@ Assessed = tuple[SeriesResult, Forecaster | None]  # with its forecaster, if it 
 
 
 @dataclass(frozen=True)
-class Past:
+class EarlierRuns:
     """What earlier runs contribute."""
 
     tracks: Mapping[str, tuple[Track, ...]] = field(default_factory=dict)
@@ -59,12 +59,12 @@ def evaluate(
     data: MarketData,
     as_of: date,
     workers: Workers | None = None,
-    past: Past | None = None,
+    earlier: EarlierRuns | None = None,
 ) -> Evaluation:
     """The data must hold nothing after `as_of`."""
     work = work_of(settings, data, as_of, settings.crosscheck)
-    past = past or Past()
-    found = _results(work, workers or Workers(), past)
+    earlier = earlier or EarlierRuns()
+    found = _results(work, workers or Workers(), earlier)
     series = {name: result for name, (result, _) in found.items()}
     series |= {name: SeriesResult(name, "failed", why) for name, why in data.unread.items()}
     jobs = tuple(
@@ -78,7 +78,7 @@ def evaluate(
         forecasters = {name: held for name, (_, held) in found.items() if held}
         day = Measurer(settings, series, data.inputs, as_of, forecasters)
         books = Books(day, data.holdings)
-        portfolio = with_scores(books.stressed(books.result()), past.portfolios, work)
+        portfolio = with_scores(books.stressed(books.result()), earlier.portfolios, work)
     wanted = settings.covariance
     covariance = covariance_of(wanted.options(), series, data.inputs, as_of) if wanted else None
     return Evaluation(series, portfolio, jobs, covariance, day)
@@ -118,16 +118,16 @@ def _own(settings: Settings, record: str) -> Own:
     return Own(model.models(), model.options())
 
 
-def _results(work: Work, workers: Workers, past: Past) -> dict[str, Assessed]:
-    results = _on_workers(work.plan, work.jobs, workers, past)
+def _results(work: Work, workers: Workers, earlier: EarlierRuns) -> dict[str, Assessed]:
+    results = _on_workers(work.plan, work.jobs, workers, earlier)
     # Failed fits are rare, so the store is asked for last good parameters only after the fact.
     again = [
         replace(job, last_good=last_good)
         for job in work.jobs
         if any(finding.code == FIT_FAILED for finding in results[job.quotes.name][0].findings)
-        and (last_good := past.last_good(job.quotes.name))
+        and (last_good := earlier.last_good(job.quotes.name))
     ]
-    results |= _on_workers(work.plan, again, workers, past)
+    results |= _on_workers(work.plan, again, workers, earlier)
     return {job.quotes.name: results[job.quotes.name] for job in work.jobs}
 
 
@@ -143,11 +143,11 @@ def crosscheck_sample(names: Sequence[str], as_of: date, setting: str) -> set[st
 
 
 def _on_workers(
-    plan: Plan, jobs: Sequence[Job], workers: Workers, past: Past
+    plan: Plan, jobs: Sequence[Job], workers: Workers, earlier: EarlierRuns
 ) -> dict[str, Assessed]:
     # The sample goes first and together, so that only one worker has to import arch.
     ordered = sorted(jobs, key=lambda job: not job.crosscheck)
-    tracked = [(job, past.tracks.get(job.quotes.name, ())) for job in ordered]
+    tracked = [(job, earlier.tracks.get(job.quotes.name, ())) for job in ordered]
     size = max(1, min(BATCH, ceil(len(jobs) / workers.count)))
     found = workers.each(
         partial(_scored, plan),

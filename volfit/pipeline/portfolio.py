@@ -15,7 +15,7 @@ from volfit.assessment.records import Inputs, SeriesResult
 from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.config.positions import LimitSection
-from volfit.errors import InputError, VolfitError, listing
+from volfit.errors import InputError, VolfitError, first_few, listing
 from volfit.flags import STATUSES, worst
 from volfit.forecasting import Forecaster
 from volfit.pipeline.books.limits import limit_uses
@@ -27,8 +27,6 @@ from volfit.portfolios.positions import Instrument, Position, lineage, members_o
 from volfit.portfolios.sharing import SharedScenarios
 from volfit.store.book_records import Holding
 from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
-
-_MOST_REASONS = 5
 
 
 class Measurer:
@@ -93,7 +91,7 @@ class Books:
         """One for each of its rows."""
         rows = [self.rows[place] for place in self.members[book]]
         if problems := problems_of(book, rows, self.rows):
-            raise InputError(joined(problems))
+            raise InputError(first_few(problems))
         return [_position_of(row) for row in rows]
 
     def portfolio(self, book: str = "") -> Portfolio:
@@ -162,7 +160,7 @@ class Books:
         findings.sort(key=lambda finding: -STATUSES.index(finding[0]))
         return PortfolioResult(
             worst(status for status, _ in findings),
-            joined([*dict.fromkeys(message for status, message in findings if status != "ok")]),
+            first_few([*dict.fromkeys(message for status, message in findings if status != "ok")]),
             settings.currency,
             book.dates.size,
             tuple(_figure(risk, name, rows) for risk in risks),
@@ -186,11 +184,6 @@ class Books:
 
 def _position_of(row: Valued) -> Position:
     return row.position or Position(row.holding.book, Instrument(row.holding.series, "cash"), 0.0)
-
-
-def joined(reasons: Sequence[str]) -> str:
-    more = len(reasons) - _MOST_REASONS
-    return " ".join([*reasons[:_MOST_REASONS], *([f"And {more:,} more."] if more > 0 else [])])
 
 
 def _figure(risk: PortfolioRisk, book: str, rows: Sequence[Valued]) -> PortfolioFigure:

@@ -3,7 +3,8 @@
 from pydantic import ValidationError
 
 from volfit.config import Settings
-from volfit.pipeline.evaluation import Evaluation, Past, evaluate
+from volfit.forecasting import Source
+from volfit.pipeline.evaluation import EarlierRuns, Evaluation, evaluate
 from volfit.pipeline.inputs import MarketData
 from volfit.store import Run, StoreError
 
@@ -16,8 +17,7 @@ def settings_of(run: Run) -> Settings:
 
 
 def as_published(run: Run) -> Evaluation:
-    series = {result.series: result for result in run.series}
-    return Evaluation(series, run.portfolio, run.default_rates, run.covariance)
+    return Evaluation(run.by_series, run.portfolio, run.default_rates, run.covariance)
 
 
 def replay(run: Run, data: MarketData, settings: Settings) -> Evaluation:
@@ -25,6 +25,6 @@ def replay(run: Run, data: MarketData, settings: Settings) -> Evaluation:
     last_good = {
         result.series: result.fallback
         for result in run.series
-        if result.fallback and result.fallback.source == "last_good"
+        if result.fallback and result.fallback.source == Source.LAST_GOOD
     }
-    return evaluate(settings, data, run.as_of, past=Past(last_good=last_good.get))
+    return evaluate(settings, data, run.as_of, earlier=EarlierRuns(last_good=last_good.get))

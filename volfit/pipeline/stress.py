@@ -12,7 +12,7 @@ from volfit.assessment.gate import SUSPECT_CHANGE
 from volfit.assessment.records import Inputs, SeriesResult
 from volfit.assessment.windows import checked_window
 from volfit.config import Settings
-from volfit.errors import InputError, VolfitError, suggestion
+from volfit.errors import InputError, VolfitError, first_few, suggestion
 from volfit.flags import ACTION_STATUSES, Flag, worst
 from volfit.ingest import Checked
 from volfit.options.stress import WORST, StressOptions
@@ -21,8 +21,6 @@ from volfit.portfolios.stress import StressedRisk
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import MarginResult, StressMove, StressPart, StressResult
 from volfit.strict_json import jsonable
-
-_MOST_DOUBTS = 5
 
 Part = TypeVar("Part", StressResult, MarginResult)
 
@@ -168,10 +166,8 @@ def _judged(
     figure, without = getattr(found, key), getattr(trial, key)
     if abs(figure - without) <= SUSPECT_CHANGE * min(abs(figure), abs(without)):
         return found, found.flags
-    more = [f"And {len(doubts) - _MOST_DOUBTS} more."] if len(doubts) > _MOST_DOUBTS else []
     effect = f"Without the doubtful moves the figure is {without:,.0f}, not {figure:,.0f}."
-    message = " ".join([*doubts[:_MOST_DOUBTS], *more, effect])
-    return found, (Flag("doubtful_stress", message), *found.flags)
+    return found, (Flag("doubtful_stress", f"{first_few(doubts)} {effect}"), *found.flags)
 
 
 def _verdict(flags: Iterable[Flag]) -> tuple[str, str]:

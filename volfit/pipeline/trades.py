@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.errors import InputError, SettingError
+from volfit.errors import InputError, SettingError, first_few
 from volfit.options.declaring import require_count
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.inputs import stored_data
-from volfit.pipeline.portfolio import Books, Measurer, joined
+from volfit.pipeline.portfolio import Books, Measurer
 from volfit.pipeline.replay import settings_of
 from volfit.portfolios.entry import amounts_of
 from volfit.portfolios.positions import TOTAL, lineage
@@ -61,8 +61,7 @@ class StoredBooks:
 
     def __init__(self, store: Store, run: Run) -> None:
         data, self._label, self._settings = stored_data(store, run), run.label, settings_of(run)
-        results = {result.series: result for result in run.series}
-        self._day = Measurer(self._settings, results, data.inputs, run.as_of, {})
+        self._day = Measurer(self._settings, run.by_series, data.inputs, run.as_of, {})
         self._holdings = data.holdings
         self._published = run.portfolio if run.versions == versions() else None
         self._shared = SharedScenarios()  # of the last trades, which the next may well resemble
@@ -73,7 +72,7 @@ class StoredBooks:
             raise SettingError("Give at least one trade.")
         rows = self._day.rows(trades)
         if problems := [row.problem for row in rows if row.problem]:
-            raise InputError(joined(problems))
+            raise InputError(first_few(problems))
         names = {name for trade in trades for name in lineage(trade.book)}
         limits = self._settings.limits or {}
         limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
@@ -81,7 +80,7 @@ class StoredBooks:
         before, shared = self._before(names, horizon), self._shared.successor()
         books = Books(self._day, (*self._holdings, *trades), shared)
         after, self._shared = books.result(names, horizons, limits), shared
-        was = {book.book: book for book in (before, *before.books)} if before else {}
+        was = {book.book: book for book in before.every_book} if before else {}
         notes = [f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})]
         if before and not self._published:
             notes.append(
@@ -93,7 +92,7 @@ class StoredBooks:
             self._settings.currency,
             horizon,
             tuple(row.holding for row in rows),
-            tuple(_change(was.get(book.book), book, horizon) for book in (after, *after.books)),
+            tuple(_change(was.get(book.book), book, horizon) for book in after.every_book),
             after.limits,
             tuple(notes),
         )

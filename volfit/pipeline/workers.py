@@ -8,17 +8,17 @@ halved until the one item to blame is found, so that even it stops no other.
 import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from math import ceil
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from volfit.errors import VolfitError, missing_extra
+from volfit.errors import VolfitError
+from volfit.pipeline import cluster
 from volfit.processes import Progress, forked_workers, worker_options
 
 Item = TypeVar("Item")
@@ -27,7 +27,6 @@ Task = Callable[[Sequence[Item]], list[Result]]
 
 _ROUNDS_TOGETHER = 2
 _MOST_DEATHS = 40  # beyond this the machine is at fault, and not a series
-_WAIT_FOR_CLUSTER = 10  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -150,9 +149,8 @@ class Workers:
             return number, work(batch)
 
         if self.client:
-            with _on_cluster(self.client):
-                tasks = (partial(numbered, *item) for item in batches.items())
-                return _as_finished(self.client, {self.client.submit(t, pure=False) for t in tasks})
+            tasks = (partial(numbered, *item) for item in batches.items())
+            return cluster.results_of(self.client, tasks)
         parallel = Parallel(self.count, return_as="generator_unordered", batch_size=1)
         return parallel(delayed(numbered)(*item) for item in batches.items())
 
@@ -176,52 +174,6 @@ def _each_placed(
     return [(place, work(item)) for place, item in batch]
 
 
-def _as_finished(client: Any, futures: set[Any]) -> Iterator[Any]:
-    """dask itself would wait for ever on a cluster that has lost its last worker."""
-    finished: SimpleQueue[Any] = SimpleQueue()
-    with _on_cluster(client):
-        for future in futures:
-            future.add_done_callback(finished.put)
-        while futures:
-            try:
-                future = finished.get(timeout=_WAIT_FOR_CLUSTER)
-                result = future.result(_WAIT_FOR_CLUSTER)
-            except Empty:
-                _require_worker(client)
-            except TimeoutError:  # the result went with its worker, or is slow to come
-                _require_worker(client)
-                finished.put(future)
-            else:
-                futures.remove(future)
-                yield result
-
-
-def _require_worker(client: Any) -> None:
-    try:
-        client.wait_for_workers(1, timeout=6 * _WAIT_FOR_CLUSTER)
-    except TimeoutError:
-        raise OSError(f"it has had no worker for {6 * _WAIT_FOR_CLUSTER:g} seconds") from None
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """dask leaves a traceback behind when a result is lost on its way, which is dealt with here."""
-    return not record.exc_info or type(record.exc_info[1]).__name__ != "AllExit"
-
-
-@contextmanager
-def _on_cluster(client: Any) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # a client that has closed raises a plain one
-        if client.status == "running" and not isinstance(error, OSError | CancelledError):
-            raise
-        cause = error if isinstance(error, OSError) else "its scheduler has gone"
-        raise VolfitError(
-            f"The dask cluster was lost: {cause}. Start it and run again, or remove `scheduler` "
-            "to fit on this machine."
-        ) from None
-
-
 @contextmanager
 def open_workers(count: int, scheduler: str | None = None) -> Iterator[Workers]:
     """`count` local processes, or the cluster of the dask scheduler at that address."""
@@ -235,15 +187,5 @@ def open_workers(count: int, scheduler: str | None = None) -> Iterator[Workers]:
         with loky, closing(Workers(count)) as workers:
             yield workers
         return
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise missing_extra("A `scheduler`", "cluster") from None
-    logging.getLogger("asyncio").addFilter(_is_news)
-    with ExitStack() as stack:
-        try:
-            client = stack.enter_context(Client(scheduler, timeout=_WAIT_FOR_CLUSTER))
-            _require_worker(client)
-        except (OSError, ValueError) as error:
-            raise VolfitError(f"The dask cluster at {scheduler} cannot be used: {error}") from None
-        yield Workers(max(2, sum(client.nthreads().values())), (KilledWorker,), client)
+    with cluster.connected(scheduler) as (client, death):
+        yield Workers(max(2, sum(client.nthreads().values())), (death,), client)

@@ -76,7 +76,7 @@ def _books_json(whole: PortfolioResult) -> dict[str, object]:
     return {
         "var": {
             book.book: (day_number(book.last_date), book.var)
-            for book in (whole, *whole.books)
+            for book in whole.every_book
             if book.var is not None and book.last_date is not None
         },
         "books": list(books),

@@ -93,6 +93,11 @@ class PortfolioResult:
     margin: MarginResult | None = None
 
     @property
+    def every_book(self) -> tuple["PortfolioResult", ...]:
+        """The whole, and then its books."""
+        return self, *self.books
+
+    @property
     def verdicts(self) -> list[tuple[str, str, str]]:
         """What the stress tests and the margin add to its own, as (name, status, reason)."""
         found = [(f"stress {test.name}", test.status, test.reason) for test in self.stress]
@@ -138,6 +143,10 @@ class Run:
     @property
     def label(self) -> str:
         return f"{self.as_of}.{self.revision}"
+
+    @property
+    def by_series(self) -> dict[str, SeriesResult]:
+        return {result.series: result for result in self.series}
 
     @property
     def actions(self) -> list[tuple[str, str, str]]:

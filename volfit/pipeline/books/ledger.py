@@ -38,7 +38,7 @@ _USUAL_NAMES = {
 _SIGNS = dict.fromkeys(("", "long", "l", "buy", "b"), 1) | dict.fromkeys(("short", "s", "sell"), -1)
 
 
-class _Sheet:
+class _Positions:
     """One table of positions. Its rows become records only for the dates that are run."""
 
     def __init__(self, table: Table, source: PositionSource) -> None:
@@ -134,27 +134,26 @@ def _columns_of(table: Table, source: PositionSource) -> dict[str, str]:
 @dataclass(frozen=True)
 class _Source:
     settings: PositionSource
-    sheets: list[_Sheet]
+    files: list[_Positions]
     dates: list[date]
 
     def on(self, as_of: date) -> Iterator[Holding]:
-        for sheet in self.sheets:
-            if sheet.dates is None:
-                yield from sheet.on(None)
+        for file in self.files:
+            if file.dates is None:
+                yield from file.on(None)
         if not self.dates:
             return
         if not (past := [day for day in self.dates if day <= as_of]):
             reason = f"{self.settings.label} has no positions for {as_of} or before it."
             yield Holding(book_name(self.settings.book or ""), "", status="failed", reason=reason)
             return
-        day, dated = past[-1], [sheet for sheet in self.sheets if sheet.dates is not None]
+        day, dated = past[-1], [file for file in self.files if file.dates is not None]
         status, reason = self._age(day, as_of)
-        for holding in (holding for sheet in dated for holding in sheet.on(day)):
+        for holding in (holding for file in dated for holding in file.on(day)):
             is_late = reason and holding.status == "ok"
             yield replace(holding, status=status, reason=reason) if is_late else holding
         now, before = (
-            {book for sheet in dated for book in sheet.books_on(each)}
-            for each in (day, past[-2:][0])
+            {book for file in dated for book in file.books_on(each)} for each in (day, past[-2:][0])
         )
         for book in sorted(before - now - {""}):
             reason = (
@@ -199,8 +198,8 @@ class Ledger:
 
     def named_until(self, as_of: date) -> set[str]:
         """Every series that has been held."""
-        sheets = (sheet for source in self.sources for sheet in source.sheets)
-        return {row.series for row in self.fixed}.union(*(s.named_until(as_of) for s in sheets))
+        files = (file for source in self.sources for file in source.files)
+        return {row.series for row in self.fixed}.union(*(s.named_until(as_of) for s in files))
 
 
 def _near_twins(books: set[str]) -> Iterator[Holding]:
@@ -229,12 +228,12 @@ def read_ledger(settings: Settings, folder: Path) -> tuple[Ledger, dict[str, lis
     for source in () if isinstance(settings.positions, dict) else settings.positions:
         try:
             tables = list(read_tables(source.location(folder), source.read_options()))
-            sheets = [_Sheet(table, source) for table in tables]
+            files = [_Positions(table, source) for table in tables]
         except VolfitError as error:
             book = book_name(source.book or "")
             ledger.fixed.append(Holding(book, "", status="failed", reason=str(error)))
             continue
-        dates = {day for s in sheets if s.dates is not None for day in np.unique(s.dates).tolist()}
-        ledger.sources.append(_Source(source, sheets, sorted(dates)))
+        dates = {day for s in files if s.dates is not None for day in np.unique(s.dates).tolist()}
+        ledger.sources.append(_Source(source, files, sorted(dates)))
         inferred[source.label] = [*dict.fromkeys(s for table in tables for s in table.inferred)]
     return ledger, inferred

@@ -12,7 +12,7 @@ _TITLES = {"var": "VaR", "es": "ES"}
 
 
 def limit_uses(limits: Mapping[str, LimitSection], whole: PortfolioResult) -> tuple[LimitUse, ...]:
-    books = {book.book or TOTAL: book for book in (whole, *whole.books)}
+    books = {book.book or TOTAL: book for book in whole.every_book}
     return tuple(use for name in sorted(limits) for use in _uses(name, limits[name], books))
 
 

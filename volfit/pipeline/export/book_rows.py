@@ -16,7 +16,7 @@ def portfolio_rows(run: Run) -> Iterator[Row]:
     """
     if (whole := run.portfolio) is None:
         return
-    books = whole, *whole.books
+    books = whole.every_book
     for place in range(max(1, *(len(book.figures) for book in books))):
         for book in books:
             if place < len(book.figures):

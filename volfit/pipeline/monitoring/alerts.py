@@ -13,7 +13,7 @@ from volfit.store.records import PortfolioResult, Run
 
 def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
     """The run with each series' figures in the run before, and with its alerts."""
-    earlier = {result.series: result for result in before.series} if before else {}
+    earlier = before.by_series if before else {}
     since = (before or run).as_of
     series = tuple(
         _compared(one, earlier.pop(one.series, None), since, limits) for one in run.series
@@ -25,10 +25,9 @@ def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
     portfolio = run.portfolio
     if portfolio:
         then = before.portfolio if before else None
-        old = {book.book: book for book in (then, *then.books)} if then else {}
+        old = {book.book: book for book in then.every_book} if then else {}
         whole, *books = (
-            _compared_book(book, old.get(book.book), since, limits)
-            for book in (portfolio, *portfolio.books)
+            _compared_book(book, old.get(book.book), since, limits) for book in portfolio.every_book
         )
         portfolio = replace(whole, books=tuple(books))
     return replace(run, series=series, notes=notes, portfolio=portfolio)
@@ -57,8 +56,13 @@ def _of_portfolio(
         yield Flag("breach", f"{loss}, past the VaR of {day.var:,.0f}.")
     if score and score.zone != "green":
         yield _light("The", score)
-    if before and portfolio.var and abs(change := portfolio.var / before - 1) > limits.var_move:
-        yield Flag("var_move", f"VaR moved by {change:+.0%} since {before_date}.")
+    if before and portfolio.var:
+        yield from _var_move(before, portfolio.var, f"{before_date}", limits)
+
+
+def _var_move(before: float, now: float, since: str, limits: AlertsSection) -> Iterator[Flag]:
+    if abs(change := now / before - 1) > limits.var_move:
+        yield Flag("var_move", f"VaR moved by {change:+.0%} since {since}.")
 
 
 def _light(whose: str, score: Score) -> Flag:
@@ -75,11 +79,8 @@ def _compared(
     previous = None
     if before and before.var and before.volatility and result.var is not None:
         previous = Previous(before_date, before.volatility, before.var)
-        if abs(change := result.var / before.var - 1) > limits.var_move:
-            needed_action = before.status in ACTION_STATUSES
-            then = f", when its status was {before.status}" if needed_action else ""
-            message = f"VaR moved by {change:+.0%} since {before_date}{then}."
-            alerts.append(Flag("var_move", message))
+        then = f", when its status was {before.status}" if before.status in ACTION_STATUSES else ""
+        alerts += _var_move(before.var, result.var, f"{before_date}{then}", limits)
         if before.estimate and result.estimate:
             alerts += _estimate_alerts(before.estimate, result.estimate, limits.parameter_move)
     return replace(result, previous=previous, alerts=tuple(alerts))

@@ -18,7 +18,8 @@ from volfit.config import Config, Settings, load_config
 from volfit.config.document import MAX_BYTES, read_document
 from volfit.config.loading import listed, problems_of
 from volfit.errors import InputError, SettingError, VolfitError
-from volfit.pipeline.daily import ConfigLike, DateLike, as_date, last_date, open_store, versions
+from volfit.pipeline.daily import ConfigLike, open_store, versions
+from volfit.pipeline.dates import DateLike, as_date, last_date
 from volfit.pipeline.day import data_on
 from volfit.pipeline.evaluation import evaluate
 from volfit.pipeline.export.files import write_together

@@ -1,11 +1,12 @@
-"""The command line, with a warm cache."""
+"""The command line, with a warm cache and with an empty one."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from benchmarks.reference import long_series
 from benchmarks.timing import best_of
 
 
-def process(*arguments: object) -> None:
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True)
+def process(*arguments: object, **environment: str) -> None:
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, env=os.environ | environment)
     if done.returncode > 1:
         raise RuntimeError(done.stderr.decode())
 
@@ -32,3 +34,6 @@ def measure() -> Iterator[tuple[str, float, float]]:
             )
             seconds = best_of(partial(command, "fit", path), 5)
             yield f"volfit fit, {days:,} days, against importing arch", seconds, importing
+
+        cold = best_of(lambda: command("fit", path, VOLFIT_CACHE_DIR=mkdtemp(dir=folder)))
+        yield "what an empty cache adds to it, against importing arch", cold - seconds, importing

@@ -74,6 +74,13 @@ def desk(tmp_path, monkeypatch):
     return configured
 
 
+@pytest.fixture
+def real_prices(reference_data):
+    path = reference_data / "large" / "us_stocks_468_logret.csv.gz"
+    names = "date", "HD", "APH", "EXPD", "UNP", "EIX"
+    return np.exp(pd.read_csv(path, index_col=0, usecols=names).cumsum() / 100)
+
+
 def checked(config, *arguments):
     return command("check", config, *arguments)["series"][0]
 
@@ -180,6 +187,21 @@ def test_the_stated_shares_of_real_stocks_need_action(reference_data):
     flags = "--kind", "log_return", "--units", "percent", "--as-of", date(2020, 3, 24)
     statuses = [series["status"] for series in command("check", path, *flags)["series"]]
     assert sum(status not in ("ok", "warning") for status in statuses) <= 0.03 * 468
+
+
+@pytest.mark.parametrize(
+    ("name", "age"), [("HD", 0), ("APH", 1), ("EXPD", 3), ("UNP", 30), ("EXPD", 1000)]
+)
+def test_a_tick_of_a_tenth_that_moves_a_figure_needs_action(desk, real_prices, name, age):
+    series = real_prices[name].copy()
+    series.iloc[-1 - age] *= 1.1
+    found = checked(desk({name: series}, model={"vol": "gjr", "dist": "t"}))
+    assert found["status"] == "suspect" and str(series.index[-1 - age]) in found["reason"]
+
+
+def test_an_old_round_trip_that_may_be_real_and_does_little_is_a_note(desk, real_prices):
+    found = checked(desk({"EIX": real_prices["EIX"]}, model={"vol": "gjr", "dist": "t"}))
+    assert found["status"] == "ok" and "bad_tick" in [f["code"] for f in found["findings"]]
 
 
 def test_adjusted_does_not_hide_a_break(reference_data):

@@ -27,6 +27,7 @@ from volfit.risk import RiskSpec
 
 # Figures that need no action are to be within 10% of the right ones, which a trial only estimates.
 SUSPECT_CHANGE = 0.07
+_UNSURE_CHANGE = 0.15
 _NO_CHANGE = 0.005  # as where a model has forgotten the day altogether
 _NEW_DAYS = 5
 _MEMORY = 60  # days
@@ -52,8 +53,7 @@ def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: Risk
     if not checked.doubts:
         return checked
     trials = _Trials(job, checked, forecaster, refit, risk)
-    new = len(checked.values) - _NEW_DAYS
-    tried = tuple(d for d in checked.doubts if not d.is_faint or d.positions[0] >= new)
+    tried = tuple(doubt for doubt in checked.doubts if _is_in_question(doubt, trials))
     verdicts = {doubt.finding: _note(doubt, doubt in tried) for doubt in checked.doubts}
     blamed: list[Doubt] = []
     for group, effect in _to_blame(tried, trials):
@@ -69,6 +69,13 @@ def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: Risk
         message = f"{last.message} To accept the {len(blamed)} dates at once: {line}."
         verdicts[latest.finding] = replace(last, message=message)
     return replace(checked, findings=tuple(verdicts.get(f, f) for f in checked.findings))
+
+
+def _is_in_question(doubt: Doubt, trials: "_Trials") -> bool:
+    """One that may well be real must be new, or do much harm."""
+    if doubt.is_faint:
+        return doubt.positions[0] >= len(trials.checked.values) - _NEW_DAYS
+    return not doubt.is_unsure or trials.without((doubt,)).size > log(1 + _UNSURE_CHANGE)
 
 
 def _note(doubt: Doubt, was_tried: bool) -> Finding:

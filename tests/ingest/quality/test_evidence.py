@@ -8,7 +8,7 @@ import pytest
 
 from volfit import read_returns
 from volfit.errors import InputError
-from volfit.ingest import ReadOptions, check, load
+from volfit.ingest import ReadOptions, Rules, check, load
 
 DATES = pd.bdate_range(end="2024-06-28", periods=400, name="Date")
 RETURNS = np.random.default_rng(1).normal(0, 0.01, (400, 8))
@@ -72,6 +72,50 @@ def test_a_fall_within_the_days_range_is_real(read):
     assert codes(read(frame)) == ["split"]
     frame.iloc[300, 1] = frame.iloc[299, 3]
     assert codes(read(frame)) == []
+
+
+@pytest.mark.parametrize("row", [380, 399])
+@pytest.mark.parametrize("factor", [1.04, 0.96])
+def test_a_close_that_never_traded_is_doubted_though_it_is_small(read, row, factor):
+    frame = bars()
+    frame.iloc[row, 3] = frame.iloc[row - 1, 3] * factor
+    frame.iloc[row + 1 :] *= factor  # the next day does not undo it
+    (doubt,) = check(read(frame)).doubts
+    assert doubt.positions[0] == row - 1 and "outside the day's high and low" in doubt.cause
+    assert codes(read(frame["Close"])) == []
+    assert check(read(frame), rules=Rules(exclude=[DATES[row]])).doubts == ()
+
+
+def test_bars_on_another_basis_than_the_close_say_nothing(read):
+    frame = bars()
+    frame.iloc[380:] *= 0.95
+    frame.iloc[:, :3] *= 2
+    assert codes(read(frame)) == []
+
+
+def planted(row, *sizes):
+    """Moves of 1%, up and down in turn, but for these."""
+    returns = 0.01 * (-1.0) ** np.arange(400)
+    returns[row : row + len(sizes)] = sizes
+    return pd.Series(np.exp(returns.cumsum()), DATES, name="Close")
+
+
+@pytest.mark.parametrize(("row", "size"), [(398, 0.05), (380, 0.06), (200, 0.08)])
+def test_the_newer_a_round_trip_the_smaller_it_may_be(read, row, size):
+    (doubt,) = check(read(planted(row, size, -size))).doubts
+    assert doubt.positions == (row - 1, row) and doubt.is_unsure == (row == 200)
+    assert codes(read(planted(row, 0.85 * size, -0.85 * size))) == []
+
+
+def test_a_round_trip_that_is_inexact_or_among_wild_days_is_real(read):
+    assert codes(read(planted(200, 0.09, -0.09))) == ["bad_tick"]
+    assert codes(read(planted(200, 0.14, -0.08))) == []
+    assert codes(read(planted(199, 0.06, 0.09, -0.09))) == []
+
+
+def test_a_fall_of_a_third_with_aftershocks_is_likely_real(read):
+    calm, wild = (planted(200, np.log(2 / 3), *[s, -s] * 2, s) for s in (0.01, 0.05))
+    assert [check(read(close)).doubts[0].is_faint for close in (calm, wild)] == [False, True]
 
 
 def test_small_splits_are_not_sought_where_there_are_none(read):

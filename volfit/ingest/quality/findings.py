@@ -39,6 +39,7 @@ class Doubt:
     mended: float | None  # what each would be if it is an error; None if they would be left out
     is_grave: bool  # it needs a decision if it bears on the figures at all
     is_faint: bool = False  # more likely real than not, so it is asked about only while it is new
+    is_unsure: bool = False  # as likely real as not, so it takes a larger effect to be asked about
 
     @classmethod
     def on(

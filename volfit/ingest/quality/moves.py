@@ -6,7 +6,7 @@ candidates, and only those are compared with the volatility around them and with
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import log
+from math import inf, log
 
 import numpy as np
 
@@ -20,9 +20,13 @@ from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import Rules
 
 # Sizes are in standard deviations of the neighbouring days.
-_SPLIT_SIZE, _TICK_SIZE, _JUMP_SIZE = 5, 8, 10
-_RECENT_TICK_SIZE = 4.5  # of one that is undone the next day, while it still drives the volatility
-_LAST_SIZE = 6.5  # of a move on the last day
+_SPLIT_SIZE, _TICK_SIZE, _JUMP_SIZE = 5, 7.5, 10
+# Of a move that is undone the next day, by its age in days. The newer it is, the more harm it does,
+# and the fewer the days on which a real one can have been made.
+_NEXT_DAY_SIZES = {5: 2.75, RECENT_DAYS: 3.5, inf: 4.75}
+_MARGIN = 2.75  # over those sizes, within which an old round trip is as often real as not
+_LAST_SIZE = 5  # of a move on the last day
+_AFTERSHOCK = 2.5  # the mean size of the next five days, as after one ordinary day in fifty
 _NEIGHBOURS = 25  # on each side
 _REVERSAL_DAYS = 5
 _SMALLEST_SPLIT = 0.19
@@ -46,9 +50,9 @@ class _Moves:
         # Clipped, so that one absurd quote does not hide the others.
         self.usual = np.minimum(self.sizes, 4 * self.sizes.sum() / moved).sum() / moved
 
-    def deviation(self, i: int) -> float:
+    def deviation(self, i: int, after: int = _NEIGHBOURS) -> float:
         """A robust standard deviation of the days around day i."""
-        near = self.sizes[max(i - _NEIGHBOURS, 0) : i + _NEIGHBOURS + 1]
+        near = self.sizes[max(i - _NEIGHBOURS, 0) : i + after + 1]
         near = np.sort(near[near > 0])
         return 1.48 * float(near[len(near) // 2] if len(near) > 10 else self.usual)
 
@@ -81,46 +85,65 @@ class _Moves:
             is_grave=bool(weight > _GRAVE_SHARE * len(self.sizes)),
         )
 
-    def ticks(self) -> Iterator[tuple[int, int]]:
-        """The days on which a move is made and undone."""
+    def ticks(self) -> Iterator[Doubt]:
+        """Moves that are made and undone, and then those to a price that never traded."""
         is_large = self.sizes > 4 * self.usual
         is_large[-RECENT_DAYS:] = self.sizes[-RECENT_DAYS:] > 2.5 * self.usual
         places = is_large.nonzero()[0]
-        large = list(zip(places.tolist(), self.returns[places].tolist(), strict=True))
+        moves = self.returns[places]
+        large = list(zip(places.tolist(), moves.tolist(), strict=True))
         close = (places[1:] - places[:-1] <= _REVERSAL_DAYS).nonzero()[0].tolist()
         pairs = [
             (large[k][0], j)
             for k in close
             for j, back in large[k + 1 : k + 4]
-            if j - large[k][0] <= _REVERSAL_DAYS and abs(1 + back / large[k][1]) < 0.7
+            if j - large[k][0] <= _REVERSAL_DAYS and 0.3 < -back / large[k][1] < 1.7
         ]
         used: set[int] = set()
         for i, j in pairs:
-            deviation, size = self.deviation(i), min(self.sizes[i], self.sizes[j])
-            is_recent = j == i + 1 and j >= len(self.sizes) - RECENT_DAYS
-            least = (_RECENT_TICK_SIZE if is_recent else _TICK_SIZE) * deviation
-            left = abs(self.returns[i] + self.returns[j])
-            # Wrong quotes move like the right ones, whereas a real crash stays wild.
-            is_calm = self.sizes[i + 1 : j].max(initial=0) < 3.5 * deviation
-            # A real move on either day hides part of the round trip.
-            slack = 0.7 if is_recent and size > _JUMP_SIZE * deviation else 0.1
-            is_undone = left <= min(slack * size + 3 * deviation, (0.35 + slack) * size)
-            if size >= least and is_undone and is_calm and not used & {i, j}:
+            if not used & {i, j} and (doubt := self.round_trip(i, j)):
                 used |= {i, j}
-                yield i, j
+                yield doubt
+        for k in evidence.never_traded(self.quotes, self.days[places], moves):
+            if not used & {i := large[k][0], i + 1}:
+                yield self.untraded(i)
 
-    def tick(self, i: int, j: int) -> Doubt | None:
+    def round_trip(self, i: int, j: int) -> Doubt | None:
+        deviation, age = self.deviation(i), len(self.sizes) - 1 - j
+        size, least = min(self.sizes[i], self.sizes[j]) / deviation, _TICK_SIZE
+        if j == i + 1:
+            least = next(own for days, own in _NEXT_DAY_SIZES.items() if age < days)
+        if size < least:
+            return None
+        left = abs(self.returns[i] + self.returns[j]) / deviation
+        between = self.sizes[i + 1 : j].max(initial=0) / deviation
+        around = max((0, *self.sizes[max(i - 2, 0) : i], *self.sizes[j + 1 : j + 3])) / deviation
+        # A wrong quote is undone exactly, among ordinary days, whereas a real crash stays wild.
+        clear = size - left / 4 - max(between, around) / 2
+        is_recent = j == i + 1 and age < RECENT_DAYS
+        slack = 0.7 if is_recent else 0.2  # a real move on either day hides part of the round trip
+        if clear < least or left > slack * size + 3 or between > 3.5:
+            return None
         there, back = (
             evidence.market_move(self.quotes, self.days[k], self.returns[k]) for k in (i, j)
         )
         # Where every series makes the same round trip, the whole row is wrong.
-        is_bad_row = min(there, back) > max(0.7 * self.sizes[i], _TICK_SIZE * self.deviation(i))
-        if self.is_borne_out(i) and self.is_borne_out(j) and not is_bad_row:
+        is_bad_row = min(there, back) > max(0.7 * self.sizes[i], _TICK_SIZE * deviation)
+        is_sure = age < RECENT_DAYS or clear > least + _MARGIN
+        borne_out = sum(map(self.is_borne_out, (i, j)))
+        if borne_out >= (2 if is_sure else 1) and not is_bad_row:
             return None
         wrong = (i, j) if self.quotes.kind in RETURN_KINDS else range(i, j)
         text = f"is undone on {self.quotes.label(self.days[j])}, like a bad tick."
         rest = (self.returns[i] + self.returns[j]) / 2
-        return self.doubt("bad_tick", text, self.line("exclude", *wrong), i, j, rest=rest)
+        doubt = self.doubt("bad_tick", text, self.line("exclude", *wrong), i, j, rest=rest)
+        return doubt if is_sure else replace(doubt, is_grave=False, is_unsure=True)
+
+    def untraded(self, i: int) -> Doubt:
+        text = "ends far outside the day's high and low, like a bad tick."
+        both = range(i, min(i + 2, len(self.sizes)))
+        rest = self.returns[i : i + 2].mean() if len(both) > 1 else 0.0
+        return self.doubt("bad_tick", text, self.line("exclude", i), *both, rest=rest)
 
     def shift(self, i: int) -> Doubt | None:
         """A lasting move by a ratio that splits or units have."""
@@ -167,8 +190,14 @@ class _Moves:
         else:
             return None
         # Real falls of a fifth or a third far outnumber such splits.
-        is_likely = size > HALVING or (is_near and fall and new / old >= 1.5)
+        is_three_for_two = is_near and fall and new / old >= 1.5
+        is_likely = size > HALVING or (is_three_for_two and not self.has_aftershocks(i))
         return doubt if is_likely else replace(doubt, is_grave=False, is_faint=True)
+
+    def has_aftershocks(self, i: int) -> bool:
+        """Wild days follow a crash, and ordinary ones a split."""
+        after = self.sizes[i + 1 : i + 1 + _REVERSAL_DAYS]
+        return bool(after.sum() > _REVERSAL_DAYS * _AFTERSHOCK * self.deviation(i, after=0))
 
     def is_wild(self, size: float) -> bool:
         """Small splits lower a price, so rises nearly as large show that such days are real."""
@@ -216,7 +245,7 @@ def doubtful_moves(
 ) -> tuple[list[Doubt], list[Finding]]:
     """The doubtful moves from return `start` on, and word of other extreme recent ones."""
     moves = _Moves(quotes, history, start, rules)
-    doubts = [doubt for pair in moves.ticks() if (doubt := moves.tick(*pair))]
+    doubts = list(moves.ticks())
     explained = {i for doubt in doubts for i in doubt.positions}
     smallest = 10 * moves.usual if quotes.kind == "level" else max(_SMALLEST_SPLIT, 2 * moves.usual)
     for i in (moves.sizes > smallest).nonzero()[0].tolist():

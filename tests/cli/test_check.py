@@ -48,7 +48,8 @@ def test_the_text_says_how_it_was_read_and_what_is_wrong(desk):
 def test_options_for_a_file(desk):
     file = desk, "--kind", "price", "--window", 500
     assert statuses(*file) == (1, ["ok", "suspect", "ok"])
-    assert statuses(*file, "--adjusted") == (1, ["ok", "fallback", "ok"])  # taken for a crash
+    assert statuses(*file, "--adjusted") == (1, ["ok", "suspect", "ok"])
+    assert statuses(*file, "--accept", "2024-06-26") == (1, ["ok", "fallback", "ok"])
     assert statuses(*file, "--as-of", "2024-06-25") == (0, ["ok"] * 3)
     assert statuses(*file, "--as-of", "today", "--column", "OIL") == (1, ["stale"])
     assert "before the window: The price on" in run(*file).stdout

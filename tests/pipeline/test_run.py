@@ -212,10 +212,11 @@ def test_a_split_is_suspect_until_the_config_decides(desk, new_desk, prices):
     desk.configure(series={"USD": {"adjust": {"2020-03-16": 2}}})
     adjusted = desk.results()["USD"]
     assert adjusted.status == "ok" and adjusted.var == pytest.approx(clean.var, rel=1e-6)
-    for keys in {"series": {"USD": {"accept": "2020-03-16"}}}, {"source": {"adjusted": True}}:
-        desk.configure(**keys)
-        kept = desk.results()["USD"]
-        assert kept.status != "suspect" and kept.var == usd.var
+    desk.configure(series={"USD": {"accept": "2020-03-16"}})
+    kept = desk.results()["USD"]
+    assert kept.status != "suspect" and kept.var == usd.var
+    desk.configure({"adjusted": True})
+    assert desk.results()["USD"].status == "suspect"
 
 
 def test_a_bad_tick_is_suspect_until_it_is_excluded(desk, prices):

@@ -40,7 +40,7 @@ class Rules(Options):
     calendar : str, optional
         An exchange's code, such as "XNYS", for staleness, gaps and the dates of forecasts.
     adjusted : bool
-        The prices are adjusted, so no move is a split. A vast one is still doubted.
+        The prices are adjusted, so only a clean halving or doubling, or a vast move, is doubted.
     accept, exclude : sequence of dates
         Dates whose moves are real, and dates whose quotes are wrong.
     adjust : mapping of date to float
@@ -65,7 +65,7 @@ class Rules(Options):
     """
 
     calendar: str | None = option(None, "An exchange's code, such as XNYS.", exchange)
-    adjusted: bool = option(False, "The prices are adjusted: no move is a split.", true_or_false)
+    adjusted: bool = option(False, "The prices are adjusted for splits.", true_or_false)
     accept: tuple[Any, ...] = option((), "A date whose move is real.", day)
     exclude: tuple[Any, ...] = option((), "A date whose quote is wrong.", day)
     adjust: Mapping[Any, float] = option(

@@ -71,10 +71,17 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
     np.testing.assert_allclose(checked(values, adjust={day: ratio}).values, RETURNS[1:], atol=1e-12)
     excluded = checked(values, exclude=[day])
     np.testing.assert_allclose(excluded.values, np.delete(RETURNS, [0, row]), atol=1e-12)
-    is_vast = not 0.4 < ratio < 2.5
-    said_adjusted = [doubt.finding.code for doubt in checked(values, adjusted=True).doubts]
-    assert ({"break", "unit_change"} >= set(said_adjusted) > set()) == is_vast
-    assert "split" not in said_adjusted
+    said_adjusted = {doubt.finding.code for doubt in checked(values, adjusted=True).doubts}
+    assert bool(said_adjusted & {"break", "unit_change"}) == (not 0.4 < ratio < 2.5)
+    assert ("split" in said_adjusted) == (ratio in (2, 0.5))
+    assert ("adjusted: true" in result.reason) == (0.6 < ratio < 1.8)
+
+
+def test_an_adjusted_series_may_halve_in_a_crash():
+    off_the_ratio, shaken = scaled(slice(400, None), 0.44), scaled(slice(400, None), 0.5)
+    shaken[401:406] *= 1.04, 0.99, 1.03, 0.98, 1.02
+    for values in off_the_ratio, shaken:
+        assert checked(values).doubts and not checked(values, adjusted=True).doubts
 
 
 @pytest.mark.parametrize("factor", [1.15, 0.5, 100])

@@ -31,6 +31,7 @@ _NEIGHBOURS = 25  # on each side
 _REVERSAL_DAYS = 5
 _SMALLEST_SPLIT = 0.19
 _BREAK = log(2.7)  # beyond this, even a series that is said to be adjusted is doubted
+_CRASH = 0.05  # a move of the rest of the source
 _GRAVE_SHARE = 0.1  # of the window's variance, with each day in units of its neighbours
 _SPLITS = (
     (5, 4),
@@ -70,7 +71,7 @@ class _Moves:
     def doubt(self, code: str, text: str, cure: str, *positions: int, rest: float = 0.0) -> Doubt:
         """`rest` is what each of the returns would be if the move were an error."""
         first = positions[0]
-        if code == "split" and self.sizes[first] <= _BREAK:
+        if code == "split" and self.sizes[first] <= HALVING:
             adjusted = remedies.line(self.quotes.name, "adjusted", "true")
             cure += f". If the series never has splits: {adjusted}"
         weight = np.sum((self.sizes[list(positions)] / self.deviation(first)) ** 2)
@@ -164,8 +165,12 @@ class _Moves:
         if self.quotes.kind == "level" or self.is_borne_out(i):
             return None
         if self.rules.adjusted:
-            text = "is too large to trust, even in an adjusted series."
-            return self.doubt("break", text, self.line("exclude", i), i) if size > _BREAK else None
+            if size > _BREAK:
+                text = "is too large to trust, even in an adjusted series."
+                return self.doubt("break", text, self.line("exclude", i), i)
+            is_crash = evidence.market_move(self.quotes, self.days[i], self.returns[i]) >= _CRASH
+            if size <= HALVING or is_crash or self.has_aftershocks(i):
+                return None
         return self.split(i, deviation)
 
     def split(self, i: int, deviation: float) -> Doubt | None:
@@ -184,7 +189,7 @@ class _Moves:
             ratio = (new, old) if fall else (old, new)
             text = "looks like an unadjusted {}-for-{} split.".format(*ratio)
             doubt = self.by_ratio("split", text, i, ratio[0] / ratio[1])
-        elif size > (log(1.4) if fall else HALVING):
+        elif size > (log(1.4) if fall else HALVING) and not self.rules.adjusted:
             text = "is as large as an unadjusted split."
             doubt = self.doubt("split", text, self.line("exclude", i), i)
         else:

@@ -40,6 +40,15 @@ def refusal(load):
     return refusal
 
 
+def test_a_bare_key_asks_for_an_optional_section_and_null_does_not(load, refusal):
+    held = f"{LEAST}positions: {{USD: 1}}\n"
+    bare = load(f"{held}covariance:\nmargin:  # the default\nstress:\n")
+    spelt_out = load(f"{held}covariance: {{}}\nmargin: {{}}\nstress: {{worst year: }}\n")
+    assert bare.record() == spelt_out.record() and bare.covariance and bare.margin and bare.stress
+    assert load(f"{held}covariance: null\nmargin: ~\nlimits:\n").record() == load(held).record()
+    assert "give `positions` too" in refusal(f"{LEAST}margin:\n")
+
+
 def test_three_keys_are_enough(load, tmp_path):
     config = load(LEAST)
     assert config.model.models() == (Model(),) and config.model.window == 2500

@@ -27,6 +27,7 @@ class Document:
     data: object = None
     lines: dict[Key, int] = field(default_factory=dict)
     repeats: list[tuple[Key, str]] = field(default_factory=list)  # each repeated key, explained
+    bare: set[Key] = field(default_factory=set)  # keys with nothing after them, not even `null`
     text: int = 0
     key_text: int = 0
 
@@ -89,6 +90,8 @@ def _plain(node: yaml.Node, key: Key, document: Document) -> object:
     if isinstance(node, yaml.MappingNode):
         return _mapping(node, key, document)
     is_quoted = isinstance(node, yaml.ScalarNode) and node.style
+    if not (is_quoted or node.value):
+        document.bare.add(key)
     return None if not is_quoted and node.value in ("", "~", "null") else node.value
 
 

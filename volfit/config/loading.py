@@ -17,6 +17,8 @@ from volfit.options.declaring import shown
 
 _MOST_SHOWN = 50
 _LARGE = 20_000  # values
+# Sections that are off unless they are there, and what the key alone asks for.
+_ASKED_FOR: dict[str, object] = {"covariance": {}, "margin": {}, "stress": {"worst year": {}}}
 _NUMBER = "must be a plain number, such as 0.5 or 2500000"
 _WHOLE_NUMBER = "must be a whole number"
 _MAPPING = "must be a mapping of `key: value` lines"
@@ -52,6 +54,9 @@ def load_config(path: str | PathLike[str] | Config) -> Config:
             f"{path} is not a config: that is a YAML file with the keys name, data and output. "
             "`volfit init` writes one."
         )
+    document.data |= {
+        name: default for name, default in _ASKED_FOR.items() if (name,) in document.bare
+    }
     problems = list(document.repeats)
     if not (document.data.get("data") or document.data.get("default_rates")):
         problems.append((("data",), "is required, unless there are default_rates."))

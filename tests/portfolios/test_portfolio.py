@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,6 +172,21 @@ def test_a_backtest_sees_nothing_of_the_future(market, horizon):
     known = 400 // horizon + 1
     assert first["var"].iloc[:known].tolist() == pytest.approx(second["var"].iloc[:known].tolist())
     assert (first["var"].iloc[known:] < second["var"].iloc[known:]).mean() > 0.9
+
+
+@pytest.mark.parametrize(("size", "days"), [(600, 250), (1005, 250), (150, 50)])
+@pytest.mark.parametrize("expanding", [False, True])
+def test_one_short_history_does_not_fail_a_books_backtest(market, size, days, expanding):
+    young, held = market.assign(b=market["b"].iloc[-size:]), {"a": 1e6, "b": 2e6}
+    backtest = partial(volfit.backtest_portfolio, young, held, expanding=expanding, refit_every=50)
+    found, by_hand = backtest(), backtest(**{"window" if expanding else "min_window": size - days})
+    assert found.days == days and [flag.code for flag in found.flags] == ["short_history"]
+    pd.testing.assert_frame_equal(found.forecasts, by_hand.forecasts)
+
+
+def test_a_book_with_too_short_a_history_is_refused(market):
+    with pytest.raises(volfit.InputError, match="'b' has 90 returns"):
+        volfit.backtest_portfolio(market.assign(b=market["b"].iloc[-90:]), {"a": 1, "b": 1})
 
 
 def test_a_backtest_counts_no_pnl_for_a_market_that_is_shut(market):

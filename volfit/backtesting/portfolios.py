@@ -12,14 +12,16 @@ from volfit.arrays import Array
 from volfit.backtesting.entry import parted, shared_days, tests_of
 from volfit.backtesting.forecasts import period_row, period_table
 from volfit.backtesting.result import Backtest
-from volfit.errors import InputError, SettingError
+from volfit.errors import InputError, SettingError, listing
 from volfit.fitting import Model, Regressor
 from volfit.fitting.rolling import roll
 from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import Specification, specify
+from volfit.flags import Flag
 from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.options.backtest import FEWEST_DAYS, Design
 from volfit.options.risk import RiskOptions, default_paths
+from volfit.options.rules import Rules
 from volfit.portfolios.entry import ReturnsTable
 from volfit.portfolios.factors import Factor, require_one_frequency, return_days
 from volfit.portfolios.past import changes
@@ -30,6 +32,7 @@ from volfit.risk import RiskSpec
 
 NAME = "portfolio"
 _GRAVITY = ("ok", "carried", "fallback", "failed")
+_YEAR = 250  # days, which a traffic light takes
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,8 @@ def backtest_legs(
         raise InputError("There is no position to backtest: every amount is zero.")
     calendars = [return_days(leg.returns.index) for leg in legs]
     dated = [isinstance(leg.returns.index, pd.DatetimeIndex) for leg in legs]
-    days, first = _days(legs, calendars, held.weights, design)
+    designs = _own_designs([len(leg.returns) for leg in legs], design)
+    days, first = _days(legs, calendars, held.weights, designs)
     require_one_frequency([*zip((leg.returns.name for leg in legs), calendars, dated, strict=True)])
     starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
     if starts.size < FEWEST_DAYS:
@@ -139,7 +143,7 @@ def backtest_legs(
     index = pd.Index(days.view("M8[D]").astype("M8[us]") if dated[0] else days)
     labels, paths, rows = index.tolist(), default_paths(max(spec.levels)), {}
     forecasts = (
-        _factors(*each, days[starts - 1] + 1, design) for each in zip(legs, calendars, strict=True)
+        _factors(*each, days[starts - 1] + 1) for each in zip(legs, calendars, designs, strict=True)
     )
     sizes = []
     for start, pnl, today in zip(starts, realised, zip(*forecasts, strict=True), strict=True):
@@ -157,28 +161,60 @@ def backtest_legs(
             spec, labels[start - 1], totals, pnl, status
         )
     table = period_table(rows).rename_axis(legs[0].returns.index.name)
-    # A `min_window` for one short history says nothing of how many scenarios the book has.
-    return Backtest.of(
+    # One short history says nothing of how many scenarios the book has.
+    found = Backtest.of(
         NAME, label, spec, design, table, tests_of(spec, design, table), min(sizes, default=None)
     )
+    if short := [
+        leg.returns.name
+        for leg, own in zip(legs, designs, strict=True)
+        if own.shortest < design.shortest
+    ]:
+        message = (
+            f"There is too little history of {listing(list(map(str, short)))} for the window, so "
+            f"the fits take what there is, as in a run, and {days.size - first:,} days are tested."
+        )
+        return replace(found, flags=(*found.flags, Flag("short_history", message)))
+    return found
+
+
+def _own_designs(sizes: Sequence[int], design: Design) -> list[Design]:
+    """A series too new for the others' window starts on less, so that the book is still tested."""
+    fewest, longest = FEWEST_DAYS * design.horizon, max(sizes)
+    possible = min(longest - design.shortest, design.days or _YEAR, _YEAR)
+
+    def own(size: int) -> Design:
+        if possible <= 0 or size - design.shortest >= max(possible / 2, fewest):
+            return design
+        start = min(max(size - max(_YEAR, 2 * fewest), Rules.min_returns), design.shortest)
+        if design.expanding:
+            return replace(design, window=start)
+        return replace(design, min_window=start)
+
+    return [design if size == longest else own(size) for size in sizes]
 
 
 def _days(
-    legs: Sequence[Leg], calendars: Sequence[Array], weights: Array, design: Design
+    legs: Sequence[Leg], calendars: Sequence[Array], weights: Array, designs: Sequence[Design]
 ) -> tuple[Array, int]:
     """The book's days, while all go on; and the place of the first for which all have a window."""
-    for leg in legs:
-        if len(leg.returns) <= design.shortest:
+    windows, design = [own.shortest for own in designs], designs[0]
+    risks, lasts = [], []
+    for leg, own, window in zip(legs, calendars, windows, strict=True):
+        if len(leg.returns) <= window:
             raise InputError(
                 f"{leg.returns.name!r} has {len(leg.returns):,} returns, and a backtest takes a "
-                f"window of {design.shortest:,} and more after it. Give a shorter `window`, or a "
+                f"window of {window:,} and more after it. Give a shorter `window`, or a "
                 "`min_window` that it can start from."
             )
-    # Of the first window, so that no later day decides which days are forecast.
-    risks = weights * [leg.returns.to_numpy()[: design.shortest].std() for leg in legs]
-    days = book_days(calendars, risks, isinstance(legs[0].returns.index, pd.DatetimeIndex))
+        # Of the first window, so that no later day decides which days are forecast.
+        risks.append(leg.returns.to_numpy()[:window].std())
+        lasts.append(own[window - 1])
+    days = book_days(
+        calendars, weights * risks, isinstance(legs[0].returns.index, pd.DatetimeIndex)
+    )
     days = days[days <= min(own[-1] for own in calendars)]
-    ready = int(days.searchsorted(max(own[design.shortest - 1] for own in calendars))) + 1
+    ready = int(days.searchsorted(max(lasts))) + 1
     first = max(ready, days.size - (design.days or days.size))
     if days.size - first < FEWEST_DAYS * design.horizon:
         raise InputError(
@@ -188,7 +224,7 @@ def _days(
     return days, first
 
 
-def _factors(leg: Leg, own: Array, days: Array, design: Design) -> Iterator[tuple[Factor, str]]:
+def _factors(leg: Leg, own: Array, design: Design, days: Array) -> Iterator[tuple[Factor, str]]:
     """The series as it stood before each of the days. While it is shut, it stands still."""
     wanted = iter(own.searchsorted(days).tolist())  # its own next day, for each
     place = day = next(wanted)

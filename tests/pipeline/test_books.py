@@ -342,6 +342,17 @@ def test_a_low_min_window_flags_only_the_books_whose_scenarios_are_few(desk, pri
     assert "beyond what 129 days can show" in found["portfolio/new"].reason
 
 
+def test_one_book_is_backtested_by_its_name(desk):
+    hold(desk, *ROWS, margin={}, backtest={"window": 500, "days": 20})
+    whole = volfit.validate(desk.config).table.set_index("series")
+    found = volfit.validate(desk.config, series=["portfolio/majors", "GBP"])
+    names = ["GBP", *(name for name in whole.index if name.startswith("portfolio/majors"))]
+    assert len(names) > 2 and found.margin is None
+    pd.testing.assert_frame_equal(found.table.set_index("series"), whole.loc[names])
+    with pytest.raises(volfit.SettingError, match="Did you mean 'majors'"):
+        volfit.validate(desk.config, series="portfolio/major")
+
+
 @pytest.mark.parametrize("rule", [{"invert": True}, {"kind": "level"}])
 def test_a_new_way_of_quoting_is_the_configs_doing_and_not_the_markets(desk, new_desk, rule):
     same = new_desk("same", positions={"USD": 1e6})

@@ -9,12 +9,11 @@ from volfit.assessment.assess import assess, explained
 from volfit.assessment.jobs import Job, Plan, Work
 from volfit.backtesting import Evidence, SeriesBacktest
 from volfit.backtesting.entry import comparisons
-from volfit.backtesting.portfolios import NAME
 from volfit.backtesting.verdict import Published
 from volfit.config import Config, load_config
 from volfit.errors import InputError, SettingError, VolfitError, listing
 from volfit.options.backtest import Design
-from volfit.pipeline.book_backtests import BookBacktests, span, specified
+from volfit.pipeline.book_backtests import BookBacktests, books_among, span, specified
 from volfit.pipeline.daily import ConfigLike, config_day, versions
 from volfit.pipeline.dates import DateLike
 from volfit.pipeline.day import valued
@@ -74,16 +73,9 @@ def validate(
     data, day = config_day(config.model_copy(update={"default_rates": ()}), as_of)
     work, rows = work_of(config, data, day), valued(config, data)
     names, whole, plan = [series] if isinstance(series, str) else list(series), work, work.plan
-    # The portfolio comes with all the series, or by its name.
-    has_portfolio = any(row.problem or row.position for row in rows) and (
-        not names or NAME in names
-    )
-    if has_portfolio and NAME in names and all(job.quotes.name != NAME for job in work.jobs):
-        names.remove(NAME)
-        work = work.only(names) if names else replace(work, jobs=[], unread={})
-    else:
-        work = work.only(names)
-    subject = f"{len(work.jobs):,} series" if work.jobs or not has_portfolio else "the portfolio"
+    books, others = books_among(names, rows, {job.quotes.name for job in work.jobs})
+    work = work.only(others) if others or not names else replace(work, jobs=[], unread={})
+    subject = f"{len(work.jobs):,} series" if work.jobs or not books else "the portfolio"
     log.info("Backtesting %s. %s", subject, design)
     task = partial(_backtests, plan, design, config.fallback.days)
     with open_workers(count, config.expanded("scheduler") or None) as pool:
@@ -91,11 +83,11 @@ def validate(
         results = [keep(result) for result in _in_order(finished, work.jobs)]
     results += [SeriesBacktest(name, "failed", why) for name, why in work.unread.items()]
     margin = None
-    if has_portfolio:
-        books = BookBacktests(whole, rows, config, design)
-        results += map(keep, books.each())
+    if books:
+        held = BookBacktests(whole, rows, config, design)
+        results += map(keep, held.each(books))
         try:
-            margin = books.margin()
+            margin = held.margin() if "" in books else None
         except VolfitError as error:
             results.append(keep(SeriesBacktest("margin", "failed", str(error), "pnl")))
     if all(result.status == "failed" for result in results):

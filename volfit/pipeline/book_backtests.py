@@ -1,6 +1,6 @@
 """The backtests of a config's books: today's positions, held through the past."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from volfit.backtesting.entry import shared_days
 from volfit.backtesting.margins import MarginBacktest, backtest_margins
 from volfit.backtesting.portfolios import NAME, Leg, backtest_legs
 from volfit.config import Config
-from volfit.errors import InputError, VolfitError, first_few
+from volfit.errors import InputError, SettingError, VolfitError, first_few, suggestion
 from volfit.fitting import Model
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import labelled
@@ -20,7 +20,7 @@ from volfit.fitting.specification.sample import Specification
 from volfit.ingest import Checked
 from volfit.options.backtest import Design
 from volfit.pipeline.books.valuation import Valued, problems_of
-from volfit.portfolios.positions import Exposures, members_of
+from volfit.portfolios.positions import Exposures, book_name, lineage, members_of
 from volfit.risk import RiskSpec
 
 
@@ -36,6 +36,28 @@ def span(plan: Plan, design: Design, job: Job) -> Checked:
     """The days to be forecast, with the window before them."""
     days = design.window + design.days if design.days and not design.expanding else None
     return checked_window(job.quotes, plan.as_of, replace(job.recipe, window=days))
+
+
+def books_among(
+    names: Sequence[str], rows: Sequence[Valued], series: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """The books that are named, with those within them, and the names that are left for series.
+
+    Without names it is every book. The whole portfolio is "".
+    """
+    if not any(row.problem or row.position for row in rows):
+        return [], list(names)
+    books = members_of(row.holding.book for row in rows)
+    asked, others = set() if names else {""}, []
+    for name in names:
+        top, _, book = book_name(name).partition("/")
+        if top == NAME and book in books:
+            asked.add(book)
+        if top != NAME or name in series:
+            others.append(name)
+        elif book not in books:
+            raise SettingError(f"There is no book {book!r}.{suggestion(book, books)}")
+    return [book for book in books if asked.intersection(lineage(book))], others
 
 
 class BookBacktests:
@@ -54,11 +76,11 @@ class BookBacktests:
         self._members = members_of(row.holding.book for row in rows)
         self._legs: dict[str, tuple[str, Leg]] = {}
 
-    def each(self) -> Iterator[SeriesBacktest]:
-        """The whole portfolio, and then every book that holds anything."""
+    def each(self, books: Sequence[str]) -> Iterator[SeriesBacktest]:
+        """Those of the books that hold anything."""
         risk = self._plan.risk
         spec = RiskSpec(risk.level, risk.es_level, self._design.horizon, method=risk.method)
-        for book in self._members:
+        for book in books:
             name = f"{NAME}/{book}" if book else NAME
             try:
                 legs, held = self._legs_of(book)

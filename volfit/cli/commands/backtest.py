@@ -29,7 +29,8 @@ def backtest(
         int | None, Option(metavar="N", help="Test N-day figures, on periods that do not overlap.")
     ] = None,
     series: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this series; may be repeated.")
+        list[str] | None,
+        Option(metavar="NAME", help="Only this series, or portfolio/BOOK; may be repeated."),
     ] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Processes to fit on.")] = None,
     output: Annotated[

@@ -72,6 +72,10 @@ def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
         partial(books.counts, n=100_000, pd=0.01, correlation=0.12),
         0.01,
     )
+    cases["The same, for only three years"] = (
+        partial(books.counts, n=100_000, pd=0.01, correlation=0.12, years=3),
+        0.01,
+    )
     for name, (simulate, truth) in cases.items():
         both = (lambda r: r.interval(), lambda r: r.exact_interval())
         yield name, *(coverage(simulate, each, -np.log1p(-truth), trials) for each in both)
@@ -88,7 +92,29 @@ def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
     )
 
 
+def rejections(trials: int) -> Iterator[str]:
+    cases = {
+        "no waves": {"correlation": 0},
+        "shared waves": {"correlation": 0.12, "shared": True},
+        "waves of their own": {"correlation": 0.04},
+        "those, correlated 0.5 with the last year": {"correlation": 0.04, "memory": 0.5},
+        "shared waves, one sector 1.5 times as risky": {
+            "correlation": 0.12,
+            "shared": True,
+            "riskier": 1.5,
+        },
+    }
+    for name, settings in cases.items():
+        random = np.random.default_rng(0)
+        tables = (books.sectors(random, **settings) for _ in range(trials))
+        tests = (volfit.default_rate(table, by="sector").test_equal_rates() for table in tables)
+        share = np.mean([test.p_value < 0.05 for test in tests])
+        yield f"Equal rates rejected at 5%, {name}: {share:.1%}"
+
+
 if __name__ == "__main__":
+    trials = int(sys.argv[1]) if sys.argv[1:] else 1000
     print("| Book | 95% interval covers | The exact one |\n| --- | --: | --: |")
-    for row in coverages(int(sys.argv[1]) if sys.argv[1:] else 1000):
+    for row in coverages(trials):
         print(f"| {' | '.join(row)} |", flush=True)
+    print(*rejections(trials), sep="\n")

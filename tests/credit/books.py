@@ -54,9 +54,19 @@ def in_waves(random, n, pd, correlation, memory=0.0, one_vintage=False):
     return loans(starts, to_default, np.inf if one_vintage else random.exponential(5, n))
 
 
-def counts(random, n, pd, correlation, years=10):
-    defaults = random.binomial(n, yearly_pds(random, pd, correlation, years=years))
+def counts(random, n, pd, correlation, memory=0.0, years=10):
+    defaults = random.binomial(n, yearly_pds(random, pd, correlation, memory, years))
     return {"year": 2020 - years + np.arange(years), "obligors": n, "defaults": defaults}
+
+
+def sectors(random, correlation, memory=0.0, shared=False, riskier=1.0):
+    """Three that grow differently, with one PD but for the first's, and waves shared or not."""
+    growth = np.linspace(0.1, 1.9, 10)
+    names = (5000 * np.array([growth, growth[::-1], np.ones(10)])).astype(int)
+    pds = np.array([yearly_pds(random, 0.01, correlation, memory) for _ in range(3)])
+    defaults = random.binomial(names, (pds[:1] if shared else pds) * [[riskier], [1], [1]])
+    index = pd.MultiIndex.from_product([list("xyz"), range(2010, 2020)], names=["sector", "year"])
+    return pd.DataFrame({"obligors": names.flat, "defaults": defaults.flat}, index).reset_index()
 
 
 def tape(book):

@@ -22,10 +22,14 @@ def codes(result):
     return {flag.code for flag in result.flags}
 
 
-@pytest.mark.parametrize(("correlation", "least"), [(0, 0.94), (0.12, 0.85)])
-def test_the_interval_covers_with_and_without_waves(random, correlation, least):
+@pytest.mark.parametrize(
+    ("correlation", "memory", "least"), [(0, 0, 0.94), (0.12, 0, 0.94), (0.12, 0.5, 0.91)]
+)
+def test_the_interval_covers_with_and_without_waves(random, correlation, memory, least):
     truth = -np.log(0.99)
-    years = [pd.DataFrame(books.counts(random, 5000, 0.01, correlation)) for _ in range(1000)]
+    years = [
+        pd.DataFrame(books.counts(random, 5000, 0.01, correlation, memory)) for _ in range(1000)
+    ]
     table = volfit.default_rate(
         pd.concat(years, keys=range(1000), names=["trial", None]).reset_index(0), by="trial"
     )
@@ -35,6 +39,41 @@ def test_the_interval_covers_with_and_without_waves(random, correlation, least):
     assert (low <= exact[0] * (1 + 1e-12)).all() and (high >= exact[1] * (1 - 1e-12)).all()
     if not correlation:
         assert np.mean((high - low) / (exact[1] - exact[0])) < 1.25
+    rates, errors = np.array([(group.rate, group.std_error) for group in table.groups.values()]).T
+    # The rates are skewed, so two errors either way cover less often than the interval does.
+    assert np.mean(np.abs(rates - truth) < 2 * errors) > 0.8
+    assert np.median(errors) < 1.5 * rates.std()
+
+
+@pytest.mark.parametrize(
+    ("sectors", "least", "most"),
+    [
+        ({"correlation": 0}, 0.01, 0.08),
+        ({"correlation": 0.12, "shared": True}, 0.01, 0.08),
+        ({"correlation": 0.04, "memory": 0.5}, 0.01, 0.1),
+        ({"correlation": 0.12, "shared": True, "riskier": 1.5}, 0.9, 1),
+    ],
+)
+def test_waves_are_not_taken_for_a_difference_between_groups(random, sectors, least, most):
+    found = (volfit.default_rate(books.sectors(random, **sectors), by="sector") for _ in range(200))
+    assert least <= np.mean([each.test_equal_rates().p_value < 0.05 for each in found]) <= most
+
+
+def test_groups_from_separate_years_are_compared_across_them(random):
+    years = pd.DataFrame(books.counts(random, 50_000, 0.01, 0.02, years=20))
+    years["decade"] = years["year"] // 10
+    assert volfit.default_rate(years, by="decade").test_equal_rates().p_value > 0.05
+    years.loc[10:, "defaults"] *= 5
+    assert volfit.default_rate(years, by="decade").test_equal_rates().p_value < 0.01
+
+
+def test_the_generator_has_the_errors_of_its_waves(random):
+    loans = books.in_waves(random, 5000, 0.05, 0.12, one_vintage=True)
+    rows = {"B": loans["start"], "D": loans["end"].dropna()}
+    history = pd.concat(rows, names=["rating", "id"]).rename("date").reset_index()
+    result = volfit.default_rate(history, as_of=AS_OF)
+    assert result.migration.std_errors.loc["B"].tolist() == pytest.approx([result.std_error] * 2)
+    assert result.std_error > 3 * np.sqrt(result.events) / result.exposure
 
 
 def test_the_asset_correlation_and_a_bad_year(random):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pandas import DataFrame
 
-from volfit.credit.estimating import prudent
+from volfit.credit.estimating import equality, prudent
 from volfit.credit.estimating.migration import Migration
 from volfit.credit.estimating.rates import Rate
 from volfit.credit.estimating.waves import Waves, fit_waves, rate_in_bad_year
@@ -18,7 +18,7 @@ from volfit.credit.scale import are_listed, on_agency_scale
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.flags import ACTION_STATUSES, Flag, worst
-from volfit.inference.intervals import RatioTest, likelihood_ratio, require_level
+from volfit.inference.intervals import RatioTest, require_level
 from volfit.options.credit import DefaultRateOptions
 from volfit.strict_json import jsonable
 
@@ -71,8 +71,9 @@ class DefaultRate(Shown, Rate):
 
     @cached_property
     def migration(self) -> Migration | None:
-        ratings, moves = self.book.spells.ratings, self.book.moves
-        return Migration.of(ratings.names, *moves) if ratings and moves else None
+        if (ratings := self.book.spells.ratings) is None or self.book.spells.moves is None:
+            return None
+        return Migration.of(ratings.names, *self.book.moves_by_year)
 
     @property
     def generator(self) -> DataFrame:
@@ -126,11 +127,10 @@ class DefaultRate(Shown, Rate):
         return bounds
 
     def test_equal_rates(self) -> RatioTest:
-        """The likelihood-ratio test that every group has the same rate."""
+        """The likelihood-ratio test that the groups have the same rate, allowing for waves."""
         if len(self.groups) < 2:
             raise InputError("Comparing rates needs two or more groups: give by.")
-        apart = sum(group.loglik for group in self.groups.values())
-        return likelihood_ratio(apart, self.loglik, len(self.groups) - 1)
+        return equality.test_equal(*(cells.sum(axis=2) for cells in self.book.cells))
 
     def table(self) -> DataFrame:
         """A row for each group; or without groups, one for the whole book."""

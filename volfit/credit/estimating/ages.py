@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from volfit.arrays import Array
-from volfit.credit.estimating.hazard import Cumulative
+from volfit.credit.estimating.hazard import Cumulative, two_way_rates
 from volfit.inference.intervals import RatioTest
 
 SIGNIFICANCE = 0.01
@@ -63,12 +63,7 @@ def test_constant(events: Array, exposure: Array) -> RatioTest:
 
 def at_like_ages(events: Array, exposure: Array) -> Array:
     """Each year's exposure, weighted by how risky its ages are, fitting waves and ages jointly."""
-    by_year, by_band = events.sum(axis=1), events.sum(axis=0)
-    of_year = np.ones(len(events))
-    for _ in range(100):
-        of_band = by_band / np.maximum(of_year @ exposure, 1e-300)
-        of_year = by_year / np.maximum(exposure @ of_band, 1e-300)
-    weighted = exposure @ of_band
+    weighted = exposure @ two_way_rates(events, exposure)[1]
     return weighted * exposure.sum() / weighted.sum()
 
 

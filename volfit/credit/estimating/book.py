@@ -1,5 +1,6 @@
 """A book's spells in their groups, totalled by calendar year and age when first asked for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,9 +63,7 @@ class Book:
         """Defaults and exposure, each by group, calendar year and band."""
         spells, shape = self.spells, (self.size, max(self.years.size, 1), self.edges.size - 1)
         events, exposure = np.zeros((2, np.prod(shape)))
-        for start in range(0, self.group.size, _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            spell, year, band, years = self._pieces(chunk)
+        for chunk, spell, year, band, years in self._all_pieces():
             cell = (self.group[chunk][spell] * shape[1] + year) * shape[2] + band
             np.add.at(exposure, cell, years)
             np.add.at(events, cell[np.diff(spell, append=-1) != 0], spells.defaulted[chunk] * 1.0)
@@ -92,6 +91,20 @@ class Book:
     def moves(self) -> tuple[Array, Array] | None:
         """The whole book's `migration.totals`, where it has ratings that can change."""
         return None if self.spells.moves is None else self._moves_of(slice(None))
+
+    @property
+    def moves_by_year(self) -> tuple[Array, Array]:
+        """The same totals, with a last axis for the calendar years."""
+        spells = self.spells
+        assert spells.ratings is not None and spells.moves is not None
+        size, count = len(spells.ratings.names), max(self.years.size, 1)
+        counts, exposure = np.zeros((size, size, count), int), np.zeros((size, count))
+        for chunk, spell, year, _, years in self._all_pieces():
+            held, to = spells.ratings.codes[chunk][spell], spells.moves[chunk][spell]
+            moved = (np.diff(spell, append=-1) != 0) & (to >= 0)
+            np.add.at(exposure, (held, year), years)
+            np.add.at(counts, (held[moved], to[moved], year[moved]), 1)
+        return counts, exposure
 
     @property
     def migrates(self) -> bool:
@@ -122,7 +135,12 @@ class Book:
         held, size = spells.ratings.codes[members], len(spells.ratings.names)
         return migration.totals(size, held, spells.years[members], spells.moves[members])
 
-    def _pieces(self, chunk: slice) -> tuple[Array, Array | int, Array | int, Array]:
+    def _all_pieces(self) -> Iterator[tuple[slice, Array, Array, Array | int, Array]]:
+        for start in range(0, self.group.size, _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            yield chunk, *self._pieces(chunk)
+
+    def _pieces(self, chunk: slice) -> tuple[Array, Array, Array | int, Array]:
         """The spells cut at each new year and each band: each piece's spell, cell and length."""
         spells = self.spells
         years = spells.years[chunk]

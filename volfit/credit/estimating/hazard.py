@@ -1,7 +1,9 @@
 """The textbook estimator, defaults over time at risk, and sums of such rates."""
 
 from dataclasses import dataclass
-from math import inf, log, nan, sqrt
+from math import inf, log
+
+import numpy as np
 
 from volfit.arrays import Array
 from volfit.inference.exact import gamma_interval, garwood_interval
@@ -21,6 +23,16 @@ def sided(interval: Interval, side: str) -> Interval:
     return 0.0 if side == "upper" else interval[0], inf if side == "lower" else interval[1]
 
 
+def two_way_rates(events: Array, exposure: Array) -> tuple[Array, Array]:
+    """The MLE of a factor for each row and one for each column, whose product is a cell's rate."""
+    by_row, by_column = events.sum(axis=1), events.sum(axis=0)
+    of_row = np.ones(len(events))
+    for _ in range(100):
+        of_column = by_column / np.maximum(of_row @ exposure, 1e-300)
+        of_row = by_row / np.maximum(exposure @ of_column, 1e-300)
+    return of_row, of_column
+
+
 @dataclass(frozen=True, eq=False)
 class Hazard:
     events: int
@@ -30,11 +42,6 @@ class Hazard:
     def rate(self) -> float:
         """Defaults a year."""
         return self.events / self.exposure
-
-    @property
-    def std_error(self) -> float:
-        """If names default independently. NaN with no defaults, when only an interval will do."""
-        return sqrt(self.events) / self.exposure if self.events else nan
 
     @property
     def loglik(self) -> float:

@@ -14,6 +14,7 @@ from scipy.linalg import expm, expm_frechet
 
 from volfit.arrays import Array
 from volfit.credit.estimating.hazard import Cumulative
+from volfit.credit.estimating.waves import Spread
 from volfit.flags import Flag
 from volfit.options.credit import require_horizon
 
@@ -24,15 +25,24 @@ _ROUNDING = 1e-13  # of a matrix exponential
 class Migration:
     counts: pd.DataFrame  # moves from row to column
     exposure: pd.Series  # years
+    std_errors: pd.DataFrame  # of the generator, with its waves; NaN where no such move was seen
 
     @classmethod
     def of(cls, states: list[str], counts: Array, exposure: Array) -> "Migration":
-        kept = (exposure > 0) | counts.any(axis=0)
+        """From totals with a last axis for the calendar years."""
+        kept = (exposure.sum(axis=1) > 0) | (counts.sum(axis=(0, 2)) > 0)
         kept[-1] = True
-        names = pd.Index(states)[kept]
+        counts, exposure, names = counts[np.ix_(kept, kept)], exposure[kept], pd.Index(states)[kept]
+        moves = counts + np.eye(len(names), dtype=int)[..., None] * counts.sum(axis=1)[:, None]
+        errors = np.full(counts.shape[:2], np.nan)
+        for held, to in np.argwhere(moves.any(axis=2)):
+            events, years = moves[held, to], exposure[held]
+            errors[held, to] = Spread.of(events, years).std_error(events.sum(), years.sum() or 1)
+        axes = names.rename("from"), names.rename("to")
         return cls(
-            pd.DataFrame(counts[np.ix_(kept, kept)], names.rename("from"), names.rename("to")),
-            pd.Series(exposure[kept], names.rename("from")),
+            pd.DataFrame(counts.sum(axis=2), *axes),
+            pd.Series(exposure.sum(axis=1), axes[0]),
+            pd.DataFrame(errors, *axes),
         )
 
     @property
@@ -47,13 +57,8 @@ class Migration:
     @property
     def generator(self) -> pd.DataFrame:
         """Rates a year. Each row sums to 0."""
-        return self._per_year(self.counts - np.diag(self.counts.sum(axis=1)))
-
-    @property
-    def std_errors(self) -> pd.DataFrame:
-        """Of the generator; NaN where no such move was seen."""
-        moves = self.counts + np.diag(self.counts.sum(axis=1))
-        return self._per_year(moves.where(moves > 0) ** 0.5)
+        moves = self.counts - np.diag(self.counts.sum(axis=1))
+        return moves.div(self.exposure.where(self.exposure > 0, 1), axis=0)
 
     def transition(self, years: float = 1) -> pd.DataFrame:
         """The probability of being in each column's state after some years in all."""
@@ -72,9 +77,6 @@ class Migration:
                 for years in horizons
             ],
         }
-
-    def _per_year(self, moves: pd.DataFrame) -> pd.DataFrame:
-        return moves.div(self.exposure.where(self.exposure > 0, 1), axis=0)
 
 
 def totals(size: int, held: Array, years: Array, moves: Array) -> tuple[Array, Array]:

@@ -42,6 +42,11 @@ class Rate(Hazard):
     def __repr__(self) -> str:
         return f"Rate(events={self.events}, exposure={self.exposure:g}, rate={self.rate:g})"
 
+    @property
+    def std_error(self) -> float:
+        """Of the long-run rate, with its waves. NaN with no defaults: use the interval."""
+        return self._spread.std_error(self.events, self.exposure)
+
     def interval(self, level: float = 0.95, side: str = "both") -> Interval:
         """For the long-run rate: the exact interval, widened for the waves that the years show."""
         tail = tail_of(level, side)

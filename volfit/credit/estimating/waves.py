@@ -1,11 +1,11 @@
 """Defaults come in waves: what that does to an interval, and the one-factor model of it."""
 
 from dataclasses import dataclass, replace
-from math import exp, hypot, log, log1p, pi, sqrt
+from math import exp, hypot, log, log1p, nan, pi, sqrt
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
-from scipy.special import chdtrc, chdtri, log_ndtr, ndtri, stdtrit
+from scipy.special import chdtrc, chdtri, log_ndtr, ndtri, softmax, stdtrit
 
 from volfit.arrays import Array
 from volfit.credit.estimating.hazard import Interval
@@ -13,6 +13,7 @@ from volfit.credit.estimating.hazard import Interval
 FEWEST_YEARS, FEWEST_DEFAULTS = 3, 5  # for an asset correlation
 _FEWEST_DEGREES = 3  # with fewer, a chance difference of two years would multiply a bound tenfold
 _LARGEST_LOADING = 3.0  # a correlation of 0.9
+_MEMORIES = np.linspace(0, 0.8, 8)  # the correlations that a year may have with the last
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 
 
@@ -26,16 +27,17 @@ class Spread:
     @classmethod
     def of(cls, events: Array, exposure: Array) -> "Spread":
         """From each year's totals: the variance clustered by year, less the Poisson part."""
-        total, shares = events.sum(), exposure / exposure.sum()
-        if not total or shares.max() > 1 - 1e-9:
+        if not (total := events.sum()) or exposure.max() >= (1 - 1e-9) * exposure.sum():
             return cls()
+        shares = exposure / exposure.sum()
         surprises = (events - total * shares) / np.sqrt(1 - shares)
         excess = surprises @ surprises - total
         if excess <= 0:
             return cls()
-        # Bad years follow one another, and then ten years tell less than ten separate ones would.
-        memory = max(0.0, surprises[1:] @ surprises[:-1] / (surprises @ surprises))
-        return cls(excess * (1 + 2 * memory) / total**2, 1 / (shares @ shares))
+        return cls(excess * for_cycles(surprises, shares) / total**2, 1 / (shares @ shares))
+
+    def std_error(self, events: float, exposure: float) -> float:
+        return sqrt(events + self.variance * events**2) / exposure if events else nan
 
     def over(self, years: float) -> "Spread":
         """For a figure that rests on only some of the years."""
@@ -49,11 +51,27 @@ class Spread:
         deviation = sqrt(log1p(self.variance))
         margin = -stdtrit(max(self.years - 1, _FEWEST_DEGREES), tail) * deviation
         # Yearly rates are skewed. A sample that lacks a bad year is both low and calm.
-        upward = margin * min(1 + 2 * deviation, 1.5)
+        upward = margin * min(1 + 2 * deviation, 1.25)
         return (
             value * exp(-hypot(log(value / low), margin)),
             value * exp(hypot(log(high / value), upward)),
         )
+
+
+def for_cycles(surprises: Array, shares: Array, histories: float = 1) -> float:
+    """What the variance is multiplied by, because bad years follow one another.
+
+    Such years tell less than separate ones, and also look calmer about their own mean. A few of
+    them cannot say how long their memory is, so each length counts as far as they bear it out.
+    `surprises` may have several rows, which are worth so many separate `histories`.
+    """
+    years, lags = 1 / (shares @ shares), np.abs(np.arange(1 - shares.size, shares.size))
+    growth = years * (_MEMORIES[:, None] ** lags @ np.correlate(shares, shares, "full"))
+    seen = np.vdot(surprises[..., 1:], surprises[..., :-1]) / np.vdot(surprises, surprises)
+    expected = _MEMORIES - (1 + 3 * _MEMORIES) / years  # by Kendall's bias
+    variances = (1 - _MEMORIES**2) / years / histories
+    support = softmax(-((seen - expected) ** 2 / variances + np.log(variances)) / 2)
+    return float(support @ (growth * (years - 1) / (years - growth)))
 
 
 @dataclass(frozen=True)

@@ -153,3 +153,16 @@ def test_a_peg_in_percent_is_asked_about(tmp_path, days):
     (100 * returns).to_csv(file)
     with pytest.raises(InputError, match="percent or decimal"):
         read_returns(file)
+
+
+@pytest.mark.parametrize("name", ["HKD", "usdhkd", "USD/HKD", "HKD=X", "USDT-USD"])
+def test_a_peg_too_new_to_show_its_band_is_known_by_its_name(tmp_path, name):
+    returns = pd.Series(np.random.default_rng(0).normal(0, 0.00015, 120))
+    file = tmp_path / "x.csv"
+    returns.rename(name).to_csv(file)
+    assert read_returns(file, kind="log_return").std().item() == pytest.approx(returns.std())
+    (100 * returns).rename(name).to_csv(file)
+    with pytest.raises(InputError, match="percent or decimal"):
+        read_returns(file, kind="log_return")
+    (100 * returns).rename("CAESARS").to_csv(file)  # a share in decimals
+    assert read_returns(file, kind="log_return").std().item() == pytest.approx(100 * returns.std())

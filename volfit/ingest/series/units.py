@@ -1,5 +1,7 @@
 """What the numbers are: their kind, from the header alone, and for returns their units."""
 
+import re
+
 import numpy as np
 
 from volfit.arrays import Array
@@ -13,6 +15,11 @@ from volfit.options.reading import RETURN_KINDS, ReadOptions
 _SURELY_DECIMAL, _LARGEST_DECIMAL, _SURELY_PERCENT = 0.02, 0.04, 0.15
 _QUIETEST_PERCENT, _BAND = 0.001, 0.3
 _FASTEST_GROWTH = 0.003  # a day, in decimals: doubling every year
+# Currencies that are or were held to another, and coins held to the dollar, alone or in a pair.
+_PEGS = (
+    "AED|BAM|BGN|BHD|CNH|CNY|CYP|DKK|EEK|HKD|HRK|JOD|KWD|LTL|LVL|MOP|MTL|OMR|QAR|SAR|SIT|USDC|USDT"
+)
+_PEGGED = re.compile(rf"(?<![A-Z])(USD|EUR)?({_PEGS})(USD|EUR)?(?![A-Z])")
 
 
 def kind_of(pieces: list[Piece], options: ReadOptions, note: Note) -> str:
@@ -89,10 +96,15 @@ def _units(pieces: list[Piece], note: Note) -> str:
 
 
 def _like_a_peg(piece: Piece) -> bool:
-    """A peg's returns in percent are the size of a share's in decimals, but they go nowhere."""
+    """A peg's returns in percent are the size of a share's in decimals, but they go nowhere.
+
+    A wide band takes years to show, and until then only the name can tell.
+    """
     returns = piece.values[np.isfinite(piece.values)]
     if len(returns) < 30 or np.abs(returns).mean() < _QUIETEST_PERCENT:
         return False
+    if _PEGGED.search(piece.name.upper()):
+        return True
     return _stays_in_a_band(returns) or any(map(_keeps_its_tick, (returns[:250], returns[-250:])))
 
 

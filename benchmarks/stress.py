@@ -14,6 +14,12 @@ from benchmarks.portfolios import GJR_T, table
 from benchmarks.reference import FOLDER
 from benchmarks.timing import best_of
 
+CRASHES = {
+    "2008": ("2008-09-15", "2008-11-20"),
+    "2011": ("2011-07-25", "2011-10-03"),
+    "2020": ("2020-02-20", "2020-03-23"),
+}
+
 
 def margins_through_the_crisis(horizon: int, **model) -> pd.DataFrame:
     returns = table("indices_prices", "price")[["SP500"]].dropna()
@@ -30,26 +36,20 @@ def stocks() -> pd.DataFrame:
     return pd.read_csv(path, index_col=0, parse_dates=True) / 100
 
 
-def hidden_histories(books: int = 40) -> pd.DataFrame:
-    """Figures for 2008 when half of ten stocks begin in 2015, over those with every history."""
+def hidden_histories(year: str, hedged: bool = False, books: int = 40) -> pd.DataFrame:
+    """Figures for a crisis when half of ten stocks begin in 2021, over those with every history."""
     returns, random, rows = stocks(), np.random.default_rng(0), []
-    crash = ("2008-09-15", "2008-11-20")
     for _ in range(books):
         whole = returns[random.choice(returns.columns, 10, replace=False)]
         late = whole.copy()
-        late.loc[:"2014", late.columns[:5]] = np.nan
-        held, rest = dict.fromkeys(whole, 1e6), dict.fromkeys(whole.columns[5:], 1e6)
-        true, filled, riskless = (
-            np.array([book.stress("2008").es, book.stress(replay=crash).loss])
-            for book in (
-                volfit.portfolio(whole, held, window=1000),
-                volfit.portfolio(late, held, window=1000),
-                volfit.portfolio(whole, rest, window=1000),
-            )
+        late.loc[:"2020", late.columns[:5]] = np.nan
+        held = dict(zip(whole, [-1e6 if hedged else 1e6] * 5 + [1e6] * 5, strict=True))
+        true, filled = (
+            np.array([book.stress(year).es, book.stress(replay=CRASHES[year]).loss])
+            for book in (volfit.portfolio(each, held, window=500) for each in (whole, late))
         )
-        rows.append([*filled / true, *riskless / true])
-    columns = ["ES", "replay", "ES, as riskless", "replay, as riskless"]
-    return pd.DataFrame(rows, columns=columns).quantile([0.1, 0.5, 0.9])
+        rows.append(filled / true)
+    return pd.DataFrame(rows, columns=["ES", "replay"]).quantile([0.1, 0.5, 0.9])
 
 
 def shocks_as_they_came(days: int = 20) -> pd.Series:
@@ -65,6 +65,18 @@ def shocks_as_they_came(days: int = 20) -> pd.Series:
     return pd.Series(ratios).quantile([0.1, 0.5, 0.9])
 
 
+def shocks_abroad(weeks: int = 20) -> pd.Series:
+    """The same for five indices of Europe and Asia, in the S&P 500's worst weeks."""
+    held = dict.fromkeys(("FTSE", "DAX", "SMI", "NIKKEI", "HSI"), 1e6)
+    returns = table("indices_prices", "price")[["SP500", *held]].loc["1995":]
+    weekly, ratios = returns.loc["2000":].resample("W-WED").sum(), []
+    for end, week in weekly.nsmallest(weeks, "SP500").iterrows():
+        book = volfit.portfolio(returns.loc[: end - pd.Timedelta(days=7)], held, window=1000)
+        made = -1e6 * np.expm1(week[list(held)]).sum()
+        ratios.append(book.stress(shocks={"SP500": np.expm1(week["SP500"])}).loss / made)
+    return pd.Series(ratios).quantile([0.1, 0.5, 0.9])
+
+
 def measure() -> Iterator[tuple[str, float, float]]:
     returns = pd.DataFrame(simulated_returns(2000))
     held = dict.fromkeys(returns, 1e6)
@@ -77,4 +89,7 @@ def measure() -> Iterator[tuple[str, float, float]]:
 if __name__ == "__main__":
     for horizon, model in (1, {}), (2, GJR_T):
         print(margins_through_the_crisis(horizon, **model).round(4).to_string())
-    print(hidden_histories().round(2), shocks_as_they_came().round(2), sep="\n")
+    for year in CRASHES:
+        print(year, hidden_histories(year).round(2), sep="\n")
+        print("Hedged", hidden_histories(year, hedged=True)["ES"].round(2).tolist())
+    print(shocks_as_they_came().round(2), shocks_abroad().round(2), sep="\n")

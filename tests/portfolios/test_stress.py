@@ -112,6 +112,17 @@ def test_the_others_follow_a_shock_by_their_betas():
     assert found[0].loss == pytest.approx(-1e6 * found[0].moves["move"][["B", "C"]].sum())
 
 
+@pytest.mark.parametrize(("shocked", "other"), [("A", "east"), ("east", "A")])
+def test_a_market_that_closes_at_another_hour_catches_up_with_a_shock(shocked, other):
+    betas = []
+    for seed in range(10):
+        table = market(seed)
+        table["east"] = 0.3 * table["A"] + 0.7 * table["A"].shift(fill_value=0)
+        found = volfit.portfolio(table, {other: 1e6}).stress(shocks={shocked: -0.2})
+        betas.append(np.log1p(found.moves["move"][other]) / np.log(0.8))
+    assert np.mean(betas) == pytest.approx(1, abs=0.2)  # on one day, 0.3 and 0.5
+
+
 def test_implied_moves_are_the_conditional_mean(returns):
     held = dict.fromkeys(("CHF", "GBP", "JPY", "USD"), 1e6)
     covariance = returns[list(held)].iloc[-1000:].ewm(alpha=0.01).cov().to_numpy()[-4:]
@@ -137,6 +148,24 @@ def test_a_series_that_had_not_begun_is_as_risky_as_it_would_have_been(name):
         assert [flag.code for flag in found.flags] == ["no_history"] and found.filled > 0.4
         assert name in found.flags[0].message
     assert np.mean(ratios) == pytest.approx(1, abs=0.12)
+
+
+def test_series_that_had_not_begun_draw_together_in_a_crisis_as_the_others_did():
+    index, ratios = pd.bdate_range("2000", periods=2000), []
+    shared = np.where(index.year == 2002, 0.75, 0.25)[:, None]
+    for seed in range(8):
+        noise = np.random.default_rng(seed).normal(0, 0.01, (index.size, 11))
+        moves = np.sqrt(shared) * noise[:, :1] + np.sqrt(1 - shared) * noise[:, 1:]
+        whole = pd.DataFrame(moves, index, list("ABCDEFGHIJ"))
+        whole.loc["2002-03"] -= 0.01
+        late = whole.assign(**{name: whole[name].loc["2004":] for name in "ABCDE"})
+        books = (volfit.portfolio(table, dict.fromkeys(whole, 1e6)) for table in (late, whole))
+        found, true = (
+            np.array([book.stress("2002", horizon=1).es, book.stress(replay="2002-03").loss])
+            for book in books
+        )
+        ratios.append(found / true)
+    assert np.mean(ratios, axis=0) == pytest.approx([1, 1], abs=0.06)
 
 
 def test_a_replay_implies_what_a_series_lacks():

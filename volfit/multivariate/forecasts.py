@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.inference.lags import follows
 from volfit.multivariate.estimation import Estimate, decaying
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Dynamics, Recursion
@@ -13,7 +14,6 @@ from volfit.multivariate.targets import normalised, pairwise, power, products, t
 
 HALF_LIVES = (100, 1000)  # in days, of the blend's two averages
 _SETTLING = 10  # days by which markets that close at different hours have caught up
-_LEAD, _LEAD_ERRORS = 0.15, 5.0  # the correlation with yesterday that counts, and in its errors
 _LAGGING = 0.05  # of the series
 
 
@@ -91,13 +91,8 @@ class Forecasts:
     @cached_property
     def has_lags(self) -> bool:
         """Whether some series follow others by a day, as when markets close at different hours."""
-        z, seen = np.nan_to_num(self.margins.z), self.recursion.gaps.seen.astype(float)
-        z = z / np.sqrt((z**2).sum(axis=0) / seen.sum(axis=0))
-        days = np.maximum(seen[1:].T @ seen[:-1], 1)
-        with_yesterday = np.abs(z[1:].T @ z[:-1]) / days
-        np.fill_diagonal(with_yesterday, 0)
-        follows = with_yesterday > np.maximum(_LEAD, _LEAD_ERRORS / np.sqrt(days))
-        return bool(follows.any(axis=1).mean() >= _LAGGING)
+        z, seen = np.nan_to_num(self.margins.z), self.recursion.gaps.seen
+        return bool(follows(z, seen, np.arange(z.shape[1])).any(axis=1).mean() >= _LAGGING)
 
     def _caught_up(self, matrix: Array, horizon: int) -> Array:
         """Under the linear map that takes past days' correlations to those of their sums."""

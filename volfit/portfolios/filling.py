@@ -5,6 +5,8 @@ closest peers moved on the two. So it keeps its variance and its tails, and stil
 when they did. Series with the same gap borrow from the same date, which keeps them together.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from volfit.arrays import Array
@@ -16,29 +18,50 @@ _SIGNIFICANT = 2.5  # standard errors of a correlation
 _MANY_GAPS = 50
 
 
-def fill(residuals: Array, known: Array, days: Array) -> None:
+class Explained(NamedTuple):
+    """The part of its residuals that its peers account for, for each series with gaps."""
+
+    part: Array  # `[series, date]`, with no dates unless it was asked for
+    alone: Array  # the variance that it would have if the peers were unrelated to one another
+
+
+def fill(residuals: Array, known: Array, days: Array, explain: bool = False) -> Explained:
     """Fill `residuals[series, date]`, which is zero where it is not `known`."""
     rows = np.flatnonzero(~known.all(axis=1))
+    explained = Explained(np.zeros((rows.size, days.size if explain else 0)), np.zeros(rows.size))
     if not rows.size:
-        return
+        return explained
     recent = np.clip(residuals[:, -_RECENT:], -4, 4, dtype=np.float32, casting="same_kind")
     recent /= np.sqrt(np.vecdot(recent, recent) + 1e-6)[:, None]
     counts = known[rows, -_RECENT:].sum(axis=1)
     # A correlation times the root of its count, where the peer has all the dates.
     evidence = recent[rows] @ recent.T * np.float32(np.sqrt(recent.shape[1]))
-    _fill(residuals, known, days, rows, evidence * (counts > 10)[:, None])
+    _fill(residuals, known, days, rows, evidence * (counts > 10)[:, None], *explained)
+    return explained
 
 
 @compiled
-def _fill(residuals: Array, known: Array, days: Array, rows: Array, evidence: Array) -> None:
+def _fill(
+    residuals: Array,
+    known: Array,
+    days: Array,
+    rows: Array,
+    evidence: Array,
+    part: Array,
+    alone: Array,
+) -> None:
     for row in rows:
         for t in np.flatnonzero(~known[row]):
             residuals[row, t] = residuals[row, _donor(known[row], days[t])]
     peers = np.empty((_CLOSEST + 1, days.size))
     for place, row in enumerate(rows):
         own, gaps = residuals[row], np.flatnonzero(~known[row])
-        _peers(residuals, known, gaps, evidence[place], peers)
+        counts = _peers(residuals, known, gaps, evidence[place], peers)
         slopes = _slopes(peers, own, known[row])
+        for i in range(len(peers)):
+            alone[place] += counts[i] * slopes[i] ** 2
+            for day in range(part.shape[1]):
+                part[place, day] += slopes[i] * peers[i, day]
         for t in gaps:
             donor = _donor(known[row], days[t])
             for i in range(len(peers)):
@@ -57,9 +80,12 @@ def _donor(known: Array, day: int) -> int:
 
 
 @compiled
-def _peers(residuals: Array, known: Array, gaps: Array, evidence: Array, found: Array) -> None:
-    """Write the closest series that traded through most of the gaps, and then their average."""
-    found[:] = 0.0
+def _peers(residuals: Array, known: Array, gaps: Array, evidence: Array, found: Array) -> Array:
+    """Write the closest series that traded through most of the gaps, and then the others' sum.
+
+    It returns how many are in each row.
+    """
+    found[:], counts = 0.0, np.zeros(len(found))
     strength = np.abs(evidence)
     for other in range(strength.size):
         traded = 0
@@ -70,10 +96,12 @@ def _peers(residuals: Array, known: Array, gaps: Array, evidence: Array, found: 
     for rank in range(_PEERS):
         peer = strength.argmax()
         if strength[peer] < _SIGNIFICANT:
-            return
+            break
+        counts[min(rank, _CLOSEST)] += 1
         strength[peer], sign, into = 0, np.sign(evidence[peer]), found[min(rank, _CLOSEST)]
         for t in range(into.size):
             into[t] += sign * residuals[peer, t]
+    return counts
 
 
 @compiled

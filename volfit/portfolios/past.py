@@ -16,8 +16,10 @@ from scipy.ndimage import uniform_filter1d
 from volfit import calendars
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing
+from volfit.inference.lags import follows
 from volfit.ingest.quality.returns import LONGEST_BRIDGE
 from volfit.ingest.series.quotes import index_of
+from volfit.portfolios import closeness
 from volfit.portfolios.factors import return_days
 from volfit.portfolios.filling import fill
 
@@ -147,9 +149,14 @@ class Past:
         """Each series' share of these days without a history."""
         return 1 - self.known[:, days].mean(axis=1)
 
+    def out_of_step(self, others: Array) -> Array:
+        """Which series lead or follow any of those others by a day."""
+        z, seen = (self.returns / _volatility(self.returns, self.known)).T, self.known.T
+        return np.any(follows(z, seen, others) | follows(z[::-1], seen[::-1], others), axis=1)
+
     @cached_property
     def filled(self) -> Array:
-        """With returns for the days that a series lacks, as rough as those days were for others."""
+        """With returns for the days that a series lacks, as rough and as shared as the others'."""
         gaps = np.flatnonzero(~self.known.all(axis=1))
         if not gaps.size:
             return self.returns
@@ -157,9 +164,10 @@ class Past:
         residuals = self.returns / volatility
         guides = np.lexsort((-self.shares, -self.known.sum(axis=1)))[:_GUIDES]
         borrowed = _borrowed_volatility(residuals, volatility, self.known, gaps, guides)
-        fill(residuals, self.known, self.days)
+        explained = fill(residuals, self.known, self.days, explain=True)
+        shocks = closeness.as_close_as_then(residuals[gaps], self.known[gaps], explained)
         filled = self.returns.copy()
-        filled[gaps] = np.where(self.known[gaps], filled[gaps], residuals[gaps] * borrowed)
+        filled[gaps] = np.where(self.known[gaps], filled[gaps], shocks * borrowed)
         return filled
 
 

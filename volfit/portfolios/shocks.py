@@ -16,11 +16,13 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
+from volfit.portfolios.closeness import betas_then
 from volfit.portfolios.factors import require_one_frequency, return_days
-from volfit.portfolios.past import Exposure, Past
+from volfit.portfolios.past import Exposure, Past, changes
 from volfit.portfolios.stress import period_flags
 
 _DECAY, _DAYS = 0.99, 1000  # of the covariance
+_SETTLING = 5  # days, whose sums hold four fifths of a day's lag
 _FAR = 100  # daily deviations, at which the error in a beta is worth several days' moves
 _RIDGE = 1 / 250  # for each further series that a replay leans on, as there may be hundreds
 
@@ -65,12 +67,15 @@ def replayed(book: Exposure, span: str, kind: Kind) -> StressLoss:
         raise InputError(f"No series that is held has a history all through {span}: shorten it.")
     if not whole.all():
         given = np.flatnonzero(whole)
-        implied, _ = _implied(book, book.series, given, returns[given], _RIDGE * (given.size - 1))
-        returns = np.where(known, returns, implied)
+        recent = _recent(book, book.series).filled
+        betas, _ = _implied(recent, given, np.eye(given.size), _RIDGE * (given.size - 1))
+        implied = betas_then(betas[~whole], past.returns[given], days) @ returns[given]
+        returns = returns.copy()
+        returns[~whole] = np.where(known[~whole], returns[~whole], implied)
     path = returns.cumsum(axis=1)
     return StressLoss(
         *_priced(book, book.series, kind, path[:, -1], ~whole),
-        tuple(period_flags(book, days, span, "are only what today's covariance implies")),
+        tuple(period_flags(book, days, span, "are only what the others' moves imply")),
         past.day(days.start),
         past.day(days.stop - 1),
         pd.Series(book.totals(path), past.index[days], name="pnl"),
@@ -83,7 +88,12 @@ def shocked(book: Exposure, shocks: Mapping[Any, float | str], kind: Kind) -> St
     names = [*book.series, *sorted((name for name in shocks if name not in held), key=str)]
     is_given = np.array([name in shocks for name in names])
     sizes = [[_return_of(name, shocks[name], kind(name))] for name in names if name in shocks]
-    moves, distance = _implied(book, names, np.flatnonzero(is_given), np.array(sizes))
+    recent, given = _recent(book, names), np.flatnonzero(is_given)
+    moves, distance = _implied(recent.filled, given, np.array(sizes))
+    # A market that closes at another hour makes part of its move on the day before or after.
+    if (apart := recent.out_of_step(given)).any():
+        settled, _ = _implied(changes(recent.filled, _SETTLING), given, np.array(sizes))
+        moves = settled if apart[given].any() else np.where(apart[:, None], settled, moves)
     flags = []
     if distance > _FAR and not is_given.all():
         message = (
@@ -111,15 +121,17 @@ def _return_of(name: Any, shock: float | str, kind: str) -> float:
     return float(np.log1p(size))
 
 
-def _implied(
-    book: Exposure, names: Sequence[Any], given: Array, moves: Array, ridge: float = 0.0
-) -> tuple[Array, float]:
-    """Every series' expected moves, `[series, scenario]`, and how far out the given ones are."""
+def _recent(book: Exposure, names: Sequence[Any]) -> Past:
     series = [book.returns(name).iloc[-_DAYS:] for name in names]
     require_one_frequency(
         [(s.name, return_days(s.index), isinstance(s.index, pd.DatetimeIndex)) for s in series]
     )
-    recent = Past.of(series, np.ones(len(series))).filled[:, -_DAYS:]
+    return Past.of(series, np.ones(len(series)))
+
+
+def _implied(returns: Array, given: Array, moves: Array, ridge: float = 0.0) -> tuple[Array, float]:
+    """Every series' expected moves, `[series, scenario]`, and how far out the given ones are."""
+    recent = returns[:, -_DAYS:]
     weights = _DECAY ** np.arange(recent.shape[1])[::-1]
     weights /= weights.sum()
     weighted = (recent - (recent @ weights)[:, None]) * np.sqrt(weights)

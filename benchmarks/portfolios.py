@@ -26,8 +26,8 @@ def table(name: str, kind: str) -> pd.DataFrame:
     return volfit.read_returns(FOLDER / "panels" / f"{name}.csv", kind=kind)
 
 
-def hard_books(**settings) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each book's forecasts for its years."""
+def hard_books(all_years: bool = False, **settings) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each book's forecasts for its years; or the two crisis books', for all that they have."""
     dow = table("dji30_logret", "log_return")
     frames = [dow, *(table(name, kind) for name, kind in KINDS.items())]
     everything = pd.concat(
@@ -38,8 +38,13 @@ def hard_books(**settings) -> Iterator[tuple[str, pd.DataFrame]]:
         positions, (first, last) = book["positions"], map(str, book["years"])
         if isinstance(positions, str):
             positions = dict.fromkeys(dow.columns[::3], 1e6)
-        returns = everything[list(positions)].dropna(how="all")[:last]
-        own = {"levels": yields.intersection(returns.columns), "days": len(returns[first:])}
+        returns = everything[list(positions)].dropna(how="all")
+        own = {"levels": yields.intersection(returns.columns)}
+        if not all_years:
+            returns = returns[:last]
+            own["days"] = len(returns[first:])
+        elif (first, last) != ("2007", "2008"):
+            continue
         own["horizon"] = 10 if name in TEN_DAYS else 1
         yield (
             name,
@@ -102,7 +107,7 @@ def measure() -> Iterator[tuple[str, float, float]]:
 
 if __name__ == "__main__":
     print("| Book | Periods | Breach rate | Red years |\n| --- | --: | --: | --: |")
-    for title, forecasts in hard_books():
+    for title, forecasts in (*hard_books(), *hard_books(all_years=True)):
         red = (forecasts["breach"].groupby(forecasts.index.year).sum() >= 10).sum()
         print(
             f"| {title} | {len(forecasts):,} | {forecasts['breach'].mean():.2%} | {red} |",

@@ -1,7 +1,7 @@
 """Samples from a file, indexed by line so that an error can name it."""
 
 import logging
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pandas as pd
 
@@ -30,15 +30,17 @@ def read_sample(
     column = table.column(reading.columns[0]) if reading.columns else _only_column(table, names)
     x = pd.DataFrame({name: _numbers(table, name) for name in names})
     y = _numbers(table, column)
-    if names and (dates := _dates(table)) is not None:
-        y.index = x.index = dates
+    # A distribution can be fitted without dates, so ones that cannot be read need not stop it.
+    with nullcontext() if names else suppress(InputError):
+        if (dates := _dates(table)) is not None:
+            y.index = x.index = dates
     for sentence in table.inferred:
         logging.getLogger(__name__).info("%s", sentence)
     return y, x
 
 
 def _dates(table: Table) -> pd.Index | None:
-    """A regression's errors depend on whether its rows are dated, and on their order in time."""
+    """The errors depend on whether the rows are dated, and on their order in time."""
     if spelt := next(filter(table.holds_dates, table.columns), None):
         return pd.DatetimeIndex(table.times(spelt))
     if named := table.find("date"):

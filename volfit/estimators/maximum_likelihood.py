@@ -20,7 +20,7 @@ from volfit.estimators.families import FAMILIES
 from volfit.estimators.families.base import Likelihood
 from volfit.estimators.sample import IidSample
 from volfit.flags import Flag
-from volfit.inference.covariance import inverse_information, outer_product, sandwich
+from volfit.inference.covariance import WAVES, inverse_information, outer_product, sandwich, serial
 from volfit.inference.intervals import (
     PointEstimate,
     RatioTest,
@@ -31,12 +31,13 @@ from volfit.inference.intervals import (
     require_level,
 )
 from volfit.inference.maximiser import Peak
+from volfit.inference.misspecification import Discount
 from volfit.options.declaring import require_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ERRORS = ("observed", "expected", "sandwich")
+ERRORS = ("observed", "expected", "sandwich", "serial")
 _INTERVALS = {"exact": "exact", "profile": "profile-likelihood", "wald": "Wald"}
 
 
@@ -84,6 +85,8 @@ class DistributionFit:
     ----------
     params : Series
     loglik, aic, bic : float
+    errors : str
+        The default kind: "serial" if the sample is dated and not independent, else "observed".
     flags : tuple of Flag
     distribution
         With scipy's `cdf`, `sf` and `ppf`.
@@ -160,12 +163,23 @@ class DistributionFit:
             flags.append(Flag("flat", message))
         return tuple(flags)
 
-    def covariance(self, kind: str = "observed") -> pd.DataFrame:
-        """From the `observed` or `expected` information, or the `sandwich`.
+    @property
+    def errors(self) -> str:
+        is_serial = (
+            self._likelihood.regular and self._likelihood.independent and self._sample.is_serial
+        )
+        return "serial" if is_serial else "observed"
+
+    def errors_for(self, method: str | None, kind: str | None) -> str:
+        """The kind asked for, or else the default that goes with this method of interval."""
+        return kind or (self.errors if method in (None, "wald") else "observed")
+
+    def covariance(self, kind: str | None = None) -> pd.DataFrame:
+        """From the `observed` or `expected` information, or a `sandwich` or `serial` one.
 
         Parameters
         ----------
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -178,12 +192,12 @@ class DistributionFit:
         matrix = self._covariance(kind) * slopes * slopes[:, None]
         return pd.DataFrame(matrix, self._names, self._names)
 
-    def std_errors(self, kind: str = "observed") -> pd.Series:
+    def std_errors(self, kind: str | None = None) -> pd.Series:
         """The estimates' standard errors.
 
         Parameters
         ----------
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -193,17 +207,17 @@ class DistributionFit:
         """
         return self._named(np.sqrt(np.diag(self.covariance(kind))))
 
-    def interval_method(self, kind: str = "observed") -> str:
+    def interval_method(self, kind: str | None = None) -> str:
         """The best method that is quick: exact, else the profile, else Wald."""
         likelihood = self._likelihood
-        if kind != "observed" and likelihood.regular:
+        if (kind or self.errors) != "observed" and likelihood.regular:
             return "wald"
         if likelihood.exact_intervals(0.025):
             return "exact"
         return "profile" if self.nobs <= likelihood.most_profiled else "wald"
 
     def interval(
-        self, level: float = 0.95, method: str | None = None, kind: str = "observed"
+        self, level: float = 0.95, method: str | None = None, kind: str | None = None
     ) -> pd.DataFrame:
         """`low` and `high` for each parameter. `kind` chooses the errors of a Wald interval.
 
@@ -212,7 +226,7 @@ class DistributionFit:
         level : float, default 0.95
         method : {"exact", "profile", "wald"}, optional
             Default: the best that is quick.
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -221,7 +235,7 @@ class DistributionFit:
         ['low', 'high']
         """
         require_level(level)
-        require_choice("kind", kind, ERRORS)
+        require_choice("kind", kind := self.errors_for(method, kind), ERRORS)
         method = method or self.interval_method(kind)
         require_choice("method", method, _INTERVALS)
         if method == "wald":
@@ -291,6 +305,8 @@ class DistributionFit:
         # The uniform's statistic is exactly chi-squared, on two degrees of freedom.
         df = len(held) if self._likelihood.regular else 2
         test = likelihood_ratio(self.loglik, self._restricted(held), df)
+        if self.errors == "serial":
+            test = self._serial_discount([*held]).applied(test)
         if np.inf not in values.values() or test.statistic < 1e-9:
             return test
         # nu = inf is the edge of the range: half of all samples would put the estimate there.
@@ -298,7 +314,7 @@ class DistributionFit:
         return replace(test, p_value=(test.p_value + fewer) / 2)
 
     def derive(
-        self, function: Callable[[pd.Series], float], kind: str = "observed"
+        self, function: Callable[[pd.Series], float], kind: str | None = None
     ) -> PointEstimate:
         """The MLE of a function of `params`, with its delta-method error.
 
@@ -306,7 +322,7 @@ class DistributionFit:
         ----------
         function : callable
             Of the Series of parameters.
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -316,13 +332,13 @@ class DistributionFit:
         """
         return self._derive(lambda u: function(self._named(self._likelihood.values(u))), kind)
 
-    def exceedance(self, x: float, kind: str = "observed") -> PointEstimate:
+    def exceedance(self, x: float, kind: str | None = None) -> PointEstimate:
         """P(X > x), with its delta-method error.
 
         Parameters
         ----------
         x : float
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -334,13 +350,13 @@ class DistributionFit:
             raise SettingError(f"exceedance takes one number; got {x!r}.")
         return self._derive(lambda u: self._likelihood.distribution(u).sf(x), kind)
 
-    def quantile(self, q: float, kind: str = "observed") -> PointEstimate:
+    def quantile(self, q: float, kind: str | None = None) -> PointEstimate:
         """The value that a share q lies below, with its delta-method error if continuous.
 
         Parameters
         ----------
         q : float
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -391,13 +407,14 @@ class DistributionFit:
         return plots.profile(self.profile(name or self._names[0]), self.loglik, level, df, ax)
 
     def table(
-        self, level: float = 0.95, method: str | None = None, kind: str = "observed"
+        self, level: float = 0.95, method: str | None = None, kind: str | None = None
     ) -> pd.DataFrame:
+        kind = self.errors_for(method, kind)
         estimates = pd.DataFrame({"estimate": self.params, "std_error": self.std_errors(kind)})
         return estimates.join(self.interval(level, method, kind))
 
     def summary(
-        self, level: float = 0.95, method: str | None = None, kind: str = "observed"
+        self, level: float = 0.95, method: str | None = None, kind: str | None = None
     ) -> Summary:
         """Estimates, errors, intervals and flags, for a terminal or a notebook.
 
@@ -406,7 +423,7 @@ class DistributionFit:
         level : float, default 0.95
         method : {"exact", "profile", "wald"}, optional
             Default: the best that is quick.
-        kind : {"observed", "expected", "sandwich"}, default "observed"
+        kind : {"observed", "expected", "sandwich", "serial"}, default `.errors`
 
         Examples
         --------
@@ -414,7 +431,7 @@ class DistributionFit:
         >>> "shape" in gamma.summary()
         True
         """
-        table = self.table(level, method, kind)
+        table = self.table(level, method, kind := self.errors_for(method, kind))
         intervals = _INTERVALS[method or self.interval_method(kind)]
         notes = (
             f"Log-likelihood {self.loglik:.4f}, AIC {self.aic:.4f}, BIC {self.bic:.4f}. "
@@ -456,16 +473,28 @@ class DistributionFit:
     def _observed(self) -> Array:
         return inverse_information(self._information, self._peak.held)
 
-    def _covariance(self, kind: str) -> Array:
-        require_choice("kind", kind, ERRORS)
+    def _covariance(self, kind: str | None) -> Array:
+        require_choice("kind", kind := kind or self.errors, ERRORS)
         likelihood, u, held = self._likelihood, self._peak.point.x, self._peak.held
         if kind == "expected":
             return inverse_information(likelihood.expected_information(u), held)
         if kind == "sandwich":
             return sandwich(self._information, outer_product(likelihood.scores(u)), held)
+        if kind == "serial":
+            return sandwich(
+                self._information, serial(likelihood.scores(u)[:, self._sample.in_time]), held
+            )
         return self._observed
 
-    def _derive(self, function: Callable[[Array], float], kind: str) -> PointEstimate:
+    def _serial_discount(self, tested: list[int]) -> Discount:
+        wide, narrow = (
+            self._covariance(kind).diagonal()[tested] for kind in ("serial", "observed")
+        )
+        free = ~self._peak.on_bound[tested] & (narrow > 0) & (wide > 0)
+        scale = np.mean(wide[free] / narrow[free]) * (WAVES - 2) / WAVES if free.any() else 1.0
+        return Discount(float(scale), 1.0, WAVES)
+
+    def _derive(self, function: Callable[[Array], float], kind: str | None) -> PointEstimate:
         estimate = delta_method(function, self._peak.point.x, self._covariance(kind))
         return replace(estimate, std_error=np.nan) if self._peak.on_bound.all() else estimate
 

@@ -26,7 +26,7 @@ from volfit.estimators.sample import (
     require_spread,
 )
 from volfit.flags import Flag
-from volfit.inference.covariance import outer_product
+from volfit.inference.covariance import outer_product, serial
 from volfit.inference.intervals import delta_method
 from volfit.options.declaring import require_choice
 
@@ -117,7 +117,8 @@ def mom(sample: Any, dist: str) -> MomentFit:
     if recipe.require:
         recipe.require(x, dist)
     moments, centred = np.array([x.mean(), x.var()]), x - x.mean()
-    covariance = outer_product(np.array([centred, centred**2 - moments[1]])) / x.size**2
+    terms = np.array([centred, centred**2 - moments[1]]) / x.size
+    covariance = serial(terms[:, data.in_time]) if data.is_serial else outer_product(terms)
     estimates = [
         delta_method(lambda m, i=i: recipe.solve(*m)[i], moments, covariance)  # type: ignore[misc]
         for i in range(len(recipe.names))

@@ -18,6 +18,7 @@ from volfit.arrays import Array
 from volfit.columns import as_numbers, as_pandas, require_aligned
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
+from volfit.estimators.sample import is_dated
 from volfit.flags import Flag
 from volfit.inference.covariance import newey_west, outer_product, prewhitened
 from volfit.inference.intervals import (
@@ -32,7 +33,6 @@ from volfit.options.declaring import require_choice
 
 _KINDS = ("classical", "observed", "expected", "sandwich", "newey_west", "prewhitened")
 _TRUSTING = _KINDS[:3]  # which take the errors to be independent and of one size
-_DATED = ("datetime64", "datetime", "date", "period")
 _COLLINEAR = 1e-11  # what is left of a unit-length regressor after those before it
 
 
@@ -253,7 +253,7 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
 
 def _dates(*columns: Any) -> pd.Index | None:
     for column in columns:
-        if isinstance(column, pd.Series | pd.DataFrame) and column.index.inferred_type in _DATED:
+        if isinstance(column, pd.Series | pd.DataFrame) and is_dated(column.index):
             return column.index
     return None
 

@@ -76,7 +76,7 @@ class Request(MleOptions):
         return 0.95 if self.level is None else self.level
 
     def _of_fit(self, fit: DistributionFit) -> Answer:
-        kind = self.errors or "observed"
+        kind = fit.errors_for(self.interval, self.errors)
         method = self.interval or fit.interval_method(kind)
         record = {"method": "mle", "dist": fit.dist, "converged": fit.converged}
         record |= {"errors": kind, "interval": method, "level": self._level}

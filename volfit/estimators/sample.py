@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,15 @@ from volfit.arrays import Array
 from volfit.columns import as_numbers, refuse_rows
 from volfit.errors import InputError
 from volfit.flags import Flag
+from volfit.inference.diagnostics import ljung_box
 
 _MAGNITUDES = (1e-60, 1e60)  # fourth moments stay within floating point
+_DATED = ("datetime64", "datetime", "date", "period")
+_FEWEST_SERIAL, _SERIAL_P = 50, 0.001
+
+
+def is_dated(index: pd.Index) -> bool:
+    return index.inferred_type in _DATED
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,24 @@ class IidSample:
                 f"{_MAGNITUDES[0]:g} and {_MAGNITUDES[1]:g}."
             )
         return cls(values, index, flags)
+
+    @cached_property
+    def in_time(self) -> Array:
+        """The places of the values, from the first in time to the last."""
+        return (
+            self.index.argsort(kind="stable")
+            if is_dated(self.index)
+            else np.arange(len(self.index))
+        )
+
+    @cached_property
+    def is_serial(self) -> bool:
+        """Whether it is dated, and its values or their sizes plainly depend on earlier ones."""
+        if not is_dated(self.index) or self.values.size < _FEWEST_SERIAL:
+            return False
+        x = pd.Series(self.values[self.in_time])
+        ranks = (each.rank().to_numpy() for each in (x, (x - x.median()).abs()))
+        return any(np.ptp(each) and ljung_box(each, 0)[1] < _SERIAL_P for each in ranks)
 
     def require(self, support: Support, dist: str) -> None:
         refuse_rows(

@@ -9,6 +9,8 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.inference.linear import eigen, null_space
 
+WAVES = 8  # behind a `serial` covariance, and so its degrees of freedom
+
 
 def inverse_information(information: Array, held: Array | None = None) -> Array:
     """The inverse within the free directions; all NaN where the estimate is not a strict peak."""
@@ -58,3 +60,15 @@ def prewhitened(influence: Array) -> Array:
     slopes = np.vecdot(earlier, later) / np.maximum(np.vecdot(earlier, earlier), 1e-300)
     slopes = np.clip(slopes + (1 + 3 * slopes) / count, -0.97, 0.97)[:, None]  # less Kendall's bias
     return newey_west((later - slopes * earlier) / (1 - slopes)) * count / (count - 1)
+
+
+def serial(scores: Array) -> Array:
+    """The meat for scores with months of memory, as where volatility clusters.
+
+    Lags miss so long a memory, and the slowest cosine waves do not (Müller, 2007). They are few,
+    so the divisor is the one that gives a normal interval the variance of their Student's t.
+    """
+    count = scores.shape[1]
+    times = (np.arange(count) + 0.5) * np.pi / count
+    waves = np.array([scores @ np.cos(wave * times) for wave in range(1, WAVES + 1)])
+    return 2 * waves.T @ waves / (WAVES - 2)

@@ -42,12 +42,12 @@ def diagnose(
         raise InputError("Diagnostics need residuals that vary in size.")
     rows = {
         "ljung_box": _row(
-            *_ljung_box(residuals, arma_terms),
+            *ljung_box(residuals, arma_terms),
             "No autocorrelation is left in the residuals.",
             "The residuals are autocorrelated: try AR or MA terms in the mean.",
         ),
         "ljung_box_squares": _row(
-            *_ljung_box(squares, 0),
+            *ljung_box(squares, 0),
             "No volatility clustering is left in the squared residuals.",
             "The squared residuals still cluster: try more lags or another volatility model.",
         ),
@@ -88,7 +88,7 @@ def _orthonormal(rows: Array) -> Array:
     return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
 
 
-def _ljung_box(values: Array, fitted_terms: int) -> tuple[float, float]:
+def ljung_box(values: Array, fitted_terms: int) -> tuple[float, float]:
     days, centred = values.size, _standardise(values[None])[0]
     lags = np.arange(1, min(max(_LAGS, 2 * fitted_terms), days - 1) + 1)
     correlations = np.array([centred[lag:] @ centred[:-lag] for lag in lags])

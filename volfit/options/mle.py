@@ -13,7 +13,7 @@ class MleOptions(Options):
     criterion: str | None = option(None, "Rank by bic (default) or aic.")
     components: int | None = option(None, "Of a mixture, or regimes (2).")
     max_variance_ratio: float | None = option(None, "The bound on a mixture's variances (100).")
-    errors: str | None = option(None, "observed (default), expected or sandwich; --on has more.")
+    errors: str | None = option(None, "observed, expected, sandwich or serial; --on has others.")
     interval: str | None = option(None, "exact, profile or wald.")
     level: float | None = option(None, "Of the intervals (0.95).")
     test: Mapping[str, float] = option({}, "A likelihood-ratio test, such as shape=1.")

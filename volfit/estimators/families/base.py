@@ -78,6 +78,7 @@ class Likelihood(ABC):
     support: ClassVar[Support] = REAL
     discrete: ClassVar[bool] = False
     regular: ClassVar[bool] = True  # the usual theory of errors and ratio tests holds
+    independent: ClassVar[bool] = True  # it has no account of how one value follows another
     options: ClassVar[tuple[str, ...]] = ()  # the keywords that the constructor takes
     most_profiled: ClassVar[int] = 20_000  # larger samples get Wald intervals by default
     parameters: tuple[FamilyParameter, ...]

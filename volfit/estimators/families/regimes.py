@@ -29,6 +29,7 @@ _LEAST_STAY = 1e-3  # leaves room for the differences
 class RegimeSwitching(NormalComponents):
     name = "regime_switching"
     options = ("components", "max_variance_ratio")
+    independent = False
     most_profiled = 0
 
     def __init__(

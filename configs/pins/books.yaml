@@ -75,7 +75,7 @@ portfolio:
   data: 0c429ab91d896fbf
   status: ok
   figures: {var_1d: 671334.2855, es_1d: 661252.4211, var_10d: 1922586.916, es_10d: 1974063.319, loss of autumn 2008: 1753348.426,
-    loss of oil falls a fifth: 1955954.796, var of worst year: 3819775.84, es of worst year: 3597995.334,
+    loss of oil falls a fifth: 1972869.175, var of worst year: 3819775.84, es of worst year: 3597995.334,
     margin_none: 890151.8707, margin_buffer: 904959.2123, margin_stressed: 1089767.781, margin_floor: 890151.8707,
     var_1d of energy: 646473.3921, es_1d of energy: 663849.7559, var_10d of energy: 1938674.215, es_10d of energy: 1971887.53,
     var_1d of energy/crude: 654129.8358, es_1d of energy/crude: 660508.4152, var_10d of energy/crude: 1928753.781,
@@ -86,7 +86,7 @@ portfolio:
     var_1d of fx/nordics: 31397.79982, es_1d of fx/nordics: 33160.45861, var_10d of fx/nordics: 104191.626,
     es_10d of fx/nordics: 105364.0696}
 versions: {volfit: 0.2.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
-  exchange-calendars: 4.13.5}
+  exchange-calendars: 4.13.6}
 settings:
   seed: 0
   name: books

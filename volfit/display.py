@@ -4,9 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from math import expm1, isnan
+from pathlib import Path
 from textwrap import fill
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+from volfit.errors import SettingError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _LARGE_LOG = 0.2  # from here a log return is two points or more from the share of value
 
@@ -16,6 +23,17 @@ def figure(value: object) -> str:
     if isinstance(value, float):
         return "-" if isnan(value) else f"{value:.6g}"
     return "-" if value is None else str(value)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def save_figure(drawn: "Figure", path: str | Path) -> None:
+    try:
+        drawn.savefig(path)
+    except (OSError, ValueError) as error:
+        raise SettingError(f"The plot cannot be saved: {error}") from None
 
 
 def of_value(log: float | None, kind: str | None, side: str = "short") -> str:

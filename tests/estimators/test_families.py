@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 
 import volfit
 from volfit.estimators.families import FAMILIES
+from volfit.inference.maximiser import judge
 
 
 def merton_draws(random, n):
@@ -300,3 +301,25 @@ def test_a_large_jump_diffusion_is_recovered():
     assert fit.interval_method() == "wald"
     assert (np.abs(fit.params - CASES["merton"][1]) < 3 * fit.std_errors()).all()
     assert fit.probabilities()["jump"].mean() == pytest.approx(1 - np.exp(-0.1), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("dist", "sample"),
+    [
+        *((dist, None) for dist in ("bernoulli", "poisson", "exponential", "normal", "gamma")),
+        *((dist, None) for dist in ("lognormal", "power")),
+        ("bernoulli", [0, 0, 0]),
+        ("bernoulli", [1, 1, 1]),
+        ("poisson", [0, 0, 0]),
+        ("gamma", [1e-9, 1e-3, 1, 50]),
+        ("gamma", [99, 100, 101.5]),
+    ],
+)
+def test_a_solved_estimate_passes_the_maximisers_own_test(dist, sample):
+    x = CASES[dist][0](np.random.default_rng(0), 300) if sample is None else sample
+    likelihood = FAMILIES[dist](np.array(x, float))
+    peak = likelihood.peak()
+    judged = judge(peak.point, *likelihood.bounds)
+    assert judged.converged and judged.gain < 1e-12
+    assert np.array_equal(peak.on_bound, judged.on_bound)
+    assert np.array_equal(peak.held, np.abs(judged.held))

@@ -200,6 +200,7 @@ def test_the_plots_draw_the_quantiles_and_the_profile():
     fit = volfit.mle(WAITS, "exponential")
     left, right = Figure().subplots(1, 2)
     fitted, sample = fit.plot_qq(left).lines[0].get_data()
+    assert (left.get_xlabel(), left.get_ylabel()) == ("Fitted quantile", "Sample quantile")
     assert list(sample) == sorted(WAITS)
     assert fitted == pytest.approx(-0.7 * np.log([0.9, 0.7, 0.5, 0.3, 0.1]))
     rates, drops = fit.plot_profile(ax=right).lines[0].get_data()

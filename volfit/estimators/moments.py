@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.estimators.sample import (
@@ -40,7 +41,7 @@ def _lognormal(mean: float, variance: float) -> tuple[float, float]:
     return np.log(mean) - sigma_squared / 2, np.sqrt(sigma_squared)
 
 
-def _require_variance_above_one(x: np.ndarray, dist: str) -> None:
+def _require_variance_above_one(x: Array, dist: str) -> None:
     if x.var() <= 1:
         raise InputError(
             f"A {dist} of unit scale has a variance above 1, but the sample's is {x.var():.6g}. "
@@ -53,10 +54,10 @@ class _Formulas:
     names: tuple[str, ...]
     support: Support
     solve: Callable[[float, float], Sequence[float]]
-    require: Callable[[np.ndarray, str], None] | None = None
+    require: Callable[[Array, str], None] | None = None
 
 
-_RECIPES = {
+_FORMULAS = {
     "bernoulli": _Formulas(("p",), BINARY, lambda m, v: [m]),
     "poisson": _Formulas(("rate",), COUNTS, lambda m, v: [m]),
     "exponential": _Formulas(
@@ -110,21 +111,21 @@ def mom(sample: Any, dist: str) -> MomentFit:
     >>> volfit.mom([1, 2, 3], "uniform").params.to_dict()
     {'upper': 4.0}
     """
-    require_choice("dist", dist, _RECIPES)
-    recipe, data = _RECIPES[dist], IidSample.of(sample)
-    data.require(recipe.support, dist)
+    require_choice("dist", dist, _FORMULAS)
+    formulas, data = _FORMULAS[dist], IidSample.of(sample)
+    data.require(formulas.support, dist)
     x = data.values
-    if recipe.require:
-        recipe.require(x, dist)
+    if formulas.require:
+        formulas.require(x, dist)
     moments, centred = np.array([x.mean(), x.var()]), x - x.mean()
     terms = np.array([centred, centred**2 - moments[1]]) / x.size
     covariance = serial(terms[:, data.in_time]) if data.is_serial else outer_product(terms)
     estimates = [
-        delta_method(lambda m, i=i: recipe.solve(*m)[i], moments, covariance)  # type: ignore[misc]
-        for i in range(len(recipe.names))
+        delta_method(lambda m, i=i: formulas.solve(*m)[i], moments, covariance)  # type: ignore[misc]
+        for i in range(len(formulas.names))
     ]
-    params = pd.Series([estimate.value for estimate in estimates], recipe.names)
-    errors = pd.Series([estimate.std_error or np.nan for estimate in estimates], recipe.names)
+    params = pd.Series([estimate.value for estimate in estimates], formulas.names)
+    errors = pd.Series([estimate.std_error or np.nan for estimate in estimates], formulas.names)
     flags = list(data.flags)
     if dist == "uniform" and params["upper"] < x.max():
         message = f"Twice the mean is below the sample's maximum, {x.max():.6g}: use mle."

@@ -28,7 +28,7 @@ def quantiles(x: Array, distribution: Any, dist: str, ax: "Axes | None") -> "Axe
     ax = _axes(ax)
     ax.plot(fitted, np.sort(x)[ranks], ".", markersize=4)
     ax.axline((fitted[0], fitted[0]), slope=1, color="grey", linewidth=1)
-    ax.set(title=f"Q-Q plot: {dist}", xlabel="Fitted quantile", ylabel="IidSample quantile")
+    ax.set(title=f"Q-Q plot: {dist}", xlabel="Fitted quantile", ylabel="Sample quantile")
     return ax
 
 

@@ -15,9 +15,11 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.estimators.families import FAMILIES
-from volfit.estimators.maximum_likelihood import DistributionFit, fit_sample
+from volfit.estimators.maximum_likelihood import fit_sample
+from volfit.estimators.result import DistributionFit
 from volfit.estimators.sample import COUNTS, IidSample
 from volfit.options.declaring import require_choice
+from volfit.options.model import CRITERIA
 
 _WIDE_COUNTS = 5  # the interquartile range from which whole numbers pass for measurements
 _LEAST_FOR_MIXTURES = 50
@@ -78,12 +80,14 @@ def rank_distributions(
     >>> volfit.rank_distributions(losses, ["gamma", "normal"]).best.dist
     'gamma'
     """
-    require_choice("criterion", criterion, ("bic", "aic"))
+    require_choice("criterion", criterion, CRITERIA)
     if isinstance(candidates, str):
         raise SettingError(f"candidates must be a list of names, such as [{candidates!r}].")
     data = IidSample.of(sample)
     fits, left_out = [], {}
-    for dist in _suitable(data.values) if candidates is None or not len(candidates) else candidates:
+    if candidates is None or not len(candidates):
+        candidates = _suitable(data.values)
+    for dist in candidates:
         try:
             fit = fit_sample(data, dist, {})
         except InputError as error:

@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.display import Summary
+from volfit.display import Summary, save_figure
 from volfit.errors import SettingError
-from volfit.estimators.maximum_likelihood import DistributionFit, mle
+from volfit.estimators.maximum_likelihood import mle
 from volfit.estimators.moments import MomentFit, mom
 from volfit.estimators.ranking import rank_distributions
 from volfit.estimators.regression import Regression, ols
+from volfit.estimators.result import DistributionFit
 from volfit.inference.intervals import PointEstimate
 from volfit.options.declaring import require_choice
 from volfit.options.mle import MleOptions
@@ -45,7 +46,9 @@ class Request(MleOptions):
             return self._of_regression(ols(y, x, self.errors))
         if self.moments:
             self._allow("the method of moments", "dist", "moments")
-            moments = mom(y, self.dist)  # type: ignore[arg-type]
+            if not self.dist:
+                raise SettingError("--moments needs a distribution, such as --dist gamma.")
+            moments = mom(y, self.dist)
             record = {"method": "mom", "dist": self.dist} | _record(moments, moments.table())
             return Answer([moments.summary()], record)
         if self.dist:
@@ -127,15 +130,12 @@ def _save_plots(fit: DistributionFit, level: float, path: Path) -> None:
     """The Q-Q plot and every parameter's profile, on one page in the format of the suffix."""
     from matplotlib.figure import Figure
 
+    require_choice("The plot's suffix", path.suffix.lower(), (".png", ".svg", ".pdf"))
     names = fit.params.index
     columns = min(len(names) + 1, 3)
     rows = -(-(len(names) + 1) // columns)
     figure = Figure((4.5 * columns, 3.6 * rows), layout="constrained")
-    require_choice("The plot's suffix", path.suffix.lower(), (".png", ".svg", ".pdf"))
     fit.plot_qq(figure.add_subplot(rows, columns, 1))
     for place, name in enumerate(names, 2):
         fit.plot_profile(name, level, figure.add_subplot(rows, columns, place))
-    try:
-        figure.savefig(path)
-    except OSError as error:
-        raise SettingError(f"Cannot write the plot to {path}: {error.strerror}.") from None
+    save_figure(figure, path)

@@ -9,6 +9,7 @@ which changes none of them, since the likelihood is invariant.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from volfit.arrays import Array
 from volfit.errors import SettingError
 from volfit.estimators.sample import REAL, Support
 from volfit.flags import Flag
-from volfit.inference.maximiser import Peak, Point, judge, maximise
+from volfit.inference.maximiser import Peak, Point, maximise
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ class FamilyParameter:
 
     def coordinate(self, value: float) -> float:
         return (value - self.centre) / self.unit
+
+    def checked_coordinate(self, value: float) -> float:
+        """Of a value that the user gives."""
+        u = self.coordinate(value) if isinstance(value, Real) else np.nan
+        if not (np.isfinite(u) and self.lower <= u <= self.upper):
+            low, high = self.range
+            raise SettingError(
+                f"{self.name} must lie within its range, {low:.3g} to {high:.3g}; got {value}."
+            )
+        return u
 
 
 class Positive(FamilyParameter):
@@ -119,6 +130,10 @@ class Likelihood(ABC):
         """For each hidden component, the probability that it gave each observation."""
         raise SettingError(f"The {self.name} distribution has no components or regimes.")
 
+    def degrees_of_freedom(self, held: int) -> int:
+        """Of the likelihood ratio's chi-squared, with so many parameters held."""
+        return held
+
     def flags(self, peak: Peak) -> list[Flag]:
         return []
 
@@ -139,6 +154,12 @@ class Likelihood(ABC):
     def peak(self) -> Peak:
         return self.climb(self.start(), {})
 
+    def solved_at(self, u: Array) -> Peak:
+        """The peak at a known solution, which needs no search and no test of optimality."""
+        pairs = zip(self.parameters, u, strict=True)
+        on_bound = np.array([at in (p.lower, p.upper) for p, at in pairs])
+        return Peak(self.evaluate(u), True, 0.0, on_bound, on_bound[:0], np.eye(u.size)[on_bound])
+
     def climb(self, start: Array, held: Mapping[int, float]) -> Peak:
         """The peak nearest to a start, with some coordinates held at given values."""
         start, (lower, upper) = start.copy(), self.bounds
@@ -156,7 +177,7 @@ class ClosedForm(Likelihood):
     """A family whose estimate is a formula."""
 
     def peak(self) -> Peak:
-        return judge(self.evaluate(self.start()), *self.bounds)
+        return self.solved_at(self.start())
 
 
 def scalar_point(u: Array, value: float, slope: float, curvature: float) -> Point:

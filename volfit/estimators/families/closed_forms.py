@@ -84,7 +84,9 @@ class NormalFamily(ClosedForm):
         super().__init__(x)
         require_spread(x, self.name)
         self.y, self.log_jacobian = self._transformed()
-        self.mean, self.deviation = self.y.mean(), self.y.std()
+        self.mean = self.y.sum() / self.n
+        centred = self.y - self.mean
+        self.deviation = np.sqrt(centred @ centred / self.n)
         self.parameters = (
             FamilyParameter(self.names[0], unit=self.deviation, centre=self.mean),
             Positive(self.names[1], unit=self.deviation**self.power),
@@ -171,9 +173,8 @@ class Uniform(ClosedForm):
         value = -self.n * (np.log(self.maximum) + u[0]) if u[0] >= 0 else -np.inf
         return scalar_point(u, value, np.nan, np.nan)
 
-    def peak(self) -> Peak:
-        nowhere = np.zeros(1, bool)
-        return Peak(self.evaluate(self.start()), True, 0.0, nowhere, nowhere[:0], np.empty((0, 1)))
+    def degrees_of_freedom(self, held: int) -> int:
+        return 2  # and exactly so, at any size of sample
 
     def scores(self, u: Array) -> Array:
         return np.full((1, self.n), np.nan)

@@ -9,9 +9,10 @@ from volfit.arrays import Array
 from volfit.estimators.families.base import Likelihood, Positive
 from volfit.estimators.moments import gamma_moments
 from volfit.estimators.sample import POSITIVE, require_spread
-from volfit.inference.maximiser import Peak, Point, judge
+from volfit.inference.maximiser import Peak, Point
 
 _NEWTON_STEPS = 6
+_LAST_STEP = 1e-7  # as a share of the shape; the error that it leaves is its square
 _LARGEST_SOLVED_SHAPE = 1e5
 
 
@@ -31,13 +32,16 @@ class Gamma(Likelihood):
     def __init__(self, x: Array) -> None:
         super().__init__(x)
         require_spread(x, self.name)
-        self.mean = x.mean()
+        self.mean = x.sum() / self.n
         ratios = x / self.mean
-        self.log_gap = np.mean(ratios - 1 - np.log(ratios))  # ln(mean) - mean(ln x)
+        terms = ratios - 1
+        self.variance = self.mean**2 * (terms @ terms) / self.n
+        terms -= np.log(ratios, out=ratios)  # in place, as fresh memory costs more than the logs
+        self.log_gap = terms.sum() / self.n  # ln(mean) - mean(ln x)
         self.parameters = (Positive("shape"), Positive("rate", unit=1 / self.mean))
 
     def start(self) -> Array:
-        shape, rate = gamma_moments(self.mean, self.x.var())
+        shape, rate = gamma_moments(self.mean, self.variance)
         return np.log([shape, rate * self.mean])
 
     def peak(self) -> Peak:
@@ -49,11 +53,10 @@ class Gamma(Likelihood):
         a = np.exp(start[0])
         with np.errstate(all="ignore"):
             for _ in range(_NEWTON_STEPS):
-                a /= 1 + (np.log(a) - digamma(a) - self.log_gap) / (1 - a * zeta(2, a))
-        if 0 < a < _LARGEST_SOLVED_SHAPE:
-            peak = judge(self.evaluate(np.log([a, a])), *self.bounds)
-            if peak.gain < 1e-12:
-                return peak
+                step = (np.log(a) - digamma(a) - self.log_gap) / (1 - a * zeta(2, a))
+                a /= 1 + step
+                if abs(step) < _LAST_STEP and a < _LARGEST_SOLVED_SHAPE:
+                    return self.solved_at(np.log([a, a]))
         return self.climb(start, {})
 
     def evaluate(self, u: Array) -> Point:

@@ -12,6 +12,8 @@ from tests.conftest import ROOT
 MAKERS = {
     "polars": pl.from_pandas,
     "lazy": lambda frame: pl.from_pandas(frame).lazy(),
+    "text dates": lambda frame: pl.read_csv(frame.to_csv(index=False).encode()),
+    "unindexed": lambda frame: frame.reset_index(drop=True),
     "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
 }
 
@@ -69,6 +71,49 @@ def test_a_bare_column_follows_the_days_before_it(make, pair):
     assert volfit.fit(make(values)).loglik == volfit.fit(values).loglik
 
 
-def test_a_zoned_midnight_keeps_its_date(other, pair):
-    fit = volfit.fit(other(pair[["USD"]].tz_localize("Asia/Tokyo")))
+@pytest.mark.parametrize("make", [pl.from_pandas, pa.Table.from_pandas])
+def test_a_zoned_midnight_keeps_its_date(make, pair):
+    fit = volfit.fit(make(pair[["USD"]].tz_localize("Asia/Tokyo").reset_index()))
     assert fit.returns.index[-1].date() == pair.index[-1].date()
+
+
+def test_a_pool(other, pair):
+    def forecasts(make):
+        fit = volfit.fit(make(pair[["USD"]][:-2]), vol="auto", pool=make(pair[:-2]))
+        later = fit.update(make(pair[["USD"]][-2:]), pool=make(pair))
+        return fit.next_volatility, later.next_volatility
+
+    assert forecasts(other) == forecasts(lambda frame: frame)
+
+
+def test_realised_variances_in_a_joint_update(other, pair):
+    realised = (pair**2 + pair.var()) / 2
+    joint = volfit.fit_multivariate(pair[:-2], vol="har", realised=realised[:-2])
+    expected = joint.update(pair[-2:], realised=realised[-2:]).covariance()
+    found = joint.update(other(pair[-2:]), realised=other(realised[-2:])).covariance()
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    assert not expected.equals(joint.update(pair[-2:]).covariance())
+
+
+def test_a_table_of_positions(other, pair):
+    amounts = {"USD": 1e6, "GBP": -5e5}
+    table = pd.Series(amounts, name="amount").rename_axis("series").to_frame()
+    found, expected = (volfit.portfolio(pair, held).risk() for held in (other(table), amounts))
+    assert found.var == pytest.approx(expected.var)
+
+
+def test_a_bare_column_goes_with_a_dated_table_by_position(pair):
+    table = pl.from_pandas(pair.assign(rv=(pair["USD"] ** 2 + 2e-5) / 2).reset_index())
+    usd, gbp, rv = table["date", "USD"], table["GBP"], table["rv"]
+    fits = [volfit.fit(usd, vol="har", realised=own) for own in (rv, rv.to_numpy())]
+    assert fits[0].loglik == fits[1].loglik
+    assert volfit.backtest_var(usd, gbp.abs() + 0.004).forecasts.index.equals(pair.index)
+    expected = volfit.ols(pair["USD"], pair["GBP"]).table()
+    for y, x in ((usd, gbp), (table["USD"], table["date", "GBP"])):
+        pd.testing.assert_frame_equal(volfit.ols(y, x).table(), expected)
+
+
+def test_dates_as_text_get_a_time_series_errors(other, pair):
+    spelt = pair.set_axis(pair.index.strftime("%Y-%m-%d"))
+    assert volfit.ols(spelt["USD"], spelt["GBP"]).errors == "prewhitened"
+    assert volfit.ols(other(pair[["USD"]]), other(pair[["GBP"]])).errors == "prewhitened"

@@ -32,10 +32,44 @@ def refuse_rows(bad: Array, index: pd.Index, problem: Callable[[int], str]) -> N
 def as_pandas(data: Any, dated: bool = False) -> Any:
     """A polars or Arrow table or column as pandas', and anything else as it is.
 
-    Those have no index, so if the rows are `dated` the first column of dates becomes one.
+    Where `dated` rows have no labels, a table's first column of dates becomes its index.
     """
-    if isinstance(data, pd.Series | pd.DataFrame | np.ndarray | list | tuple | dict):
-        return data
+    if not isinstance(data, pd.Series | pd.DataFrame | np.ndarray | list | tuple | dict | None):
+        data = _converted(data)
+    return _by_date(data) if dated and isinstance(data, pd.DataFrame) else data
+
+
+def as_companion(data: Any) -> Any:
+    """Rows that go with others. A polars or Arrow column has no labels, so it goes by position."""
+    own = as_pandas(data, dated=True)
+    return own.to_numpy() if isinstance(own, pd.Series) and own is not data else own
+
+
+def as_dates(labels: pd.Index) -> pd.Index:
+    """As dates if all are text such as 2024-01-31, which is how a CSV's come; else as they are."""
+    if labels.inferred_type != "string":
+        return labels
+    dates = pd.to_datetime(labels, format="%Y-%m-%d", errors="coerce")
+    return labels if dates.hasnans else dates
+
+
+def is_table(data: Any) -> bool:
+    """Of pandas, polars or Arrow. The class is asked, since a lazy table would work to answer."""
+    return hasattr(type(data), "columns")
+
+
+def as_table(data: Any) -> pd.DataFrame:
+    """A row per day, and a column per series under its own name."""
+    try:
+        frame = pd.DataFrame(as_pandas(data, dated=True), copy=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Expected a table with a column per series ({error}).") from error
+    if frame.columns.has_duplicates:
+        raise InputError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    return frame
+
+
+def _converted(data: Any) -> Any:
     import narwhals.stable.v2 as nw
 
     table = nw.from_native(data, pass_through=True, allow_series=True)
@@ -45,9 +79,15 @@ def as_pandas(data: Any, dated: bool = False) -> Any:
         return _pandas_column(table)
     if not isinstance(table, nw.DataFrame):
         return data
-    frame = pd.DataFrame({column.name: _pandas_column(column) for column in table.iter_columns()})
-    dates = [name for name in frame if frame[name].dtype.kind == "M" or name.lower() == "date"]
-    return frame.set_index(dates[0]) if dated and dates else frame
+    return pd.DataFrame({column.name: _pandas_column(column) for column in table.iter_columns()})
+
+
+def _by_date(frame: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(frame.index, pd.RangeIndex) and frame.shape[1] > 1 and frame.columns.is_unique:
+        for name, dtype in frame.dtypes.items():
+            if dtype.kind == "M" or (dtype.kind != "f" and str(name).lower() == "date"):
+                return frame.drop(columns=name).set_axis(as_dates(pd.Index(frame[name])))
+    return frame
 
 
 def _pandas_column(column: Any) -> pd.Series:

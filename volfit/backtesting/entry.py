@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from volfit.backtesting.comparison import Comparison, Horizons
 from volfit.backtesting.forecasts import rolling_forecasts
 from volfit.backtesting.result import Backtest
-from volfit.columns import as_pandas
+from volfit.columns import as_companion
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Model, Regressor
 from volfit.fitting.measuring import for_series, pool_setting
@@ -264,7 +264,7 @@ def backtest_var(
 
 def _on_the_same_days(given: Mapping[str, Any]) -> dict[str, pd.Series]:
     """Each column oldest first, as `fit` reads returns. A bare array follows the dated ones."""
-    given = {role: as_pandas(own, dated=True) for role, own in given.items()}
+    given = {role: as_companion(own) for role, own in given.items()}
     dated = (own for own in given.values() if isinstance(own, pd.Series | pd.DataFrame))
     days = next((own.index for own in dated), None)
     columns = {}

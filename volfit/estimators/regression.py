@@ -15,7 +15,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from volfit.arrays import Array
-from volfit.columns import as_numbers, as_pandas, require_aligned
+from volfit.columns import as_companion, as_dates, as_numbers, as_pandas, require_aligned
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.estimators.sample import is_dated
@@ -208,11 +208,13 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     >>> volfit.ols(returns["USD"], returns[["GBP"]]).params.index.tolist()
     ['const', 'GBP']
     """
-    y, x = as_pandas(y, dated=True), as_pandas(x, dated=True)
-    response, columns = as_numbers(y, "y"), _regressors(x)
+    # A bare column of x keeps its name, though it has no row labels.
+    y, rows = as_companion(y), as_companion(x)
+    columns = _regressors(as_pandas(x) if isinstance(rows, np.ndarray) else rows)
+    response, first = as_numbers(y, "y"), next(iter(columns.values()))
     require_aligned(
-        y=y if isinstance(y, pd.Series | pd.DataFrame) else response.to_numpy(),
-        x=x if isinstance(x, pd.Series | pd.DataFrame) else next(iter(columns.values())).to_numpy(),
+        y=y if _is_labelled(y) else response.to_numpy(),
+        x=rows if _is_labelled(rows) else first.to_numpy(),
     )
     data = np.array([response, *columns.values()])
     complete = ~np.isnan(data).any(axis=0)
@@ -236,7 +238,7 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     slopes = to_slopes @ coordinates
     to_params = np.block([[n**-0.5, -means[1:] @ to_slopes], [np.zeros((len(r), 1)), to_slopes]])
     message = f"Rows with a missing value left out: {complete.size - n:,}."
-    dates = _dates(y, x)
+    dates = _dates(y, rows)
     errors = errors or ("classical" if dates is None else "prewhitened")
     require_choice("errors", errors, _KINDS)
     return Regression(
@@ -251,11 +253,13 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     )
 
 
-def _dates(*columns: Any) -> pd.Index | None:
-    for column in columns:
-        if isinstance(column, pd.Series | pd.DataFrame) and is_dated(column.index):
-            return column.index
-    return None
+def _is_labelled(rows: Any) -> bool:
+    return isinstance(rows, pd.Series | pd.DataFrame)
+
+
+def _dates(*given: Any) -> pd.Index | None:
+    labels = (as_dates(rows.index) for rows in given if _is_labelled(rows))
+    return next((index for index in labels if is_dated(index)), None)
 
 
 def _regressors(x: Any) -> dict[str, pd.Series]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.columns import as_pandas
+from volfit.columns import as_pandas, is_table
 from volfit.errors import InputError, SettingError
 from volfit.fitting.pooling import factors
 from volfit.fitting.specification.measures import Measures, measures_of
@@ -16,7 +16,7 @@ from volfit.models.base import POOL
 
 def pool_setting(pool: Any) -> dict[str, Any]:
     """The model's part of `pool`, which for one series is a table."""
-    return {} if pool is None else {"pool": isinstance(pool, pd.DataFrame) or pool}
+    return {} if pool is None else {"pool": is_table(pool) or pool}
 
 
 def require_used(models: Sequence[Model], realised: Any, pool: Any = None) -> None:
@@ -25,7 +25,7 @@ def require_used(models: Sequence[Model], realised: Any, pool: Any = None) -> No
             f"vol {models[0].vol!r} would not use `realised`. Those that do are auto, gjrx, "
             "tarchx, ngarchx, ewmax, realgarch, har, loghar and harq."
         )
-    if isinstance(pool, pd.DataFrame) and not any(model.pool for model in models):
+    if is_table(pool) and not any(model.pool for model in models):
         raise SettingError("`pool` is used only by vol 'auto', when it is fitted with a pool.")
 
 
@@ -39,11 +39,12 @@ def for_series(returns: Any, models: Sequence[Model], realised: Any, pool: Any) 
 
 def pooled_with(returns: pd.Series, pool: Any) -> pd.Series:
     """One series' factor. Its own column in the pool, if it has one, is used in its place."""
-    if not isinstance(pool, pd.DataFrame):
+    if not is_table(pool):
         raise SettingError(
             "One series has no others to learn from. Give their returns, as in pool=returns."
         )
-    others = {name: as_series(column).dropna() for name, column in pool.items()}
+    columns = as_pandas(pool, dated=True).items()
+    others = {name: as_series(column).dropna() for name, column in columns}
     if not any(returns.index.isin(own.index).any() for own in others.values()):
         raise InputError("`pool` shares no day with the returns: check its index.")
     others.setdefault(returns.name, returns)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.columns import as_pandas
+from volfit.columns import as_table
 from volfit.errors import InputError, VolfitError
 from volfit.fitting.entry import fit_many
 from volfit.fitting.measuring import for_table
@@ -107,14 +107,8 @@ def fit_panel(
 
 
 def as_frame(returns: Any) -> pd.DataFrame:
-    try:
-        frame = pd.DataFrame(as_pandas(returns, dated=True), copy=False)
-    except ValueError as error:
-        raise InputError(f"Expected a table with a column per series ({error}).") from error
-    if frame.empty:
+    if (frame := as_table(returns)).empty:
         raise InputError("The table of returns is empty.")
-    if frame.columns.has_duplicates:
-        raise InputError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
     return frame
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.calendars import days_of, skipped_days, spacing
-from volfit.columns import as_pandas
+from volfit.columns import as_pandas, as_table
 from volfit.errors import InputError, listing
 from volfit.fitting import Fit
 from volfit.fitting.specification.series import as_series, label
@@ -23,12 +23,7 @@ _SLOWER = 4  # times the spacing of another series, at which a series has anothe
 
 def table_of(returns: Any) -> pd.DataFrame:
     """Oldest first, with labels that tell the days apart."""
-    try:
-        frame = pd.DataFrame(as_pandas(returns, dated=True), copy=False)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"Expected a table with a column per series ({error}).") from error
-    if frame.columns.has_duplicates:
-        raise InputError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    frame = as_table(returns)
     rows = as_series(pd.Series(np.arange(len(frame), dtype=float), frame.index))
     index = rows.index
     is_counted = index.dtype.kind in "iu" and index.is_unique and index.is_monotonic_increasing
@@ -149,10 +144,12 @@ class Margins:
             if np.any(chosen)
         ]
 
-    def updated(self, new_returns: Any, holidays: Any, **more: Any) -> "Margins":
+    def updated(
+        self, new_returns: Any, holidays: Any, realised: Any = None, **more: Any
+    ) -> "Margins":
         frame = self._coming(new_returns, holidays)
         series = zip(self.fits.items(), own_days(frame), strict=True)
-        realised, fits = more.pop("realised", None), {}
+        realised, fits = as_pandas(realised, dated=True), {}
         for (name, fit), new in series:
             own = {} if realised is None or name not in realised else {"realised": realised[name]}
             fits[name] = fit.update(new, holidays=None, **more, **own)

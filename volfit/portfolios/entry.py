@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from volfit.columns import as_pandas, is_table
 from volfit.errors import InputError, SettingError, VolfitError, listing, suggestion
 from volfit.fitting import Model, Regressor, fit_many
 from volfit.fitting.measuring import for_table
@@ -25,7 +26,8 @@ _OLDEST_RATE = 7  # days before the last return
 
 def amounts_of(positions: Any, book: str = "") -> dict[tuple[str, Any], float]:
     """By book and series, from any of the forms that `portfolio` takes."""
-    if isinstance(positions, pd.DataFrame):
+    if is_table(positions):
+        positions = as_pandas(positions)
         keys = [name for name in ("book", "series") if name in positions]
         if "series" not in keys or "amount" not in positions:
             raise SettingError("A table of positions needs the columns series and amount.")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.columns import as_pandas
+from volfit.columns import as_companion, as_pandas
 from volfit.errors import InputError
 from volfit.fitting.specification.series import as_series, label, title
 from volfit.models.base import POOL, QUARTICITY, REALISED
@@ -25,7 +25,7 @@ def measures_of(returns: Any, realised: Any) -> dict[str, pd.Series]:
     """A user's `realised`, checked, on the returns' days. A second column is the quarticity."""
     if realised is None:
         return {}
-    returns, realised = (as_pandas(each, dated=True) for each in (returns, realised))
+    returns, realised = as_pandas(returns, dated=True), as_companion(realised)
     series, columns = as_series(returns), [realised]
     if isinstance(realised, pd.DataFrame):
         if realised.shape[1] == 2 and str(realised.columns[1]).lower() in ("rq", QUARTICITY):

@@ -1,5 +1,6 @@
 """What a reader of a result must know, and the statuses that say whether anyone must act."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,6 +20,12 @@ class Flag:
 def codes_of(flags: Iterable[Flag]) -> str:
     """For a table's cell."""
     return " ".join(dict.fromkeys(flag.code for flag in flags))
+
+
+def tally(statuses: Iterable[str]) -> list[str]:
+    """Such as "3 ok" and "1 stale", the gravest last."""
+    counts = Counter(statuses)
+    return [f"{counts[status]:,} {status}" for status in STATUSES if counts[status]]
 
 
 def worst(statuses: Iterable[str]) -> str:

@@ -41,7 +41,7 @@ def test_the_text_says_how_it_was_read_and_what_is_wrong(desk):
     ):
         assert words in text
     assert "[b]\\x1b[2J" in text
-    assert text.endswith("3 series as of 2024-06-28: 1 ok, 1 suspect, 1 failed.")
+    assert text.startswith("3 series as of 2024-06-28: 1 ok, 1 suspect, 1 failed.")
     assert result.exit_code == 1
 
 

@@ -94,3 +94,8 @@ def test_a_regression_on_a_dated_file_allows_for_autocorrelation(run, spelling):
     assert answer["std_errors"] == pytest.approx(volfit.ols(data.y, data.x).std_errors().to_dict())
     assert run("mle", text, "--on x --errors classical --json")["errors"] == "classical"
     assert run("mle", data.to_csv(index=False), "--on x --json")["errors"] == "classical"
+
+
+def test_the_method_of_moments_asks_for_a_distribution(run):
+    with pytest.raises(volfit.SettingError, match="--moments needs a distribution"):
+        run("mle", WAITS, "--moments")

@@ -90,3 +90,17 @@ def test_bad_input_is_one_line_and_exit_code_2(volfit_command):
         and "Did you mean" in result.stderr
         and "Traceback" not in result.stderr
     )
+
+
+def test_a_position_is_shown_for_each_of_many_series(rates):
+    line = next(row for row in run(*RATES, "--position", 1e6).stdout.splitlines() if "USD" in row)
+    risk = volfit.fit(rates["USD"]).risk(amount=1e6)
+    assert f"= {risk.var:,.0f} " in line and line.endswith(f"= {risk.es:,.0f}")
+
+
+@pytest.mark.parametrize("command", ["fit", "check"])
+def test_long_work_tells_its_progress(command, monkeypatch, caplog):
+    monkeypatch.setattr("volfit.processes._SECONDS_BETWEEN_REPORTS", -1)
+    with caplog.at_level("INFO", "volfit"):
+        CliRunner().invoke(app, [command, *RATES], catch_exceptions=False)
+    assert {"Fitted 1 of 8 series.", "Fitted 8 of 8 series."} <= set(caplog.messages)

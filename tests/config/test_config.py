@@ -257,3 +257,17 @@ def test_any_yaml_gives_a_config_or_a_message(tmp_path_factory, given_keys, nois
             assert str(path) in str(error)
         else:
             assert Settings.model_validate(config.record()).changes_to(config) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("risk: {level: 0.99}", "it is 'var', under risk"),
+        ("model: {es_level: 0.99}", "it is 'es', under risk"),
+        ("horizon: 10", "It belongs under risk."),
+        ("positions: {USD: 5,000}", "a comma has cut it from a number"),
+        ("model: {vol: ewma, decay: 0.2}", "model.decay (line 5): must be 'estimate' or from 0.5"),
+    ],
+)
+def test_a_newcomers_slip_gets_the_right_hint(refusal, text, hint):
+    assert hint in refusal(LEAST + text)

@@ -7,18 +7,18 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from volfit.api.desk import TheDesk
-from volfit.api.routes import Label
+from volfit.api.routes import NO_NUL, Label
 from volfit.pipeline.trades import WhatIf
 from volfit.portfolios.positions import TOTAL, book_name
 from volfit.store.book_records import Holding
 from volfit.store.records import PortfolioResult
-from volfit.store.rows import book_of, portfolio_row
+from volfit.store.rows import book_of, book_rows, portfolio_row
 
 MOST_TRADES = 10_000
 LONGEST_HORIZON = 20
 BookName = Annotated[
     str,
-    Path(max_length=1000, pattern=r"^[^\x00]+$", description="Such as equities/europe, or total."),
+    Path(max_length=1000, pattern=NO_NUL, description="Such as equities/europe, or total."),
 ]
 _Size = Annotated[float, Field(gt=-1e100, lt=1e100)]
 
@@ -64,9 +64,8 @@ async def books(desk: TheDesk, run: Label) -> list[dict[str, Any]]:
     """The total and then each book: status, VaR, ES, share, limits in use and score."""
 
     def rows() -> list[dict[str, Any]]:
-        found = desk.store.run(run, series=())
-        whole = book_of(found, TOTAL)
-        names = [TOTAL, *(book.book for book in whole.books)]
+        found = desk.header(run)
+        names = [TOTAL, *(book.book for book in book_of(found, TOTAL).books)]
         return [{"book": name, **portfolio_row(found, name)} for name in names]
 
     return await desk.reads.run(rows)
@@ -75,7 +74,7 @@ async def books(desk: TheDesk, run: Label) -> list[dict[str, Any]]:
 @router.get("/api/runs/{run}/books/{name:path}")
 async def book(desk: TheDesk, run: Label, name: BookName) -> PortfolioResult:
     """One book's results in a run, with its limits and its positions."""
-    found = await desk.reads.run(lambda: desk.store.run(run, series=()))
+    found = await desk.reads.run(desk.header, run)
     whole, own = book_of(found, TOTAL), book_of(found, name)
     if own is whole:
         return whole
@@ -89,14 +88,7 @@ async def book(desk: TheDesk, run: Label, name: BookName) -> PortfolioResult:
 @router.get("/api/books/{name:path}/history")
 async def book_history(desk: TheDesk, name: BookName) -> list[dict[str, Any]]:
     """A book on each date, oldest first."""
-
-    def rows() -> list[dict[str, Any]]:
-        return [
-            {"as_of": run.as_of, "revision": run.revision, **portfolio_row(run, name)}
-            for run in desk.store.past_portfolios(book=name)
-        ]
-
-    return await desk.whole_runs.run(rows)
+    return await desk.whole_runs.run(lambda: book_rows(desk.store.past_portfolios(book=name), name))
 
 
 @router.post("/api/runs/{run}/what-if")

@@ -37,7 +37,7 @@ class Queue:
             self._length -= 1
 
 
-class Snapshot:
+class ServedRun:
     """A run with its page and its JSON. A stored run never changes, so both are kept."""
 
     def __init__(self, run: Run) -> None:
@@ -65,7 +65,7 @@ class Desk:
         self._location = config.store_location()
         self._store: Store | None = None
         self._opening = Lock()
-        self._snapshots = lru_cache(_RUNS_KEPT)(lambda label, *_: Snapshot(self.store.run(label)))
+        self._served = lru_cache(_RUNS_KEPT)(lambda label, *_: ServedRun(self.store.run(label)))
         self._books = lru_cache(1)(lambda label, _: StoredBooks(self.store, self.store.run(label)))
 
     @property
@@ -75,13 +75,17 @@ class Desk:
             self._store = self._store or Store(self._location, self.name)
             return self._store
 
-    def snapshot(self, label: str) -> Snapshot:
-        header = self.store.run(label, series=())
+    def header(self, label: str) -> Run:
+        """A run without its series, which is quick to read."""
+        return self.store.run(label, series=())
+
+    def served(self, label: str) -> ServedRun:
+        header = self.header(label)
         # A store that was made anew has the same labels.
-        return self._snapshots(header.label, header.fingerprint, header.created)
+        return self._served(header.label, header.fingerprint, header.created)
 
     def books(self, label: str) -> StoredBooks:
-        header = self.store.run(label, series=())
+        header = self.header(label)
         return self._books(header.label, header.fingerprint)
 
     def close(self) -> None:

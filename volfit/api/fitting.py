@@ -82,11 +82,13 @@ def answer(request: Any) -> FitAnswer:
         request.model_dump(include=set(options_of(group)), exclude_none=True) for group in _GROUPS
     )
     risk = RiskOptions(**risk, horizons=request.horizon, short=request.side == "short")
-    series = request.name, request.returns, request.dates
-    job = returns_job(*series, request.window, Rules(**rules), request.realised)
-    require_used([Model(**model)], request.realised)
-    as_of = request.as_of or (request.dates or [date.today()])[-1]
-    (found,) = assess(Plan(as_of, [Model(**model)], FitOptions(**fitting), risk), [job])
+    models, dates, realised = [Model(**model)], request.dates, request.realised
+    job = returns_job(
+        request.name, request.returns, dates, request.window, Rules(**rules), realised
+    )
+    require_used(models, realised)
+    as_of = request.as_of or (dates or [date.today()])[-1]
+    (found,) = assess(Plan(as_of, models, FitOptions(**fitting), risk), [job])
     result, forecaster = found.result, found.forecaster
     if forecaster is None:
         raise InputError(result.reason)
@@ -95,5 +97,13 @@ def answer(request: Any) -> FitAnswer:
         days = forecaster.forecast(request.horizon, seed=risk.seed, paths=risk.path_count)
         volatility = days["volatility"].tolist()
     why = next((f.message for f in result.findings if f.code in ("fallback", FIT_FAILED)), None)
-    nobs, status = (found.fit or forecaster).nobs, (result.status, result.reason, result.findings)
-    return FitAnswer(*status, nobs, result.estimate, why, volatility, found.risks[-1])
+    return FitAnswer(
+        status=result.status,
+        reason=result.reason,
+        findings=result.findings,
+        nobs=(found.fit or forecaster).nobs,
+        estimate=result.estimate,
+        fallback=why,
+        volatility=volatility,
+        risk=found.risks[-1],
+    )

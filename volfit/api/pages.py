@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from volfit.api.desk import TheDesk
-from volfit.api.routes import Label, entries_of
+from volfit.api.routes import NO_NUL, Label, entries_of
 from volfit.report import render_series
 from volfit.report.page import environment
 
@@ -30,13 +30,13 @@ async def runs(desk: TheDesk) -> HTMLResponse:
 @router.get("/runs/{run}/")
 async def report(desk: TheDesk, run: Label) -> HTMLResponse:
     """A reload must show a later run, or that this one has been corrected."""
-    content = await desk.whole_runs.run(lambda: desk.snapshot(run).page(desk.store))
+    content = await desk.whole_runs.run(lambda: desk.served(run).page(desk.store))
     return HTMLResponse(content, headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/runs/{run}/series")
 async def series(
-    desk: TheDesk, run: Label, name: Annotated[str, Query(max_length=1000, pattern=r"^[^\x00]+$")]
+    desk: TheDesk, run: Label, name: Annotated[str, Query(max_length=1000, pattern=NO_NUL)]
 ) -> HTMLResponse:
     view = await desk.reads.run(
         lambda: render_series(desk.store, desk.store.run(run, [name]), name)

@@ -12,12 +12,13 @@ from volfit.api.fitting import FitAnswer, FitRequest, answer
 from volfit.api.health import Health, health_of
 from volfit.assessment.records import SeriesResult
 from volfit.store import Run, Store, StoreError
-from volfit.store.rows import flat_row
+from volfit.store.rows import series_rows
 
+NO_NUL = r"^[^\x00]+$"  # of a name, which a database would refuse
 Label = Annotated[
     str, Path(max_length=30, description="latest, a date, or a date and revision: 2026-11-23.1.")
 ]
-Name = Annotated[str, Path(max_length=1000, pattern=r"^[^\x00]+$", description="Of a series.")]
+Name = Annotated[str, Path(max_length=1000, pattern=NO_NUL, description="Of a series.")]
 
 router = APIRouter()
 log = logging.getLogger(__name__)
@@ -68,7 +69,7 @@ async def runs(desk: TheDesk) -> list[RunEntry]:
 @router.get("/api/runs/{run}", response_model=Run)
 async def results(desk: TheDesk, run: Label) -> Response:
     """All of a run's results, as in results.json. /api/runs/latest has the latest."""
-    content = await desk.whole_runs.run(lambda: desk.snapshot(run).json)
+    content = await desk.whole_runs.run(lambda: desk.served(run).json)
     return Response(content, media_type="application/json")
 
 
@@ -96,7 +97,7 @@ async def history(
         past = desk.store.past_results(name, since, until)
         if not past:
             desk.store.require_series(name)
-        return [{"as_of": day, "revision": number, **flat_row(r)} for day, number, r in past]
+        return series_rows(past)
 
     return await desk.reads.run(rows)
 

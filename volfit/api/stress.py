@@ -13,7 +13,7 @@ router = APIRouter()
 @router.get("/api/runs/{run}/stress")
 async def stress(desk: TheDesk, run: Label) -> list[StressResult]:
     """Each stress test of a run, with every position's part in it."""
-    found = await desk.reads.run(lambda: desk.store.run(run, series=()))
+    found = await desk.reads.run(desk.header, run)
     if not (found.portfolio and found.portfolio.stress):
         raise _absent(found, "stress")
     return list(found.portfolio.stress)
@@ -22,7 +22,7 @@ async def stress(desk: TheDesk, run: Label) -> list[StressResult]:
 @router.get("/api/runs/{run}/margin")
 async def margin(desk: TheDesk, run: Label) -> MarginResult:
     """A run's margin, under the tool in use and under each of the others."""
-    found = await desk.reads.run(lambda: desk.store.run(run, series=()))
+    found = await desk.reads.run(desk.header, run)
     if not (found.portfolio and found.portfolio.margin):
         raise _absent(found, "margin")
     return found.portfolio.margin

@@ -1,6 +1,7 @@
 """The arguments that `volfit fit` and `volfit check` share, and the work that they stand for."""
 
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
@@ -15,9 +16,11 @@ from volfit.options.reading import ReadOptions
 from volfit.options.risk import RiskOptions, levels
 from volfit.options.rules import Rules, day
 from volfit.options.series import SeriesOptions
+from volfit.processes import Progress
 
 if TYPE_CHECKING:
-    from volfit.assessment.jobs import Work
+    from volfit.assessment.assess import Assessment
+    from volfit.assessment.jobs import Job, Plan, Work
     from volfit.assessment.records import RegressorUse
 
 Source = Annotated[
@@ -56,6 +59,16 @@ def work_asked(
     last = as_of and require("--as-of", date.today() if as_of == "today" else as_of, day)
     reading, options = ReadOptions(**given["reading"]), FitOptions(**fitting)
     return file_work(source, reading, models, options, risk, recipe, last or None, own.position)
+
+
+def assessed(plan: "Plan", jobs: "Sequence[Job]") -> "Iterator[Assessment]":
+    """With progress, if it takes long."""
+    from volfit.assessment.assess import assess
+
+    progress = Progress("Fitted", len(jobs))
+    for assessment in assess(plan, jobs):
+        progress.advance(1)
+        yield assessment
 
 
 def _of_config(path: str, as_of: str | None, given: dict[str, Given]) -> "Work":

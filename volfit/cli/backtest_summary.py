@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from volfit.backtesting import Evidence
-from volfit.cli.stress_summary import margin_backtest
-from volfit.cli.terminal import MOST_ROWS, cell, listed, printable, table
+from volfit.backtesting import Evidence, MarginBacktest
+from volfit.cli.terminal import MOST_ROWS, cell, money, printable, reasons, table
 from volfit.options.backtest import Design
 from volfit.risk.spec import as_percent
 
@@ -17,18 +16,14 @@ def summary(evidence: Evidence) -> str:
     elif any(len(comparison.backtests) > 1 for *_, comparison in compared):
         parts.append(_models(evidence))
     if evidence.margin:
-        parts.append(margin_backtest(evidence.margin))
-    reasons = [(s.needs_action, f"{s.name}: {s.reason}") for s in evidence.series if s.reason]
-    for title, lines in (
-        ("Notes", evidence.notes),
-        ("Warnings", [reason for needs_action, reason in reasons if not needs_action]),
-        ("Needs action", [reason for needs_action, reason in reasons if needs_action]),
-    ):
-        if lines:
-            parts.append(listed(title, lines))
-    if not evidence.needs_action:
-        parts.append("Nothing needs action.")
-    return printable("\n\n".join(parts))
+        parts.append(_margin(evidence.margin))
+    told = [(s.needs_action, f"{s.name}: {s.reason}") for s in evidence.series if s.reason]
+    sections = {
+        "Notes": evidence.notes,
+        "Warnings": [reason for needs_action, reason in told if not needs_action],
+        "Needs action": [reason for needs_action, reason in told if needs_action],
+    }
+    return printable("\n\n".join([*parts, *reasons(sections, evidence.needs_action)]))
 
 
 def _series(evidence: Evidence) -> str:
@@ -55,7 +50,7 @@ def _series(evidence: Evidence) -> str:
 
 def _legend(evidence: Evidence) -> str:
     how = f" by {evidence.risk_method}. {evidence.design}" if evidence.design else "."
-    cut = f" {MOST_ROWS} rows are shown; --json has all." * (len(evidence.table) > MOST_ROWS)
+    cut = f" {MOST_ROWS} rows are shown; --json has all." if len(evidence.table) > MOST_ROWS else ""
     return f"{(evidence.design or Design()).span} {as_percent(evidence.level)} VaR{how}{cut}"
 
 
@@ -97,3 +92,20 @@ def _in_full(evidence: Evidence) -> Iterator[str]:
         )
         yield table(["model", "breach rate", "Kupiec p", "QLIKE", "quantile loss"], models)
         yield fill(comparison.reading, 100)
+
+
+def _margin(found: MarginBacktest) -> str:
+    header = ["tool", "breaches", "coverage", "mean", "peak to trough", "1-day call", "5-day call"]
+    rows = (
+        [
+            row.Index,
+            cell(row.breaches, ","),
+            cell(row.coverage, ".2%"),
+            money(row.mean),
+            cell(row.peak_to_trough, ".2f"),
+            money(row.call_1d),
+            money(row.call_5d),
+        ]
+        for row in found.table.itertuples()
+    )
+    return "\n".join([found.title, table(header, rows), *map(str, found.flags)])

@@ -1,9 +1,11 @@
 """Books, limits and what-ifs as the terminal shows them."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import TYPE_CHECKING
 
-from volfit.cli.terminal import MOST_ROWS, cell, listed, money, printable, table
+from volfit.cli.terminal import MOST_ROWS, cell, in_currency, listed, money, over, printable, table
+from volfit.display import counted
 from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 
@@ -21,8 +23,8 @@ def book_tables(whole: PortfolioResult) -> Iterator[str]:
 def _books(whole: PortfolioResult) -> str:
     books = (whole, *whole.books)
     horizons = sorted({figure.horizon for book in books for figure in book.figures})
-    header = [f"book{f' ({whole.currency})' if whole.currency else ''}", "status"]
-    header += [f"{m}{'' if days == 1 else f' {days}d'}" for days in horizons for m in ("VaR", "ES")]
+    header = [in_currency("book", whole.currency), "status"]
+    header += [over(measure, days) for days in horizons for measure in ("VaR", "ES")]
     rows = []
     for book in books[:MOST_ROWS]:
         figures = [x for figure in book.figures for x in (figure.var, figure.es)]
@@ -46,7 +48,7 @@ def _books(whole: PortfolioResult) -> str:
 
 
 def _limits(limits: Sequence[LimitUse]) -> str:
-    shown = sorted(limits, key=lambda use: -(use.used if use.used is not None else 9e99))
+    shown = sorted(limits, key=lambda use: inf if use.used is None else use.used, reverse=True)
     rows = (
         [
             use.book[:60],
@@ -75,8 +77,9 @@ def what_if_summary(found: "WhatIf") -> str:
         for book in found.books
     )
     unit = f", in {found.currency}" if found.currency else ""
+    trades, days = counted(len(found.trades), "trade"), counted(found.horizon, "day")
     parts = [
-        f"Run {found.run} with {len(found.trades):,} trade(s), over {found.horizon} day(s){unit}",
+        f"Run {found.run} with {trades}, over {days}{unit}",
         table(["book", "VaR", "after", "change", "ES", "after", "change"], rows),
     ]
     if found.limits:

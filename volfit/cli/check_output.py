@@ -1,19 +1,18 @@
 """What `volfit check` prints, as plain data and as text."""
 
-from collections import Counter
 from dataclasses import asdict
 from textwrap import fill
 from typing import Any
 
-from volfit.assessment.assess import Assessment, assess
+from volfit.assessment.assess import Assessment
 from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.windows import earlier_findings
-from volfit.cli.terminal import cell, printable, table
-from volfit.flags import ACTION_STATUSES, STATUSES, worst
+from volfit.cli.assessing import assessed
+from volfit.cli.terminal import MOST_ROWS, cell, printable, table
+from volfit.flags import ACTION_STATUSES, STATUSES, tally, worst
 from volfit.strict_json import jsonable
 
 FORMAT = 1
-_ALL_LISTED_UP_TO = 60  # series; past that, the text leaves out those that are ok
 _EARLIER_LISTED = 3
 _COPIED = ("series", "kind", "status", "reason", "periods_per_year", "volatility", "var", "es")
 
@@ -21,7 +20,7 @@ Review = dict[str, Any]
 
 
 def review_of(work: Work) -> Review:
-    found = zip(work.jobs, assess(work.plan, work.jobs), strict=True)
+    found = zip(work.jobs, assessed(work.plan, work.jobs), strict=True)
     series = [_entry(work.plan, job, assessment) for job, assessment in found]
     status = worst([*(entry["status"] for entry in series), *("failed" for _ in work.unread)])
     is_dated = not series or any(job.quotes.dated for job in work.jobs)
@@ -54,12 +53,12 @@ def _entry(plan: Plan, job: Job, assessment: Assessment) -> Review:
 
 
 def as_text(review: Review) -> str:
-    parts = [
-        "\n".join([source["source"], *map(_item, source["inferred"])])
-        for source in review["sources"]
-    ]
-    series = review["series"]
-    listed = [s for s in series if len(series) <= _ALL_LISTED_UP_TO or s["status"] != "ok"]
+    series, parts = review["series"], []
+    statuses = [entry["status"] for entry in series] + ["failed" for _ in review["unread"]]
+    if statuses:
+        when = f" as of {review['as_of']}" if review["as_of"] else ""
+        parts.append(f"{len(statuses):,} series{when}: {', '.join(tally(statuses))}.")
+    listed = [s for s in series if len(series) <= MOST_ROWS or s["status"] != "ok"]
     if listed:
         header = ("series", "kind", "status", "returns", "first", "last", "a year")
         parts.append(table(header, map(_row, listed), text_columns=3))
@@ -69,18 +68,21 @@ def as_text(review: Review) -> str:
     parts += [f"{u['name']}\n{_item('failed: ' + u['reason'])}" for u in review["unread"]]
     parts += [f"{job}\n{_item('Read for default rates.')}" for job in review["default_rates"]]
     parts += review["notes"]
-    counts = Counter([entry["status"] for entry in series] + ["failed"] * len(review["unread"]))
-    if counts:
-        tally = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
-        when = f" as of {review['as_of']}" if review["as_of"] else ""
-        parts.append(f"{counts.total():,} series{when}: {tally}.")
+    parts += [
+        "\n".join([f"How {source['source']} is read", *map(_item, source["inferred"])])
+        for source in review["sources"]
+        if source["inferred"]
+    ]
     return printable("\n\n".join(parts))
 
 
 def _row(entry: Review) -> list[str]:
-    dates = [cell(entry["first_date"]), cell(entry["last_date"])]
-    counts = f"{entry['returns']:,}", cell(entry["periods_per_year"], "g")
-    return [entry["series"], entry["kind"], entry["status"], counts[0], *dates, counts[1]]
+    return [
+        *(entry[key] for key in ("series", "kind", "status")),
+        f"{entry['returns']:,}",
+        *(cell(entry[key]) for key in ("first_date", "last_date")),
+        cell(entry["periods_per_year"], "g"),
+    ]
 
 
 def _findings(entry: Review) -> list[str]:

@@ -1,6 +1,5 @@
 """What `volfit fit` prints: everything about one series, or a line for each of many."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -12,8 +11,8 @@ from volfit.assessment.assess import Assessment
 from volfit.assessment.jobs import Work
 from volfit.assessment.records import RiskFigure, SeriesResult
 from volfit.cli.series_table import series_table
-from volfit.cli.terminal import money, printable, size
-from volfit.display import Summary, with_share
+from volfit.cli.terminal import json_text, printable, size, with_amount
+from volfit.display import Summary, save_figure, with_share
 from volfit.errors import InputError, SettingError
 from volfit.fitting import Fit
 from volfit.fitting.specification.series import label
@@ -40,7 +39,7 @@ class Output:
 
     def json(self) -> str:
         documents = [self._document(each) for each in self.assessments]
-        return json.dumps(jsonable(documents if len(documents) > 1 else documents[0]), indent=2)
+        return json_text(jsonable(documents if len(documents) > 1 else documents[0]))
 
     def text(self) -> str:
         checked = any(each.result.crosscheck for each in self.assessments)
@@ -53,11 +52,8 @@ class Output:
         (first, *others) = self.assessments
         if others:
             raise SettingError("--plot draws one series: choose it with --column.")
-        try:
-            if fit := first.fit or first.forecaster:
-                fit.plot().savefig(path)
-        except (OSError, ValueError) as error:
-            raise SettingError(f"The plot cannot be saved: {error}") from error
+        if fit := first.fit or first.forecaster:
+            save_figure(fit.plot(), path)
 
     def _risks(self, one: Assessment) -> list[tuple[RiskFigure, Risk]]:
         pairs = zip(one.result.risk, one.risks, strict=True)
@@ -127,23 +123,19 @@ class Output:
 
     def _overview(self) -> str:
         results, risk = [one.result for one in self.assessments], self.work.plan.risk
-        grid, legend = series_table(results, risk.level, risk.es_level)
+        grid, legend = series_table(results, risk.level, risk.es_level, in_money=True)
         reasons = [f"{result.series}: {result.reason}" for result in results if result.reason]
         legend.append("Use --column for one series in full.")
         return repr(Summary(grid, [" ".join(legend), *reasons]))
 
 
 def _risk(figure: RiskFigure, risk: Risk, kind: str | None) -> str:
-    var, es = (
-        with_share(
-            size(value, kind) + (f" ± {size(error, kind)}" if error else ""), value, kind, risk.side
-        )
-        + ("" if amount is None else f" = {money(amount)}")
-        for value, error, amount in (
-            (figure.var, figure.var_error, figure.var_amount),
-            (figure.es, figure.es_error, figure.es_amount),
-        )
-    )
+    def told(value: float | None, error: float | None, amount: float | None) -> str:
+        text = size(value, kind) + (f" ± {size(error, kind)}" if error else "")
+        return with_amount(with_share(text, value, kind, risk.side), amount)
+
+    var = told(figure.var, figure.var_error, figure.var_amount)
+    es = told(figure.es, figure.es_error, figure.es_amount)
     levels = as_percent(risk.level), as_percent(risk.es_level)
     how = f"({risk.side}, {risk.method})"
     return f"{risk.horizon}-day {levels[0]} VaR {var}, {levels[1]} ES {es} {how}"

@@ -1,8 +1,11 @@
 """The `volfit` command: gathers the commands and turns errors into exit code 2."""
 
+from collections import defaultdict
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from volfit import __version__, processes
 from volfit.cli import logs, terminal
@@ -11,6 +14,7 @@ _COMMANDS = "init check fit run backtest history diff what_if pin verify serve m
 
 app = typer.Typer(
     no_args_is_help=True,
+    context_settings={"help_option_names": ["--help", "-h"]},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -35,8 +39,27 @@ def _options(
     """
 
 
+class _Command(TyperCommand):
+    """Plain help in sections. typer has those only through rich, which is slow to load."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if (record := parameter.get_help_record(ctx)) is None:
+                continue
+            if parameter.param_type_name == "argument":  # without its type in Python
+                sections["Arguments"].append((record[0].split()[0], record[1]))
+            else:
+                sections[getattr(parameter, "rich_help_panel", None) or "Options"].append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 for _name in _COMMANDS.split():
-    app.command()(getattr(import_module(f"volfit.cli.commands.{_name}"), _name))
+    _command = getattr(import_module(f"volfit.cli.commands.{_name}"), _name)
+    # The list of commands would otherwise cut each sentence short.
+    app.command(cls=_Command, short_help=(_command.__doc__ or "").partition("\n")[0])(_command)
 
 
 def main() -> None:

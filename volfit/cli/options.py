@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,19 @@ from volfit.options.declaring import Option, options_of, require
 
 Command = Callable[..., None]
 Given = dict[str, Any]  # the options that were typed, by name
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+# Left to volfit to open, which gives the better message.
+ConfigPath = Annotated[Path, typer.Argument(help="The YAML config.", readable=False)]
+
+_SECTIONS = {  # of --help, by the parameter that a group's options go to
+    "model": "The model",
+    "fitting": "The model",
+    "risk": "VaR and ES",
+    "series": "Regressors and position",
+    "rules": "Data checks",
+    "columns": "A file of VaR and P&L",
+    "reading": "Reading the file",
+}
 _METAVARS = {int: "N", float: "NUMBER"}
 
 
@@ -23,12 +37,13 @@ def with_options(
     The command gets those that were typed. One that may be `repeated` comes as a list.
     """
     options = [options_of(group)[name] for name in names or options_of(group)]
+    section = _SECTIONS.get(parameter)
     added = [
         inspect.Parameter(
             f"{parameter}_{option.name}",  # so that the command may have a parameter of that name
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=_annotation(option, bool(option.shape) or option.name in repeated),
+            annotation=_annotation(option, bool(option.shape) or option.name in repeated, section),
         )
         for option in options
     ]
@@ -58,8 +73,8 @@ def flag_of(option: Option) -> str:
     return option.flag or f"--{option.name.replace('_', '-')}"
 
 
-def _annotation(option: Option, is_repeated: bool) -> Any:
-    has_default = option.default and not option.shape
+def _annotation(option: Option, is_repeated: bool, section: str | None) -> Any:
+    has_default = option.default and not option.shape and "Default:" not in option.help
     help = f"{option.help} Default: {option.default}." if has_default else option.help
     help += " May be repeated." if is_repeated else ""
     kind = bool if option.kind is bool else list[str] if is_repeated else str
@@ -67,7 +82,11 @@ def _annotation(option: Option, is_repeated: bool) -> Any:
         f"KEY{option.between}VALUE" if option.shape is dict else _METAVARS.get(option.kind, "TEXT")
     )
     flag = typer.Option(
-        flag_of(option), help=help, metavar=None if kind is bool else metavar, show_default=False
+        flag_of(option),
+        help=help,
+        metavar=None if kind is bool else metavar,
+        show_default=False,
+        rich_help_panel=section,
     )
     return Annotated[kind | None, flag]
 

@@ -8,8 +8,19 @@ from volfit.cli.book_summary import book_tables
 from volfit.cli.default_rate_summary import default_rate_summary
 from volfit.cli.series_table import series_table
 from volfit.cli.stress_summary import stress_tables
-from volfit.cli.terminal import MOST_ROWS, cell, listed, money, printable, table
-from volfit.flags import STATUSES
+from volfit.cli.terminal import (
+    MOST_ROWS,
+    cell,
+    in_currency,
+    listed,
+    money,
+    over,
+    printable,
+    reasons,
+    table,
+)
+from volfit.display import counted
+from volfit.flags import tally
 from volfit.options.model import FitOptions
 from volfit.risk.spec import as_percent
 from volfit.store.records import PortfolioResult, Run
@@ -18,44 +29,40 @@ _MOST_POSITIONS = 20
 
 
 def headline(run: Run) -> str:
-    counts = Counter(result.status for result in run.series)
-    parts = [f"{counts[status]:,} {status}" for status in STATUSES if counts[status]]
+    parts = tally(result.status for result in run.series)
     if run.default_rates:
-        parts.append(f"{len(run.default_rates)} default-rate job(s)")
+        parts.append(counted(len(run.default_rates), "default-rate job"))
     return printable(f"{run.name} as of {run.as_of}, revision {run.revision}: {', '.join(parts)}")
 
 
 def summary(run: Run) -> str:
-    parts = [headline(run)]
+    parts, portfolio = [headline(run)], run.portfolio
     if run.series:
         parts += _series(run)
-    if run.portfolio and run.portfolio.figures:
-        parts.append(_portfolio(run, run.portfolio))
-    parts += book_tables(run.portfolio) if run.portfolio else ()
-    parts += stress_tables(run.portfolio) if run.portfolio and run.portfolio.figures else ()
+    if portfolio and portfolio.figures:
+        parts += [_portfolio(run, portfolio), *book_tables(portfolio), *stress_tables(portfolio)]
+    elif portfolio:
+        parts += book_tables(portfolio)
     parts += [default_rate_summary(job) for job in run.default_rates if job.result]
-    notes = [note.message for note in run.notes]
+    books = (portfolio, *portfolio.books) if portfolio else ()
+    alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
+    alerts += [f"{b.book or 'portfolio'}: {alert.message}" for b in books for alert in b.alerts]
+    actions = [f"{name} ({status}): {reason}" for name, status, reason in run.actions]
+    sections = {"Warnings": _warnings(run), "Since earlier runs": alerts, "Needs action": actions}
+    return printable("\n\n".join([*parts, *reasons(sections, bool(actions))]))
+
+
+def _warnings(run: Run) -> list[str]:
+    notes, portfolio = [note.message for note in run.notes], run.portfolio
     if (matrix := run.covariance) and matrix.reason and matrix.status != "failed":
         notes.append(f"covariance: {matrix.reason}")
     notes += [f"{s.series}: {s.reason}" for s in run.series if s.reason and not s.needs_action]
-    verdicts = run.portfolio.verdicts if run.portfolio else []
+    verdicts = portfolio.verdicts if portfolio else []
     notes += [f"{name}: {reason}" for name, status, reason in verdicts if status == "warning"]
     notes += [f"{job.name}: {job.reason}" for job in run.default_rates if job.status == "warning"]
-    alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
-    books = (run.portfolio, *run.portfolio.books) if run.portfolio else ()
-    notes += [f"portfolio: {book.reason}" for book in books[:1] if book.status == "warning"]
-    alerts += [f"{b.book or 'portfolio'}: {alert.message}" for b in books for alert in b.alerts]
-    actions = [f"{name} ({status}): {reason}" for name, status, reason in run.actions]
-    for title, lines in (
-        ("Warnings", notes),
-        ("Since earlier runs", alerts),
-        ("Needs action", actions),
-    ):
-        if lines:
-            parts.append(listed(title, lines))
-    if not actions:
-        parts.append("Nothing needs action.")
-    return printable("\n\n".join(parts))
+    if portfolio and portfolio.status == "warning":
+        notes.append(f"portfolio: {portfolio.reason}")
+    return notes
 
 
 def _series(run: Run) -> Iterator[str]:
@@ -92,10 +99,9 @@ def _ranking(result: SeriesResult, criterion: str) -> str:
 
 def _portfolio(run: Run, portfolio: PortfolioResult) -> str:
     figures = portfolio.figures
-    header = [f"portfolio{f' ({portfolio.currency})' if portfolio.currency else ''}", "position"]
-    for figure in figures:
-        days = "" if figure.horizon == 1 else f" {figure.horizon}d"
-        header += [f"VaR{days}", f"{as_percent(run.es_level)} ES{days}"]
+    header = [in_currency("portfolio", portfolio.currency), "position"]
+    titles = "VaR", f"{as_percent(run.es_level)} ES"
+    header += [over(title, figure.horizon) for figure in figures for title in titles]
     parts = zip(*(figure.contributions for figure in figures), strict=True)
     by_position = (shares for shares in parts if shares[0].series)
     largest = sorted(by_position, key=lambda shares: -abs(shares[0].var or 0))[:_MOST_POSITIONS]
@@ -112,7 +118,6 @@ def _portfolio(run: Run, portfolio: PortfolioResult) -> str:
     if portfolio.filled >= 0.005:
         lines.append(f"{portfolio.filled:.0%} is filled in, for holidays and short histories.")
     if score := portfolio.score:
-        lines.append(
-            f"Breached on {score.breaches} of {score.days} day(s): the light is {score.zone}."
-        )
+        days = counted(score.days, "day")
+        lines.append(f"Breached on {score.breaches} of {days}: the light is {score.zone}.")
     return "\n".join(lines)

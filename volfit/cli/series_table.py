@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from volfit.assessment.records import SeriesResult
-from volfit.cli.terminal import loss, size, table
+from volfit.cli.terminal import loss, over, size, table, with_amount
 from volfit.risk.spec import as_percent
 
 
 def series_table(
-    shown: Sequence[SeriesResult], var_level: float, es_level: float
+    shown: Sequence[SeriesResult], var_level: float, es_level: float, in_money: bool = False
 ) -> tuple[str, list[str]]:
-    """The table, and the lines of its legend."""
-    rows = [row for result in shown for row in _rows(result)]
+    """The table, and the lines of its legend. `in_money` adds the amounts of positions."""
+    rows = [row for result in shown for row in _rows(result, in_money)]
     header = list(dict.fromkeys(column for row in rows for column in row))
     text_columns = [name for name in ("series", "status", "model", "side") if name in header]
     header = text_columns + [name for name in header if name not in text_columns]
@@ -35,15 +35,15 @@ def model_name(result: SeriesResult) -> str:
     return result.forecaster.label.partition(", ")[0] if result.forecaster else "-"
 
 
-def _rows(result: SeriesResult) -> Iterator[dict[str, str]]:
+def _rows(result: SeriesResult, in_money: bool) -> Iterator[dict[str, str]]:
     """One for each side."""
-    first = {"series": result.series[:40], "status": result.status}
-    first["model"] = model_name(result)
+    first = {"series": result.series[:40], "status": result.status, "model": model_name(result)}
     first["volatility"] = size(result.volatility, result.kind)
     for side in dict.fromkeys(figure.side for figure in result.risk) or ["long"]:
         row, first = first | ({} if side == "long" else {"side": side}), {}
         for figure in (figure for figure in result.risk if figure.side == side):
-            days = "" if figure.horizon == 1 else f" {figure.horizon}d"
-            row[f"VaR{days}"] = loss(figure.var, result.kind, side)
-            row[f"ES{days}"] = loss(figure.es, result.kind, side)
+            pairs = {"VaR": (figure.var, figure.var_amount), "ES": (figure.es, figure.es_amount)}
+            for title, (value, amount) in pairs.items():
+                text = loss(value, result.kind, side)
+                row[over(title, figure.horizon)] = with_amount(text, amount if in_money else None)
         yield row

@@ -1,10 +1,11 @@
 """Plain tables. Names come from users' files, so no control character gets through."""
 
 import io
+import json
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan
 from typing import Any
 
@@ -56,6 +57,27 @@ def listed(title: str, lines: Sequence[str]) -> str:
     return "\n  ".join([f"{title}:", *lines[:_MOST_LISTED], *more])
 
 
+def reasons(sections: Mapping[str, Sequence[str]], needs_action: bool) -> Iterator[str]:
+    """How a summary ends: each section that has lines, and the word that all is well if it is."""
+    yield from (listed(title, lines) for title, lines in sections.items() if lines)
+    if not needs_action:
+        yield "Nothing needs action."
+
+
+def json_text(content: object) -> str:
+    """With dates as text. A NaN must have been made None."""
+    return json.dumps(content, indent=2, default=str, allow_nan=False)
+
+
+def over(title: str, horizon: int) -> str:
+    """A column's title: VaR, or VaR 10d."""
+    return title if horizon == 1 else f"{title} {horizon}d"
+
+
+def in_currency(title: str, currency: str | None) -> str:
+    return f"{title} ({currency})" if currency else title
+
+
 def cell(value: Any, spec: str = "") -> str:
     """A dash for a missing figure."""
     return (
@@ -77,3 +99,8 @@ def loss(value: float | None, kind: str | None, side: str = "long") -> str:
 
 def money(value: float | None, sign: str = "") -> str:
     return cell(value, f"{sign},.0f" if abs(value or 0) >= 100 else f"{sign},.2f")
+
+
+def with_amount(text: str, amount: float | None) -> str:
+    """A VaR or ES, followed by what it comes to on a position."""
+    return text if amount is None else f"{text} = {money(amount)}"

@@ -1,7 +1,7 @@
 """The kinds of value that a config holds, each refusing a wrong one in plain words."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -76,3 +76,19 @@ def section_of(
         for name, key in keys.items()
     }
     return create_model(group.__name__, __base__=Section, **declared)
+
+
+def whole_section_of(group: type, recorded: bool = False) -> Any:
+    """One with all of a group's options, which the group also checks against each other."""
+    keys: Any = section_of(group, recorded=recorded)
+
+    class WholeSection(keys):
+        def options(self) -> Any:
+            return group(**self.given(options_of(group)))
+
+        @model_validator(mode="after")
+        def _usable(self) -> Self:
+            self.options()
+            return self
+
+    return WholeSection

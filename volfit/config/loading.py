@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from volfit.config.document import Document, Key, dotted, read_document
 from volfit.config.fields import Section
-from volfit.config.settings import Config
+from volfit.config.settings import LEVEL_KEYS, Config
 from volfit.errors import SettingError, suggestion
 from volfit.options.declaring import shown
 
@@ -42,6 +42,7 @@ _WANTED = {  # by pydantic's type of error
     "dict_type": _MAPPING,
     "model_type": _MAPPING,
 }
+_THOUSANDS = re.compile(r"\d{3}(\.\d+)?")
 _QUOTES_ITS_INPUT = re.compile(r"parsing|_than|finite")  # any other input may be a secret
 
 
@@ -104,7 +105,9 @@ def listed(path: Path, problems: list[tuple[Key, str]], document: Document) -> s
     lines = [f"{path} has {count:,} {'problems' if count > 1 else 'problem'}:"]
     for key, text in sorted(problems[:_MOST_SHOWN], key=lambda problem: line_of(problem[0])):
         lines.append(f"  {dotted(key)} (line {line_of(key)}): {text}" if key else f"  {text}")
-    return "\n".join(lines + [f"  and {count - _MOST_SHOWN:,} more."] * (count > _MOST_SHOWN))
+    if count > _MOST_SHOWN:
+        lines.append(f"  and {count - _MOST_SHOWN:,} more.")
+    return "\n".join(lines)
 
 
 def _key(details: Mapping[str, Any]) -> Key:
@@ -120,6 +123,8 @@ def _explained(details: Mapping[str, Any], schema: type[Section]) -> str:
     if kind == "value_error":
         return str(context["error"])
     wanted = _WANTED[kind].format(**context) if kind in _WANTED else details["msg"]
+    if details["input"] is None and _THOUSANDS.fullmatch(str(details["loc"][-1])):
+        return "has no value. If a comma has cut it from a number, write that as in 5_000_000."
     if details["input"] is None:
         return f"has no value; it {wanted}."
     return (
@@ -137,7 +142,10 @@ def _hint(key: Key, schema: type[Section]) -> str:
     for parent in parents:
         if (inner := f"{place}.{parent}".removeprefix(".")) in sections:
             place = inner
-    homes = [other for other, section in sections.items() if name in section.model_fields]
+    if name in LEVEL_KEYS and place in ("", "model", "risk"):
+        return f" In a config it is {LEVEL_KEYS[str(name)]!r}, under risk."
+    spellings = {name, f"{name}s"}
+    homes = [other for other, section in sections.items() if spellings & set(section.model_fields)]
     homes.sort(key=lambda home: home.count("."))  # `model` before a source's own
     if homes and f"{name}s" not in sections[place].model_fields:
         return f" It belongs {f'under {homes[0]}' if homes[0] else 'at the top level'}."

@@ -11,7 +11,7 @@ from volfit.ingest.reading.numbers import is_number
 from volfit.options.reading import ReadOptions
 from volfit.portfolios.positions import book_name
 
-MAX_SOURCES = 1000
+MAX_POSITION_SOURCES = 1000
 _Limit = Annotated[float, Field(gt=0)]
 
 
@@ -54,7 +54,7 @@ class LimitSection(Section):
 
 @cache
 def _forms() -> tuple[TypeAdapter, TypeAdapter]:
-    sources: Any = Annotated[tuple[PositionSource, ...], Field(max_length=MAX_SOURCES)]
+    sources: Any = Annotated[tuple[PositionSource, ...], Field(max_length=MAX_POSITION_SOURCES)]
     amounts = TypeAdapter(dict[str, float], config=ConfigDict(allow_inf_nan=False))
     return amounts, TypeAdapter(sources)
 

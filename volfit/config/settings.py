@@ -12,7 +12,16 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from volfit.config.document import Key, dotted
-from volfit.config.fields import Name, OrOne, Section, Share, Text, passing, section_of
+from volfit.config.fields import (
+    Name,
+    OrOne,
+    Section,
+    Share,
+    Text,
+    passing,
+    section_of,
+    whole_section_of,
+)
 from volfit.config.model import ModelSection
 from volfit.config.positions import Limits, Positions, RateSource
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
@@ -25,11 +34,11 @@ from volfit.options.declaring import one_of, options_of, require_count
 from volfit.options.multivariate import CovarianceOptions
 from volfit.options.risk import RiskOptions
 
-_RISK_KEYS = {name: name for name in options_of(RiskOptions) if name != "seed"}
-_RISK_KEYS |= {"level": "var", "es_level": "es"}
+LEVEL_KEYS = {"level": "var", "es_level": "es"}  # Python's names, and the config's
+_RISK_KEYS = {name: name for name in options_of(RiskOptions) if name != "seed"} | LEVEL_KEYS
 _RiskKeys: Any = section_of(RiskOptions, _RISK_KEYS, recorded=True)
 _SeedKey: Any = section_of(RiskOptions, ("seed",), recorded=True)
-_CovarianceKeys: Any = section_of(CovarianceOptions, recorded=True)
+_CovarianceKeys: Any = whole_section_of(CovarianceOptions, recorded=True)
 BacktestSection: Any = section_of(Design)
 
 MAX_SOURCES = 10_000
@@ -64,13 +73,7 @@ class RiskSection(_RiskKeys):
 
 
 class CovarianceSection(_CovarianceKeys):
-    def options(self) -> CovarianceOptions:
-        return CovarianceOptions(**dict(self))
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        self.options()
-        return self
+    """The matrix that a run publishes."""
 
 
 class FallbackSection(Section):

@@ -5,13 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from volfit.config.fields import (
-    Name,
-    Section,
-    Text,
-    passing,
-    section_of,
-)
+from volfit.config.fields import Name, Section, Text, passing, section_of, whole_section_of
 from volfit.config.model import OwnModel
 from volfit.ingest.reading.secrets import require_no_password
 from volfit.options.credit import DefaultRateOptions
@@ -24,7 +18,7 @@ _SQLITE = "sqlite:///"
 _TableKeys: Any = section_of(ReadOptions, OF_TABLE)
 _SeriesKeys: Any = section_of(ReadOptions, OF_SERIES)
 _SharedRuleKeys: Any = section_of(Rules, [n for n in options_of(Rules) if n not in ONE_SERIES])
-_CreditKeys: Any = section_of(DefaultRateOptions)
+_CreditKeys: Any = whole_section_of(DefaultRateOptions)
 _OwnRuleKeys: Any = section_of(Rules, ONE_SERIES)
 
 
@@ -100,14 +94,6 @@ class SeriesRules(Quoting, CheckRules, _OwnRuleKeys):
 
 class DefaultRateJob(TableSource, _CreditKeys):
     name: Name
-
-    def options(self) -> DefaultRateOptions:
-        return DefaultRateOptions(**self.given(options_of(DefaultRateOptions)))
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        self.options()
-        return self
 
 
 def within(folder: Path, path: str) -> Path:

@@ -1,32 +1,24 @@
 """The `stress` and `margin` sections."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
-from volfit.config.fields import Name, section_of
-from volfit.options.declaring import options_of
+from volfit.config.fields import Name, whole_section_of
 from volfit.options.stress import MarginOptions, StressOptions
 
 MAX_STRESS_TESTS = 200
 
-_StressKeys: Any = section_of(StressOptions)
-_MarginKeys: Any = section_of(MarginOptions, recorded=True)
+_StressKeys: Any = whole_section_of(StressOptions)
+_MarginKeys: Any = whole_section_of(MarginOptions, recorded=True)
 
 
 class StressSection(_StressKeys):
-    def options(self) -> StressOptions:
-        return StressOptions(**self.given(options_of(StressOptions)))
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        self.options()
-        return self
+    """An entry of `stress`."""
 
 
 class MarginSection(_MarginKeys):
-    def options(self) -> MarginOptions:
-        return MarginOptions(**self.given(options_of(MarginOptions)))
+    """The margin that a run gives for the portfolio."""
 
 
 StressTests = Annotated[

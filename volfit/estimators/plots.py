@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from volfit.arrays import Array
+from volfit.inference.diagnostics import qq_ranks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +22,7 @@ def _axes(ax: "Axes | None") -> "Axes":
 
 
 def quantiles(x: Array, distribution: Any, dist: str, ax: "Axes | None") -> "Axes":
-    tail = np.arange(min(_EACH_TAIL, x.size))
-    middle = np.linspace(0, x.size - 1, _EACH_TAIL).astype(int)
-    ranks = np.unique(np.concatenate([tail, middle, x.size - 1 - tail]))
+    ranks = qq_ranks(x.size, _EACH_TAIL)
     fitted = distribution.ppf((ranks + 0.5) / x.size)
     ax = _axes(ax)
     ax.plot(fitted, np.sort(x)[ranks], ".", markersize=4)

@@ -214,3 +214,9 @@ def _tail_index(residuals: Array) -> Row:
     if index + error < 4:
         reading += " Under 4 the kurtosis is infinite, and a normal fit's errors are unreliable."
     return index, np.nan, reading
+
+
+def qq_ranks(size: int, points: int) -> Array:
+    """Those that a Q-Q plot draws: so many at each end, and as many spread between."""
+    tail = np.arange(min(points, size))
+    return np.unique([tail, size - 1 - tail, np.linspace(0, size - 1, tail.size).astype(int)])

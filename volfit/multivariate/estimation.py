@@ -72,7 +72,7 @@ def decaying(decay: float, own: float = _MOST) -> Dynamics:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CorrelationEstimate:
     options: CorrelationOptions  # with every choice made
     coordinates: Coordinates  # `held` has all the estimates, and `free` those not on a bound
     is_shrunk: bool
@@ -93,7 +93,9 @@ def parameters(options: CorrelationOptions) -> tuple[str, ...]:
     return (*own, "nu") if options.shocks == "t" else own
 
 
-def estimate(z: Array, sample: Array, options: CorrelationOptions) -> tuple[Estimate, Recursion]:
+def estimate(
+    z: Array, sample: Array, options: CorrelationOptions
+) -> tuple[CorrelationEstimate, Recursion]:
     """From residuals and their `pairwise` correlations."""
     days, size = z.shape
     is_shrunk = options.likelihood == "composite" or days < DAYS_PER_SERIES * size
@@ -114,7 +116,7 @@ def estimate(z: Array, sample: Array, options: CorrelationOptions) -> tuple[Esti
         x = np.where(recursion.gaps.seen, recursion.news(space.held), np.nan)
         recursion = replace(recursion, gaps=Gaps(z, target(x, pairwise(x), effective)))
         space, converged = _climb(_objective(kind(recursion)), space)
-    return Estimate(options, space, is_shrunk, converged, days), recursion
+    return CorrelationEstimate(options, space, is_shrunk, converged, days), recursion
 
 
 Objective = Callable[[Dynamics], float]

@@ -7,7 +7,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.inference.lags import follows
-from volfit.multivariate.estimation import Estimate, decaying
+from volfit.multivariate.estimation import CorrelationEstimate, decaying
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Dynamics, Recursion
 from volfit.multivariate.targets import normalised, pairwise, power, products, target
@@ -18,10 +18,10 @@ _LAGGING = 0.05  # of the series
 
 
 @dataclass(frozen=True, eq=False)
-class Forecasts:
+class CovarianceForecasts:
     margins: Margins
     recursion: Recursion
-    estimate: Estimate
+    estimate: CorrelationEstimate
 
     @cached_property
     def borrowed(self) -> float:

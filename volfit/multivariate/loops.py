@@ -52,7 +52,7 @@ def neighbours(
     z: Array,
     x: Array,
     seen: Array,
-    gap: Array,
+    pattern: Array,
     unseen: Array,
     first: Array,
     intercept: Array,
@@ -63,8 +63,8 @@ def neighbours(
 ) -> Array:
     """For each day, log |R| and the distance z' inv(R) z, summed over neighbouring pairs.
 
-    Matrices come as two rows: the diagonal, and the one beside it. `gap[t]` is the day's place in
-    `unseen`, or -1. With a `spread`, each distance d counts as log(1 + d / spread).
+    Matrices come as two rows: the diagonal, and the one beside it. `pattern[t]` is the day's
+    place in `unseen`, or -1. With a `spread`, each distance d counts as log(1 + d / spread).
     """
     days, size = z.shape
     sums = np.empty((2, days))
@@ -80,7 +80,7 @@ def neighbours(
             inverse = 1 / (product * determinant)
             determinants[i] = determinant * determinant * inverse
             distances[i] = (squares - 2 * shared[i] * y[i] * y[i + 1]) * product * inverse
-        if gap[t] >= 0:
+        if pattern[t] >= 0:
             for i in range(size - 1):
                 if not (seen[t, i] and seen[t, i + 1]):
                     determinants[i], distances[i] = 1.0, 0.0
@@ -100,10 +100,10 @@ def neighbours(
         for i in range(size - 1):
             falls = min(x[t, i], 0.0) * min(x[t, i + 1], 0.0)
             shared[i] = intercept[1, i] + a * x[t, i] * x[t, i + 1] + g * falls + b * shared[i]
-        if gap[t] >= 0:
+        if pattern[t] >= 0:
             for i in range(size):
-                own[i] += (a + g / 2) * unseen[gap[t], 0, i]
-                shared[i] += (a + g / 2) * unseen[gap[t], 1, i]
+                own[i] += (a + g / 2) * unseen[pattern[t], 0, i]
+                shared[i] += (a + g / 2) * unseen[pattern[t], 1, i]
     return sums
 
 
@@ -112,7 +112,7 @@ def whole(
     z: Array,
     x: Array,
     seen: Array,
-    gap: Array,
+    pattern: Array,
     unseen: Array,
     first: Array,
     intercept: Array,
@@ -142,11 +142,11 @@ def whole(
                 for j in range(i + 1):
                     stack[i, j, lane] = q[i, j]
                     q[i, j] = intercept[i, j] + move * x[t, j] + fall * falls[j] + b * q[i, j]
-            if gap[t] >= 0:
+            if pattern[t] >= 0:
                 for i in range(size):
                     if not seen[t, i]:
                         for j in range(size):
-                            q[i, j] += (a + g / 2) * unseen[gap[t], i, j]
+                            q[i, j] += (a + g / 2) * unseen[pattern[t], i, j]
                             stack[i, j, lane] = stack[j, i, lane] = 0.0
                         stack[i, i, lane], stack[size, i, lane] = diagonal[i, lane], 0.0
         product[:] = 1.0
@@ -181,7 +181,7 @@ def whole(
 @_loop
 def path(
     x: Array,
-    gap: Array,
+    pattern: Array,
     unseen: Array,
     first: Array,
     intercept: Array,
@@ -199,8 +199,8 @@ def path(
         for i in range(size):
             for j in range(size):
                 news = a * x[t, i] * x[t, j] + g * min(x[t, i], 0.0) * min(x[t, j], 0.0)
-                if gap[t] >= 0:
-                    news += (a + g / 2) * unseen[gap[t], i, j]
+                if pattern[t] >= 0:
+                    news += (a + g / 2) * unseen[pattern[t], i, j]
                 q[t + 1, i, j] = intercept[i, j] + news + b * q[t, i, j]
     return q
 

@@ -18,8 +18,8 @@ from volfit.fitting.result import LONGEST_HORIZON
 from volfit.fitting.specification.series import label
 from volfit.flags import Flag
 from volfit.multivariate import review, saving, uncertainty
-from volfit.multivariate.estimation import Estimate, parameters
-from volfit.multivariate.forecasts import Forecasts
+from volfit.multivariate.estimation import CorrelationEstimate, parameters
+from volfit.multivariate.forecasts import CovarianceForecasts
 from volfit.multivariate.likelihood import Likelihood
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Recursion
@@ -56,7 +56,7 @@ class MultivariateFit(Shown):
     """
 
     _margins: Margins
-    _estimate: Estimate
+    _estimate: CorrelationEstimate
     _recursion: Recursion
 
     # What was fitted
@@ -143,8 +143,8 @@ class MultivariateFit(Shown):
     # The days to come
 
     @cached_property
-    def _forecasts(self) -> Forecasts:
-        return Forecasts(self._margins, self._recursion, self._estimate)
+    def _forecasts(self) -> CovarianceForecasts:
+        return CovarianceForecasts(self._margins, self._recursion, self._estimate)
 
     def covariance(self, horizon: int = 1) -> pd.DataFrame:
         """The forecast covariance matrix, which is always positive definite.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from volfit.flags import Flag
-from volfit.multivariate.estimation import Estimate, parameters
-from volfit.multivariate.forecasts import Forecasts
+from volfit.multivariate.estimation import CorrelationEstimate, parameters
+from volfit.multivariate.forecasts import CovarianceForecasts
 
 _NAMES = {
     "dcc": "DCC",
@@ -17,23 +17,23 @@ _NAMES = {
 _INTEGRATED = 1e-5  # the target's weight, below which the correlations never return to it
 
 
-def label(estimate: Estimate) -> str:
+def label(estimate: CorrelationEstimate) -> str:
     options, target = estimate.options, "nonlinear-shrinkage" if estimate.is_shrunk else "sample"
     name = _NAMES[str(options.correlation)]
     return f"{name}-{options.shocks}, {options.likelihood} likelihood, {target} target"
 
 
-def _is_integrated(estimate: Estimate) -> bool:
+def _is_integrated(estimate: CorrelationEstimate) -> bool:
     space, own = estimate.coordinates, estimate.dynamics
     return "b" in space.free and 1 - own.a - own.b - space.reach * own.g < _INTEGRATED
 
 
-def with_errors(estimate: Estimate) -> tuple[str, ...]:
+def with_errors(estimate: CorrelationEstimate) -> tuple[str, ...]:
     """The parameters whose standard errors are valid."""
     return estimate.coordinates.free if estimate.converged and not _is_integrated(estimate) else ()
 
 
-def flags(forecasts: Forecasts) -> Iterator[Flag]:
+def flags(forecasts: CovarianceForecasts) -> Iterator[Flag]:
     estimate = forecasts.estimate
     held = [
         n for n in parameters(estimate.options) if n not in (*estimate.coordinates.free, "decay")

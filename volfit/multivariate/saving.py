@@ -8,7 +8,7 @@ import numpy as np
 
 from volfit.fitting import Fit
 from volfit.fitting.saving import sealed, unsealed
-from volfit.multivariate.estimation import Coordinates, Estimate
+from volfit.multivariate.estimation import Coordinates, CorrelationEstimate
 from volfit.multivariate.gaps import Gaps
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Dynamics, Recursion
@@ -17,7 +17,7 @@ from volfit.options.multivariate import CorrelationOptions
 FORMAT = 1
 
 
-def to_json(margins: Margins, estimate: Estimate, recursion: Recursion) -> str:
+def to_json(margins: Margins, estimate: CorrelationEstimate, recursion: Recursion) -> str:
     document = {
         "format": FORMAT,
         "options": asdict(estimate.options),
@@ -35,16 +35,18 @@ def to_json(margins: Margins, estimate: Estimate, recursion: Recursion) -> str:
     return sealed(document)
 
 
-def from_json(text: str) -> tuple[Margins, Estimate, Recursion]:
+def from_json(text: str) -> tuple[Margins, CorrelationEstimate, Recursion]:
     return unsealed(text, FORMAT, "MultivariateFit", _opened)
 
 
-def _opened(saved: dict[str, Any]) -> tuple[Margins, Estimate, Recursion]:
+def _opened(saved: dict[str, Any]) -> tuple[Margins, CorrelationEstimate, Recursion]:
     fits = (Fit.from_json(json.dumps(margin)) for margin in saved["margins"])
     margins = Margins(dict(zip(saved["names"], fits, strict=True)))
     options, shape = CorrelationOptions(**saved["options"]), (len(margins.names),) * 2
     space = Coordinates(tuple(saved["free"]), Dynamics(**saved["dynamics"]), saved["reach"])
-    estimate = Estimate(options, space, saved["shrunk"], saved["converged"], saved["days"])
+    estimate = CorrelationEstimate(
+        options, space, saved["shrunk"], saved["converged"], saved["days"]
+    )
     gaps = Gaps(margins.z, np.array(saved["target"], float).reshape(shape))
     falls = None if saved["falls"] is None else np.array(saved["falls"], float).reshape(shape)
     return margins, estimate, Recursion(gaps, options.correlation == "cdcc", falls)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from math import inf, isfinite
@@ -129,6 +130,18 @@ def number(wanted: str = "a number", is_allowed: Callable[[float], bool] = isfin
         if isinstance(value, bool) or not isinstance(value, Real) or not is_allowed(float(value)):
             raise ValueError(f"must be {wanted}; got {shown(value)}.")
         return float(value)
+
+    return check
+
+
+def or_estimate(wanted: str, is_allowed: Callable[[float], bool]) -> Check:
+    """A number, which may still be text; or the word that asks for it to be estimated."""
+
+    def check(value: Any) -> float | str:
+        with suppress(TypeError, ValueError):
+            if value == "estimate" or is_allowed(value := float(value)):
+                return value
+        raise ValueError(f"must be 'estimate' or {wanted}; got {shown(value)}.")
 
     return check
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from volfit.options.declaring import (
     Options,
@@ -10,8 +9,8 @@ from volfit.options.declaring import (
     number,
     one_of,
     option,
+    or_estimate,
     share,
-    shown,
     true_or_false,
     whole,
 )
@@ -27,11 +26,7 @@ _window = whole(1, 5000)
 _order = whole(0, 30)
 
 
-def _decay(value: Any) -> float | str:
-    try:
-        return value if value == "estimate" else fraction(float(value))
-    except (TypeError, ValueError):
-        raise ValueError(f"must be 'estimate' or from 0.5 to 1; got {shown(value)}.") from None
+_decay = or_estimate("from 0.5 to 1", lambda decay: 0.5 <= decay <= 1)
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,9 @@ class ModelOptions(Options):
 @dataclass(frozen=True)
 class FitOptions(Options):
     window: int = option(
-        2500, "The latest returns that a run fits on.", whole(FEWEST_DAYS, 1_000_000)
+        2500,
+        "The latest returns to fit. Default: 2500 in a run or a check, else all.",
+        whole(FEWEST_DAYS, 1_000_000),
     )
     std_errors: str = option(
         "sandwich", f"{', '.join(ERROR_KINDS)}.", one_of(ERROR_KINDS), flag="--errors"

@@ -1,10 +1,10 @@
 """How series move together, and the covariance matrix that a run publishes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from volfit.errors import SettingError
-from volfit.options.declaring import Options, one_of, option, shown, whole
+from volfit.options.declaring import Options, one_of, option, or_estimate, whole
+from volfit.options.model import RISKMETRICS_DECAY
 
 CORRELATIONS = ("dcc", "cdcc", "adcc", "constant", "ewma", "blend")
 SMALL_SET = 30  # up to so many series, the default is DCC by its full likelihood
@@ -14,13 +14,7 @@ MOST_SERIES = 5000
 MOST_PUBLISHED = 2000  # series in a run's matrix, which is then about 90 MB of text
 
 
-def _decay(value: Any) -> float | str:
-    try:
-        if value == "estimate" or 0.5 <= (value := float(value)) < 1:
-            return value
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(f"must be 'estimate', or from 0.5 to under 1; got {shown(value)}.")
+_decay = or_estimate("from 0.5 to under 1", lambda decay: 0.5 <= decay < 1)
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,9 @@ class CorrelationOptions(Options):
         one_of(("normal", "t")),
     )
     correlation_decay: float | str | None = option(
-        None, "Of an ewma correlation: a number, or 'estimate'. Default: 0.94.", _decay
+        None,
+        f"Of an ewma correlation: a number, or 'estimate'. Default: {RISKMETRICS_DECAY}.",
+        _decay,
     )
 
     def __post_init__(self) -> None:

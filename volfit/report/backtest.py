@@ -7,10 +7,11 @@ from markupsafe import Markup
 
 from volfit.backtesting import Backtest, Evidence, SeriesBacktest
 from volfit.backtesting.verdict import STATUSES
+from volfit.display import counted
 from volfit.report.actions import Item, grouped
 from volfit.report.charts import Chart, Trace, chart, marks
 from volfit.report.conclusions import conclusion, standings_of
-from volfit.report.formats import counted, day, fixed, in_percent, p_value, percent
+from volfit.report.formats import day, fixed, in_percent, p_value, percent
 from volfit.report.page import link_to, render
 from volfit.report.table import Cell, Column, HtmlTable, figure, table_of, traffic_light
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of

@@ -31,10 +31,8 @@ def standings_of(validation: Evidence) -> dict[str, Standing]:
     for one in validation.series:
         statuses = defaultdict(list)
         for comparison in one.comparisons.values():
-            best, members = (
-                comparison.best("quantile_loss"),
-                comparison.confidence_set("quantile_loss"),
-            )
+            best = comparison.best("quantile_loss")
+            members = comparison.confidence_set("quantile_loss")
             for label, backtest in comparison.backtests.items():
                 statuses[label].append(one.status_of(backtest))
                 if len(comparison.backtests) > 1:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from volfit.assessment.windows import forecaster_of
 from volfit.errors import VolfitError
+from volfit.report.facts import inputs_needed
 from volfit.store import Run, Store
 
 RECENT = 60  # days
@@ -27,11 +28,10 @@ class Correlations:
 def correlations_of(store: Store, run: Run, names: Sequence[str]) -> Correlations | None:
     """Of the standardised residuals, which are what a portfolio's scenarios are made of."""
     results = {result.series: result for result in run.series if result.series in names}
-    uses = {use.series for one in results.values() if one.recipe for use in one.recipe.regressors}
     residuals = {}
     for name in names:
         with suppress(VolfitError):  # the series' own view says why
-            inputs = store.inputs(run, {name} | uses)
+            inputs = store.inputs(run, inputs_needed([results[name]]))
             residuals[name] = forecaster_of(results[name], inputs, run.as_of).std_residuals
     if len(residuals) < 2:
         return None
@@ -40,7 +40,6 @@ def correlations_of(store: Store, run: Run, names: Sequence[str]) -> Correlation
         days.corr(min_periods=_FEWEST).to_numpy() for days in (frame, frame.tail(RECENT))
     )
     below = np.tri(len(residuals), k=-1, dtype=bool)
-    averages = (float(pd.Series(matrix[below]).mean()) for matrix in (whole, recent))
-    return Correlations(
-        list(residuals), np.where(below, whole, recent).tolist(), next(averages), next(averages)
-    )
+    average, recent_average = (float(pd.Series(own[below]).mean()) for own in (whole, recent))
+    matrix = np.where(below, whole, recent).tolist()
+    return Correlations(list(residuals), matrix, average, recent_average)

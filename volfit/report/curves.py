@@ -7,15 +7,17 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.assessment.records import SeriesResult
+from volfit.display import counted
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting import Fit
 from volfit.flags import ACTION_STATUSES, STATUSES
+from volfit.inference.diagnostics import qq_ranks
 from volfit.ingest import Quotes
 from volfit.ingest.series.quotes import day_number
 from volfit.parameters import Theta
 from volfit.report import readings
-from volfit.report.charts import YEAR, Chart, Trace, chart, marks
-from volfit.report.formats import counted, in_percent, measure
+from volfit.report.charts import TRADING_YEAR, Chart, Trace, chart, marks
+from volfit.report.formats import in_percent, measure
 from volfit.report.past_runs import PastRuns
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
@@ -50,10 +52,8 @@ def returns_against_var(
     index, scale = volatility.index.to_numpy(), volatility.to_numpy()
     days, returns = _numbers(index), fit.returns.to_numpy()[-scale.size :]
     mean = returns - fit.std_residuals.to_numpy() * scale
-    traces, sentences = (
-        [Trace("Return" if in_percent(result.kind) else "Change", "bars", returns)],
-        [],
-    )
+    traces = [Trace("Return" if in_percent(result.kind) else "Change", "bars", returns)]
+    sentences = []
     for figure in result.risk:
         if figure.horizon > 1 or figure.var is None or not result.volatility:
             continue
@@ -91,7 +91,7 @@ def returns_against_var(
 def volatility(run: Run, result: SeriesResult, fit: Fit) -> Chart:
     calendar = result.recipe.rules.get("calendar") if result.recipe else None
     forecast = fit.forecast(_DAYS_AHEAD, calendar, run.seed, _PATHS)
-    before, ahead = fit.volatility.iloc[-YEAR:], forecast["volatility"].to_numpy()
+    before, ahead = fit.volatility.iloc[-TRADING_YEAR:], forecast["volatility"].to_numpy()
     x = np.concatenate([before.index.to_numpy(), forecast["date"].to_numpy()])
     values, is_ahead = np.concatenate([before.to_numpy(), ahead]), np.arange(x.size) >= before.size
     traces = [
@@ -117,8 +117,7 @@ def volatility(run: Run, result: SeriesResult, fit: Fit) -> Chart:
 def quantiles(run: Run, fit: Fit) -> Chart:
     """The Q-Q plot: every point of the tails, and enough of those between."""
     residuals, dist = np.sort(fit.std_residuals.to_numpy()), fit.model.dist
-    size, tail = residuals.size, np.arange(min(_TAIL_POINTS, residuals.size))
-    ranks = np.unique([tail, size - 1 - tail, np.linspace(0, size - 1, tail.size).astype(int)])
+    size, ranks = residuals.size, qq_ranks(residuals.size, _TAIL_POINTS)
     edges = [1 - run.var_level, run.var_level]
     probabilities = np.append((ranks + 1) / (size + 1), edges)
     *expected, low, high = DISTRIBUTIONS[dist].quantile(Theta(**fit.params), probabilities)
@@ -168,7 +167,9 @@ def _flagged(days: Array, result: SeriesResult, statuses: Collection[str] = STAT
 def _reach(days: Array, result: SeriesResult) -> int:
     """The last year, or as far back as shows all that needs action, with the days before it."""
     (grave,) = _flagged(days, result, ACTION_STATUSES).nonzero()
-    return max(YEAR, days.size - int(grave[0]) + _DAYS_AHEAD) if grave.size else YEAR
+    return (
+        max(TRADING_YEAR, days.size - int(grave[0]) + _DAYS_AHEAD) if grave.size else TRADING_YEAR
+    )
 
 
 def _gap(run: Run, result: SeriesResult) -> tuple[int, int] | None:

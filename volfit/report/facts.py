@@ -1,5 +1,7 @@
 """What the first screen, the table and a series' view all say of a run's results."""
 
+from collections.abc import Iterable
+
 from volfit.assessment.records import Outcome, SeriesResult
 from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.store.records import Run
@@ -35,6 +37,15 @@ def shown_status(result: SeriesResult) -> str:
     """The status, unless it is the cross-check alone that calls for action."""
     only_arch = result.needs_action and result.status not in ACTION_STATUSES
     return "disagrees" if only_arch else result.status
+
+
+def inputs_needed(results: Iterable[SeriesResult]) -> set[str]:
+    """The names of these series and of their regressors."""
+    names = set()
+    for result in results:
+        uses = result.recipe.regressors if result.recipe else ()
+        names |= {result.series, *(use.series for use in uses)}
+    return names
 
 
 def alerts_of(result: SeriesResult) -> str:

@@ -78,10 +78,6 @@ def in_percent(kind: str | None) -> bool:
     return kind not in _OWN_UNITS
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def day(value: object) -> str:
     """A date, or the number that stands in for one."""
     return f"day {value}" if isinstance(value, int) else str(value).removesuffix(" 00:00:00")

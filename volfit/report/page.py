@@ -17,14 +17,14 @@ from jinja2.bccache import Bucket, BytecodeCache
 from markupsafe import Markup, escape
 
 import volfit
-from volfit.display import of_value
+from volfit.display import counted, of_value
 from volfit.kernels import cache as kept
 from volfit.report import formats, readings
 from volfit.risk.spec import as_percent
 
 _FILTERS = (
     formats.change,
-    formats.counted,
+    counted,
     formats.day,
     formats.fixed,
     as_percent,

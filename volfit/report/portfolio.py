@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volfit.display import counted
 from volfit.portfolios.currencies import fx_name
 from volfit.portfolios.positions import TOTAL
 from volfit.report.charts import Chart, Trace, chart, marks
 from volfit.report.correlations import Correlations, correlations_of
 from volfit.report.facts import currency_of
-from volfit.report.formats import counted, day, fixed
+from volfit.report.formats import day, fixed
 from volfit.risk.spec import as_percent
 from volfit.store import Run, Store, StoreError
 from volfit.store.book_records import LimitUse
@@ -49,7 +50,7 @@ class Contributor(NamedTuple):
     is_rest: bool = False  # all the smaller ones together
 
 
-class Book(NamedTuple):
+class BookRow(NamedTuple):
     result: PortfolioResult
     limits: list[LimitUse]
 
@@ -58,7 +59,7 @@ class Book(NamedTuple):
 class PortfolioView:
     steps: list[Step]
     chart: Chart | None
-    books: list[Book]  # none for one book without limits
+    books: list[BookRow]  # none for one book without limits
     contributors: list[Contributor]  # the largest, and then the others as one
     linked: set[str]  # the names that are series; cash is not
     culprits: dict[str, list[tuple[str, float]]]  # by stress test, its largest parts
@@ -111,7 +112,8 @@ def _steps(whole: PortfolioResult) -> list[Step]:
 def _chart(run: Run, whole: PortfolioResult) -> Chart | None:
     if len(whole.outcomes) < 2:
         return None
-    days, pnl, var, breached = zip(*(vars(one).values() for one in whole.outcomes), strict=True)
+    rows = ((one.date, one.realised, one.var, one.breach) for one in whole.outcomes)
+    days, pnl, var, breached = zip(*rows, strict=True)
     traces = [
         Trace("P&L", "columns" if len(days) <= _FEW_DAYS else "bars", pnl),
         Trace("VaR as published", "published", -np.array(var)),
@@ -132,23 +134,23 @@ def _chart(run: Run, whole: PortfolioResult) -> Chart | None:
     return chart(title, reading, x, traces, "pnl")
 
 
-def _books(whole: PortfolioResult) -> list[Book]:
+def _books(whole: PortfolioResult) -> list[BookRow]:
     """In their own order. Of very many, those with a limit come first, and then the outer ones."""
     if not (whole.books or whole.limits):
         return []
     limits = defaultdict(list)
     for use in whole.limits:
         limits[use.book].append(use)
-    books = [Book(one, limits.pop(one.book or TOTAL, [])) for one in (whole, *whole.books)]
+    books = [BookRow(one, limits.pop(one.book or TOTAL, [])) for one in (whole, *whole.books)]
     ranked = sorted(books[1:], key=_claim, reverse=True)
     kept = {"", *(book.result.book for book in ranked[:_BOOKS])}
     unknown = (
-        Book(PortfolioResult("failed", "", None, book=name), own) for name, own in limits.items()
+        BookRow(PortfolioResult("failed", "", None, book=name), own) for name, own in limits.items()
     )
     return [*(book for book in books if book.result.book in kept), *unknown]
 
 
-def _claim(book: Book) -> tuple[float, int, float]:
+def _claim(book: BookRow) -> tuple[float, int, float]:
     used = max((np.inf if use.used is None else use.used for use in book.limits), default=0)
     return used, -book.result.book.count("/"), book.result.var or 0
 

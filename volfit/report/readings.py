@@ -3,7 +3,8 @@
 import re
 
 from volfit.assessment.records import Estimate, FittedModel, SeriesResult
-from volfit.report.formats import counted, day, known, measure, number
+from volfit.display import counted
+from volfit.report.formats import day, known, measure, number
 from volfit.risk import backtests
 from volfit.risk.spec import as_percent
 from volfit.store.stress_records import StressResult
@@ -11,7 +12,7 @@ from volfit.store.stress_records import StressResult
 STATUSES = {
     "ok": "Nothing to report.",
     "warning": "The figures stand, but read the note.",
-    "fallback": "The figures come from a stand-in for the model.",
+    "fallback": "The figures come from a fallback, and not from the model.",
     "suspect": "A figure is in doubt, most often from a move that may be an error.",
     "stale": "The data has stopped arriving or moving, so the figures are out of date.",
     "failed": "There are no figures.",

@@ -17,7 +17,7 @@ from volfit.fitting import Fit, Model, fit
 from volfit.inference.diagnostics import SIGNIFICANCE
 from volfit.report import curves
 from volfit.report.charts import Chart
-from volfit.report.facts import currency_of, shown_status, var_change
+from volfit.report.facts import currency_of, inputs_needed, shown_status, var_change
 from volfit.report.page import render
 from volfit.report.past_runs import PastRuns
 from volfit.store import NotStored, Run, Store
@@ -44,7 +44,7 @@ class Details:
     tests: list[dict[str, Any]] = field(default_factory=list)
     history: Sequence[Chart] = ()
     history_reading: str = ""
-    gap: str = ""  # why some of it is missing
+    fault: str = ""  # why some of it is missing
 
 
 def render_series(store: Store, run: Run, name: str) -> str:
@@ -58,16 +58,16 @@ def render_series(store: Store, run: Run, name: str) -> str:
 def charted_views(
     store: Store, run: Run, results: Sequence[SeriesResult], apply: Apply = map
 ) -> Iterable[tuple[str, Markup]]:
-    uses = {use.series for result in results if result.recipe for use in result.recipe.regressors}
     names = {result.series for result in results}
-    inputs = store.inputs(run, names | uses)
+    inputs = store.inputs(run, inputs_needed(results))
     days = min(_LONGEST_HISTORY, MOST_OUTLINES // max(1, len(results)))
     past = store.past_outlines(names, run.as_of - timedelta(days), run.as_of - timedelta(1))
 
     def material(result: SeriesResult) -> _Material:
-        own = {name: inputs.series[name] for name in [result.series] if name in inputs.series}
+        name = result.series
+        own = {name: inputs.series[name]} if name in inputs.series else {}
         today = outline_from(SERIES_JSON.dump_json(result), run.as_of)
-        return result, Inputs(own, inputs.regressors), PastRuns.of([*past[result.series], today])
+        return result, Inputs(own, inputs.regressors), PastRuns.of([*past[name], today])
 
     portfolio = run.portfolio and PortfolioResult("ok", "", run.portfolio.currency)
     header = replace(run, series=(), portfolio=portfolio)  # all that a view needs of the run
@@ -85,13 +85,13 @@ def plain_view(run: Run, result: SeriesResult) -> Markup:
     return _view(run, result, None)
 
 
-def _view(run: Run, result: SeriesResult, evidence: Details | None) -> Markup:
+def _view(run: Run, result: SeriesResult, details: Details | None) -> Markup:
     facts = {
         "status": shown_status(result),
         "move": var_change(result),
         "currency": currency_of(run),
     }
-    return render("series.html", run=run, result=result, evidence=evidence, **facts)
+    return render("series.html", run=run, result=result, details=details, **facts)
 
 
 def _details(
@@ -115,10 +115,10 @@ def _details(
         found = replace(found, tests=_tests(_estimated(result, forecaster, inputs)))
         return replace(found, volatility=curves.volatility(run, result, forecaster))
     except VolfitError as error:
-        return replace(found, gap=str(error))
+        return replace(found, fault=str(error))
     except Exception as error:  # a fault in one chart must not cost the desk its report
         log.exception("Internal error in the charts of %r. Please report it.", result.series)
-        return replace(found, gap=f"Internal error: {error!r}.")
+        return replace(found, fault=f"Internal error: {error!r}.")
 
 
 def _estimated(result: SeriesResult, forecaster: Fit, inputs: Inputs) -> Fit:

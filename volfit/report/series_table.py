@@ -13,11 +13,8 @@ from volfit.store.records import Run
 
 
 def series_table(run: Run) -> HtmlTable:
-    var, es, money = (
-        f"{as_percent(run.var_level)} VaR",
-        f"{as_percent(run.es_level)} ES",
-        facts.currency_of(run),
-    )
+    var, es = f"{as_percent(run.var_level)} VaR", f"{as_percent(run.es_level)} ES"
+    money = facts.currency_of(run)
     longest = max((f.horizon for result in run.series for f in result.risk), default=1)
     longer = Column(var, f"{longest} days", partial(_longer_var, longest), "figure minor")
     columns = [

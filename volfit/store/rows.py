@@ -1,5 +1,8 @@
 """A series' result, or a portfolio's, as one flat row, for results.csv and for DataFrames."""
 
+from collections.abc import Iterable
+from datetime import date
+
 from volfit.assessment.records import Score, SeriesResult
 from volfit.errors import suggestion
 from volfit.portfolios.positions import TOTAL
@@ -53,6 +56,15 @@ def flat_row(result: SeriesResult) -> dict[str, object]:
         row |= estimate.params
         row |= {f"se_{name}": error for name, error in estimate.std_errors.items()}
     return row
+
+
+def series_rows(past: Iterable[tuple[date, int, SeriesResult]]) -> list[dict[str, object]]:
+    """A series' history, from each run's date, revision and result."""
+    return [{"as_of": day, "revision": number, **flat_row(result)} for day, number, result in past]
+
+
+def book_rows(past: Iterable[Run], book: str) -> list[dict[str, object]]:
+    return [{"as_of": r.as_of, "revision": r.revision, **portfolio_row(r, book)} for r in past]
 
 
 def book_of(run: Run, name: str) -> PortfolioResult:

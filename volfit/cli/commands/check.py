@@ -1,13 +1,10 @@
 """`volfit check`: how the input is read, and the status that a run would give each series."""
 
-import json
-from typing import Annotated
-
 import typer
-from typer import Option
 
 from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_asked
-from volfit.cli.options import Given
+from volfit.cli.options import AsJson, Given
+from volfit.cli.terminal import json_text
 from volfit.options.model import FitOptions
 
 
@@ -15,7 +12,7 @@ from volfit.options.model import FitOptions
 def check(
     source: Source,
     as_of: AsOf = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     **given: Given,
 ) -> None:
     """Show how the input is read, and what a run would find wrong with it. Nothing is written.
@@ -26,5 +23,5 @@ def check(
 
     work = work_asked(source, as_of, given, FitOptions.window)
     review = check_output.review_of(work)
-    print(json.dumps(review, indent=2) if as_json else check_output.as_text(review))
+    print(json_text(review) if as_json else check_output.as_text(review))
     raise typer.Exit(int(review["needs_action"]))

@@ -1,6 +1,5 @@
 """`volfit default-rate`: default rates, and transition matrices from a rating history."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from volfit.cli.logs import report_inferred
-from volfit.cli.options import Given, with_options
-from volfit.errors import SettingError
+from volfit.cli.options import AsJson, Given, with_options
+from volfit.cli.terminal import json_text
 from volfit.options.credit import DefaultRateOptions
 from volfit.options.reading import OF_TABLE, ReadOptions
 
@@ -26,9 +25,9 @@ def default_rate(
     ],
     options: Given,
     reading: Given,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[
-        Path | None, Option(help="Draw defaults by age, or by year, to this file.")
+        Path | None, Option(metavar="FILE", help="Draw defaults by age, or by year, to this file.")
     ] = None,
 ) -> None:
     """Estimate default rates, and transition matrices from a rating history.
@@ -41,16 +40,15 @@ def default_rate(
     report_inferred(result.inferred)
     if plot:
         _save(result, plot)
-    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result.summary())
+    print(json_text(result.to_dict()) if as_json else result.summary())
     raise typer.Exit(1 if result.needs_action else 0)
 
 
 def _save(result: "DefaultRate", path: Path) -> None:
     from matplotlib.figure import Figure
 
+    from volfit.display import save_figure
+
     figure = Figure(layout="constrained")
     result.plot(figure.add_subplot())
-    try:
-        figure.savefig(path)
-    except (OSError, ValueError) as error:
-        raise SettingError(f"The plot cannot be saved: {error}") from None
+    save_figure(figure, path)

@@ -1,18 +1,17 @@
 """`volfit diff`: why VaR changed between two stored runs."""
 
-import json
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from volfit.cli.terminal import MOST_ROWS, loss, money, printable, size, table
+from volfit.cli.options import ConfigPath
+from volfit.cli.terminal import MOST_ROWS, json_text, loss, money, printable, size, table
 
 _RUN = "A date, a date and revision such as 2026-11-23.1, or `latest`."
 
 
 def diff(
-    config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
+    config: ConfigPath,
     run_a: Annotated[str, Argument(help=_RUN)],
     run_b: Annotated[str, Argument(help=_RUN)],
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every series.")] = False,
@@ -32,14 +31,13 @@ def diff(
             "books": jsonable(found.books.to_dict("index")),
             "config_changes": found.config_changes,
         }
-        print(json.dumps(content, indent=2, allow_nan=False))
+        print(json_text(content))
         return
     if a.versions == b.versions and not frame["software"].abs().max() > 0:
         frame = frame.drop(columns="software")
     moves = (frame["change"] / frame["var_a"]).abs()
     shown = frame.loc[moves.sort_values(ascending=False, kind="stable").index[:MOST_ROWS]]
     kinds = {result.series: result.kind for result in (*a.series, *b.series)}
-    signs = ["", "", *"+" * (frame.shape[1] - 2)]
     rows = [
         [
             name[:40],
@@ -53,7 +51,10 @@ def diff(
     if portfolio is not None:
         columns = [name for name in portfolio.index if name in frame or name == "trades"]
         books = [("portfolio", portfolio), *found.books.head(MOST_ROWS).iterrows()]
-        amounts = [[name[:40], *map(money, row[columns], [*signs, "+"])] for name, row in books]
+        amounts = [
+            [name[:40], *map(money, row[columns[:2]]), *(money(x, "+") for x in row[columns[2:]])]
+            for name, row in books
+        ]
         causes = [column.replace("_", " ") for column in columns[2:]]
         print(table(["VaR in money", a.label, b.label, *causes], amounts), end="\n\n")
         rows += amounts

@@ -1,12 +1,11 @@
 """`volfit history`: one series, or the portfolio, over the stored runs."""
 
-import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from volfit.cli.terminal import cell, listed, loss, money, printable, size, table
+from volfit.cli.options import ConfigPath
+from volfit.cli.terminal import cell, json_text, listed, loss, money, printable, size, table
 from volfit.errors import SettingError
 
 if TYPE_CHECKING:
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def history(
-    config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
+    config: ConfigPath,
     series: Annotated[str, Argument(help="Left out: the portfolio.")] = "portfolio",
     book: Annotated[str, Option(metavar="NAME", help="One book of the portfolio.")] = "total",
     last: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest rows.")] = None,
@@ -26,7 +25,7 @@ def history(
     from volfit.display import with_share
     from volfit.pipeline import open_store
     from volfit.risk.spec import as_percent
-    from volfit.store.rows import flat_row
+    from volfit.store.rows import series_rows
 
     with open_store(config) as store:
         if book != "total" and series != "portfolio":
@@ -38,8 +37,7 @@ def history(
         store.require_series(series)
         past = store.past_results(series, revisions=revisions)[-(last or 0) :]
     if as_json:
-        records = [{"as_of": day, "revision": n, **flat_row(result)} for day, n, result in past]
-        print(json.dumps(records, indent=2, default=str, allow_nan=False))
+        print(json_text(series_rows(past)))
         return
     names = list(dict.fromkeys(name for *_, r in past if r.estimate for name in r.estimate.params))
     rows = []
@@ -63,20 +61,10 @@ def history(
                 *(cell(params.get(name), "#.4g") for name in names),
             ]
         )
-    header = [
-        "run",
-        "status",
-        "model",
-        "VaR/ES",
-        "volatility",
-        "VaR",
-        "ES",
-        "day's move",
-        "",
-        "light",
-    ]
+    header = ["run", "status", "model", "VaR/ES", "volatility", "VaR", "ES"]
+    header += ["day's move", "", "light", *names]
     print(printable(series), end="\n\n")
-    print(table(header + names, rows, text_columns=4))
+    print(table(header, rows, text_columns=4))
     print("\nVolatility, VaR and ES are for the next day. A day's move meets the VaR before it.")
     if actions := [f"{day}.{n}: {r.reason}" for day, n, r in reversed(past) if r.needs_action]:
         print(printable(listed("\nNeeded action, latest first", actions)))
@@ -84,13 +72,11 @@ def history(
 
 def _of_portfolio(past: "list[Run]", book: str, as_json: bool) -> str:
     from volfit.risk.spec import as_percent
-    from volfit.store.rows import portfolio_row
+    from volfit.store.rows import book_rows
 
-    rows: list[dict[str, Any]] = [
-        {"as_of": run.as_of, "revision": run.revision, **portfolio_row(run, book)} for run in past
-    ]
+    rows: list[dict[str, Any]] = book_rows(past, book)
     if as_json:
-        return json.dumps(rows, indent=2, default=str, allow_nan=False)
+        return json_text(rows)
     cells = (
         [
             run.label,

@@ -12,7 +12,7 @@ from volfit.errors import VolfitError
 _STARTER = {"desk.yaml": "desk.yaml", "ecb_rates.csv": "data/ecb_rates.csv"}
 
 
-def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
+def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()) -> None:
     """Write a starter desk.yaml and sample data."""
     starter = files("volfit") / "config" / "starter"
     contents = {folder / target: (starter / name).read_bytes() for name, target in _STARTER.items()}

@@ -1,12 +1,12 @@
 """`volfit mle`: plain distributions and least squares."""
 
-import json
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from volfit.cli.options import Given, with_options
+from volfit.cli.options import AsJson, Given, with_options
+from volfit.cli.terminal import json_text
 from volfit.options.mle import MleOptions
 from volfit.options.reading import ReadOptions
 
@@ -18,9 +18,10 @@ def mle(
     options: Given,
     reading: Given,
     on: Annotated[
-        list[str] | None, Option(help="Regress on this column instead; may be repeated.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Regress on this column instead; may be repeated."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Fit a distribution by maximum likelihood, or rank several.
 
@@ -31,5 +32,5 @@ def mle(
 
     request = Request(**options)
     answer = request.answer(*read_sample(file, ReadOptions(**reading), on or []))
-    print(json.dumps(answer.to_dict(), indent=2, allow_nan=False) if as_json else answer)
+    print(json_text(answer.to_dict()) if as_json else answer)
     raise typer.Exit(0 if answer.converged else 1)

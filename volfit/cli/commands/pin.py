@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from volfit.cli.options import ConfigPath
 from volfit.cli.terminal import argument
 
 
 def pin(
-    config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
+    config: ConfigPath,
     to: Annotated[Path, Option(metavar="FILE", help="The pin to write.")],
     as_of: Annotated[str | None, Option(metavar="DATE", help="Default: the data's last.")] = None,
 ) -> None:

@@ -1,19 +1,19 @@
 """`volfit run`: the daily job."""
 
 import logging
-from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from volfit.cli import logs
+from volfit.cli.options import ConfigPath
 
 log = logging.getLogger("volfit.run")
 
 
 def run(
-    config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
+    config: ConfigPath,
     as_of: Annotated[
         str | None,
         Option(metavar="DATE", help="A date, or `today` for schedulers. Default: the data's last."),

@@ -11,11 +11,14 @@ from volfit.errors import missing_extra
 
 def serve(
     config: Annotated[str, Argument(help="The YAML config whose runs to show.")],
-    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any address but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8000,
     token: Annotated[
         str | None,
         Option(
+            metavar="TEXT",
             envvar="VOLFIT_TOKEN",
             help="The secret that clients must send. Prefer the variable: other users of the "
             "machine can see a command line.",

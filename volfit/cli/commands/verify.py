@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from volfit.cli.options import AsJson
 from volfit.cli.terminal import printable
 
 
@@ -17,7 +18,7 @@ def verify(
         str | None,
         Option("--run", metavar="RUN", help="Reproduce this stored run from its recorded inputs."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Refit a pinned calibration; say what moved, and whether data, config or software did it."""
     from volfit import pipeline

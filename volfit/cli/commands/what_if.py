@@ -1,26 +1,29 @@
 """`volfit what-if`: trades tried against a stored run."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from volfit.cli.options import AsJson, ConfigPath
 from volfit.errors import SettingError
 
 
 def what_if(
-    config: Annotated[Path, Argument(help="The YAML config.", readable=False)],
+    config: ConfigPath,
     trades: Annotated[
-        list[str], Argument(metavar="SERIES=AMOUNT...", help="Negative to sell: SPX=-1e6.")
+        list[str], Argument(metavar="SERIES=AMOUNT", help="Negative to sell: SPX=-1e6.")
     ],
     book: Annotated[str, Option(metavar="NAME", help="That the trades go in.")] = "total",
     quantity: Annotated[bool, Option("--quantity", help="They are units, not money.")] = False,
     horizon: Annotated[int, Option(metavar="DAYS", help="Of the VaR and ES.")] = 1,
     run: Annotated[str, Option(metavar="DATE", help="Or a revision: 2026-11-23.1.")] = "latest",
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Show what trades would do to a stored run's VaR, ES and limits. Exits with 1 on a breach."""
+    """Show what trades would do to a stored run's VaR, ES and limits.
+
+    Exits with 1 if a limit would be breached.
+    """
     from pydantic import TypeAdapter
 
     from volfit.cli.book_summary import what_if_summary

@@ -23,9 +23,8 @@ def run_query(url: str, query: str) -> pd.DataFrame:
         raise InputError(f"{url} is not a database URL such as postgresql://host/name.") from None
     try:
         # Connecting to a SQLite file that is not there would create it.
-        if (sqlite := address.get_backend_name() == "sqlite") and not Path(
-            address.database or ""
-        ).is_file():
+        sqlite = address.get_backend_name() == "sqlite"
+        if sqlite and not Path(address.database or "").is_file():
             raise FileNotFoundError("there is no such database file")
         with create_engine(address, poolclass=NullPool).connect() as connection:
             if sqlite:  # whose driver would commit a DROP at once

@@ -47,9 +47,8 @@ def expand_variables(url: str) -> str:
     def value(found: re.Match[str]) -> str:
         if found[1] not in os.environ:
             raise SettingError(f"The environment variable {found[1]} is not set.")
-        escape = (credentials and found.start() < credentials.end()) or url.endswith(
-            "=", 0, found.start()
-        )
+        is_credential = credentials and found.start() < credentials.end()
+        escape = is_credential or url.endswith("=", 0, found.start())
         return quote(os.environ[found[1]], safe="") if escape else os.environ[found[1]]
 
     return _VARIABLE.sub(value, url)

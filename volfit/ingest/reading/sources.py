@@ -32,6 +32,7 @@ Source = str | os.PathLike[str]
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 # Any bytes are valid Latin-1, but its languages have no control codes, nor three accents in a row.
 _NOT_WESTERN = re.compile(r"[\x80-\x9f]|([^\0-\xa0])(?!\1\1)[^\0-\xa0]{2}")
+_MARKUP = ("<!doctype", "<html", "<?xml", "<table", '{"', "[{", "{\n")
 _OLD_EXCEL, _ZIP, _GZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
 
 
@@ -138,11 +139,7 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions, delimited: Delimit
     if data.startswith(_PARQUET):
         return _from_frame(_parquet(data, name), name, options)
     text, encoding = _decoded(data, name, options.encoding)
-    if (
-        text.lstrip()[:14]
-        .lower()
-        .startswith(("<!doctype", "<html", "<?xml", "<table", '{"', "[{", "{\n"))
-    ):
+    if text.lstrip()[:14].lower().startswith(_MARKUP):
         raise InputError(f"{name} holds HTML, XML or JSON, not a table. Did the download fail?")
     table = delimited.read(text, name)
     if not options.encoding and encoding != "utf_8":

@@ -85,4 +85,4 @@ def _spell(cell: object) -> str:
     if not isinstance(cell, float):
         return str(cell)
     text = repr(cell).removesuffix(".0")
-    return text + "0" * (text[-4:-3] == ".")  # 1.2340 cannot be taken for thousands
+    return f"{text}0" if text[-4:-3] == "." else text  # 1.2340 cannot be taken for thousands

@@ -23,6 +23,8 @@ from volfit.ingest.series.quotes import Quotes, last_of
 from volfit.ingest.series.units import divisors, kind_of
 from volfit.options.reading import RETURN_KINDS, ReadOptions
 
+_PERIOD = re.compile(r"[-_ ./]*(19|20)\d\d[-\d_qQ]*")  # in a file's name
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -88,9 +90,8 @@ def gather(source: Source, options: ReadOptions, with_ranges: bool) -> Dataset:
     if not pieces:
         raise InputError(remarks[absent[0]])
     if options.name:
-        if len({piece.name for piece in pieces if not piece.choice.generic}) > 1 or len(
-            {piece.file for piece in pieces}
-        ) < len(pieces):
+        names = {piece.name for piece in pieces if not piece.choice.generic}
+        if len(names) > 1 or len({piece.file for piece in pieces}) < len(pieces):
             raise SettingError(f"name is for one series, and {source} has several. Set `columns`.")
         pieces = [piece._replace(name=options.name) for piece in pieces]
 
@@ -120,9 +121,7 @@ def _named(pieces: list[Piece], note: Note) -> list[Piece]:
     # spx_2023.csv and spx_2024.csv continue each other; 0005.csv and 0700.csv do not.
     periods: dict[str, list[Piece]] = defaultdict(list)
     for piece in anonymous:
-        periods[re.sub(r"[-_ ./]*(19|20)\d\d[-\d_qQ]*", "", stems[piece.file], count=1)].append(
-            piece
-        )
+        periods[_PERIOD.sub("", stems[piece.file], count=1)].append(piece)
     for name, group in periods.items():
         if len(group) == 1:
             continue
@@ -210,7 +209,8 @@ def _measured(quotes: Quotes, intraday: tuple[Array, Array] | None, note: Note) 
         )
     if intraday:
         note("Each day's realised variance is from its five-minute moves and its night.")
-        bar["realised"] = pd.Series(*intraday[::-1]).reindex(quotes.days).to_numpy()
+        days, variances = intraday
+        bar["realised"] = pd.Series(variances, days).reindex(quotes.days).to_numpy()
     elif bar:
         bar["realised"] = realised.from_range(quotes.values, bar)
     return replace(quotes, extras=bar)

@@ -15,7 +15,7 @@ _MARKS = np.array([0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2])  #
 _SHARE, _FEWEST_MOVERS = 0.25, 3
 
 
-class Market:
+class MarketMoves:
     """A day's measure uses only that day's returns, so later quotes never change it.
 
     It is worked out when first asked for, and a worker is sent the outcome without the series.
@@ -65,7 +65,7 @@ def together(series: Mapping[str, Quotes]) -> dict[str, Quotes]:
     """One source's series, each knowing how the rest moved. Levels have no common scale."""
     if len(series) < _FEWEST or any(quotes.kind == "level" for quotes in series.values()):
         return {name: replace(quotes, market=None) for name, quotes in series.items()}
-    market = Market(list(series.values()))
+    market = MarketMoves(list(series.values()))
     return {name: replace(quotes, market=market) for name, quotes in series.items()}
 
 

@@ -142,9 +142,8 @@ def _holds_dates(table: Table, column: str, options: ReadOptions) -> bool:
     if table.holds_dates(column):
         return True
     named = is_date_word(column) or any(part in word(column) for part in ("date", "timestamp"))
-    if not (named or column in table.unnamed or column in table.columns[:3]) or table.is_empty(
-        column
-    ):
+    is_likely = named or column in table.unnamed or column in table.columns[:3]
+    if not is_likely or table.is_empty(column):
         return False
     if options.date_format:
         return named or (column == table.columns[0] and not any(map(is_date_word, table.columns)))

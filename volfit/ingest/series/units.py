@@ -61,10 +61,8 @@ def divisors(pieces: list[Piece], kind: str, options: ReadOptions, note: Note) -
 def _units(pieces: list[Piece], note: Note) -> str:
     moves: dict[tuple[str, str], list[Array]] = {}
     for piece in pieces:
-        sample = piece.values[:: len(piece.values) // 250 + 1]
-        moves.setdefault((piece.name, piece.file if piece.choice.generic else ""), []).append(
-            sample
-        )
+        series = piece.name, piece.file if piece.choice.generic else ""
+        moves.setdefault(series, []).append(piece.values[:: len(piece.values) // 250 + 1])
     samples = [np.concatenate(parts) for parts in moves.values()]
     samples = [sample[np.isfinite(sample) & (sample != 0)] for sample in samples]
     samples = [sample for sample in samples if len(sample)]

@@ -13,8 +13,8 @@ class Screen(io.StringIO):
         return True
 
 
-def shown(stream, monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
+def shown(stream, monkeypatch, terminal="xterm"):
+    monkeypatch.setenv("TERM", terminal)
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(logging.getLogger(), "handlers", [])
     monkeypatch.setattr(logging.getLogger("volfit"), "level", logging.INFO)
@@ -29,6 +29,10 @@ def shown(stream, monkeypatch):
 def test_a_log_gets_plain_lines(monkeypatch):
     lines = shown(io.StringIO(), monkeypatch).splitlines()
     assert lines == ["Fitted 1,000 of 2,000 series.", "Fitted 2,000 of 2,000 series."]
+
+
+def test_so_does_a_terminal_that_cannot_redraw(monkeypatch):
+    assert shown(Screen(), monkeypatch, "dumb") == shown(io.StringIO(), monkeypatch)
 
 
 def test_a_terminal_gets_a_bar_that_goes_at_the_end(monkeypatch):

@@ -3,6 +3,7 @@
 import atexit
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -21,7 +22,8 @@ _GOES_WITHOUT_SAYING = re.compile(
 
 
 def start() -> None:
-    handler = _Terminal() if sys.stderr.isatty() else logging.StreamHandler()
+    can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+    handler = _Terminal() if can_redraw else logging.StreamHandler()
     handler.setFormatter(_PlainLogs())
     handler.addFilter(lambda record: not _GOES_WITHOUT_SAYING.search(record.getMessage()))
     logging.basicConfig(handlers=[handler])

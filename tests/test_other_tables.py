@@ -117,3 +117,5 @@ def test_dates_as_text_get_a_time_series_errors(other, pair):
     spelt = pair.set_axis(pair.index.strftime("%Y-%m-%d"))
     assert volfit.ols(spelt["USD"], spelt["GBP"]).errors == "prewhitened"
     assert volfit.ols(other(pair[["USD"]]), other(pair[["GBP"]])).errors == "prewhitened"
+    for walk in (spelt["USD"].cumsum(), other(pair[["USD"]].cumsum())):
+        assert volfit.mle(walk, "normal").errors == "serial"

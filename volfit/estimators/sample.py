@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.columns import as_numbers, refuse_rows
+from volfit.columns import as_dates, as_numbers, refuse_rows
 from volfit.errors import InputError
 from volfit.flags import Flag
 from volfit.inference.diagnostics import ljung_box
@@ -47,7 +47,7 @@ class IidSample:
     def of(cls, data: Any) -> "IidSample":
         """A private copy of the data, without its missing values."""
         column = as_numbers(data, "the sample")
-        values, index = column.to_numpy(copy=True), column.index
+        values, index = column.to_numpy(copy=True), as_dates(column.index)
         missing = np.isnan(values)
         flags: tuple[Flag, ...] = ()
         if missing.any():

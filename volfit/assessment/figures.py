@@ -11,7 +11,7 @@ from volfit.assessment.records import (
     CrosscheckRecord,
     Estimate,
     Fallback,
-    Member,
+    MemberRecord,
     RiskFigure,
 )
 from volfit.fitting import Fit, Selection
@@ -47,10 +47,10 @@ def estimate_of(
 
 def _member(
     name: str, weight: float, fit: Fit, kind: str, check: CrosscheckRecord | None
-) -> Member:
+) -> MemberRecord:
     own = estimate_of(fit, kind, 0)
     figures = own.params, own.std_errors, own.loglik, own.persistence, own.converged, own.flags
-    return Member(name, own.label, weight, *figures, check)
+    return MemberRecord(name, own.label, weight, *figures, check)
 
 
 def fallback_of(fit: Fit, source: str, skip: int = 0) -> Fallback:

@@ -35,7 +35,7 @@ class CrosscheckRecord:
 
 
 @dataclass(frozen=True)
-class Member:
+class MemberRecord:
     """One of the equations in a blend, as it was fitted alone."""
 
     name: str  # its `vol`, which begins its parameters' names in the blend
@@ -64,7 +64,7 @@ class Estimate(FittedModel):
     long_run_volatility: float | None
     converged: bool
     flags: tuple[Flag, ...]
-    members: tuple[Member, ...] = ()  # of vol auto
+    members: tuple[MemberRecord, ...] = ()  # of vol auto
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class RiskFigure:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScoredDay:
     """What became of one published forecast."""
 
     date: Day
@@ -117,7 +117,7 @@ class Score:
     days: int
     breaches: int
     zone: str  # the Basel traffic light: green, yellow or red
-    latest: Outcome | None  # of the series' last day, if a forecast for it was published
+    latest: ScoredDay | None  # of the series' last day, if a forecast for it was published
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from volfit.backtesting.result import Backtest
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.inference.intervals import require_level
-from volfit.options.backtest import FEWEST_DAYS, Design
+from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.options.declaring import require_choice
 from volfit.risk.backtests import diebold_mariano, model_confidence_set, qlike, quantile_loss
 from volfit.risk.backtests.table import SIGNIFICANCE
@@ -145,11 +145,11 @@ def _shared_losses(backtests: list[Backtest]) -> dict[str, Array]:
     pnl = -first.spec.sign * realised
     losses["quantile_loss"] = quantile_loss(pnl, rows("var"), first.spec.level)
     shared = np.isfinite(list(losses.values())).all(axis=(0, 1))
-    if shared.sum() < FEWEST_DAYS:
+    if shared.sum() < FEWEST_TESTED:
         raise InputError(f"The forecasts share {shared.sum()} days: too few to compare them.")
     losses = {loss: values[:, shared] for loss, values in losses.items()}
     measure = np.asarray(first.forecasts.get("measure", np.nan))
-    if "qlike" in losses and (seen := shared & (measure > 0)).sum() >= FEWEST_DAYS:
+    if "qlike" in losses and (seen := shared & (measure > 0)).sum() >= FEWEST_TESTED:
         # A measure may miss the night, or be a range, so it takes the squared returns' mean.
         proxy = measure[seen] * np.square(realised[seen]).sum() / measure[seen].sum()
         losses[MEASURED] = qlike(np.sqrt(proxy), rows("volatility")[:, seen])

@@ -17,7 +17,7 @@ from volfit.errors import InputError
 from volfit.fitting.specification.series import title
 from volfit.forecasting import RiskMeter, Snapshot
 from volfit.forecasting.rolling import Forecasts, Roll
-from volfit.options.backtest import FEWEST_DAYS, Design
+from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.options.risk import RiskOptions, default_paths
 from volfit.risk import RiskSpec, window_risk
 
@@ -40,10 +40,10 @@ def rolling_forecasts(
     returns: pd.Series, roll: Roll, design: Design, specs: Sequence[RiskSpec]
 ) -> list[pd.DataFrame]:
     """A table for each spec, indexed by the day forecast."""
-    if len(returns) < design.shortest + FEWEST_DAYS * design.horizon:
+    if len(returns) < design.shortest + FEWEST_TESTED * design.horizon:
         raise InputError(
             f"{title(returns.name)} has {len(returns):,} usable returns, and a backtest takes a "
-            f"window of {design.shortest:,} and {FEWEST_DAYS * design.horizon:,} days or more "
+            f"window of {design.shortest:,} and {FEWEST_TESTED * design.horizon:,} days or more "
             "after it. Give a longer history or a shorter `window`."
         )
     if design.horizon > 1:

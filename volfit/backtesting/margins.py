@@ -21,7 +21,7 @@ from volfit.options.declaring import options_of
 from volfit.options.stress import TOOLS, MarginOptions
 from volfit.portfolios.entry import ReturnsTable
 from volfit.portfolios.factors import return_days
-from volfit.portfolios.margin import anchors, days_used, described, history_flags, margins
+from volfit.portfolios.margin import anchors, days_used, history_flags, margins, terms_of
 from volfit.portfolios.past import Exposure
 from volfit.portfolios.positions import TOTAL, Exposures, within
 from volfit.risk import RiskSpec
@@ -46,7 +46,7 @@ class MarginBacktest(Shown):
     @property
     def title(self) -> str:
         first, last = (day_label(day) for day in self.margins.index[[0, -1]])
-        return f"Margin ({described(self.options)}), set daily from {first} to {last}"
+        return f"Margin ({terms_of(self.options)}), set daily from {first} to {last}"
 
     def summary(self) -> Summary:
         return Summary(self.title, [self.table, *map(str, self.flags)])

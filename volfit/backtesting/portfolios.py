@@ -19,7 +19,7 @@ from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import Specification, specify
 from volfit.flags import Flag
 from volfit.forecasting.rolling import Forecasts, Roll
-from volfit.options.backtest import FEWEST_DAYS, Design
+from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.options.risk import RiskOptions, default_paths
 from volfit.options.rules import Rules
 from volfit.portfolios.entry import ReturnsTable
@@ -131,7 +131,7 @@ def backtest_legs(
     days, first = _days(legs, calendars, held.weights, designs)
     require_one_frequency([*zip((leg.returns.name for leg in legs), calendars, dated, strict=True)])
     starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
-    if starts.size < FEWEST_DAYS:
+    if starts.size < FEWEST_TESTED:
         raise InputError(
             f"Too few days are forecast for a horizon of {spec.horizon:,}: raise `days`."
         )
@@ -180,7 +180,7 @@ def backtest_legs(
 
 def _own_designs(sizes: Sequence[int], design: Design) -> list[Design]:
     """A series too new for the others' window starts on less, so that the book is still tested."""
-    fewest, longest = FEWEST_DAYS * design.horizon, max(sizes)
+    fewest, longest = FEWEST_TESTED * design.horizon, max(sizes)
     possible = min(longest - design.shortest, design.days or _YEAR, _YEAR)
 
     def own(size: int) -> Design:
@@ -216,10 +216,10 @@ def _days(
     days = days[days <= min(own[-1] for own in calendars)]
     ready = int(days.searchsorted(max(lasts))) + 1
     first = max(ready, days.size - (design.days or days.size))
-    if days.size - first < FEWEST_DAYS * design.horizon:
+    if days.size - first < FEWEST_TESTED * design.horizon:
         raise InputError(
             f"The positions' series all have a window on only {days.size - first:,} days, and a "
-            f"backtest takes {FEWEST_DAYS * design.horizon:,}. Give a shorter `window`."
+            f"backtest takes {FEWEST_TESTED * design.horizon:,}. Give a shorter `window`."
         )
     return days, first
 
@@ -229,7 +229,7 @@ def _factors(leg: Leg, own: Array, design: Design, days: Array) -> Iterator[tupl
     wanted = iter(own.searchsorted(days).tolist())  # its own next day, for each
     place = day = next(wanted)
     # Its holidays put its periods out of step with the book's, so its refits follow the design's.
-    rolled = replace(design, days=max(own.size - day, FEWEST_DAYS), horizon=1)
+    rolled = replace(design, days=max(own.size - day, FEWEST_TESTED), horizon=1)
     day = rolled.first_day(own.size)
     for block in leg.roll(leg.returns, rolled):
         while place < day + block.mean.size:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.calendars import next_dates, skipped_days
+from volfit.display import counted
 from volfit.errors import InputError
 from volfit.fitting.measuring import pooled_with
 from volfit.fitting.search.optimum import Optimum
@@ -170,7 +171,7 @@ class Observations:
             raise InputError(f"{start}. Pass every day after the last, and no others.")
         if holidays is not None and (skipped := skipped_days(index, days[0], holidays)):
             raise InputError(
-                f"{start}, so the forecast would miss the moves of {skipped:,} day(s). Pass every "
-                "day after the last or, if the market was shut, give `holidays`."
+                f"{start}, so the forecast would miss the moves of {counted(skipped, 'day')}. "
+                "Pass every day after the last or, if the market was shut, give `holidays`."
             )
         return days

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from volfit.errors import SettingError
 from volfit.options.declaring import Options, option, true_or_false, whole
 
-FEWEST_DAYS = 10  # that the tests are run on
+FEWEST_TESTED = 10  # that the tests are run on
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Design(Options):
     window: int = option(1000, "The returns in each fit, or in the first if expanding.", whole())
     refit_every: int = option(1, "Days between refits.", whole())
     expanding: bool = option(False, "Fit all the earlier days.", true_or_false)
-    days: int | None = option(None, "Forecast only the last so many days.", whole(FEWEST_DAYS))
+    days: int | None = option(None, "Forecast only the last so many days.", whole(FEWEST_TESTED))
     min_window: int | None = option(None, "Let a window grow from so many returns.", whole())
     horizon: int = option(
         1, "The days that each forecast is for. They do not overlap.", whole(1, 1000)

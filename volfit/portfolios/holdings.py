@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Shown, Summary
+from volfit.display import Shown, Summary, counted
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.options.declaring import require_count
@@ -338,6 +338,7 @@ class Portfolio(StressAndMargin, Shown):
     def summary(self) -> Summary:
         """The one-day figures, with each position's part in them."""
         risk = self.risk()
-        title = f"Portfolio of {len(self._index):,} position(s), on {self.dates.size:,} past days"
+        positions = counted(len(self._index), "position")
+        title = f"Portfolio of {positions}, on {self.dates.size:,} past days"
         books = [self.by_book()] if len(self._members) > 1 else []
         return Summary(title, [*Risk.__str__(risk).splitlines(), *books, risk.contributions])

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Shown, Summary
+from volfit.display import Shown, Summary, counted
 from volfit.errors import InputError
 from volfit.flags import Flag
 from volfit.options.risk import RiskOptions
@@ -45,12 +45,12 @@ class Margin(Shown):
         return float(self.tools[self.options.tool])
 
     def summary(self) -> Summary:
-        title = f"Margin of {self.margin:,.0f} ({described(self.options)})"
+        title = f"Margin of {self.margin:,.0f} ({terms_of(self.options)})"
         return Summary(title, [self.tools.to_frame(), *map(str, self.flags)])
 
 
-def described(asked: MarginOptions) -> str:
-    return f"{as_percent(asked.level)} over {asked.horizon} day(s), tool: {asked.tool}"
+def terms_of(asked: MarginOptions) -> str:
+    return f"{as_percent(asked.level)} over {counted(asked.horizon, 'day')}, tool: {asked.tool}"
 
 
 def margin_today(

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from volfit import calendars
 from volfit.arrays import Array
-from volfit.display import Shown, Summary
+from volfit.display import Shown, Summary, counted
 from volfit.errors import InputError, listing
 from volfit.flags import Flag
 from volfit.options.stress import WORST, StressOptions
@@ -93,7 +93,7 @@ def tail(losses: Array, spec: RiskSpec) -> tuple[Array, Array]:
     size, level = losses.shape[-1], max(spec.levels)
     if empirical.tail_size(level, size) < 1 or size < 3:
         raise InputError(
-            f"The period has {size:,} changes of {spec.horizon:,} day(s), and a level of "
+            f"The period has {size:,} changes of {counted(spec.horizon, 'day')}, and a level of "
             f"{as_percent(level)} takes {max(empirical.size_needed(level, 1), 3):,}. Name a longer "
             "period, lower the level, or replay the episode."
         )

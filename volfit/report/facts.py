@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from volfit.assessment.records import Outcome, SeriesResult
+from volfit.assessment.records import ScoredDay, SeriesResult
 from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.store.records import Run
 
@@ -25,7 +25,7 @@ def gravity_of(result: SeriesResult) -> int:
     return STATUSES.index(result.status)
 
 
-def outcomes_of(result: SeriesResult) -> list[tuple[str, Outcome]]:
+def outcomes_of(result: SeriesResult) -> list[tuple[str, ScoredDay]]:
     """A stale series' last outcome is old news."""
     is_fresh = result.status != "stale"
     return [

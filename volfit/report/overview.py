@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from volfit.assessment.records import Outcome, SeriesResult
+from volfit.assessment.records import ScoredDay, SeriesResult
 from volfit.flags import STATUSES
 from volfit.report import readings
 from volfit.report.actions import Item, grouped
@@ -16,7 +16,7 @@ from volfit.store.records import Run
 class Breach(NamedTuple):
     result: SeriesResult
     side: str
-    outcome: Outcome
+    outcome: ScoredDay
 
 
 @dataclass(frozen=True)

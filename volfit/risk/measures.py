@@ -15,7 +15,7 @@ from volfit.flags import Flag
 from volfit.options.risk import require_paths
 from volfit.risk import empirical
 from volfit.risk.pareto import LIGHTEST_SHAPE, ParetoTail, fit_pareto_tail, fit_pareto_tails
-from volfit.risk.sampling import shared_days
+from volfit.risk.sampling import panel_days
 from volfit.risk.spec import Risk, RiskSpec, as_percent
 
 Loss = Callable[[Array], Array]  # from shocks on the losing side, in standard deviations
@@ -119,7 +119,7 @@ def quantile_risk(spec: RiskSpec, quantile: Callable[[Array], Array]) -> Risk:
 
 def draw_shocks(spec: RiskSpec, residuals: Array, paths: int, rng: np.random.Generator) -> Array:
     """Resampled residuals, paths by horizon; with both tails from Pareto fits where needed."""
-    days = shared_days(residuals.size, spec.horizon, paths, rng)
+    days = panel_days(residuals.size, spec.horizon, paths, rng)
     shocks = residuals[days]
     if uses_pareto(spec, residuals.size):
         for sign in (-1, 1):

@@ -35,7 +35,7 @@ def resample_days(days: int, horizon: int, paths: int, rng: np.random.Generator)
     return sliding_window_view(np.tile(order, 2), paths)[starts].T.copy()
 
 
-def shared_days(days: int, horizon: int, paths: int, rng: np.random.Generator) -> Array:
+def panel_days(days: int, horizon: int, paths: int, rng: np.random.Generator) -> Array:
     """As `resample_days`, but read-only: a panel's series draw the same days, and do so once."""
     if horizon * balanced(paths, days) > _MOST_SHARED:
         return resample_days(days, horizon, paths, rng)

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from volfit.assessment.records import Day, Outcome, Score, SeriesResult, SourceReading
+from volfit.assessment.records import Day, Score, ScoredDay, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.store.book_records import Holding, LimitUse
 from volfit.store.covariance import Covariance
@@ -87,7 +87,7 @@ class PortfolioResult:
     positions: tuple[Holding, ...] = ()
     positions_date: date | None = None  # the oldest
     change: VarChange | None = None
-    outcomes: tuple[Outcome, ...] = ()  # behind the score, oldest first
+    outcomes: tuple[ScoredDay, ...] = ()  # behind the score, oldest first
     # Each of these has a status of its own.
     stress: tuple[StressResult, ...] = ()
     margin: MarginResult | None = None

@@ -9,7 +9,7 @@ from volfit.arrays import Array
 from volfit.columns import refuse_rows
 from volfit.credit.reading import clock, loans
 from volfit.credit.reading.layout import Layout
-from volfit.credit.reading.outcomes import Outcome, counted, outcomes_of, refuse_instant_defaults
+from volfit.credit.reading.outcomes import Outcome, flag_rows, outcomes_of, refuse_instant_defaults
 from volfit.credit.reading.overlaps import Lives, merged
 from volfit.credit.reading.records import Records
 from volfit.credit.spells import YEAR, Spells
@@ -61,4 +61,4 @@ def _once_each(lives: Lives, ids: Array, columns: dict[str, str]) -> tuple[Lives
         return merged(lives, ids, columns["id"])
     repeats = pd.Series(ids).duplicated().to_numpy() & (ids >= 0)
     what = f"Rows that repeat an earlier {columns['id']}, each counted as a further time at risk"
-    return lives, counted("repeated_ids", repeats, what)
+    return lives, flag_rows("repeated_ids", repeats, what)

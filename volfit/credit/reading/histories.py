@@ -16,7 +16,7 @@ from volfit.credit.labels import Labels
 from volfit.credit.reading import clock, timeline
 from volfit.credit.reading.agencies import refuse_mixed
 from volfit.credit.reading.layout import Layout
-from volfit.credit.reading.outcomes import counted
+from volfit.credit.reading.outcomes import flag_rows
 from volfit.credit.reading.records import Records
 from volfit.credit.reading.states import REPAID, WITHDRAWN, allowed_moves, states_of
 from volfit.credit.spells import YEAR, Spells
@@ -82,7 +82,7 @@ def from_history(records: Records, layout: Layout, options: DefaultRateOptions) 
     held, targets = held[live].astype(np.intp), targets[live]
     moved = (targets >= 0) & (targets != held)
     allowed = allowed_moves(states.names, options)[held, targets]
-    flags += counted("not_allowed", moved & ~allowed, "Moves that are not allowed, not counted")
+    flags += flag_rows("not_allowed", moved & ~allowed, "Moves that are not allowed, not counted")
     moves = np.where(moved & allowed, targets, -1)
     spells = Spells(
         steps.rows[live],
@@ -141,7 +141,7 @@ def _steps(
         raise InputError(f"Zero exposure: nothing is recorded by {options.as_of}.")
     rows, worst, differ = timeline.in_order(known, ids, times, states.codes)
     what = "Times a name had several states at once (a default stands, or else the latest row)"
-    flags += counted("same_day", differ, what)
+    flags += flag_rows("same_day", differ, what)
     default = len(states.names) - 1
     held = np.where(worst == default, worst, states.codes[rows])
     first = np.append(True, np.diff(ids[rows]) != 0)
@@ -206,8 +206,8 @@ def _remarks(
     )
     what = "Cures" if is_tape else "Ratings after a default"
     return [
-        *counted("unrated_defaults", unseen & inside, f"{who}, not counted"),
-        *counted("cured", cured & inside, f"{what}, each starting a new time at risk"),
+        *flag_rows("unrated_defaults", unseen & inside, f"{who}, not counted"),
+        *flag_rows("cured", cured & inside, f"{what}, each starting a new time at risk"),
     ]
 
 

@@ -9,7 +9,7 @@ from volfit.columns import refuse_rows
 from volfit.credit.reading import clock
 from volfit.credit.reading.clock import date_of, day_number
 from volfit.credit.reading.layout import Layout
-from volfit.credit.reading.outcomes import Outcome, counted, outcomes_of, refuse_instant_defaults
+from volfit.credit.reading.outcomes import Outcome, flag_rows, outcomes_of, refuse_instant_defaults
 from volfit.credit.reading.overlaps import Lives, merged
 from volfit.credit.reading.records import Records
 from volfit.credit.spells import YEAR, Spells
@@ -60,8 +60,8 @@ def watched(
         raise InputError(f"Zero exposure: no loan was at risk{after} before {date_of(as_of)}.")
     over = ends <= as_of
     refuse_instant_defaults(records.index[lives.rows], inside & over & defaulted & (ends == starts))
-    found += counted("outside_window", ~inside, "Loans left out, as not at risk in the period")
-    found += counted("later_defaults", inside & defaulted & ~over, "Later defaults, not counted")
+    found += flag_rows("outside_window", ~inside, "Loans left out, as not at risk in the period")
+    found += flag_rows("later_defaults", inside & defaulted & ~over, "Later defaults, not counted")
     opens = np.maximum(starts, since)[inside]
     return Spells(
         lives.rows[inside],

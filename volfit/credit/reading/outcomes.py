@@ -43,7 +43,7 @@ _SAYS_THE_REVERSE = re.compile(
 )
 
 
-def counted(code: str, rows: Array, what: str) -> list[Flag]:
+def flag_rows(code: str, rows: Array, what: str) -> list[Flag]:
     """A flag that says how many rows something is true of, if of any."""
     return [Flag(code, f"{what}: {rows.sum():,}.")] if rows.any() else []
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.credit.reading.outcomes import Outcome, counted
+from volfit.credit.reading.outcomes import Outcome, flag_rows
 from volfit.flags import Flag
 
 
@@ -51,7 +51,7 @@ def merged(lives: Lives, ids: Array, name: str, slack: float = 0) -> tuple[Lives
     outcome = np.maximum.reduceat(np.where(ends == end[chain], lives.outcomes, 0), heads)
 
     what = f"Rows merged with another of the same {name}, as they cover the same time"
-    flags = counted("merged_spells", ~begins & (lives.starts < covered), what)
+    flags = flag_rows("merged_spells", ~begins & (lives.starts < covered), what)
     starts, ends = np.where(begins, lives.starts, covered), np.minimum(ends, end[chain])
     outcomes = np.where(ends == end[chain], outcome[chain], Outcome.CURRENT)
     born = np.minimum.reduceat(lives.born, heads)[chain]

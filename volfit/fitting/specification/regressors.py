@@ -9,6 +9,7 @@ from scipy.linalg import solve_toeplitz
 from volfit.arrays import Array
 from volfit.calendars import days_of, spacing
 from volfit.columns import as_pandas
+from volfit.display import counted
 from volfit.errors import InputError, SettingError
 from volfit.fitting.specification.series import as_series, label
 from volfit.options.declaring import require_count
@@ -89,7 +90,7 @@ class Regressor:
         if self.known_ahead and rows[-1] >= own.size:
             raise InputError(
                 f"Regressor {self.name!r} is known ahead, so a forecast needs its values for the "
-                f"{steps} day(s) after {label(days[-1])}."
+                f"{counted(steps, 'day')} after {label(days[-1])}."
             )
         values = self.series.to_numpy()
         if self.known_ahead or rows[-1] <= today:

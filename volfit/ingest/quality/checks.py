@@ -11,6 +11,7 @@ import numpy as np
 
 from volfit import calendars
 from volfit.arrays import Array
+from volfit.display import counted
 from volfit.errors import SettingError
 from volfit.ingest.quality import halts, remedies
 from volfit.ingest.quality.findings import Checked, Doubt, Finding
@@ -190,7 +191,7 @@ def _lateness(quotes: Quotes, history: Returns, until: int, rules: Rules) -> Ite
     if not missed:
         return
     message = (
-        f"The last quote is from {quotes.label(days[-1])}, {missed:,} {unit}{'s' * (missed > 1)} "
+        f"The last quote is from {quotes.label(days[-1])}, {counted(missed, unit)} "
         f"before {quotes.label(until)}."
     )
     if missed > (allowed if rules.stale_after is None else rules.stale_after):

@@ -16,6 +16,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.config import Settings
 from volfit.config.positions import PositionSource
+from volfit.display import counted
 from volfit.errors import InputError, VolfitError, listing
 from volfit.ingest import Table
 from volfit.ingest.reading.sources import read_tables
@@ -168,9 +169,9 @@ class _Source:
         if missed <= (allowed or 0):
             return "ok", ""
         reason = (
-            f"The positions in {self.settings.label} are those of {day}, {missed:,} weekday(s) "
-            f"before {as_of}, and miss any later trade. Add the day's rows, or set `stale_after` "
-            "on that source if they seldom change."
+            f"The positions in {self.settings.label} are those of {day}, "
+            f"{counted(missed, 'weekday')} before {as_of}, and miss any later trade. Add the day's "
+            "rows, or set `stale_after` on that source if they seldom change."
         )
         return "warning" if allowed is None and missed <= STALE_AFTER else "stale", reason
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.assessment.jobs import Work
-from volfit.assessment.records import Outcome, Score
+from volfit.assessment.records import Score, ScoredDay
 from volfit.assessment.windows import checked_window
 from volfit.pipeline.monitoring.scores import zone_of
 from volfit.portfolios.positions import Exposures, Instrument, Position, members_of
@@ -23,15 +23,17 @@ def with_scores(
 ) -> PortfolioResult:
     if not published or not work.jobs:
         return whole
-    moves = _Moves(published, work)
+    moves = _HeldReturns(published, work)
     met: dict[str, dict[int, tuple[float, float, bool]]] = defaultdict(dict)
     for held in reversed(published):  # of a repeated forecast, the newest counts
         for book, day, realised in moves.outcomes(held):
             var = held.var[book][1]
             met[book][day] = realised, var, -realised > var
 
-    def outcome(book: PortfolioResult, day: int) -> Outcome:
-        return Outcome(np.datetime64(day, "D").item() if moves.dated else day, *met[book.book][day])
+    def outcome(book: PortfolioResult, day: int) -> ScoredDay:
+        return ScoredDay(
+            np.datetime64(day, "D").item() if moves.dated else day, *met[book.book][day]
+        )
 
     def scored(book: PortfolioResult) -> PortfolioResult:
         if not (own := met.get(book.book)):
@@ -45,7 +47,7 @@ def with_scores(
     return replace(scored(whole), books=tuple(map(scored, whole.books)), outcomes=outcomes)
 
 
-class _Moves:
+class _HeldReturns:
     """The returns of every series that was held, since the first of the forecasts."""
 
     def __init__(self, published: Sequence[BookForecasts], work: Work) -> None:

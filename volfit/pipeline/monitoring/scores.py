@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.assessment.records import Outcome, Score
+from volfit.assessment.records import Score, ScoredDay
 from volfit.ingest import Checked
 from volfit.risk import RiskSpec
 from volfit.store.forecasts import RunForecasts
@@ -66,7 +66,7 @@ def scores_of(tracks: Sequence[Track], checked: Checked, level: float) -> tuple[
         latest = None
         if target[-1] == len(days) - 1:
             figures = realised[-1].item(), var[-1].item(), breaches[-1].item()
-            latest = Outcome(checked.dates[-1].item(), *figures)
+            latest = ScoredDay(checked.dates[-1].item(), *figures)
         zone = zone_of(breaches, level)
         scores.append(Score(track.side, len(var), int(breaches.sum()), zone, latest))
     return tuple(scores)

@@ -10,20 +10,20 @@ import numpy as np
 from scipy.special import bdtr, bdtrc, gammaln, rel_entr
 
 from volfit.arrays import Array
-from volfit.risk.backtests.nulls import Outcome, Records, as_extreme, chi_squared_tail, simulated
+from volfit.risk.backtests.nulls import Breaches, Statistic, as_extreme, chi_squared_tail, simulated
 
 LAGS = 4
 _SHUFFLES = 1999
 
 
-def kupiec(breaches: Array, level: float) -> Outcome:
+def kupiec(breaches: Array, level: float) -> Statistic:
     """Is the breach rate 1 - level?"""
     counts, chances = _binomial(breaches.size, level)
     seen = _rate_ratio(breaches.sum(), breaches.size, level)
     return _exact(seen, _rate_ratio(counts, breaches.size, level), chances, 1)
 
 
-def independence(breaches: Array) -> Outcome:
+def independence(breaches: Array) -> Statistic:
     """Christoffersen's test: does a breach change the chance of one the next day?
 
     The p-value is among the orders of this many breaches, so it holds whatever their rate.
@@ -32,16 +32,16 @@ def independence(breaches: Array) -> Outcome:
     return _exact(_seen_order_ratio(breaches), ratios, chances, 1)
 
 
-def conditional_coverage(breaches: Array, level: float) -> Outcome:
+def conditional_coverage(breaches: Array, level: float) -> Statistic:
     """Christoffersen's joint test of the rate and of independence."""
     rate = _rate_ratio(breaches.sum(), breaches.size, level)
     return _exact(rate + _seen_order_ratio(breaches), *_joint_null(breaches.size, level), 2)
 
 
-def _exact(seen: Array | float, values: Array, chances: Array, df: int) -> Outcome:
+def _exact(seen: Array | float, values: Array, chances: Array, df: int) -> Statistic:
     seen = max(float(seen), 0.0)
     p_value = min(float(chances[as_extreme(values, seen)].sum()), 1.0)
-    return Outcome(seen, p_value, chi_squared_tail(seen, df))
+    return Statistic(seen, p_value, chi_squared_tail(seen, df))
 
 
 def _rate_ratio(count: Array | int, days: int, level: float) -> Array:
@@ -102,7 +102,7 @@ def _joint_null(days: int, level: float) -> tuple[Array, Array]:
     return _rate_ratio(counts, days, level)[which] + ratios, chances[which] * given_count
 
 
-def duration(breaches: Array) -> Outcome:
+def duration(breaches: Array) -> Statistic:
     """Christoffersen and Pelletier's test: are the waits between breaches without memory?
 
     It compares a Weibull with an exponential. The waits before the first breach and after the
@@ -116,7 +116,7 @@ def duration(breaches: Array) -> Outcome:
 
     Returns
     -------
-    Outcome
+    Statistic
         With `.value`, `.p_value` and `.asymptotic_p_value`.
 
     Examples
@@ -127,12 +127,12 @@ def duration(breaches: Array) -> Outcome:
     """
     seen, days = np.flatnonzero(breaches), breaches.size
     if seen.size < 2:
-        return Outcome(0.0, 1.0, 1.0)
+        return Statistic(0.0, 1.0, 1.0)
     rng = np.random.default_rng(0)
     shuffled = [np.sort(rng.choice(days, seen.size, replace=False)) for _ in range(_SHUFFLES)]
     ratios = _weibull_ratios(np.array([seen, *shuffled]) + 1, days)
     value = max(float(ratios[0]), 0.0)
-    return Outcome(value, float(as_extreme(ratios, value).mean()), chi_squared_tail(value, 1))
+    return Statistic(value, float(as_extreme(ratios, value).mean()), chi_squared_tail(value, 1))
 
 
 def _weibull_ratios(breach_days: Array, days: int) -> Array:
@@ -157,7 +157,7 @@ def _weibull_ratios(breach_days: Array, days: int) -> Array:
     return 2 * (profile(shape) - profile(np.ones(len(waits))))
 
 
-def dynamic_quantile(breaches: Array, var: Array, level: float, lags: int = LAGS) -> Outcome:
+def dynamic_quantile(breaches: Array, var: Array, level: float, lags: int = LAGS) -> Statistic:
     """Engle and Manganelli's test: do a constant, past breaches or the day's VaR predict a breach?
 
     The p-value is from right breaches beside the same VaR. For the asymptotic one, a regressor
@@ -167,17 +167,17 @@ def dynamic_quantile(breaches: Array, var: Array, level: float, lags: int = LAGS
     size = size - size.mean()
     size = size / size.std() if size.std() > 1e-10 else np.zeros_like(size)
 
-    def regression(records: Records) -> tuple[Array, Array]:
+    def regression(records: Breaches) -> tuple[Array, Array]:
         return _explained(_products(records, size, 1 - level, lags))
 
-    (explained,), (rank,) = regression(Records.one(breaches))
+    (explained,), (rank,) = regression(Breaches.one(breaches))
     value = float(explained / (level * (1 - level)))
     asymptotic = chi_squared_tail(value, rank)
     p_value = simulated(lambda r: regression(r)[0], explained, breaches.size, 1 - level, asymptotic)
-    return Outcome(value, p_value, asymptotic)
+    return Statistic(value, p_value, asymptotic)
 
 
-def _products(records: Records, size: Array, tail: float, lags: int) -> Array:
+def _products(records: Breaches, size: Array, tail: float, lags: int) -> Array:
     """[column, column, record]: of 1, the VaR's centred size, each lag, and today's surprise."""
     days, day = records.days, records.day
     products = np.zeros((lags + 3, lags + 3, records.count))
@@ -207,7 +207,7 @@ def _explained(products: Array) -> tuple[Array, Array]:
     return explained, rank
 
 
-def traffic_light(breaches: Array, level: float) -> tuple[str, Outcome]:
+def traffic_light(breaches: Array, level: float) -> tuple[str, Statistic]:
     """The Basel zone, the number of breaches, and the chance of at least so many.
 
     Yellow begins where the chance of at most so many reaches 95%, and red at 99.99%: at 5 and 10
@@ -215,7 +215,7 @@ def traffic_light(breaches: Array, level: float) -> tuple[str, Outcome]:
     """
     count, days = np.count_nonzero(breaches), breaches.size
     if not count:
-        return "green", Outcome(0.0, 1.0, np.nan)
+        return "green", Statistic(0.0, 1.0, np.nan)
     at_most = bdtr(count, days, 1 - level)
     zone = "green" if at_most < 0.95 else "yellow" if at_most < 0.9999 else "red"
-    return zone, Outcome(float(count), float(bdtrc(count - 1, days, 1 - level)), np.nan)
+    return zone, Statistic(float(count), float(bdtrc(count - 1, days, 1 - level)), np.nan)

@@ -19,7 +19,7 @@ _ENOUGH = 30  # records as extreme as the one seen; more would only refine a p-v
 _MANY = 1000  # expected breaches, from which the asymptotic p-value is as good
 
 
-class Outcome(NamedTuple):
+class Statistic(NamedTuple):
     value: float
     p_value: float
     asymptotic_p_value: float  # the textbook's, which other packages print
@@ -35,7 +35,7 @@ def as_extreme(values: Array, seen: float) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class Breaches:
     """The breaches of several records of one length, with an entry for each breach in order."""
 
     count: int
@@ -45,7 +45,7 @@ class Records:
     depth: Array  # how far into the tail, from 0 to 1
 
     @classmethod
-    def one(cls, depths: Array) -> "Records":
+    def one(cls, depths: Array) -> "Breaches":
         day = np.flatnonzero(depths)
         return cls(1, depths.size, np.zeros_like(day), day, depths[day].astype(float))
 
@@ -75,16 +75,16 @@ class Records:
 
 
 @lru_cache(4 * _ROUNDS)
-def _right_model(days: int, tail: float, seed: int) -> Records:
+def _right_model(days: int, tail: float, seed: int) -> Breaches:
     rng, span = np.random.default_rng(seed), _RECORDS * days
     waits = rng.standard_exponential(int(span * tail + 10 * np.sqrt(span * tail) + 10))
     places = np.ceil(waits / -np.log1p(-tail)).astype(np.int64).cumsum() - 1
     record, day = np.divmod(places[places < span], days)
-    return Records(_RECORDS, days, record, day, rng.random(day.size))
+    return Breaches(_RECORDS, days, record, day, rng.random(day.size))
 
 
 def simulated(
-    statistic: Callable[[Records], Array], seen: float, days: int, tail: float, asymptotic: float
+    statistic: Callable[[Breaches], Array], seen: float, days: int, tail: float, asymptotic: float
 ) -> float:
     """The chance of a statistic so high. It draws more records only where that chance is low."""
     if days * tail >= _MANY:

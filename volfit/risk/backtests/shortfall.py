@@ -7,10 +7,10 @@ from scipy.special import bdtrc, gammaincc, ndtr
 
 from volfit.arrays import Array
 from volfit.risk.backtests.coverage import LAGS
-from volfit.risk.backtests.nulls import Outcome, Records, chi_squared_tail, simulated
+from volfit.risk.backtests.nulls import Breaches, Statistic, chi_squared_tail, simulated
 
 
-def acerbi_szekely(pnl: Array, var: Array, es: Array, level: float) -> Outcome:
+def acerbi_szekely(pnl: Array, var: Array, es: Array, level: float) -> Statistic:
     """Their Z2, with VaR and a positive ES at one level: 0 if right, negative if ES is too low.
 
     The one-sided p-value needs each day's tail, which two columns do not give. It takes the one
@@ -21,37 +21,37 @@ def acerbi_szekely(pnl: Array, var: Array, es: Array, level: float) -> Outcome:
     total = float((-pnl[breaches] / es[breaches]).sum())
     statistic = 1 - total / (days * (1 - level))
     if not breaches.any():
-        return Outcome(statistic, 1.0, np.nan)
+        return Statistic(statistic, 1.0, np.nan)
     spread = max(sqrt(np.square(1 - var / es).mean()), 1e-9)  # of one breach's loss/ES
     counts = np.arange(1, days + 1)
     chances = -np.diff(bdtrc(np.arange(days + 1), days, 1 - level))
     exceeds = gammaincc(counts, np.maximum(counts + (total - counts) / spread, 0))
-    return Outcome(statistic, float(chances @ exceeds), np.nan)
+    return Statistic(statistic, float(chances @ exceeds), np.nan)
 
 
-def du_escanciano(pit: Array, level: float) -> Outcome:
+def du_escanciano(pit: Array, level: float) -> Statistic:
     """The mean cumulative violation, which is (1 - level)/2 if the tail is right; two-sided.
 
     `pit` is each day's forecast probability of a P&L as low as the one realised.
     """
     tail, days = 1 - level, pit.size
 
-    def distance(records: Records) -> Array:
+    def distance(records: Breaches) -> Array:
         return np.abs(records.total(records.depth) / days - tail / 2)
 
     violations = _violations(pit, tail)
-    (seen,) = distance(Records.one(violations))
+    (seen,) = distance(Breaches.one(violations))
     asymptotic = float(2 * ndtr(-seen / sqrt(tail * (1 / 3 - tail / 4) / days)))
     p_value = simulated(distance, seen, days, tail, asymptotic)
-    return Outcome(float(violations.mean()), p_value, asymptotic)
+    return Statistic(float(violations.mean()), p_value, asymptotic)
 
 
-def du_escanciano_conditional(pit: Array, level: float, lags: int = LAGS) -> Outcome:
+def du_escanciano_conditional(pit: Array, level: float, lags: int = LAGS) -> Statistic:
     """A portmanteau test of the cumulative violations, centred on their mean under the null."""
     tail, days = 1 - level, pit.size
     centre = tail / 2
 
-    def portmanteau(records: Records) -> Array:
+    def portmanteau(records: Breaches) -> Array:
         depth, day = records.depth, records.day
         total = records.total(depth)
         variance = (records.total(depth**2) - 2 * centre * total) / days + centre**2
@@ -65,9 +65,9 @@ def du_escanciano_conditional(pit: Array, level: float, lags: int = LAGS) -> Out
         # all equally far from the mean, as perfect autocorrelation.
         return days * squares / variance**2 * (records.total(None) > 1)
 
-    seen = portmanteau(Records.one(_violations(pit, tail))).item()
+    seen = portmanteau(Breaches.one(_violations(pit, tail))).item()
     asymptotic = chi_squared_tail(seen, lags)
-    return Outcome(seen, simulated(portmanteau, seen, days, tail, asymptotic), asymptotic)
+    return Statistic(seen, simulated(portmanteau, seen, days, tail, asymptotic), asymptotic)
 
 
 def _violations(pit: Array, tail: float) -> Array:

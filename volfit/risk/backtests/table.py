@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from volfit.arrays import Array
 from volfit.errors import InputError
-from volfit.options.backtest import FEWEST_DAYS
+from volfit.options.backtest import FEWEST_TESTED
 from volfit.options.risk import RiskOptions
 from volfit.risk.backtests import coverage, shortfall
-from volfit.risk.backtests.nulls import Outcome
+from volfit.risk.backtests.nulls import Statistic
 from volfit.risk.spec import RiskSpec, as_percent
 
 SIGNIFICANCE = 0.05
@@ -36,7 +36,7 @@ _WITHIN_CHANCE = "Among so many tests this is within chance, though alone it wou
 @dataclass(frozen=True)
 class _Row:
     test: str
-    outcome: Outcome
+    outcome: Statistic
     passes: str  # the reading, either way
     fails: str
     note: str = ""
@@ -109,10 +109,10 @@ def _complete_days(period: str, **given: ArrayLike | None) -> tuple[dict[str, Ar
         sizes = ", ".join(f"{name} has {column.size}" for name, column in columns.items())
         raise InputError(f"Each column needs one value per day, but {sizes}.")
     complete = ~np.isnan(list(columns.values())).any(axis=0)
-    if (days := int(complete.sum())) < FEWEST_DAYS:
+    if (days := int(complete.sum())) < FEWEST_TESTED:
         filled = ", ".join(f"{name} {np.isfinite(c).sum():,}" for name, c in columns.items())
         raise InputError(
-            f"A backtest takes {FEWEST_DAYS} complete {period}s or more; got {days}. "
+            f"A backtest takes {FEWEST_TESTED} complete {period}s or more; got {days}. "
             f"{period.capitalize()}s with a value: {filled}."
         )
     columns = {name: column[complete] for name, column in columns.items()}
@@ -211,7 +211,7 @@ def _acerbi_szekely_row(
     pnl: Array, var: Array | None, es: Array, level: float, period: str
 ) -> _Row:
     def not_run(reason: str) -> _Row:
-        nothing = Outcome(np.nan, np.nan, np.nan)
+        nothing = Statistic(np.nan, np.nan, np.nan)
         return _Row("acerbi_szekely", nothing, reason, reason, verdict="not run")
 
     if var is None:

@@ -15,7 +15,9 @@ from volfit.errors import SettingError, suggestion
 
 YEAR = 365.25
 MONTH = YEAR / 12
-_USUAL_PERIODS = (252, 365, 52, 12, 4, 1)
+TRADING_YEAR = 252  # days, where there are no dates to count
+FRIDAY, SATURDAY, SUNDAY = 4, 5, 6
+_USUAL_PERIODS = (TRADING_YEAR, 365, 52, 12, 4, 1)
 _USUAL_CLOSURE = 3  # working days
 _RECENT = 120  # markets change their working week, so the pattern comes from the last quotes
 
@@ -23,6 +25,10 @@ _RECENT = 120  # markets change their working week, so the pattern comes from th
 def weekdays(days: Array) -> Array:
     """Monday is 0."""
     return (days + 3) % 7
+
+
+def is_weekend(days: Array) -> Array:
+    return weekdays(days) >= SATURDAY
 
 
 def spacing(days: Array) -> int:

@@ -19,6 +19,7 @@ from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import Specification, specify
 from volfit.flags import Flag
 from volfit.forecasting.rolling import Forecasts, Roll
+from volfit.ingest.series.quotes import index_of
 from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.options.risk import RiskOptions, default_paths
 from volfit.options.rules import Rules
@@ -140,8 +141,7 @@ def backtest_legs(
         row[:] = np.bincount(days.searchsorted(own), leg.returns.to_numpy(), days.size + 1)[:-1]
     realised = held.total(held.unit_pnl(changes(moves, spec.horizon)[:, starts]))
 
-    index = pd.Index(days.view("M8[D]").astype("M8[us]") if dated[0] else days)
-    labels, paths, rows = index.tolist(), default_paths(max(spec.levels)), {}
+    labels, paths, rows = index_of(days, dated[0]).tolist(), default_paths(max(spec.levels)), {}
     forecasts = (
         _factors(*each, days[starts - 1] + 1) for each in zip(legs, calendars, designs, strict=True)
     )

@@ -12,6 +12,7 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary, counted
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
+from volfit.ingest.series.quotes import index_of
 from volfit.options.declaring import require_count
 from volfit.options.risk import RiskOptions, default_paths, levels, require_paths
 from volfit.portfolios.contributions import PortfolioRisk, contributions
@@ -119,10 +120,7 @@ class Portfolio(StressAndMargin, Shown):
         """The past days that the scenarios come from."""
         if self._view is None:
             return pd.RangeIndex(0, name="day")
-        days = self._view.scenarios.days
-        if self._view.scenarios.factors[0].dated:
-            return pd.DatetimeIndex(days.view("M8[D]").astype("M8[us]"), name="date")
-        return pd.Index(days, name="day")
+        return index_of(self._view.scenarios.days, self._view.scenarios.factors[0].dated)
 
     @cached_property
     def _filled(self) -> dict[Any, float]:

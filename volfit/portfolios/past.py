@@ -23,7 +23,6 @@ from volfit.portfolios import closeness
 from volfit.portfolios.factors import return_days
 from volfit.portfolios.filling import fill
 
-_SATURDAY = 5
 _BEGUN = 0.25  # of the book's risk, which must have a history before a day is searched
 _MONTH = 21  # days, over which a past volatility is measured
 _GUIDES = 50  # series, whose volatility tells how rough a day was
@@ -113,7 +112,7 @@ class Past:
     def year(self) -> int:
         """The days in twelve months."""
         if not self.dated:
-            return 252
+            return calendars.TRADING_YEAR
         recent = self.days[-750:]
         return round(calendars.periods_in_year(recent.size - 1, recent[-1] - recent[0]))
 
@@ -176,9 +175,9 @@ def _calendar(owns: Sequence[Array], dated: bool) -> Array:
     days = reduce(np.union1d, owns)
     if not dated or calendars.spacing(days) > 1:
         return days
-    if all((calendars.weekdays(own) >= _SATURDAY).any() for own in owns):
+    if all(calendars.is_weekend(own).any() for own in owns):
         return days
-    return days[calendars.weekdays(days) < _SATURDAY]
+    return days[~calendars.is_weekend(days)]
 
 
 def _volatility(returns: Array, known: Array) -> Array:

@@ -13,12 +13,10 @@ import numpy as np
 from volfit import calendars
 from volfit.arrays import Array
 
-_SATURDAY = 5
-
 
 def are_book_days(days: Any, risk_trading: Any, risk: float) -> Array:
     """For dates on which some series traded, given how much of the book's risk did."""
-    return (calendars.weekdays(days) < _SATURDAY) | (2 * risk_trading > risk)
+    return np.logical_not(calendars.is_weekend(days)) | (2 * risk_trading > risk)
 
 
 def book_days(owns: Sequence[Array], risks: Array, dated: bool) -> Array:

@@ -70,7 +70,7 @@ def check(
     realised, unmeasured = realised_of(quotes, history, rules, start)
     findings += unmeasured
     doubts: list[Doubt] = []
-    periods = 252.0
+    periods = float(calendars.TRADING_YEAR)
     if quotes.dated and len(days):
         periods = calendars.periods_in_year(len(days), int((days - history.starts[start:]).sum()))
 

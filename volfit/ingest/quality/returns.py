@@ -11,6 +11,7 @@ import numpy as np
 
 from volfit import calendars
 from volfit.arrays import Array
+from volfit.calendars import FRIDAY, SATURDAY, SUNDAY
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Finding
 from volfit.ingest.series.quotes import Quotes, day_numbers
@@ -21,8 +22,7 @@ LONGEST_BRIDGE = 6  # trading days: a week's holiday, and the day that is often 
 _LONGEST_HALT = 130  # trading days; across more, a move says nothing of one day's risk
 _NEWS = 1.5  # standard deviations of the days that a hole spans
 _MOST_LISTED = 30  # dates in a remedy
-_FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
-_DAY_NAMES = {_FRIDAY: "Fridays", _SATURDAY: "Saturdays", _SUNDAY: "Sundays"}
+_DAY_NAMES = {FRIDAY: "Fridays", SATURDAY: "Saturdays", SUNDAY: "Sundays"}
 
 Event = tuple[int, Finding]  # with its day, to tell whether it lies inside a window
 
@@ -144,15 +144,15 @@ def _without_fills(
     if quotes.kind in RETURN_KINDS:
         unchanged |= values == 0
     copied = days[unchanged]
-    if not len(copied) or (not calendar and calendars.weekdays(copied).max() < _SATURDAY):
+    if not len(copied) or (not calendar and not calendars.is_weekend(copied).any()):
         return days, values
     weekday = calendars.weekdays(days)
     counts = np.bincount(weekday[1:], minlength=7)
     copies = np.bincount(weekday[1:][unchanged[1:]], minlength=7)
     midweek = copies[:4].sum() / max(counts[:4].sum(), 1)
     filled = (counts > 0) & (copies >= max(0.9, (1 + midweek) / 2) * counts)
-    filled[:_FRIDAY] = False
-    filled[_FRIDAY] &= filled[_SATURDAY] and not filled[_SUNDAY]
+    filled[:FRIDAY] = False
+    filled[FRIDAY] &= filled[SATURDAY] and not filled[SUNDAY]
     drop = unchanged & filled[weekday]
     if filled.any():
         names = " and ".join(name for day, name in _DAY_NAMES.items() if filled[day])

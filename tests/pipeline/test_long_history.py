@@ -43,7 +43,7 @@ def with_history(desk, dates):
 def test_the_store_does_no_more_for_a_run_after_a_longer_history(
     with_report, new_desk, work, monkeypatch
 ):
-    monkeypatch.setattr("volfit.pipeline.monitoring.scores.SCORED_DAYS", 5)
+    monkeypatch.setattr("volfit.pipeline.daily.BASEL_DAYS", 5)
     monkeypatch.setattr("volfit.report.series._LONGEST_HISTORY", 7)
     counts = []
     for dates in 10, 60:

@@ -10,6 +10,8 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.options.credit import label, label_key
 
+BLANK = "(blank)"  # how a group without a label is shown
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:

@@ -13,6 +13,7 @@ from volfit.credit.estimating import equality, prudent
 from volfit.credit.estimating.migration import Migration
 from volfit.credit.estimating.rates import Rate
 from volfit.credit.estimating.waves import Waves, fit_waves, rate_in_bad_year
+from volfit.credit.labels import BLANK
 from volfit.credit.publishing import notes, plots, record, text, wording
 from volfit.credit.scale import are_listed, on_agency_scale
 from volfit.display import Shown, Summary
@@ -107,7 +108,7 @@ class DefaultRate(Shown, Rate):
         bounds: dict[Any, float] = {}
         labels = {key: key if len(self.by) > 1 else (key,) for key in self.groups}
         for place, column in enumerate(self.by):
-            names = {label[place] for label in labels.values()} - {"(blank)"}
+            names = {label[place] for label in labels.values()} - {BLANK}
             if len(names) < 2 or not prudent.is_scale(column, names, grades):
                 continue
             ladders: dict[tuple[str, ...], list[Any]] = {}

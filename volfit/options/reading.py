@@ -9,6 +9,7 @@ from volfit.errors import SettingError, suggestion
 from volfit.options.declaring import Options, one_of, option, options_of, true_or_false, whole
 
 RETURN_KINDS = ("log_return", "simple_return")
+CASH_RETURN = 0.005  # cash can earn up to this every day, and never lose
 KINDS = ("price", *RETURN_KINDS, "level")
 UNITS = ("decimal", "percent")
 # These pick the series out of a table. The other options say how any table is written.

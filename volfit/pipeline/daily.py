@@ -27,6 +27,7 @@ from volfit.config import Config, Settings, load_config
 from volfit.errors import first_few
 from volfit.flags import Flag
 from volfit.forecasting import Source
+from volfit.options.backtest import BASEL_DAYS
 from volfit.pipeline.books import keeping
 from volfit.pipeline.changes import with_change
 from volfit.pipeline.covariance import covariance_files
@@ -250,7 +251,7 @@ def _stored_run(
 def _earlier_runs(
     config: Config, data: MarketData, as_of: date, store: WritableStore
 ) -> EarlierRuns:
-    runs = store.forecasts_before(as_of, scores.SCORED_DAYS)
+    runs = store.forecasts_before(as_of, BASEL_DAYS)
     runs = [forecasts for forecasts in runs if forecasts.level == config.risk.var]
     return EarlierRuns(
         scores.tracks_of(runs),

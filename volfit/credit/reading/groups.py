@@ -7,7 +7,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.columns import refuse_rows
-from volfit.credit.labels import combined
+from volfit.credit.labels import BLANK, combined
 from volfit.credit.reading.layout import Layout
 from volfit.credit.reading.records import Records, spelling
 from volfit.credit.scale import sort_key
@@ -51,7 +51,7 @@ def groups_of(
         raise InputError(f"by makes {exposure.size:,} groups; the limit is {MAX_GROUPS:,}.")
     member = np.empty(exposure.size, np.intp)
     member[codes] = np.arange(codes.size)
-    labels = [tuple(key.names[key.codes[i]] or "(blank)" for key in keys) for i in member]
+    labels = [tuple(key.names[key.codes[i]] or BLANK for key in keys) for i in member]
     if not exposure.all():
         refuse_rows(
             exposure[codes] == 0,
@@ -62,9 +62,7 @@ def groups_of(
                 + ", so there is no rate."
             ),
         )
-    orders = [
-        sort_key(set(names) - {"(blank)"}, options.grades) for names in zip(*labels, strict=True)
-    ]
+    orders = [sort_key(set(names) - {BLANK}, options.grades) for names in zip(*labels, strict=True)]
     ranked = sorted(
         range(len(labels)),
         key=lambda g: [order(name) for order, name in zip(orders, labels[g], strict=True)],

@@ -8,9 +8,9 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.columns import as_pandas
 from volfit.errors import InputError
+from volfit.options.reading import CASH_RETURN
 
 MOST_DAYS = 5_000_000
-_CASH_RETURN = 0.005  # cash can earn up to this every day, and never lose
 
 
 def title(name: object) -> str:
@@ -132,7 +132,7 @@ def require_returns(
         raise InputError(f"{name} has values of size {size:g}, too extreme to be returns.")
     centred = values - values.sum() / values.size
     autocorrelation = centred[1:] @ centred[:-1] / (centred @ centred)
-    is_positive = lowest > 0 and highest > _CASH_RETURN
+    is_positive = lowest > 0 and highest > CASH_RETURN
     signs = (is_positive, autocorrelation > (0.98 if may_persist else 0.9))
     if all(signs) if may_persist else any(signs):
         evidence = "every value is positive" if signs[0] else "each value is close to the last"

@@ -20,7 +20,7 @@ from volfit.ingest.quality.moves import doubtful_moves, scale_change
 from volfit.ingest.quality.patterns import repeated_block
 from volfit.ingest.quality.returns import Returns, returns_of
 from volfit.ingest.series.quotes import Day, Quotes, day_number, day_numbers
-from volfit.options.reading import RETURN_KINDS
+from volfit.options.reading import CASH_RETURN, RETURN_KINDS
 from volfit.options.rules import Rules
 
 _NO_RULES = Rules()
@@ -118,7 +118,7 @@ def check(
 def misread_as_returns(quotes: Quotes, days: Array, returns: Array) -> Finding | None:
     if quotes.kind not in RETURN_KINDS or len(returns) < 30 or returns.min() <= 0:
         return None
-    if returns.mean() < 0.005 * quotes.unit:  # cash earns a little every day
+    if returns.mean() < CASH_RETURN * quotes.unit:
         return None
     message = "Every value is positive, unlike returns. If these are prices or yields, set `kind`."
     return Finding.on(quotes, days[-1], "not_returns", "failed", message)

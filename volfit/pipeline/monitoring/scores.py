@@ -12,10 +12,9 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.assessment.records import Score, ScoredDay
 from volfit.ingest import Checked
+from volfit.options.backtest import BASEL_DAYS
 from volfit.risk import RiskSpec
 from volfit.store.forecasts import RunForecasts
-
-SCORED_DAYS = 250  # Basel's
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def zone_of(breaches: Array, level: float) -> str:
     """
     from volfit.risk.backtests import traffic_light
 
-    fewest = min(round(1 / (1 - level)), SCORED_DAYS)
+    fewest = min(round(1 / (1 - level)), BASEL_DAYS)
     if (lacking := fewest - len(breaches)) > 0:
         breaches = np.concatenate([breaches, np.zeros(lacking, bool)])
     return traffic_light(breaches, level)[0]

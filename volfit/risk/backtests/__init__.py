@@ -14,7 +14,6 @@ from volfit.risk.backtests.coverage import (
     traffic_light,
 )
 from volfit.risk.backtests.scoring import (
-    Statistic,
     diebold_mariano,
     model_confidence_set,
     qlike,

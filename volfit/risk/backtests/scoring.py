@@ -13,7 +13,7 @@ from volfit.inference.covariance import newey_west
 _REPLICATES = 1000
 
 
-class Statistic(NamedTuple):
+class LossGap(NamedTuple):
     value: float
     p_value: float
 
@@ -29,7 +29,7 @@ def quantile_loss(pnl: Array, var: Array, level: float) -> Array:
     return margin * (1 - level - (margin < 0))
 
 
-def diebold_mariano(losses: Array, rival_losses: Array, lags: int | None = None) -> Statistic:
+def diebold_mariano(losses: Array, rival_losses: Array, lags: int | None = None) -> LossGap:
     """Two-sided; negative where the first forecaster is better. Uses the days that both cover.
 
     The variance is Newey and West's, as the differences cluster with volatility.
@@ -42,7 +42,7 @@ def diebold_mariano(losses: Array, rival_losses: Array, lags: int | None = None)
     mean = differences.mean()
     error = sqrt(newey_west((differences - mean)[None], lags).item() / (days * (days - 1)))
     statistic = float(mean / error) if error else copysign(inf, mean) if mean else 0.0
-    return Statistic(statistic, float(2 * stdtr(days - 1, -abs(statistic))))
+    return LossGap(statistic, float(2 * stdtr(days - 1, -abs(statistic))))
 
 
 def model_confidence_set(losses: Array) -> Array:

@@ -8,15 +8,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from volfit.arrays import Array
+from volfit.display import counted
 from volfit.errors import InputError
-from volfit.options.backtest import FEWEST_TESTED
+from volfit.options.backtest import BASEL_DAYS, FEWEST_TESTED
 from volfit.options.risk import RiskOptions
 from volfit.risk.backtests import coverage, shortfall
 from volfit.risk.backtests.nulls import Statistic
 from volfit.risk.spec import RiskSpec, as_percent
 
 SIGNIFICANCE = 0.05
-_BASEL_DAYS = 250
 _FEW_BREACHES = 5  # expected; below this a wrong model will often pass
 TITLES = {
     "kupiec": "Kupiec coverage",
@@ -182,14 +182,14 @@ def _var_rows(pnl: Array, var: Array, level: float, left_out: int, period: str) 
         caution,
     )
     yield _traffic_light_row("traffic_light", breaches, level, period)
-    if days > _BASEL_DAYS:
+    if days > BASEL_DAYS:
         yield _traffic_light_row(
-            f"traffic_light_last_{_BASEL_DAYS}", breaches[-_BASEL_DAYS:], level, period, "the last "
+            f"traffic_light_last_{BASEL_DAYS}", breaches[-BASEL_DAYS:], level, period, "the last "
         )
 
 
 def _breaches(count: int, days: int, period: str, which: str = "") -> str:
-    return f"{count:,} breach{'' if count == 1 else 'es'} in {which}{days:,} {period}s"
+    return f"{counted(count, 'breach', 'breaches')} in {which}{days:,} {period}s"
 
 
 def _traffic_light_row(

@@ -57,4 +57,6 @@ class Component(Volatility):
             (0.2, 0.4, 0.997, 0.0),
         ]
         names = [parameter.name for parameter in self.parameters()]
-        return [dict(zip(names, (1 - shape[2], *shape), strict=True)) for shape in shapes]
+        starts = [(1 - shape[2], *shape) for shape in shapes]
+        starts.append((0.004, 0.02, 0.945, 0.9999, 0.06))  # a trend that drifts up, into a crisis
+        return [dict(zip(names, start, strict=True)) for start in starts]

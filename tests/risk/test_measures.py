@@ -15,6 +15,7 @@ from volfit.risk import (
     quantile_risk,
     side_of,
     simulated_risk,
+    window_risk,
 )
 
 NORMAL = stats.norm.ppf(np.arange(1, 200_000) / 200_000)
@@ -168,3 +169,17 @@ def test_a_bad_setting_is_named(settings):
 def test_a_result_reads_as_a_sentence():
     risk = RiskSpec(0.99, 0.975, 10).answer(1234567.8, 0.045678912, (4321.0, 0.00123))
     assert str(risk) == "10-day 99% VaR 1,234,568 ± 4,321, 97.5% ES 0.045679 ± 0.0012 (long, fhs)"
+
+
+@pytest.mark.parametrize("side", ["long", "short"])
+@pytest.mark.parametrize("settings", [{}, {"level": 0.998}, {"method": "gpd"}], ids=str)
+def test_windows_of_different_lengths_give_each_its_own_figures(side, settings):
+    spec = RiskSpec(**{"level": 0.99, "es_level": 0.975, "side": side} | settings)
+    sizes, outcomes = np.array([300, 301, 640, 1000]), np.array([-2.0, -0.1, 0.1, 9.0])
+    rows = np.array([np.pad(HEAVY[:size], (1000 - size, 0)) for size in sizes])
+    found = window_risk(spec, rows, outcomes, sizes)
+    for (var, _, es, chance), size, outcome in zip(found.T, sizes, outcomes, strict=True):
+        alone = one_day_risk(spec, HEAVY[:size], mean=0.0, volatility=1.0)
+        assert (var, es) == pytest.approx((alone.var, alone.es))
+        as_bad = np.sum(spec.sign * HEAVY[:size] >= spec.sign * outcome)
+        assert chance == pytest.approx((as_bad + 0.5) / (size + 1), abs=0.005)

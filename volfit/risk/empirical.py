@@ -69,7 +69,12 @@ def empirical_var_es(losses: Array, level: float, es_level: float) -> tuple[Arra
     return loss_at(ranked, var_rank), mean_to(ranked, es_rank)
 
 
-def empirical_cdf(sample: Array, value: Array | float) -> Array:
-    """Where a new value stands in each row, in (0, 1): uniform if it is drawn like the rest."""
-    below = np.count_nonzero(sample < np.expand_dims(value, -1), axis=-1)
-    return (below + 0.5) / (sample.shape[-1] + 1)
+def empirical_cdf(sample: Array, value: Array | float, sizes: Array | None = None) -> Array:
+    """Where a new value stands in each row, in (0, 1): uniform if it is drawn like the rest.
+
+    With `sizes`, the rest of each row is -inf.
+    """
+    size = sample.shape[-1] if sizes is None else sizes
+    is_below = np.packbits(sample < np.expand_dims(value, -1), axis=-1)  # quicker to count
+    below = np.bitwise_count(is_below).sum(axis=-1, dtype=int) - (sample.shape[-1] - size)
+    return (below + 0.5) / (size + 1)

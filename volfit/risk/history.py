@@ -16,30 +16,37 @@ _SLIGHT_LEAN = 0.15  # a mean residual that skewed shocks can give under a symme
 _WINSOR = 4.0  # so that one bad tick and its reversal are not taken for autocorrelation
 
 
-def rescalable(residuals: Array, volatility: Array, today: Array | float) -> Array:
+def rescalable(
+    residuals: Array, volatility: Array, today: Array | float, sizes: Array | None = None
+) -> Array:
     """Residuals, along the last axis, as they may be multiplied by today's volatility.
 
-    `volatility` is each one's own day's.
+    `volatility` is each one's own day's. With `sizes`, each row has so many, after zeros.
     """
-    return _without_drift(_without_jumps(residuals, volatility, today), volatility, today)
+    rows, past = np.atleast_2d(residuals, volatility)
+    today, sizes = np.ravel(today), np.array([rows.shape[1]]) if sizes is None else sizes
+    found = _without_drift(_without_jumps(rows, past, today), past, today, sizes)
+    return found.reshape(residuals.shape)
 
 
-def _without_drift(residuals: Array, volatility: Array, today: Array | float) -> Array:
+def _without_drift(residuals: Array, volatility: Array, today: Array, sizes: Array) -> Array:
     """Residuals that lean one way show a wrong mean, and that does not grow with the volatility."""
-    lean = residuals.mean(axis=-1, keepdims=True)
-    chance = max(_SLIGHT_LEAN, _CLEAR / np.sqrt(residuals.shape[-1]))
-    if not np.abs(lean).max() > chance:
+    lean = residuals.sum(axis=1) / sizes
+    chance = np.maximum(_SLIGHT_LEAN, _CLEAR / np.sqrt(sizes))
+    if not (rows := np.flatnonzero(np.abs(lean) > chance)).size:
         return residuals
-    usual = np.median(volatility, axis=-1, keepdims=True)
-    return residuals - lean * _beyond(np.abs(lean), chance) * np.maximum(1 - usual / today, 0)
+    usual = today.copy()
+    usual[rows] = [np.median(volatility[row, -sizes[row] :]) for row in rows]
+    drift = lean * _beyond(np.abs(lean), chance) * np.fmax(1 - usual / today, 0)
+    return residuals - drift[:, None]
 
 
-def _beyond(evidence: Array | float, chance: float) -> Array:
+def _beyond(evidence: Array | float, chance: Array | float) -> Array:
     """A weight that rises smoothly from 0, at what chance explains, to 1."""
     return 1 - (chance / np.maximum(evidence, chance)) ** 4
 
 
-def _without_jumps(residuals: Array, volatility: Array, today: Array | float) -> Array:
+def _without_jumps(residuals: Array, volatility: Array, today: Array) -> Array:
     """A jump counts at its own past size, or at `JUMP` of today's deviations if that is more.
 
     The franc's move of 2015-01-15 was 290 deviations. At the next week's volatility that would be
@@ -47,8 +54,11 @@ def _without_jumps(residuals: Array, volatility: Array, today: Array | float) ->
     """
     if not (residuals.min() < -JUMP or residuals.max() > JUMP):
         return residuals
-    limit = np.maximum(JUMP, np.abs(residuals) * volatility / today)
-    return np.clip(residuals, -limit, limit)
+    at = np.divmod(np.flatnonzero(np.abs(residuals) > JUMP), residuals.shape[1])
+    found, jumps = residuals.copy(), residuals[at]
+    limit = np.maximum(JUMP, np.abs(jumps) * volatility[at] / today[at[0]])
+    found[at] = np.clip(jumps, -limit, limit)
+    return found
 
 
 def serial_scale(residuals: Array, horizon: int) -> float:

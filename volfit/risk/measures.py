@@ -6,11 +6,12 @@ at the sample's edge, and the result says so.
 """
 
 from collections.abc import Callable
+from functools import partial
 from math import sqrt
 
 import numpy as np
 
-from volfit.arrays import Array
+from volfit.arrays import Array, is_padding
 from volfit.flags import Flag
 from volfit.options.risk import require_paths
 from volfit.risk import empirical
@@ -39,13 +40,17 @@ def one_day_risk(
     return spec.answer(var, es, flags=extrapolation(spec, shocks.size), method="gpd")
 
 
-def window_risk(spec: RiskSpec, residuals: Array, outcomes: Array) -> Array:
+def window_risk(
+    spec: RiskSpec, residuals: Array, outcomes: Array, sizes: Array | None = None
+) -> Array:
     """For a backtest by fhs or gpd: a row of residuals and one standardised outcome a day.
 
     Gives four rows, in standard deviations: the VaR, the VaR at the ES's level, the ES, and the
     chance of a loss as bad as the outcome. A day whose tail cannot be fitted has NaN in the first
-    three.
+    three. With `sizes`, only so many at the end of each row count.
     """
+    if sizes is not None and sizes.min() < residuals.shape[1]:
+        return _padded_risk(spec, residuals, outcomes, sizes)
     shocks, realised, size = spec.sign * residuals, spec.sign * outcomes, residuals.shape[1]
     chance = 1 - empirical.empirical_cdf(shocks, realised)
     if not uses_pareto(spec, size):
@@ -56,6 +61,17 @@ def window_risk(spec: RiskSpec, residuals: Array, outcomes: Array) -> Array:
     return np.array([*np.where(np.isnan(tail.shape), np.nan, _figures(spec, shocks, tail)), chance])
 
 
+def _padded_risk(spec: RiskSpec, residuals: Array, outcomes: Array, sizes: Array) -> Array:
+    if uses_pareto(spec, sizes.min()):
+        rows = zip(residuals[:, None], outcomes[:, None], sizes, strict=True)
+        return np.hstack([window_risk(spec, row[:, -size:], each) for row, each, size in rows])
+    shocks = spec.sign * residuals
+    shocks[is_padding(sizes, shocks.shape[1])] = -np.inf
+    chance = 1 - empirical.empirical_cdf(shocks, spec.sign * outcomes, sizes)
+    figures = map(partial(_at_ranks, spec), _ranked(spec, shocks), sizes.tolist())
+    return np.array([*np.transpose([*figures]), chance])
+
+
 def _figures(
     spec: RiskSpec, shocks: Array, tail: ParetoTail | None, loss: Loss = np.asarray
 ) -> tuple[Array, Array, Array]:
@@ -64,11 +80,19 @@ def _figures(
     if tail is not None:
         by_level = {each: _with_tail(spec, each, shocks, tail, loss) for each in {level, es_level}}
         return by_level[level][0], by_level[es_level][0], by_level[es_level][1]
+    return _at_ranks(spec, loss(_ranked(spec, shocks)), shocks.shape[-1])
+
+
+def _ranked(spec: RiskSpec, shocks: Array) -> Array:
+    """As many of the worst as the levels take."""
     size = shocks.shape[-1]
-    var_rank, es_rank = (empirical.tail_size(each, size) for each in spec.levels)
-    count = int(max(var_rank, es_rank)) + 1
+    count = int(empirical.tail_size(min(spec.levels), size)) + 1
     shocks.partition(size - count)  # in place: a second copy would cost more than the rest
-    ranked = loss(empirical.worst(shocks[..., -count:], count))
+    return empirical.worst(shocks[..., -count:], count)
+
+
+def _at_ranks(spec: RiskSpec, ranked: Array, size: int) -> tuple[Array, Array, Array]:
+    var_rank, es_rank = (empirical.tail_size(each, size) for each in spec.levels)
     var, es_var = (empirical.loss_at(ranked, rank) for rank in (var_rank, es_rank))
     return var, es_var, empirical.mean_to(ranked, es_rank)
 

@@ -13,6 +13,7 @@ from tests.models.kinds import SINGLE
 from volfit.backtesting import backtest
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting import fit_many
+from volfit.options.risk import default_paths
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 FORECAST = ["as_of", "volatility", "var", "es", "status", "mean", "es_var"]
@@ -35,7 +36,7 @@ def test_rows_stand_on_the_day_forecast(sp500):
 def test_volatility_is_a_fresh_fits(sp500, vol, dist):
     """Through the 2008 crisis, to the figures that docs/risk.md states."""
     returns, ends = sp500[:"2010"][-2000:], range(1000, 2000, 5)
-    every = 5 if vol == "mf2" else 1  # each of its refits is a whole search
+    every = 5 if vol == "mf2" else 1  # each of its refits tries many starts
     result = backtest(returns, vol=vol, dist=dist, refit_every=every)
     rolling = result.forecasts["volatility"].to_numpy()[::5]
     fits = fit_many([returns.iloc[end - 1000 : end] for end in ends], volfit.Model(vol, dist))
@@ -106,7 +107,9 @@ def test_a_normal_tail_fails_on_the_sp500(sp500):
         GJR_T,
         GJR_T | {"method": "gpd", "refit_every": 7},
         {"method": "parametric", "expanding": True},
+        GJR_T | {"expanding": True},
         {"mean": "arma", "ar": 1},
+        {"vol": "cgarch"},
         {"presample": "sample", "variance_targeting": True},
         {"vol": "egarch"},
     ],
@@ -153,6 +156,38 @@ def test_days_keeps_the_last_forecasts(fx, expanding):
     assert table["var"].iloc[-1] == pytest.approx(fit.risk().var, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("model", "design", "risk"),
+    [
+        (GJR_T, {"window": 300, "expanding": True}, {}),
+        (GJR_T, {"window": 300, "expanding": True}, {"method": "gpd", "side": "short"}),
+        (GJR_T, {"window": 300, "expanding": True}, {"level": 0.998}),  # beyond the first windows
+        (GJR_T, {"window": 600, "min_window": 300}, {}),
+        ({"mean": "arma", "ar": 2, "ma": 1}, {"window": 850, "expanding": True}, {}),
+        ({"vol": "harch"}, {"window": 300, "expanding": True}, {"method": "parametric"}),
+    ],
+    ids=str,
+)
+def test_a_growing_window_gives_a_fresh_fits_risk(fx, model, design, risk):
+    returns = fx["GBP"]
+    table = backtest(returns, **model, **design, **risk).forecasts
+    for day, row in table[::37].iterrows():
+        past = returns[:day].iloc[:-1]
+        fit = volfit.fit(past if "expanding" in design else past[-design["window"] :], **model)
+        expected = fit.next_volatility, fit.risk(**risk).var, fit.risk(**risk).es
+        assert (row["volatility"], row["var"], row["es"]) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("vol", ["gjr", "harch"])
+def test_paths_from_a_growing_window_are_a_fresh_fits(fx, vol):
+    returns, model = fx["GBP"][:600], {"vol": vol, "dist": "t" if vol == "gjr" else "normal"}
+    table = backtest(returns, **model, window=500, expanding=True, horizon=10).forecasts
+    for period in (0, 3, 9):
+        fit = volfit.fit(returns[: 500 + 10 * period], **model)
+        expected = fit.risk(horizon=10, paths=default_paths(0.99)).var
+        assert table["var"].iloc[period] == pytest.approx(expected, rel=1e-3)
+
+
 def test_between_refits_the_parameters_are_held(fx):
     returns = fx["GBP"][:560]
     table = backtest(returns, window=500, refit_every=25).forecasts
@@ -169,7 +204,10 @@ def test_bad_windows_are_marked_and_stop_nothing(fx, method):
     returns.iloc[300:600] = 0.0  # a dead feed, for longer than the window
     result = backtest(returns, dist="t", window=250, method=method)
     status, var = result.forecasts["status"], result.forecasts["var"]
-    assert set(status[returns.index[500] : returns.index[700]]) <= {"carried", "fallback", "failed"}
+    assert set(status[returns.index[500] : returns.index[649]]) <= {"carried", "fallback", "failed"}
+    for day in (650, 700):  # a fit leaves the zeros out, and by now has enough days without them
+        fit = volfit.fit(returns.iloc[day - 250 : day], dist="t")
+        assert var[returns.index[day]] == pytest.approx(fit.risk(method=method).var, rel=1e-3)
     assert status.iloc[0] == status.iloc[-1] == "ok"
     assert var.isna().equals(status == "failed")
     assert {flag.code for flag in result.flags} == set(status) - {"ok"}
@@ -181,8 +219,8 @@ def test_a_window_that_cannot_be_fitted_takes_last_weeks_parameters_and_then_ewm
 
     estimate = rolling._Roller._estimate
 
-    def failing_on_seven_days(self, steps):
-        estimate(self, steps)
+    def failing_on_seven_days(self, windows, steps):
+        estimate(self, windows, steps)
         self.arrived[10:17] = False
 
     monkeypatch.setattr(rolling._Roller, "_estimate", failing_on_seven_days)

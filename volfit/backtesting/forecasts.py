@@ -111,8 +111,10 @@ def _standardised(spec: RiskSpec, block: Forecasts, outcomes: Array) -> Array:
     figures, usable = np.full((4, outcomes.size), np.nan), block.status != "failed"
     if spec.method != "parametric":
         if usable.all():  # choosing rows would copy them
-            return window_risk(spec, block.residuals, outcomes)
-        figures[:, usable] = window_risk(spec, block.residuals[usable], outcomes[usable])
+            return window_risk(spec, block.residuals, outcomes, block.sizes)
+        if usable.any():
+            chosen = block.residuals[usable], outcomes[usable], block.sizes[usable]
+            figures[:, usable] = window_risk(spec, *chosen)
         return figures
     for rows, shocks in block.shocks:
         if rows.any():

@@ -240,7 +240,8 @@ def _factors(leg: Leg, own: Array, design: Design, days: Array) -> Iterator[tupl
 
 
 def _factor(leg: Leg, block: Forecasts, row: int, days: Array) -> Factor:
-    residuals, today = block.residuals[row], (block.mean[row], block.volatility[row])
+    residuals = block.residuals[row, -block.sizes[row] :]
+    today = block.mean[row], block.volatility[row]
     return Factor(
         leg.kind,
         days[-residuals.size :],

@@ -15,6 +15,11 @@ def flat_start(returns: Array) -> int:
     return int((returns != 0).argmax())
 
 
+def flat_starts(returns: Array) -> Array:
+    """For each day, whether a history that began on it would open with such a run."""
+    return flat_ends(np.append(1.0, returns[::-1]))[:0:-1] >= FLAT_START
+
+
 def flat_ends(returns: Array) -> Array:
     """For each day, how many of the days up to it must not lower the forecast that follows."""
     days = np.arange(1, returns.size + 1)

@@ -18,7 +18,8 @@ class Forecasts:
 
     mean: Array
     volatility: Array  # NaN where there was no forecast
-    residuals: Array  # [day, day of its window], as a snapshot's
+    residuals: Array  # [day, day of its window], as a snapshot's; a short window ends its row
+    sizes: Array  # of the windows
     shocks: Sequence[tuple[Array, Shocks]]  # each fitted distribution, with the rows that have it
     status: Array  # ok, carried (the last good parameters), fallback or failed
     snapshot: Callable[[int], Snapshot]  # of one row, for paths beyond a day
@@ -42,4 +43,5 @@ def walk(
 
 def _of_one_day(today: Snapshot, status: str) -> Forecasts:
     rows = np.array([today.mean]), np.array([today.volatility]), today.residuals[None]
-    return Forecasts(*rows, [(np.array([True]), today.shocks)], np.array([status]), lambda _: today)
+    sizes, shocks = np.array([today.residuals.size]), [(np.array([True]), today.shocks)]
+    return Forecasts(*rows, sizes, shocks, np.array([status]), lambda _: today)

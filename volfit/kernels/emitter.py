@@ -13,7 +13,7 @@ from functools import partial
 from llvmlite import ir
 
 from volfit.kernels.elementary import spell_exp, spell_log
-from volfit.kernels.formula import OUT_OF_LOOP, Expr, lift
+from volfit.kernels.formula import OUT_OF_LOOP, Expr, lift, variable
 from volfit.kernels.lanes import DOUBLE, INTEGER, Lanes, counting, repeating
 from volfit.kernels.program import STEP, Loop, Program
 from volfit.kernels.rings import Memory, Ring
@@ -48,6 +48,7 @@ class _Emitter:
         self.ends: dict[Expr, tuple[Ring, int, ir.Value]] = {}  # and the step where each ended
         self.summed: dict[Expr, tuple[ir.Value, int]] = {}  # where each sum over lags is left
         self.day: ir.Value = None
+        self.waiting: ir.Value = None  # the lanes whose first day is still to come
         self.rows: dict[tuple[Ring, int], ir.Value] = {}  # the day's, by their lag
 
         results = [out for out in program.outputs if isinstance(out, Expr)]
@@ -108,10 +109,10 @@ class _Emitter:
         tables = {r: self.memory.array(r.label) for r in results if r.op == "table"}
         self._make_rings(nodes, [*states, *(each for each in sums if each.op == "sum")])
 
-        first, whole = [self._first(node) for node in states], (states, sums, traced, tables)
+        first, whole = [self._first(node) for node in states], (loop, states, sums, traced, tables)
         steps = INTEGER(loop) if isinstance(loop, int) else self.days
         if self.has_stretches and isinstance(loop, str):
-            runs = partial(self._run, states, [], [], {}), partial(self._run, *whole)
+            runs = partial(self._run, loop, states, [], [], {}), partial(self._run, *whole)
             ends, totals = in_stretches(self.lanes, steps, self.is_alone, first, len(sums), *runs)
         else:
             ends, totals = self._run(*whole, first, [INTEGER(0)] * self.lanes.count, steps)
@@ -127,6 +128,7 @@ class _Emitter:
 
     def _run(
         self,
+        loop: Loop,
         states: list[Expr],
         sums: list[Expr],
         traced: list[Expr],
@@ -153,6 +155,7 @@ class _Emitter:
             if node.op == "column" and node is not STEP
         }
         rows = [from_opening(self.traces, self.jobs, len(traced), i) for i in range(len(traced))]
+        waits = self._waits(openings) if self.program.length and isinstance(loop, str) else None
         before = code.block
         with counting(code, steps) as day:
             self.day, self.rows = day, {}
@@ -163,6 +166,7 @@ class _Emitter:
             if any(node is STEP for node in nodes):
                 days = [code.sitofp(code.add(day, opening), DOUBLE) for opening in openings]
                 self.values[STEP] = lanes.gather(days)
+            self.waiting = waits and code.fcmp_ordered("<", self._in_each_lane(day), waits)
             for node, cells in columns.items():
                 self.values[node] = lanes.gather([code.load(code.gep(c, [day])) for c in cells])
             self._sum_lags([node for node in nodes if node.op == "dot"])
@@ -176,6 +180,14 @@ class _Emitter:
         self.values = outside
         return [final[node] for node in states], totals
 
+    def _waits(self, openings: Values) -> ir.Value:
+        """The days of padding that each lane has yet to pass."""
+        left = [self.code.sitofp(self.code.sub(self.days, day), DOUBLE) for day in openings]
+        return self.code.fsub(self.lanes.gather(left), self._compute(variable(self.program.length)))
+
+    def _in_each_lane(self, count: ir.Value) -> ir.Value:
+        return self.lanes.gather([self.code.sitofp(count, DOUBLE)] * self.lanes.count)
+
     def _first(self, node: Expr) -> ir.Value:
         is_state = node.op == "state"
         return self.values[self.states.first[node]] if is_state else self.lanes.constant(0.0)
@@ -188,6 +200,8 @@ class _Emitter:
         else:
             so_far = code.load(self._cell(node, 0)) if is_kept else self.values[node]
             value = self._accumulated(so_far, node.args[0])
+        if self.waiting:
+            value = code.select(self.waiting, self._first(node), value)
         if is_kept:
             code.store(value, self._cell(node, -1))
         else:

@@ -133,6 +133,7 @@ class Program:
     traced_loop: Loop = ""
     lanes: int = 1  # jobs that run side by side in one vector register
     same_inputs: bool = False  # whether one row of inputs serves all the jobs
+    length: str = ""  # the input that has a job's own days, if padding may come before them
 
     def width(self, outputs: Iterable[Output]) -> int:
         """How many numbers the outputs stand for."""
@@ -148,6 +149,7 @@ class Program:
             self.traced_loop,
             self.lanes,
             self.same_inputs,
+            self.length,
         )
         parts = [repr((shape, len(self.outputs))).encode()]
         for out in (*self.outputs, *self.traces):

@@ -46,6 +46,11 @@ class Climbs:
         return np.where(self.status == newton.DROPPED, -np.inf, self.outputs[..., 0])
 
     @property
+    def heights(self) -> Array:
+        """To rank by. A job that is outside the constraints is below any that is within."""
+        return self.outputs[..., 0] - _HANDICAP[self.status]
+
+    @property
     def arrived(self) -> Array:
         return (self.status == newton.ARRIVED) | (self.status == newton.KINKED)
 
@@ -55,10 +60,11 @@ class Climbs:
     def highest(self) -> "Climbs":
         """Each series' best, from [series, start]."""
         # Preferring earlier starts by a hair keeps rounding from choosing between equal peaks.
-        ranks = self.outputs[..., 0] - (
-            1e-7 * np.arange(self.status.shape[1]) + _HANDICAP[self.status]
-        )
+        ranks = self.heights - 1e-7 * np.arange(self.status.shape[1])
         return self[np.arange(len(ranks)), ranks.argmax(axis=1)]
+
+
+Stage = tuple[Array | slice, Climbs]  # some of a batch's rows, and their climbs
 
 
 def climb(
@@ -79,22 +85,34 @@ def climb(
 
 def search(batch: Batch, moments: Array, tolerance: float = EXACT) -> Climbs:
     """Each series' highest peak, given its moment start."""
-    engine = batch.engine
+    return explore(batch, moments, tolerance)[0]
+
+
+def explore(batch: Batch, moments: Array, tolerance: float) -> tuple[Climbs, Array, list[Stage]]:
+    """The highest peaks, whether each series may have rivals, and all the climbs that were made."""
+    engine, stages = batch.engine, []
+
+    def highest(climbs: Climbs, rows: Array | slice = slice(None)) -> Climbs:
+        stages.append((rows, climbs))
+        return climbs.highest()
+
     if not engine.has_shape:
-        return climb(batch, moments[:, None], tolerance).highest()
+        best = highest(climb(batch, moments[:, None], tolerance))
+        return best, np.zeros(len(batch), bool), stages
     if batch.data.shape[2] < _FEW_DAYS:
-        best = every_peak(batch, moments, tolerance, _AMPLE_LEAD).highest()
+        best = highest(every_peak(batch, moments, tolerance, _AMPLE_LEAD))
+        is_contested = np.ones(len(batch), bool)
     else:
         first = climb(batch, with_shapes(engine, moments, FIRST_SHAPES), tolerance, _SAFE_LEAD)
-        best = first.highest()
-        if (rows := may_have_rivals(batch, first, best).nonzero()[0]).size:
+        is_contested = may_have_rivals(batch, first, best := highest(first))
+        if (rows := is_contested.nonzero()[0]).size:
             resumed = first.inputs[rows, :, : engine.size]
             further = with_shapes(engine, moments[rows], FURTHER_SHAPES)[:, 1:]
             starts = np.concatenate([resumed, further], axis=1)
-            best[rows] = climb(batch.take(rows), starts, tolerance, _AMPLE_LEAD).highest()
+            best[rows] = highest(climb(batch.take(rows), starts, tolerance, _AMPLE_LEAD), rows)
     if others := variations(engine, x := best.inputs[:, : engine.size], moments):
-        return climb(batch, np.stack([x, *others], axis=1), tolerance).highest()
-    return best
+        best = highest(climb(batch, np.stack([x, *others], axis=1), tolerance))
+    return best, is_contested, stages
 
 
 def may_have_rivals(batch: Batch, climbs: Climbs, best: Climbs) -> Array:
@@ -103,7 +121,7 @@ def may_have_rivals(batch: Batch, climbs: Climbs, best: Climbs) -> Array:
     `climbs` set out from the moments and then `FIRST_SHAPES`, and `best` is their highest.
     """
     engine, height = batch.engine, best.outputs[:, :1]
-    gain, days = height[:, 0] - climbs.opening[:, 1], batch.data.shape[2]
+    gain, days = height[:, 0] - climbs.opening[:, 1], batch.days
     clear = best.arrived & (gain > _CLEAR_GAIN)
     clear &= batch.largest_residual**2 < _OUTLIER_SHARE * days
     clear &= ~(climbs.arrived & (climbs.outputs[..., 0] < height - 1e-3)).any(axis=1)

@@ -9,7 +9,7 @@ from volfit.arrays import Array
 from volfit.errors import SettingError, VolfitError
 from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import EXACT, search
-from volfit.fitting.search.first_step import Member, blended, first_step
+from volfit.fitting.search.first_step import Member, blended, by_regression
 from volfit.fitting.search.optimum import Optimum, finished
 from volfit.fitting.search.review import Review, review
 from volfit.fitting.search.starts import moment_starts
@@ -88,7 +88,7 @@ def _in_two_steps(
         if members:
             found = blended({name: _as_member(own) for name, own in members.items()})
         else:
-            found = first_step(specification, sample.columns[None], EXACT)
+            found = by_regression(prepare(specification, sample.columns[None]))
         held = specification.holding({name: value.item() for name, value in found.items()})
         (result,) = _by_likelihood(held, [sample])
         return result if isinstance(result, VolfitError) else replace(result, members=members)

@@ -30,7 +30,7 @@ def finish(batch: Batch, climbed: Climbs) -> tuple[Peak, bool]:
     if not size:
         binding = np.zeros(len(engine.constraints), bool)
         return Peak(point, True, 0.0, np.zeros(0, bool), binding, np.zeros((0, 0))), False
-    if climbed.status != newton.KINKED and not _is_spiky(batch, point.x):
+    if climbed.status != newton.KINKED and not is_spiky(batch, point.x[None])[0]:
         peak = maximise(evaluate, point, engine.lower, engine.upper)
         if peak.converged or not engine.rough:
             return peak, False
@@ -54,7 +54,7 @@ def _on_kink(batch: Batch, evaluate: Callable[[Array], Point], point: Point) -> 
 
 
 def _best_probe(batch: Batch, point: Point) -> Point:
-    engine, spiky = batch.engine, _is_spiky(batch, point.x)
+    engine, spiky = batch.engine, is_spiky(batch, point.x[None])[0]
     directions = np.eye(engine.size)[: engine.rough]
     moves = (directions[:, None] * _PROBES[:, None]).reshape(-1, engine.size)
     moves /= np.sqrt(batch.data.shape[2])
@@ -75,11 +75,11 @@ def _best_probe(batch: Batch, point: Point) -> Point:
     return max([point, *(p for p in points if p.is_feasible)], key=lambda p: p.value)
 
 
-def _is_spiky(batch: Batch, x: Array) -> bool:
+def is_spiky(batch: Batch, x: Array) -> Array:
+    """For each series, at its row of coordinates."""
     equations = batch.engine.equations
     if not batch.engine.rough:
-        return False
-    given = dict(zip(batch.engine.constants, batch.constants[0], strict=True))
-    power = equations.volatility.cusp(equations.theta(x.tolist(), given))
+        return np.zeros(len(batch), bool)
+    power = equations.volatility.cusp(equations.theta(list(x.T), batch.given))
     # Returns lie about 1/days apart, which sets how deep the dips between the spikes are.
-    return bool(power < 1 and batch.data.shape[2] ** -power > _DEEP_DIP)
+    return (power < 1) & (batch.days**-power > _DEEP_DIP)

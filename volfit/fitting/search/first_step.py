@@ -12,11 +12,10 @@ from scipy.optimize import nnls
 
 from volfit.arrays import Array
 from volfit.fitting.search import soundness
-from volfit.fitting.search.climbing import search
+from volfit.fitting.search.climbing import Climbs
 from volfit.fitting.search.starts import moment_starts
-from volfit.fitting.specification.batch import Batch, prepare
+from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.measures import FEWEST_MEASURED
-from volfit.fitting.specification.sample import Specification
 from volfit.forecasting import Trouble
 from volfit.models.auto import STAND_IN, WEIGHTS
 from volfit.models.har import Har
@@ -34,30 +33,19 @@ class Member:
     is_sound: Array
 
 
-def first_step(specification: Specification, columns: Array, tolerance: float) -> dict[str, Array]:
-    """For `columns[series, column, day]`, where no member's own report is wanted."""
-    if not specification.first_step:
-        return {}
-    if members := specification.members:
-        return blended(
-            {
-                name: _climbed(prepare(own, columns[:, : own.width]), tolerance)
-                for name, own in members.items()
-            }
-        )
-    batch = prepare(specification, columns)
-    found = np.array([regressed(batch, row)[0] for row in range(len(batch))])
-    return dict(zip(specification.first_step, found.T, strict=True))
+def by_regression(batch: Batch) -> dict[str, Array]:
+    found = np.array([regressed(batch.alone(row))[0] for row in range(len(batch))])
+    return dict(zip(batch.engine.equations.volatility.first_step, found.T, strict=True))
 
 
-def _climbed(batch: Batch, tolerance: float) -> Member:
-    moments = moment_starts(batch)
-    best = search(batch, moments, tolerance)
-    inputs = best.inputs
+def as_member(batch: Batch, best: Climbs, tolerance: float) -> Member:
+    """From each series' highest peak, where no member's own report is wanted."""
+    inputs = best.inputs.copy()
     troubles = soundness.troubles(batch, inputs, batch.filtered(inputs).behaviour, best.arrived)
     is_sound = troubles == Trouble.NONE
     if (rows := np.flatnonzero(troubles == Trouble.IGNORES_SHOCKS)).size:
-        reacting = soundness.best_reacting(batch.take(rows), moments[rows], tolerance)
+        blind = batch.take(rows)
+        reacting = soundness.best_reacting(blind, moment_starts(blind), tolerance)
         rows = rows[reacting.arrived]
         inputs[rows], is_sound[rows] = reacting.inputs[reacting.arrived], True
     return Member(batch, inputs, is_sound)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from volfit.arrays import Array
+from volfit.arrays import Array, is_padding
 from volfit.fitting.search.climbing import Climbs, every_peak
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
@@ -64,18 +64,20 @@ def _sinks(batch: Batch, behaviour: Behaviour) -> Array | list:
 
     On many days that is no accident: a stock index's volatility does fall in a rally.
     """
-    equations, days = batch.engine.equations, batch.data.shape[2]
+    equations, days = batch.engine.equations, batch.days
     if (
         not equations.volatility.logarithmic
         or equations.variance_regressors
         or equations.volatility.measures
-        or days >= 2 * SHORT_SAMPLE
+        or not (is_short := days < 2 * SHORT_SAMPLE).any()
     ):
         return []
     recent = batch.residuals[:, -SHORT_SAMPLE:]
     weights = RISKMETRICS_DECAY ** np.arange(recent.shape[1])[::-1]
-    is_low = behaviour.next_volatility**2 < _SUNK**2 * np.square(recent) @ weights / weights.sum()
-    return is_low & ((days < SHORT_SAMPLE) | (behaviour.rises.min(axis=-1) < 0))
+    weights *= 1 - RISKMETRICS_DECAY
+    ewma = np.square(recent) @ weights / (1 - RISKMETRICS_DECAY ** np.minimum(days, SHORT_SAMPLE))
+    is_low = behaviour.next_volatility**2 < _SUNK**2 * ewma
+    return is_short & is_low & ((days < SHORT_SAMPLE) | (behaviour.rises.min(axis=-1) < 0))
 
 
 def _needs_reaction(batch: Batch, inputs: Array) -> Array:
@@ -83,13 +85,13 @@ def _needs_reaction(batch: Batch, inputs: Array) -> Array:
     # A regressor such as the day's range may do the reacting, and leave nothing to explain.
     has_regressors = batch.engine.equations.variance_regressors
     sizes = np.abs(batch.filtered(inputs).z if has_regressors else batch.residuals)
-    largest = sizes.max(axis=1)
+    largest, days = sizes.max(axis=1), batch.days[:, None]
     # Capping the sizes keeps one outlier from hiding the clustering of the other days.
-    sizes = np.minimum(sizes, 3 * sizes.mean(axis=1, keepdims=True))
-    sizes -= sizes.mean(axis=1, keepdims=True)
-    lags, days = 10, sizes.shape[1]
+    sizes = np.minimum(sizes, 3 * sizes.sum(axis=1, keepdims=True) / days)
+    is_own, lags = ~is_padding(batch.days, sizes.shape[1]), 10
+    sizes -= is_own * sizes.sum(axis=1, keepdims=True) / days
     covariance = sum(np.vecdot(sizes[:, lag:], sizes[:, :-lag]) for lag in range(1, lags + 1))
-    z = covariance / np.maximum(np.vecdot(sizes, sizes), 1e-300) * np.sqrt(days / lags)
+    z = covariance / np.maximum(np.vecdot(sizes, sizes), 1e-300) * np.sqrt(batch.days / lags)
     return (z > 2.33) | (largest > _EXTREME_MOVE)
 
 
@@ -109,6 +111,7 @@ def _is_degenerate(batch: Batch, inputs: Array, least_volatility: Array) -> Arra
     suspect = collapsed.copy()
     if engine.tail is not None:
         suspect |= inputs[:, engine.tail] > engine.upper[engine.tail] - 1e-6
-    for row in suspect.nonzero()[0]:
-        suspect[row] = repeated_share(batch.data[row, 0]) > (0.005 if collapsed[row] else 0.25)
+    for row in suspect.nonzero()[0].tolist():
+        returns = batch.alone(row).data[0, 0]
+        suspect[row] = repeated_share(returns) > (0.005 if collapsed[row] else 0.25)
     return suspect

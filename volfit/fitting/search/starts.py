@@ -30,6 +30,8 @@ _LARGEST_SQUARE = 16.0  # uncapped, a few days would decide the autocorrelations
 def moment_starts(batch: Batch) -> Array:
     """A row of coordinates for each series."""
     engine, equations = batch.engine, batch.engine.equations
+    if batch.days.min() < batch.data.shape[2]:
+        return np.concatenate([moment_starts(batch.alone(row)) for row in range(len(batch))])
     x = _neutral(engine)[None].repeat(len(batch), axis=0)
     shape = (
         {}
@@ -68,14 +70,18 @@ def variations(engine: Engine, x: Array, moments: Array) -> list[Array]:
             for base, share in product((x, moments), shares):
                 found.append(moved := base.copy())
                 moved[:, lags] = base[:, lags].sum(axis=1, keepdims=True) * share
-    if "ar1" in at and "ma1" in at:
-        # Roots that cancel make a ridge, with peaks anywhere along it.
+    if has_ridge(engine):
         for root in (-0.95, -0.6, 0.0, 0.6, 0.9, 0.98):
             found.append(moved := x.copy())
             moved[:, [at["ar1"], at["ma1"]]] = root, -root
             if "mu" in at:
                 moved[:, at["mu"]] *= (1 - root) / np.maximum(1 - x[:, at["ar1"]], 0.05)
     return found
+
+
+def has_ridge(engine: Engine) -> bool:
+    """An ARMA's roots that cancel make a ridge, with peaks anywhere along it."""
+    return {"ar1", "ma1"} <= {parameter.name for parameter in engine.equations.free}
 
 
 def _moment_shape(residuals: Array) -> tuple[Array, Array]:

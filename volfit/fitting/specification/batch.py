@@ -3,7 +3,7 @@
 Fitting scaled data and mapping back makes a fit the same in any unit.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -29,6 +29,16 @@ class Batch:
     @cached_property
     def largest_residual(self) -> Array:
         return np.maximum(self.residuals.max(axis=1), -self.residuals.min(axis=1))
+
+    @property
+    def days(self) -> Array:
+        """Each series' own, which are the last ones if the engine is padded."""
+        return self.constant("days")
+
+    def alone(self, row: int) -> "Batch":
+        """One series, without its padding."""
+        one, own = self.take(slice(row, row + 1)), slice(-int(self.days[row]), None)
+        return replace(one, data=one.data[..., own].copy(), residuals=one.residuals[:, own])
 
     def constant(self, name: str) -> Array:
         return self.constants[:, self.engine.constants.index(name)]

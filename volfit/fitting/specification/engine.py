@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
-from volfit.arrays import Array
+from volfit.arrays import Array, is_padding
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting.specification.model import Model
 from volfit.forecasting.paths import Process
@@ -57,9 +57,9 @@ def _announce(volatility: str, shocks: str) -> None:
 
 
 @cache
-def _engine(equations: Equations) -> "Engine":
+def _engine(equations: Equations, is_padded: bool = False) -> "Engine":
     equations.check()
-    return Engine(equations)
+    return Engine(equations, is_padded)
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ class Description:
 class Engine:
     """Every kernel takes the same inputs: [coordinates, multipliers, a sample's constants]."""
 
-    def __init__(self, equations: Equations) -> None:
-        self.equations = equations
+    def __init__(self, equations: Equations, is_padded: bool = False) -> None:
+        self.equations, self.is_padded = equations, is_padded
         self.size = size = len(equations.free)
         self.constants = (
             "days",
@@ -129,7 +129,12 @@ class Engine:
         self._triangle = np.maximum(self._triangle, self._triangle.T)
 
     def __reduce__(self) -> tuple:
-        return _engine, (self.equations,)
+        return _engine, (self.equations, True) if self.is_padded else (self.equations,)
+
+    @property
+    def padded(self) -> "Engine":
+        """For series of different lengths, each after enough padding to end with the others."""
+        return _engine(self.equations, True)
 
     def _trace(self) -> None:
         equations, vol = self.equations, self.equations.volatility
@@ -175,6 +180,7 @@ class Engine:
         program = Program(
             inputs, self.size, columns, self._states, tuple(outputs), traces, _DAYS, lanes
         )
+        program = replace(program, length="days") if self.is_padded else program
         parts = type(equations.volatility), type(equations.shocks)
         return Kernel(
             program,
@@ -293,6 +299,11 @@ class Engine:
     def filter(self, inputs: Array, data: Array) -> Filtered:
         outputs, traces = self._filter(inputs, data)
         count = len(self._summaries)
+        if self.is_padded:  # it has no residuals, and leaves each window as it starts
+            padding = is_padding(inputs[:, -len(self.constants)], data.shape[2])
+            firsts = outputs[:, count + 1 + len(self._state) :, None]
+            np.copyto(traces[:, 0], 0.0, where=padding)
+            np.copyto(traces[:, 2:], firsts, where=padding[:, None])
         state = self._final_state(list(outputs[:, count + 1 :].T), traces[:, 2:].swapaxes(0, 1))
         behaviour = self._behaviour(outputs, traces[:, 1])
         return Filtered(traces[:, 0], traces[:, 1], outputs[:, : count - 3], state, behaviour)

@@ -110,6 +110,37 @@ class TestPublishedMf2:
         misses = (optimum.params_at(x) - self.paper["coef"]) / self.paper["se_robust"]
         assert np.abs(misses).max() < 0.001
 
+    def daily_likelihoods(self, params):
+        """[day, row of parameters], by the paper's equations."""
+        (mu, alpha, gamma, beta, omega, first, second), y = params.T, self.returns.to_numpy()
+        h, trend, errors, terms = 1.0, np.mean(y**2), np.zeros((63, len(params))), []
+        for day, e in enumerate(y[:, None] - mu):
+            terms.append(-(np.log(2 * np.pi * h * trend) + e**2 / (h * trend)) / 2)
+            errors[day % 63] = e**2 / h
+            h = 1 - alpha - gamma / 2 - beta + (alpha + gamma * (e < 0)) * e**2 / trend + beta * h
+            trend = omega + first * errors.mean(axis=0) + second * trend if day > 62 else trend
+        return np.array(terms[504:])
+
+    def test_its_errors_are_those_of_differences_wide_enough_to_outlast_rounding(self):
+        coef, steps = np.array(self.paper["coef"]), 1e-5 * np.eye(7)
+        moves = [i + j for i in (*steps, *-steps) for j in (*steps, *-steps)]
+        terms = self.daily_likelihoods(coef + moves).reshape(-1, 2, 7, 2, 7)
+        across = terms[:, 0, :, 0] - terms[:, 0, :, 1] - terms[:, 1, :, 0] + terms[:, 1, :, 1]
+        scores = np.einsum("dii->di", terms[:, 0, :, 0] - terms[:, 1, :, 1]) / 4e-5
+        expected = np.linalg.norm(scores @ np.linalg.inv(across.sum(axis=0) / 4e-10), axis=0)
+
+        optimum = self.fit._estimation.optimum
+        engine, batch = optimum.engine, optimum.batch
+        units = self.fit.params.to_numpy() / optimum.peak.point.x
+        inputs = batch.inputs((x := coef / units)[None])
+        whole, early = (
+            engine.point(x, engine.likelihood(inputs, batch.data[..., :end])[0][0]).hessian
+            for end in (None, 504)
+        )
+        scores = engine.describe(inputs, batch.data)[2][0, :, 504:]
+        found = units * np.linalg.norm(np.linalg.solve(whole - early, scores), axis=1)
+        np.testing.assert_allclose(found, expected, rtol=2e-4)
+
     def test_the_maximum_over_all_days_is_near(self):
         assert np.abs((self.fit.params - self.paper["coef"]) / self.paper["se_robust"]).max() < 1
 

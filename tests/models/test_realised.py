@@ -92,6 +92,26 @@ def test_log_har_has_the_published_loss_out_of_sample(more, bpq):
     assert fit.next_volatility**2 / fit.params["ratio"] == pytest.approx(forecasts[0])
 
 
+@pytest.mark.parametrize("scheme", ["rolling", "expanding"])
+def test_harq_has_the_published_losses_out_of_sample(more, bpq, scheme):
+    """By the paper's rule, a forecast beyond the window's range becomes the window's mean."""
+    table, theirs = bpq[1], more["har_harq_bpq2016"]["out_of_sample"]
+    measures, losses = table[["RV", "RQ"]].to_numpy().T, {}
+    for vol in ("har", "harq"):
+        outcomes, factors = MODELS[vol]().regression(measures)
+        forecasts = []
+        for end in range(978, outcomes.size):
+            start = end - 978 if scheme == "rolling" else 0
+            x, seen = factors[start:end], outcomes[start:end]
+            forecast = factors[end] @ np.linalg.solve(x.T @ x, x.T @ seen)
+            forecasts.append(forecast if seen.min() <= forecast <= seen.max() else seen.mean())
+        ratios, errors = outcomes[978:] / forecasts, outcomes[978:] - forecasts
+        losses[vol] = np.array([np.mean(errors**2), np.mean(ratios - np.log(ratios) - 1)])
+    expected = (theirs | theirs["checked"])[f"harq_{scheme}"]
+    found = losses["harq"] / losses["har"]
+    assert found == pytest.approx([expected["mse"], expected["qlike"]], rel=1e-6)
+
+
 def test_realized_garch_forecasts_the_mean_of_its_own_process(days):
     fit = volfit.fit(days[0], vol="realgarch", realised=days[1])
     p, random = fit.params, np.random.default_rng(0)

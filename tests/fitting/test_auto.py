@@ -1,5 +1,7 @@
 """The blend, with and without a measure or a pool."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import volfit
 from tests.conftest import ROOT
 from volfit.fitting.pooling import factors
+from volfit.fitting.saving import sealed
 from volfit.fitting.search import soundness
 from volfit.forecasting import Trouble
 from volfit.models.garch import Gjr
@@ -28,14 +31,14 @@ def measured(sp500, sp500_range):
 
 
 def test_the_members_are_ordinary_fits(auto, sp500):
-    assert auto.weights.to_dict() == {"tarch": 0.5, "gjr": 0.15, "ewma2": 0.35}
+    assert auto.weights.to_dict() == {"trend": 0.6, "tarch": 0.25, "gjr": 0.15}
     for name, member in auto.members.items():
         alone = volfit.fit(sp500[-2000:], vol=name, dist="t")
         assert member.params.equals(alone.params)
     assert auto.std_errors()["gjr_beta"] == auto.members["gjr"].std_errors()["beta"] > 0
     check = auto.crosscheck()
     assert check.verdict == "agrees" and check.table.at["gjr_beta", "arch"] > 0
-    assert "tarch 50%" in auto.summary()
+    assert "tarch 25%" in auto.summary()
     low, high = auto.interval("nu")
     assert low < auto.params["nu"] < high
 
@@ -82,7 +85,7 @@ def test_a_wild_bar_has_a_bounded_effect(sp500, sp500_range, measured):
 def test_a_measure_that_says_nothing_is_not_trusted(sp500, sp500_range, auto):
     noise = np.random.default_rng(0).permutation(sp500_range[-2000:])
     fit = volfit.fit(sp500[-2000:], vol="auto", realised=noise)
-    assert fit.weights["ewmax"] < 0.05
+    assert fit.weights["trendx"] < 0.05
     few = volfit.fit(sp500[-2000:], vol="auto", realised=sp500_range[-20:])
     assert few.params.equals(auto.params)
 
@@ -99,6 +102,16 @@ def test_a_series_that_hardly_trades_falls_back(sp500):
     assert volfit.Fit.from_json(fit.to_json()).next_volatility == fit.next_volatility
 
 
+def test_a_long_stale_stretch_is_not_left_to_the_trend_alone(sp500, sp500_range):
+    returns = sp500[-1200:].copy()
+    returns.iloc[100:350] = 0
+    for realised in (None, sp500_range[-1200:].where(returns != 0)):
+        fit = volfit.fit(returns, vol="auto", realised=realised)
+        assert "degenerate" in fit.fallback and fit.forecaster.model.vol == "ewma"
+        rolled = volfit.backtest(returns, "auto", realised=realised, window=1150, refit_every=50)
+        assert set(rolled.forecasts["status"]) == {"fallback"}
+
+
 def test_an_unsound_member_gives_up_its_weight(sp500, monkeypatch):
     def troubles(batch, *others, usual=soundness.troubles):
         is_gjr = batch.engine.equations.volatility == Gjr()
@@ -106,8 +119,33 @@ def test_an_unsound_member_gives_up_its_weight(sp500, monkeypatch):
 
     monkeypatch.setattr(soundness, "troubles", troubles)
     fit = volfit.fit(sp500[-1000:], vol="auto")
-    assert fit.weights.tolist() == pytest.approx([0.5 / 0.85, 0, 0.35 / 0.85])
+    assert fit.weights.tolist() == pytest.approx([0.6 / 0.85, 0.25 / 0.85, 0])
     assert [flag.code for flag in fit.flags] == ["left_out"] and not fit.fallback
+
+
+@pytest.mark.parametrize(("new", "old"), [("trend", "ewma2"), ("trendx", "ewmax")])
+def test_a_fit_saved_with_an_earlier_recipe_says_so(auto, measured, new, old):
+    fit = measured if new == "trendx" else auto
+    for saved in fit, fit.members[new]:
+        text = sealed(json.loads(saved.to_json().replace(new, old)))
+        with pytest.raises(volfit.SettingError, match=f"{new} has replaced {old}"):
+            volfit.Fit.from_json(text)
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        {"omega": 0.02, "alpha": 0.08, "gamma": 0.0, "beta": 0.9, "skew": -0.4},
+        {"omega": 0.02, "alpha": 0.14, "gamma": -0.12, "beta": 0.9, "skew": 0.0},
+    ],
+    ids=["skew without leverage", "rises count for more"],
+)
+def test_it_stays_near_a_truth_unlike_a_stock_index(sp500, truth):
+    process = volfit.fit(sp500, vol="gjr", dist="skewt", fixed=truth | {"mu": 0, "nu": 6})
+    path = process.simulate(horizon=4000, paths=1, seed=3)
+    fit = volfit.fit(path.returns[0, :2000], vol="auto").update(path.returns[0, 2000:])
+    misses = np.log(fit.volatility / path.volatility[0])[2000:]
+    assert abs(misses.mean()) < 0.1 and misses.std() < 0.15
 
 
 def test_a_pools_factor_uses_no_later_day(fx):

@@ -48,7 +48,7 @@ TRUTHS = {
     "harch": {"omega": 0.2, "alpha": 0.1, "alpha5": 0.3, "alpha22": 0.4},
     "midas": {"omega": 0.2, "alpha": 0.8, "theta": 0.4},
     "riskmetrics2006": {},
-    "ewma2": {},
+    "trend": {"omega": 0.1, "ratio": 1.05, "gamma": 0.3},
     "mf2": {
         "alpha": 0.05,
         "gamma": 0.15,
@@ -60,6 +60,7 @@ TRUTHS = {
 }
 # Behind a mean of 63 days, 4,000 days cannot tell mf2's two lambdas apart.
 ESTIMABLE = {"ewma": {"decay": "estimate"}, "mf2": {"lags": 10}}
+HELD = {"trend": {"omega": 0.1}}  # which would otherwise follow the sample's deviation
 
 
 def named(settings):
@@ -99,10 +100,11 @@ def test_a_fit_recovers_what_was_simulated(sp500, settings):
     settings = settings | ESTIMABLE.get(settings["vol"], {})
     process = volfit.fit(sp500[:1000], fixed=truth, **settings)
     returns = process.simulate(horizon=4000, paths=1, seed=1).returns[0]
-    fit = volfit.fit(returns, **settings)
+    held = HELD.get(settings["vol"], {})
+    fit = volfit.fit(returns, fixed=held, **settings)
     assert fit.converged
     misses = ((fit.params - pd.Series(truth)) / fit.std_errors()).dropna()
-    assert len(misses) >= len(truth) - 1  # one may have landed on a constraint
+    assert len(misses) >= len(truth) - len(held) - 1  # one may have landed on a constraint
     assert misses.abs().max() < 4
     assert fit.loglik >= volfit.fit(returns, fixed=truth, **settings).loglik - 1e-6
 

@@ -1,6 +1,8 @@
 """The blend in a run, on the command line and over HTTP."""
 
 import json
+import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ import volfit
 from tests.store.redrawing import redraw
 from volfit import pipeline
 from volfit.api.fitting import FitRequest, answer
+from volfit.assessment.windows import forecaster_of
 
 MODEL = {"vol": "auto", "pool": True}
 
@@ -59,6 +62,45 @@ def test_a_pin_puts_a_peers_new_quote_down_to_the_data(desk, bars):
     assert moves["SPX"] == ("data",)
 
 
+def test_diff_puts_a_restated_high_down_to_restated_data(desk, bars):
+    desk.configure(model={"vol": "auto"})
+    desk.run()
+    bars.loc[("SPX", bars.index[-2][1]), "High"] *= 1.03
+    desk.save(bars)
+    desk.run()
+    table = volfit.diff(desk.config, "2018-12-31.1", "2018-12-31.2").table
+    spx = table.loc["SPX"]
+    assert spx["change"] > 0.02 * spx["var_a"] and table.at["NDX", "change"] == 0
+    assert spx["restated_data"] == pytest.approx(spx["change"], rel=0.15)
+    assert spx["new_data"] == spx["config"] == 0
+
+
+def test_a_doubted_days_range_is_doubted_with_it(desk, bars):
+    """The same bad close, with and without a range that bears it out, is tried alike."""
+    desk.configure(model={"vol": "auto"})
+    trials = []
+    for error in (1.4, 1.6):
+        wrong = bars.astype(float)
+        wrong.loc[("SPX", bars.index[-4][1]), "Close"] *= 1.4
+        wrong.loc[("SPX", bars.index[-4][1]), "High"] *= error
+        desk.save(wrong)
+        result = desk.results()["SPX"]
+        assert result.status == "suspect"
+        trials.append(re.search(r"Without it, ES is (\S+), not (\S+%)", result.reason).groups())
+    assert trials[0][0] == trials[1][0] and trials[0][1] != trials[1][1]
+
+
+def test_a_stored_result_of_an_earlier_recipe_is_not_redrawn_by_this_one(desk, bars):
+    run = desk.run()
+    result = run.series[0]
+    params = {name.replace("trendx", "ewmax"): x for name, x in result.estimate.params.items()}
+    old = replace(result, estimate=replace(result.estimate, params=params))
+    with pipeline.open_store(desk.config) as store:
+        inputs = store.inputs(run)
+    with pytest.raises(volfit.SettingError, match="trendx has replaced ewmax"):
+        forecaster_of(old, inputs, run.as_of)
+
+
 def test_a_configs_backtest_uses_the_measure_and_the_pool(desk, bars):
     desk.configure(model=MODEL | {"window": 800}, backtest={"refit_every": 50})
     (found,) = volfit.validate(desk.config, series=["SPX"]).series
@@ -70,9 +112,9 @@ def test_a_configs_backtest_uses_the_measure_and_the_pool(desk, bars):
 
 
 def test_an_inverted_series_keeps_its_measure(desk, bars):
-    desk.configure(model={"vol": "ewmax", "mean": "zero"})
+    desk.configure(model={"vol": "trendx", "mean": "zero"})
     plain = desk.results()["SPX"].volatility
-    desk.configure(model={"vol": "ewmax", "mean": "zero"}, series={"SPX": {"invert": True}})
+    desk.configure(model={"vol": "trendx", "mean": "zero"}, series={"SPX": {"invert": True}})
     assert desk.results()["SPX"].volatility == pytest.approx(plain)
 
 
@@ -89,4 +131,4 @@ def test_http_takes_a_measure_with_gaps(sp500, sp500_range):
     found = answer(FitRequest(**posted, vol="auto"))
     fit = volfit.fit(returns, vol="auto", realised=measure)
     assert found.volatility == pytest.approx([fit.next_volatility])
-    assert [member.name for member in found.estimate.members] == ["tarchx", "ewmax"]
+    assert [member.name for member in found.estimate.members] == ["trendx", "tarchx"]

@@ -107,7 +107,7 @@ def test_a_weight_on_its_bound_is_zero(store, run, results):
 
 
 def test_a_blend_shows_its_members(visit, run, results, tmp_path):
-    usd, weights = results["USD"], {"tarch_weight": 2 / 3, "gjr_weight": 0.0, "ewma2_weight": 1 / 3}
+    usd, weights = results["USD"], {"tarch_weight": 2 / 3, "gjr_weight": 0.0, "trend_weight": 1 / 3}
     estimate = replace(usd.estimate, model={"vol": "auto"}, params=weights)
     view = plain_view(run, replace(usd, estimate=estimate))
     (path := tmp_path / "view.html").write_text(f"<meta charset=utf-8>{view}", "utf-8")
@@ -115,7 +115,7 @@ def test_a_blend_shows_its_members(visit, run, results, tmp_path):
     assert {name: row[1] for name, row in rows.items()} == {
         "tarch": "67%",
         "gjr": "0%",
-        "ewma2": "33%",
+        "trend": "33%",
     }
     assert rows["gjr"][0].startswith("Left out")
 

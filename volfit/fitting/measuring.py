@@ -23,7 +23,7 @@ def require_used(models: Sequence[Model], realised: Any, pool: Any = None) -> No
     if realised is not None and not any(model.takes_realised for model in models):
         raise SettingError(
             f"vol {models[0].vol!r} would not use `realised`. Those that do are auto, gjrx, "
-            "tarchx, ngarchx, ewmax, realgarch, har, loghar and harq."
+            "tarchx, ngarchx, trendx, realgarch, har, loghar and harq."
         )
     if is_table(pool) and not any(model.pool for model in models):
         raise SettingError("`pool` is used only by vol 'auto', when it is fitted with a pool.")

@@ -171,9 +171,9 @@ def variable(name: str) -> Expr:
     return Expr("input", label=name)
 
 
-def hold(value: Value) -> Expr:
+def hold(value: Value) -> Value:
     """Mark a quantity whose derivatives are worth computing once and sharing."""
-    return Expr("hold", lift(value))
+    return Expr("hold", lift(value)) if isinstance(value, Expr) else value
 
 
 def split_coefficient(node: Expr, daily: bool = True) -> tuple[Expr, Expr]:

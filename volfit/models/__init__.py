@@ -11,14 +11,15 @@ from volfit.models.figarch import Figarch
 from volfit.models.garch import Arch, Garch, Gjr
 from volfit.models.har import Har, Harq, LogHar
 from volfit.models.harch import Harch
-from volfit.models.integrated import Ewma, Ewma2, Igarch
-from volfit.models.measured import Ewmax, Gjrx, Ngarchx, Tarchx
+from volfit.models.integrated import Ewma, Igarch
+from volfit.models.measured import Gjrx, Ngarchx, Tarchx, Trendx
 from volfit.models.mf2 import Mf2
 from volfit.models.midas import Midas
 from volfit.models.ngarch import Ngarch
 from volfit.models.realgarch import RealGarch
 from volfit.models.riskmetrics import RiskMetrics2006
 from volfit.models.tarch import Tarch
+from volfit.models.trend import Trend
 from volfit.options.registry import Registry
 from volfit.parameters import Parameter
 
@@ -40,7 +41,7 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "ngarch": Ngarch,
     "igarch": Igarch,
     "ewma": Ewma,
-    "ewma2": Ewma2,
+    "trend": Trend,
     "cgarch": Component,
     "figarch": Figarch,
     "harch": Harch,
@@ -50,7 +51,7 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "gjrx": Gjrx,
     "tarchx": Tarchx,
     "ngarchx": Ngarchx,
-    "ewmax": Ewmax,
+    "trendx": Trendx,
     "realgarch": RealGarch,
     "har": Har,
     "loghar": LogHar,

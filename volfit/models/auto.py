@@ -3,30 +3,34 @@
 A first step fits each member alone, and sets the weights. The blend is then one equation like any
 other, and its likelihood gives the mean and the shocks' distribution.
 
-Where a day has no realised measure, a member takes `xi + phi level + (tau + psi [e < 0]) move`
-for it, from a regression on the days that have one. In a pool, the variance is also multiplied by
-a factor that the other series' surprises give.
+Where a day has no realised measure, `xi + phi level + (tau + psi [e < 0]) |e|` stands in for its
+root, from a regression on the days that have one. The level is tarchx's, which reverts to a mean.
+In a pool, the variance is also multiplied by a factor that the other series' surprises give.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from volfit.distributions import Distribution
-from volfit.kernels.formula import Value
+from volfit.errors import SettingError
+from volfit.kernels.formula import Value, hold
 from volfit.models.base import POOL, REALISED, News, Past, Volatility
 from volfit.models.garch import Gjr
-from volfit.models.integrated import Ewma2
-from volfit.models.measured import Ewmax, Measured, Tarchx
+from volfit.models.measured import Tarchx, Trendx
 from volfit.models.tarch import Tarch
+from volfit.models.trend import Trend
 from volfit.parameters import Parameter, Theta
 
-# benchmarks/auto.py says which series these were chosen on, and reports on others.
-ON_CLOSES = {"tarch": Tarch(), "gjr": Gjr(), "ewma2": Ewma2()}
-WITH_MEASURE = {"tarchx": Tarchx(), "ewmax": Ewmax()}
-WEIGHTS = {"tarch": 0.5, "gjr": 0.15, "ewma2": 0.35, "tarchx": 0.6, "ewmax": 0.4}
-STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as a member has it when alone
+# docs/auto.md says how these were chosen. Try a change on the tuning half of benchmarks/auto.py.
+ON_CLOSES = {"trend": Trend(), "tarch": Tarch(), "gjr": Gjr()}
+WITH_MEASURE = {"trendx": Trendx(), "tarchx": Tarchx()}
+WEIGHTS = {"trend": 0.6, "tarch": 0.25, "gjr": 0.15, "trendx": 0.6, "tarchx": 0.4}
+LEADER = "tarchx"  # the member that forecasts the measure
+STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as it has it when alone
+_REPLACED = {"ewma2": "trend", "ewmax": "trendx"}  # members that saved fits and stores may name
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
 
@@ -60,7 +64,7 @@ class Auto(Volatility):
                 for own in (
                     "weight",
                     *(parameter.name for parameter in member.parameters()),
-                    *(STAND_IN if member.measures else ()),
+                    *(STAND_IN if name == LEADER else ()),
                 )
             }
             for name, member in self.members.items()
@@ -73,12 +77,12 @@ class Auto(Volatility):
     def parameters(self) -> list[Parameter]:
         return [Parameter(name) for name in self.first_step]
 
-    def _each(self, theta: Theta) -> list[tuple[str, Volatility, Theta]]:
+    def _own(self, theta: Theta, name: str) -> Theta:
         values = vars(theta)
-        return [
-            (name, member, Theta(**values, **{a: values[b] for a, b in self._names[name].items()}))
-            for name, member in self.members.items()
-        ]
+        return Theta(**values, **{own: values[full] for own, full in self._names[name].items()})
+
+    def _each(self, theta: Theta) -> list[tuple[str, Volatility, Theta]]:
+        return [(name, member, self._own(theta, name)) for name, member in self.members.items()]
 
     def news(self, theta: Theta, e: Value, level: Value, *measures: Value) -> News:
         seen = dict(zip(self.measures, measures, strict=False))
@@ -89,9 +93,9 @@ class Auto(Volatility):
 
     def steady(self, theta: Theta, level: Value, news: News) -> dict[str, Value]:
         return {"level": level, **({"factor": 1.0} if self.pool else {})} | {
-            f"{name} {each}": member.level(own, np.sqrt(level))
+            f"{name} {each}": value
             for name, member, own in self._each(theta)
-            for each in member.carried
+            for each, value in member.steady(own, member.level(own, np.sqrt(level)), {}).items()
         }
 
     def recursion(self, theta: Theta, past: Past) -> dict[str, Value]:
@@ -101,15 +105,14 @@ class Auto(Volatility):
         for name, member, own in self._each(theta):
             carried = {each: today[f"{name} {each}"] for each in member.carried}
             news = member.news(own, e, carried["level"], *(today[m] for m in member.measures))
-            if isinstance(member, Measured):
-                moved = (own.tau + np.where(e < 0, own.psi, 0)) * member.move(e)
-                guess = own.xi + own.phi * member.size(today["level"]) + moved
-                news["measure"] = np.where(today[REALISED] > 0, news["measure"], guess)
+            if self.measured:
+                guess = _stand_in(self._own(theta, LEADER), e, today[f"{LEADER} level"])
+                news["measure"] = hold(np.where(today[REALISED] > 0, news["measure"], guess))
             moved = member.recursion(own, Past(**{k: [v] for k, v in (carried | news).items()}))
             moved = moved if isinstance(moved, dict) else {"level": moved}
             following |= {f"{name} {each}": value for each, value in moved.items()}
-            level = moved["level"]
-            variance = variance + own.weight * (level**2 if isinstance(member, Tarch) else level)
+            power = 2 if isinstance(member, Tarch | Trend) else 1
+            variance = variance + own.weight * hold(moved["level"]) ** power
         if self.pool:
             faded = 1 + _POOL_DECAY * (today["factor"] - 1)
             # The product makes a plain number of what `where` returns.
@@ -127,8 +130,8 @@ class Auto(Volatility):
         found: dict[str, Value] = {}
         for name, member, own in self._each(theta):
             found |= {f"{name}_{key}": value for key, value in member.rescale(own, scale).items()}
-            if member.measures:
-                found[f"{name}_xi"] = own.xi * member.level(own, scale)
+            if name == LEADER:
+                found[f"{name}_xi"] = own.xi * scale
         return found
 
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
@@ -140,3 +143,17 @@ class Auto(Volatility):
             ).items()
             if key in self._names[name]
         }
+
+
+def _stand_in(own: Theta, e: Value, level: Value) -> Value:
+    return own.xi + own.phi * level + (own.tau + np.where(e < 0, own.psi, 0)) * abs(e)
+
+
+def require_current(names: Iterable[str]) -> None:
+    """Of equations, or of a blend's parameters."""
+    for name in names:
+        if (old := name.removesuffix("_weight")) in _REPLACED:
+            raise SettingError(
+                f"{_REPLACED[old]} has replaced {old}, in vol 'auto' too, so figures that came "
+                f"from {old} cannot be worked out again. Fit the series again, or repeat the run."
+            )

@@ -55,6 +55,7 @@ class Volatility(ABC):
     symmetric: ClassVar[bool] = False  # whether rises and falls move it alike
     smooth: ClassVar[bool] = True  # whether the news has a slope at a residual of zero
     integrated: ClassVar[bool] = False  # whether its persistence is 1 by construction
+    has_rivals: ClassVar[bool] = True  # whether its likelihood can have several maxima
     logarithmic: ClassVar[bool] = False  # whether the level may be negative
     takes_regressors: ClassVar[bool] = True  # whether they may be added to the level
     # The day's values that `news` also takes, 0 if it has none; `rescale` takes their units.

@@ -10,15 +10,18 @@ from typing import ClassVar
 import numpy as np
 
 from volfit.distributions import Distribution
-from volfit.kernels.formula import Value
+from volfit.kernels.formula import Value, hold
 from volfit.models.base import REALISED, News, Past, Volatility
 from volfit.models.garch import Gjr
-from volfit.models.integrated import Ewma2
 from volfit.models.ngarch import Ngarch
 from volfit.models.tarch import Tarch
+from volfit.models.trend import Trend, averaged
 from volfit.parameters import Parameter, Theta
 
 _WILD = 12.0  # times the variance plus the squared move, beyond which a measure counts for less
+_MEASURE_PER_MOVE = 1.2  # the usual ratio of their means, where their squares' means are equal
+_NET = 0.2  # the negative weight of the day's move beside its measure
+_CORRECTED = 0.4  # of the drift between the two
 
 
 class Measured(Volatility):
@@ -35,19 +38,19 @@ class Measured(Volatility):
     def move(self, e: Value) -> Value:
         return e**2 if self.power == 2 else abs(e)
 
-    def seen(self, realised: Value, e: Value, level: Value) -> Value:
+    def seen(self, measure: Value, e: Value, level: Value) -> Value:
         """One wild bar, which the day's close does not bear out, must not set a month's risk.
 
         Past the limit, the measure bends smoothly towards twice the limit.
         """
-        size = self.size(np.where(realised > 0, realised, 1.0))
-        limit = self.size(_WILD) * (level + self.move(e))
-        return np.where(size < limit, size, limit * (2 - limit / size))
+        both = hold(level + self.move(e))
+        limit = self.size(_WILD) * both
+        bent = np.minimum(measure, limit) + limit - limit**2 / np.maximum(measure, limit)
+        return hold(np.where(measure > 0, bent, both / 2))
 
     def news(self, theta: Theta, e: Value, level: Value, realised: Value = 0.0) -> News:
-        measure = np.where(realised > 0, self.seen(realised, e, level), (level + self.move(e)) / 2)
         own = super().news(theta, e, level)  # type: ignore[safe-super]
-        return own | {"measure": measure}
+        return own | {"measure": self.seen(self.size(realised), e, level)}
 
     def rescale(self, theta: Theta, scale: Value, unit: Value = 1.0) -> dict[str, Value]:
         return super().rescale(theta, scale)
@@ -93,8 +96,28 @@ class Ngarchx(WithDelta, Ngarch):  # type: ignore[misc]
     pass
 
 
-class Ewmax(Measured, Ewma2):
-    """The two averages of the measure, which is less noisy, so that both can be quicker."""
+class Trendx(Measured, Trend):
+    """The averages are of the measure, which is less noisy, so that the last day counts for more.
 
-    speeds = ((0.3, 0.55), (0.97, 0.45))
-    averaged = "measure"
+    A slow average of the moves corrects them as the night's share in the variance drifts.
+    """
+
+    power = 1
+    shares: ClassVar[dict[str, float]] = {"today": 0.2, "fast": 0.45, "slow": 0.35}
+    carried = (*Trend.carried, "slow move")
+
+    def news(self, theta: Theta, e: Value, level: Value, realised: Value = 0.0) -> News:
+        return Trend.news(self, theta, e, level) | {"measure": self.size(realised)}
+
+    def sizes(self, today: dict[str, Value], move: Value) -> dict[str, Value]:
+        move = _MEASURE_PER_MOVE * move
+        # Beside the size and not the level, so that the averages need no slopes in the parameters.
+        measure = self.seen(today["measure"], move, today["size"])
+        # As in Garman and Klass's estimator, a range says more if the day's net move is small.
+        found = super().sizes(today, hold(measure**2 / hold((1 - _NET) * measure + _NET * move)))
+        moves = averaged(today["slow move"], move, "slow")
+        size = hold(found["size"] * hold(1 + _CORRECTED * (moves / found["slow"] - 1)))
+        return found | {"size": size, "slow move": moves}
+
+    def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
+        return super().start(alpha, beta) | {"ratio": 0.92, "gamma": 0.3}

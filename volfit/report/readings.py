@@ -36,9 +36,9 @@ FALLBACKS = {
 MEMBERS = {
     "tarch": "TARCH: volatility follows the size of each move, and falls count for more",
     "gjr": "GJR: variance follows each squared move, and falls count for more",
-    "ewma2": "A fast and a slow average of squared moves, with no long-run level",
+    "trend": "A fast and a slow average of the moves, raised by the price's recent trend",
     "tarchx": "TARCH, with the realised measure",
-    "ewmax": "A fast and a slow average of the realised measure",
+    "trendx": "Averages of the realised measure, raised by the price's recent trend",
 }
 TOOLS = {
     "none": "the VaR itself",
@@ -68,6 +68,7 @@ _PARAMETERS = {
     "delta": "power of the volatility",
     "decay": "memory of past variance",
     "weight": "share of the blend",
+    "ratio": "scale of the forecast",
     **dict.fromkeys(("daily", "weekly", "monthly"), "weight of the realised measure"),
     "nu": "tail shape: lower is heavier",
     "skew": "skew of the shocks",

@@ -17,9 +17,9 @@ from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.measures import FEWEST_MEASURED
 from volfit.forecasting import Trouble
-from volfit.models.auto import STAND_IN, WEIGHTS
+from volfit.models.auto import LEADER, STAND_IN, WEIGHTS
 from volfit.models.har import Har
-from volfit.models.measured import Measured
+from volfit.models.measured import Tarchx
 from volfit.parameters import Theta
 
 _TRUSTED = 0.4  # the measure's share in the reaction to a day
@@ -53,52 +53,46 @@ def as_member(batch: Batch, best: Climbs, tolerance: float) -> Member:
 
 def blended(members: Mapping[str, Member]) -> dict[str, Array]:
     found: dict[str, Array] = {}
-    variances = []
     for name, member in members.items():
-        filtered = member.batch.filtered(member.inputs)
-        names = [parameter.name for parameter in member.batch.engine.equations.parameters]
+        batch, filtered = member.batch, member.batch.filtered(member.inputs)
+        names = [parameter.name for parameter in batch.engine.equations.parameters]
         found |= {f"{name}_{own}": each for own, each in zip(names, filtered.params.T, strict=True)}
-        variances.append(filtered.volatility**2)
-    weights = _weights(members, found)
-    found |= {f"{name}_weight": weight for name, weight in zip(members, weights, strict=True)}
-    variance = np.einsum("ms,msd->sd", weights, variances)
-    for name, member in members.items():
-        if isinstance(equation := member.batch.engine.equations.volatility, Measured):
-            days = zip(member.batch.data[:, -1], member.batch.residuals, variance, strict=True)
-            slopes = np.array([_stand_in(equation, *each) for each in days]).T
-            slopes[0] *= member.batch.constant("scale") ** equation.power
+        if name == LEADER:
+            days = zip(batch.data[:, -1], batch.residuals, filtered.volatility, strict=True)
+            slopes = np.array([_stand_in(*each) for each in days]).T
+            slopes[0] *= batch.constant("scale")
             found |= {f"{name}_{own}": each for own, each in zip(STAND_IN, slopes, strict=True)}
-    return found
+    weights = zip(members, _weights(members, found), strict=True)
+    return found | {f"{name}_weight": weight for name, weight in weights}
 
 
 def _weights(members: Mapping[str, Member], params: Mapping[str, Array]) -> Array:
     """[member, series]. An unsound member's goes to the others.
 
-    A moving average cannot be unsound, but nor may it stand alone unremarked. So if it would, all
-    keep their weights, and the blend's own review decides.
+    If none is sound, the first takes it all, and the blend's own review decides.
     """
     sound = np.array([member.is_sound for member in members.values()])
-    sound |= ~sound[[member.batch.engine.has_shape for member in members.values()]].any(axis=0)
+    sound[0] |= ~sound.any(axis=0)
     weights = {name: WEIGHTS[name] * own for name, own in zip(members, sound, strict=True)}
-    if "ewmax" in weights:
+    if "trendx" in weights:
         # It takes the measure on trust, which lasts only as far as the estimate finds it of use.
         alpha, gamma, delta = (params[f"tarchx_{name}"] for name in ("alpha", "gamma", "delta"))
         share = delta / np.maximum(delta + alpha + gamma / 2, _LEAST_REACTION)
-        weights["ewmax"] *= np.clip(share / _TRUSTED, 0, 1)
+        weights["trendx"] *= np.where(weights["tarchx"] > 0, np.clip(share / _TRUSTED, 0, 1), 1)
     return np.array([*weights.values()]) / sum(weights.values())
 
 
-def _stand_in(equation: Measured, realised: Array, e: Array, variance: Array) -> Array:
+def _stand_in(realised: Array, e: Array, level: Array) -> Array:
     """The measure on the level and the move, weighted so that the mean comes out right.
 
     A path has no noise but its shocks, and without the measure's own its tails would be too thin.
     So falls take over enough of the level's part to vary as much as the measure does.
     """
-    if (seen := realised > 0).sum() < FEWEST_MEASURED or not np.isfinite(variance).all():
+    if (seen := realised > 0).sum() < FEWEST_MEASURED or not np.isfinite(level).all():
         return np.array([*STAND_IN.values()])
-    e, level = e[seen], equation.size(variance[seen])
-    measure = equation.seen(realised[seen], e, level)
-    fall = (move := equation.move(e)) * (e < 0)
+    e, level = e[seen], level[seen]
+    measure = Tarchx().seen(np.sqrt(realised[seen]), e, level)
+    fall = (move := np.abs(e)) * (e < 0)
     columns = np.array([np.ones(e.size), level, move, fall, measure])
     # Any root of the products gives the same least squares, on five rows and not thousands.
     sizes, axes = np.linalg.eigh(np.vecdot((columns / level)[:, None], columns))

@@ -11,7 +11,6 @@ from volfit.fitting.search.optimum import Optimum
 from volfit.flags import Flag
 from volfit.forecasting import Trouble
 from volfit.inference.covariance import inverse_information
-from volfit.models.equations import TARGET
 
 _INTEGRATED = 0.9999
 _SHARP_CUSP = 0.6  # near 1/2, where the information about the mean becomes infinite
@@ -91,7 +90,7 @@ def _bound_flags(optimum: Optimum, names: Sequence[str]) -> list[Flag]:
     for parameter, x, on_bound in zip(
         equations.free, peak.point.x.tolist(), peak.on_bound.tolist(), strict=True
     ):
-        if on_bound and parameter.name != TARGET:
+        if on_bound and parameter.lower < parameter.upper:
             value = 1 / x if parameter.reciprocal else x
             side = "lower" if value - parameter.lower < parameter.upper - value else "upper"
             name = names[equations.parameters.index(parameter)]

@@ -16,6 +16,7 @@ _EXTREME_MOVE = 8.0  # standard deviations
 _RECENT_DAYS = 10
 _LEAST_WEIGHT = 0.006  # the share of an extreme move's square that must pass into the variance
 _COLLAPSED = 2e-3  # a volatility, as a share of the sample's, that only repeated values explain
+_STALE = 0.05  # the share of repeated returns that explains a blend's loss of members
 
 
 def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array | bool) -> Array:
@@ -114,4 +115,9 @@ def _is_degenerate(batch: Batch, inputs: Array, least_volatility: Array) -> Arra
     for row in suspect.nonzero()[0].tolist():
         returns = batch.alone(row).data[0, 0]
         suspect[row] = repeated_share(returns) > (0.005 if collapsed[row] else 0.25)
+    # A blend's first member has a floor, so it is left alone when the others have collapsed.
+    if members := engine.equations.volatility.members:
+        place = engine.constants.index(f"{next(iter(members))}_weight") - len(engine.constants)
+        for row in np.flatnonzero(inputs[:, place] == 1).tolist():
+            suspect[row] |= repeated_share(batch.alone(row).data[0, 0]) > _STALE
     return suspect

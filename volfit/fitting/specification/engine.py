@@ -119,9 +119,10 @@ class Engine:
         tails = [p for p in equations.shocks.parameters[:1] if p in equations.free]
         self.tail = equations.free.index(tails[0]) if tails else None  # where 1/nu is
         own = {*equations.volatility.parameters()} & {*equations.free}
-        self.has_shape = bool(own) and not equations.volatility.first_step
+        is_estimated = bool(own) and not equations.volatility.first_step
+        self.has_shape = is_estimated and equations.volatility.has_rivals
         # Whether the variance's shape comes from these data, and so may be unsound.
-        self.is_judged = self.has_shape or bool(size and equations.volatility.members)
+        self.is_judged = is_estimated or bool(size and equations.volatility.members)
         self._trace()
         self.constraints = tuple(self._slacks)
         self._triangle = np.zeros((size, size), int)

@@ -69,7 +69,8 @@ def _profiled(
 ) -> tuple[float, float]:
     specification, optimum = estimation.specification, estimation.optimum
     model, parameter = specification.model, optimum.equations.parameters[position]
-    if parameter not in optimum.equations.free or not estimation.review.has_maximum:
+    is_estimated = parameter in optimum.equations.free and parameter.lower < parameter.upper
+    if not (is_estimated and estimation.review.has_maximum):
         return np.nan, np.nan
     others = np.delete(optimum.peak.point.x, optimum.equations.free.index(parameter))
 

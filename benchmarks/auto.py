@@ -1,8 +1,8 @@
 """`vol: auto` out of sample beside GJR-t and EWMA, and its time beside arch's.
 
-`python -m benchmarks.auto [set ...]` prints the accuracy. The recipe was chosen on every other
-series of each set, starting with the first, and on stocks that are not in these sets. These
-figures are of the rest.
+`python -m benchmarks.auto [set ...]` prints the accuracy. Of each set in `HALVED`, every other
+series, starting with the first, is for tuning the recipe, and these figures are of the rest. The
+sets in `FRESH` are a last check, and never for tuning. docs/auto.md says how far to trust each.
 """
 
 import sys
@@ -25,6 +25,7 @@ from volfit.risk import RiskSpec
 Series = dict[str, tuple[pd.Series, pd.Series | None]]  # the returns, and a measure
 WINDOW, REFIT, FEWEST = 1500, 250, 2200
 _CURRENCIES = "USD JPY GBP SEK NOK AUD CAD NZD PLN HUF ZAR KRW SGD CZK MXN BRL"
+_OTHER_CURRENCIES = "CNY HKD IDR ILS INR MYR PHP RON RUB SKK THB TRY"  # none is pegged to the euro
 
 
 def ranges() -> Series:
@@ -45,22 +46,63 @@ def realised() -> Series:
     return {name: (own["ret"], own["rv"]) for name, own in table.groupby("symbol")}
 
 
+def _table(name: str) -> pd.DataFrame:
+    return pd.read_csv(FOLDER / name, index_col=0, parse_dates=True)
+
+
+def _of_returns(table: pd.DataFrame) -> Series:
+    return {name: (own.dropna(), None) for name, own in table.items()}
+
+
+def _of_prices(table: pd.DataFrame) -> Series:
+    return {name: (np.log(own[own > 0]).diff().dropna(), None) for name, own in table.items()}
+
+
 def stocks() -> Series:
-    path = FOLDER / "large" / "us_stocks_468_logret.csv.gz"
-    table = pd.read_csv(path, index_col=0, parse_dates=True)
-    return {name: (table[name], None) for name in table.columns[1::6]}
+    return _of_returns(_table("large/us_stocks_468_logret.csv.gz").iloc[:, 1::6])
 
 
 def currencies() -> Series:
-    table = pd.read_csv(FOLDER / "panels" / "ecb_fx_prices.csv", index_col=0, parse_dates=True)
-    return {n: (np.log(table[n].dropna()).diff().dropna(), None) for n in _CURRENCIES.split()}
+    return _of_prices(_table("panels/ecb_fx_prices.csv")[_CURRENCIES.split()])
 
 
 def indices() -> Series:
     return {name: (returns, None) for name, (returns, _) in realised().items()}
 
 
-SETS = {each.__name__: each for each in (ranges, realised, stocks, indices, currencies)}
+def other_stocks() -> Series:
+    return _of_returns(_table("large/us_stocks_468_logret.csv.gz").iloc[:, 4::12])
+
+
+def dow() -> Series:
+    return _of_returns(_table("panels/dji30_logret.csv"))
+
+
+def ftse() -> Series:
+    return _of_prices(_table("panels/ftse100_prices.csv").iloc[:, ::3])
+
+
+def early_indices() -> Series:
+    """They end where `indices` begin."""
+    return _of_prices(_table("panels/indices_prices.csv").drop(columns="VIX")[:"1999"])
+
+
+def other_currencies() -> Series:
+    return _of_prices(_table("panels/ecb_fx_prices.csv")[_OTHER_CURRENCIES.split()])
+
+
+def commodities() -> Series:
+    gold = _table("panels/gold_prices.csv")["1979":]  # its first rows are not daily
+    return _of_prices(gold) | _of_prices(_table("panels/energy_prices.csv"))
+
+
+def bitcoin() -> Series:
+    return _of_prices(pd.read_csv(FOLDER / "panels" / "crypto_2018_prices.csv")[["BTC"]])
+
+
+HALVED = (ranges, realised, stocks, indices, currencies)
+FRESH = (other_stocks, dow, ftse, early_indices, other_currencies, commodities, bitcoin)
+SETS = {each.__name__: each for each in HALVED + FRESH}
 
 
 def scores(series: Series, horizon: int, pool: bool = False) -> pd.DataFrame:
@@ -82,20 +124,26 @@ def scores(series: Series, horizon: int, pool: bool = False) -> pd.DataFrame:
 
 
 def accuracy(name: str) -> Iterator[str]:
-    held_out = {n: own for n, own in [*SETS[name]().items()][1::2] if len(own[0]) >= FEWEST}
-    on_closes = next(iter(held_out.values()))[1] is None
+    series = [*SETS[name]().items()][slice(1, None, 2) if SETS[name] in HALVED else slice(None)]
+    held_out = {n: own for n, own in series if len(own[0]) >= FEWEST}
+    is_pool = len(held_out) > 1 and all(measure is None for _, measure in held_out.values())
     for horizon in (1, 10, 22):
-        table = scores(held_out, horizon, on_closes and horizon == 1)
+        table = scores(held_out, horizon, is_pool and horizon == 1)
         # The day that the franc left its peg would outweigh all else in a mean of QLIKE.
         gain, loss = table["gain"], table["loss"].mean()
         usual = gain[~gain.index.str.contains("CHF")].mean()
         for model in gain.columns.difference(["gjr", "EWMA"]):
-            yield (
-                f"| {len(table)} {name} | {model} | {horizon} | {usual[model]:.3f} | "
-                f"{usual['gjr']:.3f} | {usual[model] / usual['gjr']:.2f} | "
-                f"{(gain[model] > gain['gjr']).mean():.0%} | {loss[model]:.3f} | {loss['gjr']:.3f} "
-                f"| {(table['kupiec'][model] > 0.05).mean():.0%} |"
+            cells = (
+                f"{len(table)} {name}{', pooled' if model == 'pooled' else ''}",
+                str(horizon),
+                f"{usual[model]:.3f}, {usual['gjr']:.3f}",
+                f"{usual[model] / usual['gjr']:.2f}" if usual[[model, "gjr"]].min() > 0 else "",
+                f"{gain[model].median():.3f}, {gain['gjr'].median():.3f}",
+                f"{(gain[model] > gain['gjr']).mean():.0%}",
+                f"{loss[model]:.3f}, {loss['gjr']:.3f}",
+                f"{(table['kupiec'][model] > 0.05).mean():.0%}",
             )
+            yield f"| {' | '.join(cells)} |"
 
 
 def _in_arch(returns: pd.Series) -> pd.Series:
@@ -103,20 +151,20 @@ def _in_arch(returns: pd.Series) -> pd.Series:
 
 
 def measure() -> Iterator[tuple[str, float, float]]:
-    series = [*ranges().values()][1::4]
+    series, fit = [*ranges().values()][1::4], partial(volfit_fit, vol="auto")
     for days in (2_500, 5_000):
         latest = [(100 * returns.iloc[-days:], 1e4 * own.iloc[-days:]) for returns, own in series]
-        theirs = float(np.mean([seconds(partial(_in_arch, returns)) for returns, _ in latest]))
-        for title, is_measured in ("on closes", False), ("with ranges", True):
-            ours = [
-                seconds(partial(volfit_fit, r, vol="auto", realised=x if is_measured else None))
-                for r, x in latest
-            ]
-            yield f"auto {title}, {days:,} days, against GJR-t", float(np.mean(ours)), theirs
+        # Each series' three in turn, so that a busy spell of the machine slows them alike.
+        works = (
+            (partial(fit, r), partial(fit, r, realised=x), partial(_in_arch, r)) for r, x in latest
+        )
+        *ours, theirs = np.mean([[seconds(work, 5) for work in own] for own in works], axis=0)
+        for title, own in zip(("on closes", "with ranges"), ours, strict=True):
+            yield f"auto {title}, {days:,} days, against GJR-t", own, theirs
 
 
 if __name__ == "__main__":
-    print("| Series | Model | Days | Gain | GJR-t's | Ratio | Beats it | Loss | GJR-t's | Kupiec |")
+    print("| Series | Days | Mean gain | Ratio | Median gain | Beats GJR-t | Loss | Kupiec |")
     for chosen in sys.argv[1:] or SETS:
         for line in accuracy(chosen):
             print(line, flush=True)

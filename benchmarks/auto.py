@@ -123,9 +123,29 @@ def scores(series: Series, horizon: int, pool: bool = False) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def accuracy(name: str) -> Iterator[str]:
+def reported(name: str) -> Series:
     series = [*SETS[name]().items()][slice(1, None, 2) if SETS[name] in HALVED else slice(None)]
-    held_out = {n: own for n, own in series if len(own[0]) >= FEWEST}
+    return {n: own for n, own in series if len(own[0]) >= FEWEST}
+
+
+def over_starts(name: str, horizon: int = 22) -> str:
+    """Where long periods happen to begin decides how they cut a crash, so every other is tried."""
+    series = reported(name)
+    tables = (
+        scores({n: (returns.iloc[start:], x) for n, (returns, x) in series.items()}, horizon)
+        for start in range(0, horizon, 2)
+    )
+    means = pd.DataFrame([table.mean() for table in tables])
+    gain, loss, lead = means["gain"], means["loss"], means["gain", "auto"] - means["gain", "gjr"]
+    return (
+        f"{name}, {horizon} days, over {len(means)} starts: gain {gain['auto'].mean():.3f}, "
+        f"{gain['gjr'].mean():.3f}; loss {loss['auto'].mean():.3f}, {loss['gjr'].mean():.3f}; "
+        f"lead from {lead.min():.3f} to {lead.max():.3f}"
+    )
+
+
+def accuracy(name: str) -> Iterator[str]:
+    held_out = reported(name)
     is_pool = len(held_out) > 1 and all(measure is None for _, measure in held_out.values())
     for horizon in (1, 10, 22):
         table = scores(held_out, horizon, is_pool and horizon == 1)
@@ -168,3 +188,6 @@ if __name__ == "__main__":
     for chosen in sys.argv[1:] or SETS:
         for line in accuracy(chosen):
             print(line, flush=True)
+    for chosen in ("realised", "indices"):
+        if chosen in (sys.argv[1:] or SETS):
+            print(over_starts(chosen), flush=True)

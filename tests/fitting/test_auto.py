@@ -1,7 +1,5 @@
 """The blend, with and without a measure or a pool."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ import pytest
 import volfit
 from tests.conftest import ROOT
 from volfit.fitting.pooling import factors
-from volfit.fitting.saving import sealed
 from volfit.fitting.search import soundness
 from volfit.forecasting import Trouble
 from volfit.models.garch import Gjr
@@ -121,15 +118,6 @@ def test_an_unsound_member_gives_up_its_weight(sp500, monkeypatch):
     fit = volfit.fit(sp500[-1000:], vol="auto")
     assert fit.weights.tolist() == pytest.approx([0.6 / 0.85, 0.25 / 0.85, 0])
     assert [flag.code for flag in fit.flags] == ["left_out"] and not fit.fallback
-
-
-@pytest.mark.parametrize(("new", "old"), [("trend", "ewma2"), ("trendx", "ewmax")])
-def test_a_fit_saved_with_an_earlier_recipe_says_so(auto, measured, new, old):
-    fit = measured if new == "trendx" else auto
-    for saved in fit, fit.members[new]:
-        text = sealed(json.loads(saved.to_json().replace(new, old)))
-        with pytest.raises(volfit.SettingError, match=f"{new} has replaced {old}"):
-            volfit.Fit.from_json(text)
 
 
 @pytest.mark.parametrize(

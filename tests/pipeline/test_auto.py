@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -13,7 +12,6 @@ import volfit
 from tests.store.redrawing import redraw
 from volfit import pipeline
 from volfit.api.fitting import FitRequest, answer
-from volfit.assessment.windows import forecaster_of
 
 MODEL = {"vol": "auto", "pool": True}
 
@@ -88,17 +86,6 @@ def test_a_doubted_days_range_is_doubted_with_it(desk, bars):
         assert result.status == "suspect"
         trials.append(re.search(r"Without it, ES is (\S+), not (\S+%)", result.reason).groups())
     assert trials[0][0] == trials[1][0] and trials[0][1] != trials[1][1]
-
-
-def test_a_stored_result_of_an_earlier_recipe_is_not_redrawn_by_this_one(desk, bars):
-    run = desk.run()
-    result = run.series[0]
-    params = {name.replace("trendx", "ewmax"): x for name, x in result.estimate.params.items()}
-    old = replace(result, estimate=replace(result.estimate, params=params))
-    with pipeline.open_store(desk.config) as store:
-        inputs = store.inputs(run)
-    with pytest.raises(volfit.SettingError, match="trendx has replaced ewmax"):
-        forecaster_of(old, inputs, run.as_of)
 
 
 def test_a_configs_backtest_uses_the_measure_and_the_pool(desk, bars):

@@ -8,14 +8,12 @@ root, from a regression on the days that have one. The level is tarchx's, which 
 In a pool, the variance is also multiplied by a factor that the other series' surprises give.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from volfit.distributions import Distribution
-from volfit.errors import SettingError
 from volfit.kernels.formula import Value, hold
 from volfit.models.base import POOL, REALISED, News, Past, Volatility
 from volfit.models.garch import Gjr
@@ -30,7 +28,6 @@ WITH_MEASURE = {"trendx": Trendx(), "tarchx": Tarchx()}
 WEIGHTS = {"trend": 0.6, "tarch": 0.25, "gjr": 0.15, "trendx": 0.6, "tarchx": 0.4}
 LEADER = "tarchx"  # the member that forecasts the measure
 STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as it has it when alone
-_REPLACED = {"ewma2": "trend", "ewmax": "trendx"}  # members that saved fits and stores may name
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
 
@@ -147,13 +144,3 @@ class Auto(Volatility):
 
 def _stand_in(own: Theta, e: Value, level: Value) -> Value:
     return own.xi + own.phi * level + (own.tau + np.where(e < 0, own.psi, 0)) * abs(e)
-
-
-def require_current(names: Iterable[str]) -> None:
-    """Of equations, or of a blend's parameters."""
-    for name in names:
-        if (old := name.removesuffix("_weight")) in _REPLACED:
-            raise SettingError(
-                f"{_REPLACED[old]} has replaced {old}, in vol 'auto' too, so figures that came "
-                f"from {old} cannot be worked out again. Fit the series again, or repeat the run."
-            )

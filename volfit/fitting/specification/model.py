@@ -8,7 +8,6 @@ from typing import Any
 from volfit.distributions import DISTRIBUTIONS
 from volfit.errors import SettingError, suggestion
 from volfit.models import MODELS, Volatility
-from volfit.models.auto import require_current
 from volfit.options.declaring import options_of, require_choice
 from volfit.options.model import RISKMETRICS_DECAY, ModelOptions
 
@@ -53,11 +52,9 @@ class Model(ModelOptions):
     """
 
     def __post_init__(self) -> None:
-        require_current([str(self.vol)])
         require_choice("vol", self.vol, MODELS)
         require_choice("dist", self.dist, DISTRIBUTIONS)
         super().__post_init__()
-        require_current(self.fixed)
         self._check_windows()
         self._check_orders()
         self._check_restrictions()

@@ -17,7 +17,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
 from volfit.forecasting.flat_ends import flat_start
 from volfit.models import MODELS
-from volfit.models.auto import WITH_MEASURE, Auto, require_current
+from volfit.models.auto import WITH_MEASURE, Auto
 from volfit.models.base import REALISED
 from volfit.models.equations import regressor_names
 from volfit.options.model import FEWEST_DAYS
@@ -109,7 +109,6 @@ def specify_as(
     model: Model, params: Mapping[str, float], *regressors: Sequence[Regressor]
 ) -> Specification:
     """As it was when it gave these parameters, with its first step taken."""
-    require_current(params)
     in_mean, in_variance = regressors or ((), ())
     return _specified(model, in_mean, in_variance, _are_measured(params)).holding(params)
 

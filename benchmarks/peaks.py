@@ -8,6 +8,10 @@ import pandas as pd
 import volfit
 from benchmarks.reference import FOLDER, panel, windows
 from volfit.fitting import Model, fit_many
+from volfit.fitting.search.climbing import climb
+from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, moment_starts, with_shapes
+from volfit.fitting.specification.batch import prepare
+from volfit.fitting.specification.sample import specify, trimmed
 from volfit.models import MODELS
 
 NESTS = {
@@ -30,6 +34,27 @@ def hard_fits() -> pd.Series:
     ]
     ends = cases[["volfit", "arch_percent", "arch_decimal"]]
     return ends.gt(cases["best_loglik"] - 0.01, axis=0).mean()
+
+
+def fresh_windows(seed: int, count: int = 2000) -> pd.Series:
+    """By model, the share of random windows that end within 0.01 of a search from 52 starts."""
+    random, shares = np.random.default_rng(seed), {}
+    persistence = 1 - 10 ** random.uniform(-3.5, 0, 40)
+    alphas = persistence * 10 ** random.uniform(-3, 0, 40)
+    shapes = (*FIRST_SHAPES, *FURTHER_SHAPES, *zip(alphas, persistence - alphas, strict=True))
+    series = windows(count, (500, 1000, 2500, 5000), seed)
+
+    def best_known(returns: np.ndarray, model: Model) -> float:
+        batch = prepare(specify(model), trimmed(pd.Series(returns)).to_numpy()[None, None])
+        climbs = climb(batch, with_shapes(batch.engine, moment_starts(batch), shapes))
+        highest = climbs.loglik[climbs.arrived].max(initial=-np.inf)
+        return highest - batch.days[0] * np.log(batch.constant("scale")[0])
+
+    for model in (Model(vol, dist) for vol in ("garch", "gjr") for dist in ("normal", "t")):
+        pairs = zip(fit_many(series, model), series, strict=True)
+        reached = [fit.loglik > best_known(returns, model) - 0.01 for fit, returns in pairs]
+        shares[model.label] = np.mean(reached)
+    return pd.Series(shares | {"all": np.mean([*shares.values()])})
 
 
 def cases() -> list[tuple[dict, list[dict]]]:
@@ -70,6 +95,8 @@ def study(settings: dict, nested: list[dict], series: list[np.ndarray], arch: bo
 
 if __name__ == "__main__":
     print(hard_fits().map("{:.1%}".format).to_string(), end="\n\n")
-    series = windows(200, (500, 1000, 2500), seed=int(sys.argv[1]) if sys.argv[1:] else 0)
+    seed = int(sys.argv[1]) if sys.argv[1:] else 0
+    print(fresh_windows(seed).map("{:.2%}".format).to_string(), end="\n\n")
+    series = windows(200, (500, 1000, 2500), seed)
     print("Of 200 windows:")
     print(pd.DataFrame([study(*case, series) for case in cases()]).to_string(index=False))

@@ -21,7 +21,7 @@ def book_tables(whole: PortfolioResult) -> Iterator[str]:
 
 
 def _books(whole: PortfolioResult) -> str:
-    books = (whole, *whole.books)
+    books = whole.every_book
     horizons = sorted({figure.horizon for book in books for figure in book.figures})
     header = [in_currency("book", whole.currency), "status"]
     header += [over(measure, days) for days in horizons for measure in ("VaR", "ES")]

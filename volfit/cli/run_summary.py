@@ -44,7 +44,7 @@ def summary(run: Run) -> str:
     elif portfolio:
         parts += book_tables(portfolio)
     parts += [default_rate_summary(job) for job in run.default_rates if job.result]
-    books = (portfolio, *portfolio.books) if portfolio else ()
+    books = portfolio.every_book if portfolio else ()
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
     alerts += [f"{b.book or 'portfolio'}: {alert.message}" for b in books for alert in b.alerts]
     actions = [f"{name} ({status}): {reason}" for name, status, reason in run.actions]

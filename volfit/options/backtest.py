@@ -6,7 +6,7 @@ from volfit.errors import SettingError
 from volfit.options.declaring import Options, option, true_or_false, whole
 
 BASEL_DAYS = 250  # that the traffic light looks back over
-FEWEST_TESTED = 10  # that the tests are run on
+FEWEST_TESTED = 10  # days that the tests are run on
 
 
 @dataclass(frozen=True)

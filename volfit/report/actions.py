@@ -41,7 +41,7 @@ def actions_of(run: Run, before: Run | None) -> Actions:
     were_open = {(item.name, item.status) for item in _of_whole(before)} if before else ()
     for item in _of_whole(run):
         (standing if (item.name, item.status) in were_open else new).append(item)
-    earlier = {result.series: result for result in before.series} if before else {}
+    earlier = before.by_series if before else {}
     for result in by_urgency(run):
         if not result.needs_action:
             continue

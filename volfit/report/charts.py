@@ -12,7 +12,7 @@ from volfit.arrays import Array
 from volfit.report.formats import in_percent
 
 LONGEST = 5000  # points; a longer chart shows its end
-TRADING_YEAR = 250
+YEAR_SHOWN = 250  # days
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from volfit.ingest import Quotes
 from volfit.ingest.series.quotes import day_number
 from volfit.parameters import Theta
 from volfit.report import readings
-from volfit.report.charts import TRADING_YEAR, Chart, Trace, chart, marks
+from volfit.report.charts import YEAR_SHOWN, Chart, Trace, chart, marks
 from volfit.report.formats import in_percent, measure
 from volfit.report.past_runs import PastRuns
 from volfit.risk import RiskSpec
@@ -91,7 +91,7 @@ def returns_against_var(
 def volatility(run: Run, result: SeriesResult, fit: Fit) -> Chart:
     calendar = result.recipe.rules.get("calendar") if result.recipe else None
     forecast = fit.forecast(_DAYS_AHEAD, calendar, run.seed, _PATHS)
-    before, ahead = fit.volatility.iloc[-TRADING_YEAR:], forecast["volatility"].to_numpy()
+    before, ahead = fit.volatility.iloc[-YEAR_SHOWN:], forecast["volatility"].to_numpy()
     x = np.concatenate([before.index.to_numpy(), forecast["date"].to_numpy()])
     values, is_ahead = np.concatenate([before.to_numpy(), ahead]), np.arange(x.size) >= before.size
     traces = [
@@ -167,9 +167,7 @@ def _flagged(days: Array, result: SeriesResult, statuses: Collection[str] = STAT
 def _reach(days: Array, result: SeriesResult) -> int:
     """The last year, or as far back as shows all that needs action, with the days before it."""
     (grave,) = _flagged(days, result, ACTION_STATUSES).nonzero()
-    return (
-        max(TRADING_YEAR, days.size - int(grave[0]) + _DAYS_AHEAD) if grave.size else TRADING_YEAR
-    )
+    return max(YEAR_SHOWN, days.size - int(grave[0]) + _DAYS_AHEAD) if grave.size else YEAR_SHOWN
 
 
 def _gap(run: Run, result: SeriesResult) -> tuple[int, int] | None:

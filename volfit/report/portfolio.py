@@ -141,7 +141,7 @@ def _books(whole: PortfolioResult) -> list[BookRow]:
     limits = defaultdict(list)
     for use in whole.limits:
         limits[use.book].append(use)
-    books = [BookRow(one, limits.pop(one.book or TOTAL, [])) for one in (whole, *whole.books)]
+    books = [BookRow(one, limits.pop(one.book or TOTAL, [])) for one in whole.every_book]
     ranked = sorted(books[1:], key=_claim, reverse=True)
     kept = {"", *(book.result.book for book in ranked[:_BOOKS])}
     unknown = (

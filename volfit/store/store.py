@@ -13,7 +13,7 @@ from volfit.store.database import rows_among
 from volfit.store.inputs import InputEntry, block_names, unpack
 from volfit.store.reading import ENTRIES, Reader
 from volfit.store.records import Run
-from volfit.store.rows import flat_row, portfolio_row
+from volfit.store.rows import book_rows, flat_row, series_rows
 from volfit.store.schema import blocks, inputs, results, runs
 
 
@@ -115,12 +115,8 @@ class Store(Reader):
         2
         """
         self.require_series(series)
-        rows = [
-            {"as_of": as_of, "revision": revision, **flat_row(result)}
-            for as_of, revision, result in self.past_results(series, revisions=revisions)
-        ]
-        index = pd.DatetimeIndex([row.pop("as_of") for row in rows], name="as_of")
-        return pd.DataFrame(rows, index).drop(columns="series", errors="ignore")
+        rows = series_rows(self.past_results(series, revisions=revisions))
+        return _by_date(rows).drop(columns="series", errors="ignore")
 
     def portfolio_history(self, revisions: bool = False, book: str = TOTAL) -> pd.DataFrame:
         """The portfolio over time, by `as_of`: its VaR and ES in money, its P&L and its score.
@@ -136,9 +132,7 @@ class Store(Reader):
         >>> store.portfolio_history()["scored_days"].tolist()
         [nan, 1.0]
         """
-        past = self.past_portfolios(revisions, book)
-        rows = [{"revision": run.revision, **portfolio_row(run, book)} for run in past]
-        return pd.DataFrame(rows, pd.DatetimeIndex([run.as_of for run in past], name="as_of"))
+        return _by_date(book_rows(self.past_portfolios(revisions, book), book))
 
     def inputs(self, run: Run, names: Collection[str] | None = None) -> Inputs:
         """The quotes and files that a run saw, or those of them with these names.
@@ -172,3 +166,7 @@ class Store(Reader):
             found = connection.execute(query)
             frame = pd.DataFrame(found.all(), columns=list(found.keys()))
         return frame.assign(as_of=pd.to_datetime(frame["as_of"]))
+
+
+def _by_date(rows: list[dict[str, object]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, pd.DatetimeIndex([row.pop("as_of") for row in rows], name="as_of"))

@@ -1,6 +1,9 @@
 """Portfolio VaR out of sample, and the time that a portfolio adds to its series.
 
 `python -m benchmarks.portfolios` prints the breaches on hard books and on random ones.
+
+The constants of the scenarios are chosen on simulations and on `tuning_books` alone. The hard
+books, the random books and the 468 stocks only test them.
 """
 
 from collections.abc import Iterator
@@ -65,6 +68,25 @@ def random_books(count: int, seed: int) -> Iterator[tuple[pd.DataFrame, dict[str
             panel[names],
             dict(zip(names, signs * rng.uniform(0.5e6, 2e6, names.size), strict=True)),
         )
+
+
+def tuning_books() -> Iterator[tuple[pd.DataFrame, dict[str, float]]]:
+    """Other hedges than the hard ones, and books of London stocks, which no test here holds."""
+    markets = pd.concat([table(name, kind) for name, kind in KINDS.items()], axis=1, sort=True)
+    markets = markets.set_axis(markets.columns.str.strip(), axis=1).loc["1995":"2022"]
+    hedges = (
+        "NASDAQ SP500, FTSE CAC, SMI EURSTOXX, 3y 7y, 5y 30y, NOK SEK, SGD HKD, NZD CAD, "
+        "KRW SGD, ZAR MXN, SSEC HSI, NASDAQ 5y"
+    )
+    for first, second in map(str.split, hedges.split(", ")):
+        returns = markets[[first, second]].dropna()
+        yield returns, {first: 1 / returns[first].std(), second: -1 / returns[second].std()}
+    rng, london = np.random.default_rng(1), table("ftse100_prices", "price").loc["2001":]
+    london = london.loc[:, (london.count() > 3800) & (london.abs().max() < 0.5)].dropna()
+    for number in range(16):
+        names = rng.choice(london.columns, rng.integers(2, 9) if number < 12 else 40, replace=False)
+        signs = (-1) ** np.arange(names.size) if number % 2 else 1
+        yield london[names], dict(zip(names, signs * rng.uniform(0.5, 2, names.size), strict=True))
 
 
 def quantile_loss(forecasts: pd.DataFrame) -> float:

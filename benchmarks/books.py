@@ -17,7 +17,8 @@ import yaml
 import volfit
 from benchmarks.daily_run import simulated_returns
 from benchmarks.reference import FOLDER
-from volfit.pipeline.trades import StoredBooks, trades_of
+from volfit.pipeline.trades import StoredBooks
+from volfit.portfolios.valuation import holdings_of
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 FOREIGN = {"FTSE": "GBP", "NIKKEI": "JPY", "DAX": "EUR", "CAC": "EUR", "SMI": "CHF", "HSI": "HKD"}
@@ -49,11 +50,11 @@ def cost(series: int, horizons: list[int]) -> tuple[float, float, float]:
             found.append(_seconds(partial(volfit.run, config)))
         with volfit.open_store(config) as store:
             books = StoredBooks(store, store.run())
-        books.what_if(trades_of({"s0": 1e6}, "desk0/book0"))
+        books.what_if(holdings_of({"s0": 1e6}, "desk0/book0"))
         return (
             found[2],
             found[1],
-            _seconds(partial(books.what_if, trades_of({"s1": 1e6}, "desk1/book10"))),
+            _seconds(partial(books.what_if, holdings_of({"s1": 1e6}, "desk1/book10"))),
         )
 
 

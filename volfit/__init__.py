@@ -19,7 +19,7 @@ _HOMES = {
     "credit": ("default_rate",),
     "forecasting": ("Forecaster",),
     "pipeline": ("run", "open_store", "diff", "reproduce", "pin", "verify"),
-    "pipeline.trades": ("what_if",),
+    "pipeline.trades": ("what_if", "open_portfolio"),
     "pipeline.backtest": ("validate",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

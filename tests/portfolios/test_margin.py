@@ -46,9 +46,7 @@ def test_todays_margin_follows_each_rule(returns, day):
 
 @pytest.mark.parametrize("day", ["2008-08-20", "2008-09-15", "2008-10-15", "2008-12-19"])
 def test_the_backtest_has_the_margin_of_that_day_alone(returns, tested, day):
-    found = volfit.portfolio(returns.loc[:day], HELD, window=1000).margin(
-        floor_years=5, paths=10_000
-    )
+    found = volfit.portfolio(returns.loc[:day], HELD, window=1000).margin(floor_years=5)
     row = tested.margins.loc[day]
     assert (row["stressed_var"], row["floor_var"]) == pytest.approx(
         (found.stressed_var, found.floor)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import volfit
-from volfit.portfolios.contributions import contributions
+from volfit.portfolios.measures import euler_weights
 from volfit.risk import RiskSpec, one_day_risk
 
 Z99 = stats.norm.ppf(0.99)
@@ -38,7 +38,7 @@ def test_contributions_are_eulers_for_normal_pnl():
     covariance = np.array([[4, 1.5, -1.2], [1.5, 1, -0.5], [-1.2, -0.5, 0.6]])
     pnl = stats.qmc.MultivariateNormalQMC(np.zeros(3), covariance, rng=0).random(2**18).T
     total = pnl.sum(axis=0)
-    var, es = contributions(one_day_risk(RiskSpec(0.99, 0.975), total), lambda i: pnl[:, i], total)
+    var, es = euler_weights(one_day_risk(RiskSpec(0.99, 0.975), total), total) @ pnl.T
     shares = covariance.sum(axis=1) / np.sqrt(covariance.sum())
     assert var == pytest.approx(shares * Z99, abs=0.03)
     assert es == pytest.approx(shares * stats.norm.pdf(stats.norm.ppf(0.975)) / 0.025, abs=0.03)

@@ -10,7 +10,7 @@ from volfit.api.desk import TheDesk
 from volfit.api.routes import NO_NUL, Label
 from volfit.pipeline.trades import WhatIf
 from volfit.portfolios.positions import TOTAL, book_name
-from volfit.store.book_records import Holding
+from volfit.portfolios.valuation import Holding
 from volfit.store.records import PortfolioResult
 from volfit.store.rows import book_of, book_rows, portfolio_row
 

@@ -1,6 +1,6 @@
 """The backtest of a margin: whether it covered the losses, and how hard it called for more."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,23 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from volfit.backtesting.portfolios import Leg, backtest_legs, legs_of
+from volfit.backtesting.books import Leg, backtest_books
+from volfit.backtesting.portfolios import legs_of
 from volfit.display import Shown, Summary
-from volfit.errors import InputError
-from volfit.fitting import Model, Regressor
+from volfit.errors import InputError, VolfitError
+from volfit.fitting import Regressor
 from volfit.fitting.specification.model import ModelLike
-from volfit.fitting.specification.sample import specify
 from volfit.fitting.specification.series import label as day_label
 from volfit.flags import Flag
 from volfit.options.backtest import Design
 from volfit.options.declaring import options_of
 from volfit.options.stress import TOOLS, MarginOptions
-from volfit.portfolios.entry import ReturnsTable
-from volfit.portfolios.factors import return_days
-from volfit.portfolios.margin import anchors, days_used, history_flags, margins, terms_of
-from volfit.portfolios.past import Exposure
-from volfit.portfolios.positions import TOTAL, Exposures, within
-from volfit.risk import RiskSpec
+from volfit.portfolios.calendar import Daily
+from volfit.portfolios.entry import Estimator
+from volfit.portfolios.history import History
+from volfit.portfolios.margin import Anchors, history_flags, margins, terms_of
+from volfit.portfolios.market import Source
+from volfit.portfolios.measures import PortfolioSpec
+from volfit.portfolios.positions import TOTAL, Exposures
+from volfit.portfolios.stress import BookHistory
+from volfit.portfolios.table import ReturnsTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +76,7 @@ def _record(margin: pd.Series, realised: pd.Series) -> dict[str, float]:
 def backtest_margin(
     returns: Any,
     positions: Any,
-    model: ModelLike = None,
+    model: ModelLike | Estimator = None,
     *,
     levels: Collection[Any] = (),
     book: str = TOTAL,
@@ -96,7 +99,7 @@ def backtest_margin(
         Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
-        Those of `Portfolio.margin`, from `level` to `floor_years`; `window`, `min_window`,
+        Those of `Portfolio.margin`, all but `previous`; `window`, `min_window`,
         `expanding`, `refit_every` and `days`, as for `backtest`; and those of `Model`.
 
     Returns
@@ -115,39 +118,45 @@ def backtest_margin(
         **{k: settings.pop(k) for k in options_of(MarginOptions) if k in settings}
     )
     design = Design(**{k: settings.pop(k) for k in options_of(Design) if k in settings})
-    specification = specify(Model.of(model, **settings), mean_regressors, variance_regressors)
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per)
-    held = Exposures(within(book, table.positions(positions)))
-    legs = legs_of(table, held, specification, realised)
-    return backtest_margins(legs, held, table.series, design, asked)
+    simulation = {key: settings.pop(key) for key in ("paths", "seed") if key in settings}
+    window = None if design.expanding else design.window
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
+    desk = Exposures(table.positions(positions))
+    legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
+    spec = PortfolioSpec(asked.level, horizon=asked.horizon, **simulation)
+    return backtest_margins(legs, desk.within(book), desk, table, design, spec, asked)
 
 
 def backtest_margins(
-    legs: Sequence[Leg],
+    legs: Mapping[Any, Leg],
     held: Exposures,
-    returns: Callable[[Any], pd.Series],
+    desk: Exposures,
+    source: Source,
     design: Design,
+    spec: PortfolioSpec,
     asked: MarginOptions,
 ) -> MarginBacktest:
-    """`returns` gives a series' whole history, of which a leg may hold only the end."""
-    spec = RiskSpec(asked.level, horizon=asked.horizon)
-    rolling = backtest_legs(legs, held, "margin", replace(design, horizon=1), spec)
+    """The source has each series' whole history, of which a leg may hold only the end."""
+    (rolling,) = backtest_books(legs, [held], desk, replace(design, horizon=1), spec)
+    if isinstance(rolling, VolfitError):
+        raise rolling
     forecasts = rolling.forecasts.set_index("as_of").dropna(subset="var")
     if forecasts.empty:
         raise InputError("No day has a VaR to base a margin on.")
-    days, positions = return_days(forecasts.index), pd.RangeIndex(held.of_position.size)
-    book = Exposure(held.factors, held.linear, positions, held.pnl, returns)
+    days, series = Daily.of(forecasts["var"]).days, {name: source.daily(name) for name in legs}
+    whole = BookHistory(held, History.of(series))
     # What a short history lacks is filled in from what was known on the first day, and no later.
-    early = replace(book, returns=lambda name: _until(returns(name), days[0]))
+    begun = {name: own.until(days[0]) for name, own in series.items() if own.days[0] <= days[0]}
+    early = BookHistory(held, History.of(begun))
     known = early.losses(asked.horizon)
-    losses = np.append(known, book.losses(asked.horizon)[known.size :])
-    past = replace(book.past, shares=early.past.shares)
-    stressed, floor = anchors(past, losses, past.days.searchsorted(days, "right"), asked)
+    losses = np.append(known, whole.losses(asked.horizon)[known.size :])
+    covered = np.append(early.covered, whole.covered[early.covered.size :])
+    anchors, ends = (
+        Anchors(whole.past, losses, covered, asked),
+        whole.past.days.searchsorted(days, "right"),
+    )
+    stressed, floor = anchors.before(ends)
     table = margins(forecasts["var"].to_numpy(), stressed, floor, asked).set_axis(forecasts.index)
     table = table.assign(stressed_var=stressed, floor_var=floor, realised=forecasts["realised"])
-    flags = *rolling.flags, *history_flags(early, days_used(early, asked), asked)
+    flags = *rolling.flags, *history_flags(early, anchors.days_used(ends[0]), asked)
     return MarginBacktest(asked, table, flags)
-
-
-def _until(returns: pd.Series, day: int) -> pd.Series:
-    return returns[return_days(returns.index) <= day]

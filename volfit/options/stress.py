@@ -75,6 +75,10 @@ class StressOptions(Options):
     level: float = option(RiskOptions.level, "Of the VaR.", confidence, read=share)
     es_level: float = option(RiskOptions.es_level, "Of the ES.", confidence, read=share)
     horizon: int = option(STRESSED_HORIZON, "The days in each change.", whole(1, 1000))
+    since: Any = option(None, "The first date of the search for the worst period.", span)
+    others: str = option(
+        "implied", "The series without a shock: implied or fixed.", one_of(("implied", "fixed"))
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,6 +88,10 @@ class StressOptions(Options):
         usual = RiskOptions.level, RiskOptions.es_level, STRESSED_HORIZON
         if self.kind != "period" and (self.level, self.es_level, self.horizon) != usual:
             raise SettingError(f"A level or a horizon is for a period, and not for {self.kind}.")
+        if self.since and (self.kind != "period" or self.period not in (None, WORST)):
+            raise SettingError("since is for the search for the worst period, and nothing else.")
+        if self.others == "fixed" and not self.shocks:
+            raise SettingError("others is for the series that `shocks` leaves out: give shocks.")
 
     @property
     def kind(self) -> str:

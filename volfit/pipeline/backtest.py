@@ -84,7 +84,7 @@ def validate(
     results += [SeriesBacktest(name, "failed", why) for name, why in work.unread.items()]
     margin = None
     if books:
-        held = BookBacktests(whole, rows, config, design)
+        held = BookBacktests(whole, data, config, design)
         results += map(keep, held.each(books))
         try:
             margin = held.margin() if "" in books else None

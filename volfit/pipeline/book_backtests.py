@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from volfit.assessment.assess import assess
+from volfit.assessment.assess import Assessment, assess
 from volfit.assessment.jobs import Job, Plan, Work
+from volfit.assessment.records import SeriesResult
 from volfit.assessment.windows import checked_window, measures_in, regressors_of
-from volfit.backtesting import Comparison, SeriesBacktest
+from volfit.backtesting import Backtest, Comparison, SeriesBacktest
+from volfit.backtesting.books import Leg, backtest_books
 from volfit.backtesting.entry import shared_days
 from volfit.backtesting.margins import MarginBacktest, backtest_margins
-from volfit.backtesting.portfolios import NAME, Leg, backtest_legs
+from volfit.backtesting.portfolios import NAME
 from volfit.config import Config
 from volfit.errors import InputError, SettingError, VolfitError, first_few, suggestion
 from volfit.fitting import Model
@@ -19,9 +21,12 @@ from volfit.fitting.selection import labelled
 from volfit.fitting.specification.sample import Specification
 from volfit.ingest import Checked
 from volfit.options.backtest import Design
-from volfit.pipeline.books.valuation import Valued, problems_of
+from volfit.pipeline.books.source import RunSource, problems_of
+from volfit.pipeline.day import valued
+from volfit.pipeline.inputs import MarketData
+from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.positions import Exposures, book_name, lineage, members_of
-from volfit.risk import RiskSpec
+from volfit.portfolios.valuation import Valued
 
 
 def specified(
@@ -45,7 +50,7 @@ def books_among(
 
     Without names it is every book. The whole portfolio is "".
     """
-    if not any(row.problem or row.position for row in rows):
+    if not any(row.problem or row.holding.value is not None for row in rows):
         return [], list(names)
     books = members_of(row.holding.book for row in rows)
     asked, others = set() if names else {""}, []
@@ -63,64 +68,75 @@ def books_among(
 class BookBacktests:
     """Each series is under the model that a run uses for it, and each book on its own days."""
 
-    def __init__(self, work: Work, rows: Sequence[Valued], config: Config, design: Design) -> None:
-        self._plan, self._rows, self._design = work.plan, rows, design
-        self._config = config
-        held = set(Exposures([row.position for row in rows if row.position]).factors)
-        self._jobs = {job.quotes.name: job for job in work.jobs if job.quotes.name in held}
-        jobs = list(self._jobs.values())
-        self._models = {
-            job.quotes.name: one.fit.model if one.fit else work.plan.of(job).models[0]
-            for job, one in zip(jobs, assess(work.plan, jobs), strict=True)
+    def __init__(self, work: Work, data: MarketData, config: Config, design: Design) -> None:
+        self._plan, self._design, self._config = work.plan, design, config
+        held = set(Exposures([row.position for row in valued(config, data)]).series)
+        jobs = [job for job in work.jobs if job.quotes.name in held]
+        today = dict(zip((job.quotes.name for job in jobs), assess(work.plan, jobs), strict=True))
+        results = {name: SeriesResult(name, "failed", why) for name, why in data.unread.items()}
+        results |= {
+            name: SeriesResult(name, "failed", "", recipe=r) for name, r in data.recipes.items()
         }
-        self._members = members_of(row.holding.book for row in rows)
-        self._legs: dict[str, tuple[str, Leg]] = {}
+        results |= {name: one.result for name, one in today.items()}
+        self._source = RunSource(config, results, data.inputs, work.plan.as_of)
+        self._rows = self._source.valued(data.holdings)
+        self._desk = Exposures([row.position for row in self._rows])
+        self._legs: dict[str, Leg] = {}
+        self._failures: dict[str, str] = {}
+        for job in sorted(jobs, key=lambda job: job.quotes.name):
+            if (name := job.quotes.name) in self._desk.series:
+                self._add_leg(job, today[name])
+
+    def _add_leg(self, job: Job, today: Assessment) -> None:
+        name, checked = job.quotes.name, span(self._plan, self._design, job)
+        if checked.status == "failed":
+            self._failures[name] = f"{name} cannot be backtested. {checked.reason}"
+            return
+        in_use = today.fit.model if today.fit else self._plan.of(job).models[0]
+        ((label, model),) = specified(self._plan, job, checked, [in_use]).items()
+        rolled = partial(roll, model, last_good_days=self._config.fallback.days)
+        returns = shared_days(checked.returns, [model])
+        self._legs[name] = Leg(returns, label, rolled, self._source.is_stale(name))
 
     def each(self, books: Sequence[str]) -> Iterator[SeriesBacktest]:
         """Those of the books that hold anything."""
-        risk = self._plan.risk
-        spec = RiskSpec(risk.level, risk.es_level, self._design.horizon, method=risk.method)
+        risk, found = self._plan.risk, dict[str, Backtest | VolfitError]()
+        held = {}
         for book in books:
-            name = f"{NAME}/{book}" if book else NAME
             try:
-                legs, held = self._legs_of(book)
-                if not legs:
-                    continue
-                labels = {self._legs[series][0] for series in held.factors}
-                label = f"{NAME} of {labels.pop()}" if len(labels) == 1 else NAME
-                found = replace(backtest_legs(legs, held, label, self._design, spec), name=name)
+                if (own := self._held(book)).series:
+                    held[book] = own
             except VolfitError as error:
-                yield SeriesBacktest(name, "failed", str(error), "pnl")
+                found[book] = error
+        spec = self._spec(risk.level, risk.es_level, self._design.horizon)
+        tested = backtest_books(self._legs, list(held.values()), self._desk, self._design, spec)
+        found |= zip(held, tested, strict=True)
+        for book in (book for book in books if book in found):
+            name, one = f"{NAME}/{book}" if book else NAME, found[book]
+            if isinstance(one, VolfitError):
+                yield SeriesBacktest(name, "failed", str(one), "pnl")
             else:
-                yield SeriesBacktest.of(name, "pnl", (), [Comparison.of([found])])
+                one = replace(one, name=name, label=f"{NAME} of {one.label}" if one.label else NAME)
+                yield SeriesBacktest.of(name, "pnl", (), [Comparison.of([one])])
 
     def margin(self) -> MarginBacktest | None:
         """Of the whole portfolio, if the config has one."""
         if self._config.margin is None:
             return None
-        legs, held = self._legs_of("")
-        whole = {
-            name: checked_window(job.quotes, self._plan.as_of, replace(job.recipe, window=None))
-            for name, job in self._jobs.items()
-        }
+        asked, held = self._source.margin, self._held("")
         daily = self._config.design(days=self._design.days, horizon=1)
-        asked = self._config.margin.options()
-        return backtest_margins(legs, held, lambda name: whole[name].returns, daily, asked)
+        spec = self._spec(asked.level, asked.level, asked.horizon)
+        return backtest_margins(self._legs, held, held, self._source, daily, spec, asked)
 
-    def _legs_of(self, book: str) -> tuple[list[Leg], Exposures]:
-        rows = [self._rows[place] for place in self._members[book]]
-        if problems := problems_of(book, rows, self._rows):
+    def _spec(self, level: float, es_level: float, horizon: int) -> PortfolioSpec:
+        risk = self._plan.risk
+        return PortfolioSpec(
+            level, es_level, horizon, method=risk.method, paths=risk.paths, seed=risk.seed
+        )
+
+    def _held(self, book: str) -> Exposures:
+        held, rows = self._desk.within(book), (self._rows[i] for i in self._desk.members[book])
+        problems = problems_of(book, rows, self._rows)
+        if problems := problems + [self._failures[n] for n in held.series if n in self._failures]:
             raise InputError(first_few(problems))
-        held = Exposures([row.position for row in rows if row.position])
-        for name in held.factors:
-            if name not in self._legs:
-                self._legs[name] = self._leg(self._jobs[name])
-        return [self._legs[name][1] for name in held.factors], held
-
-    def _leg(self, job: Job) -> tuple[str, Leg]:
-        name, checked = job.quotes.name, span(self._plan, self._design, job)
-        if checked.status == "failed":
-            raise InputError(f"{name} cannot be backtested. {checked.reason}")
-        ((label, model),) = specified(self._plan, job, checked, [self._models[name]]).items()
-        rolled = partial(roll, model, last_good_days=self._config.fallback.days)
-        return label, Leg(shared_days(checked.returns, [model]), job.quotes.kind, rolled)
+        return held

@@ -13,12 +13,13 @@ from volfit.errors import VolfitError
 from volfit.ingest import Quotes
 from volfit.ingest.series.conventions import inverted
 from volfit.pipeline.books.keeping import holdings_of
+from volfit.pipeline.books.source import RunMarket
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
-from volfit.pipeline.portfolio import Books, Measurer
+from volfit.pipeline.portfolio import Books
 from volfit.pipeline.replay import settings_of
+from volfit.portfolios.valuation import Holding
 from volfit.store import Run
-from volfit.store.book_records import Holding
 from volfit.store.records import PortfolioResult, VarChange
 
 MOST_CARRIED = 500  # series held; each is filtered again, which would slow a larger run down
@@ -40,7 +41,7 @@ def with_change(
     held = holdings_of(before)
     untraded = now if _sizes(held) == _sizes(data.holdings) else _var(today, held)
     moved = _moved(before, data, as_of, held)
-    settings = today.settings.record()
+    settings = today.source.settings.record()
     is_same = all(before.config.get(key) == settings.get(key) for key in _BEARING)
     causes = _less(moved, then), _less(untraded, moved), _less(now, untraded)
     is_reconfigured = not is_same or before.versions != versions
@@ -80,10 +81,10 @@ def _moved(before: Run, data: MarketData, as_of: date, held: Sequence[Holding]) 
         return None
     results = carried(before.series, data)
     inputs = Inputs(quoted_as(results, data), data.inputs.regressors)
-    return _var(Measurer(settings, results, inputs, as_of, {}), held)
+    return _var(RunMarket(settings, results, inputs, as_of), held)
 
 
-def _var(day: Measurer, held: Sequence[Holding]) -> float | None:
+def _var(day: RunMarket, held: Sequence[Holding]) -> float | None:
     return Books(day, held).result(only=(), horizons=(1,), limits={}).var
 
 

@@ -6,11 +6,10 @@ from datetime import date
 
 from volfit.assessment.records import Recipe
 from volfit.config import Settings
-from volfit.pipeline.books.rates import is_pegged
-from volfit.pipeline.books.valuation import Valued, Valuer
+from volfit.pipeline.books.source import RunQuotes
 from volfit.pipeline.inputs import MarketData, under_model
-from volfit.portfolios.currencies import currency_code, major_unit
-from volfit.store.book_records import Holding
+from volfit.portfolios.currencies import currency_code, is_pegged, major_unit
+from volfit.portfolios.valuation import Holding, Valued
 
 
 def data_on(
@@ -43,4 +42,6 @@ def data_on(
 
 
 def valued(settings: Settings, data: MarketData) -> list[Valued]:
-    return Valuer(settings.currency, data.inputs, data.recipes, data.unread).valued(data.holdings)
+    return RunQuotes(settings.currency, data.inputs, data.recipes, data.unread).valued(
+        data.holdings
+    )

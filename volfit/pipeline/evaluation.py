@@ -16,14 +16,14 @@ from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.fitting import Model, fit
 from volfit.forecasting import Forecaster
-from volfit.pipeline.books.valuation import net_positions
+from volfit.pipeline.books.source import RunMarket, net_positions
 from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import valued
 from volfit.pipeline.inputs import MarketData, model_in
 from volfit.pipeline.monitoring.book_scores import with_scores
 from volfit.pipeline.monitoring.scores import Track, scores_of
-from volfit.pipeline.portfolio import Books, Measurer
+from volfit.pipeline.portfolio import Books
 from volfit.pipeline.workers import Workers
 from volfit.store.covariance import Covariance
 from volfit.store.forecasts import BookForecasts
@@ -51,7 +51,7 @@ class Evaluation:
     portfolio: PortfolioResult | None
     default_rates: tuple[DefaultRateResult, ...]
     covariance: Covariance | None = None
-    day: Measurer | None = None  # that measured the portfolio
+    day: RunMarket | None = None  # that measured the portfolio
 
 
 def evaluate(
@@ -76,7 +76,7 @@ def evaluate(
     portfolio = day = None
     if data.holdings:
         forecasters = {name: held for name, (_, held) in found.items() if held}
-        day = Measurer(settings, series, data.inputs, as_of, forecasters)
+        day = RunMarket(settings, series, data.inputs, as_of, forecasters)
         books = Books(day, data.holdings)
         portfolio = with_scores(books.stressed(books.result()), earlier.portfolios, work)
     wanted = settings.covariance

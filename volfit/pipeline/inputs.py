@@ -30,11 +30,10 @@ from volfit.ingest.series.quotes import last_of
 from volfit.pipeline.books.keeping import holdings_of
 from volfit.pipeline.books.ledger import Ledger, read_ledger
 from volfit.pipeline.books.rates import ExchangeRates
-from volfit.pipeline.books.valuation import MOST_SUGGESTIONS
 from volfit.pipeline.credit import read_records
 from volfit.portfolios.currencies import fx_name
+from volfit.portfolios.valuation import MOST_SUGGESTIONS, Holding
 from volfit.store import Run, Store
-from volfit.store.book_records import Holding
 
 log = logging.getLogger(__name__)
 

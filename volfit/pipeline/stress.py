@@ -1,6 +1,6 @@
 """A run's stress tests and margin. One that cannot be worked out holds back no other figure."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from datetime import date
 from typing import Any, TypeVar
@@ -9,14 +9,12 @@ import pandas as pd
 
 from volfit.assessment.assess import status_of
 from volfit.assessment.gate import SUSPECT_CHANGE
-from volfit.assessment.records import Inputs, SeriesResult
-from volfit.assessment.windows import checked_window
-from volfit.config import Settings
-from volfit.errors import InputError, VolfitError, first_few, suggestion
+from volfit.errors import VolfitError, first_few
 from volfit.flags import ACTION_STATUSES, Flag, worst
-from volfit.ingest import Checked
 from volfit.options.stress import WORST, StressOptions
+from volfit.pipeline.books.source import RunSource
 from volfit.portfolios import Portfolio
+from volfit.portfolios.market import SERIES_FLAGS
 from volfit.portfolios.stress import StressedRisk
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import MarginResult, StressMove, StressPart, StressResult
@@ -25,51 +23,9 @@ from volfit.strict_json import jsonable
 Part = TypeVar("Part", StressResult, MarginResult)
 
 
-class Histories:
-    """Each series' returns from its first quote to the run's date, checked as its window is."""
-
-    def __init__(self, results: Mapping[str, SeriesResult], inputs: Inputs, as_of: date) -> None:
-        self._results, self._inputs, self.as_of = results, inputs, as_of
-        self._checked: dict[str, Checked] = {}
-
-    def result(self, name: str) -> SeriesResult:
-        if name not in self._results:
-            raise InputError(f"The data has no series {name!r}.{suggestion(name, self._results)}")
-        return self._results[name]
-
-    def kind(self, name: str) -> str:
-        return str(self.result(name).kind)
-
-    def series(self, name: str) -> pd.Series:
-        result = self.result(name)
-        if (recipe := result.recipe) is None or result.status == "failed":
-            raise InputError(f"{name} has no figures. {result.reason}")
-        if name not in self._checked:
-            whole = replace(recipe, window=None)
-            self._checked[name] = checked_window(self._inputs.series[name], self.as_of, whole)
-        return self._checked[name].returns
-
-    def without_doubts(self, name: str) -> pd.Series:
-        returns = self.series(name).copy()
-        returns.iloc[[i for doubt in self._checked[name].doubts for i in doubt.positions]] = 0.0
-        return returns
-
-    def doubts(self, names: Iterable[str], start: Any, end: Any) -> list[str]:
-        """The moves in a period that may be errors, such as unadjusted splits."""
-        return [
-            f"{name}: {doubt.finding.message}"
-            for name in names
-            if (checked := self._checked.get(name))
-            for doubt in checked.doubts
-            if any(start <= checked.dates[i].item() <= end for i in doubt.positions)
-        ]
-
-
-def with_stress(
-    portfolio: PortfolioResult, settings: Settings, book: Portfolio, histories: Histories
-) -> PortfolioResult:
+def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSource) -> PortfolioResult:
     """With its stress tests and margin, which are no sounder than it is."""
-    if not book.dates.size:  # a flat book has nothing to stress, and nothing to put right
+    if not book.series:  # a flat book has nothing to stress, and nothing to put right
         return portfolio
 
     def inherited(part: Part) -> Part:
@@ -79,9 +35,9 @@ def with_stress(
         reason = " ".join(reasons if part.status in ACTION_STATUSES else reasons[::-1]).strip()
         return replace(part, status=worst([part.status, portfolio.status]), reason=reason)
 
-    tests = sorted((settings.stress or {}).items())
-    stress = (_stress(name, test.options(), book, histories) for name, test in tests)
-    margin = _margin(settings, book, histories)
+    tests = sorted((source.settings.stress or {}).items())
+    stress = (_stress(name, test.options(), book, source) for name, test in tests)
+    margin = _margin(book, source)
     return replace(
         portfolio,
         stress=tuple(map(inherited, stress)),
@@ -89,14 +45,14 @@ def with_stress(
     )
 
 
-def _stress(name: str, asked: StressOptions, book: Portfolio, histories: Histories) -> StressResult:
+def _stress(name: str, asked: StressOptions, book: Portfolio, source: RunSource) -> StressResult:
     given: dict[str, Any] = asdict(asked) | {"shocks": asked.shocks or None}
     try:
-        found, flags = _judged(lambda each: each.stress(**given), book, histories)
+        found, flags = _judged(lambda each: each.stress(**given), book, source)
     except VolfitError as error:
-        status = _status_without(asked.replay or asked.period, histories.as_of)
+        status = _status_without(asked.replay or asked.period, source.as_of)
         return StressResult(name, asked.kind, status, str(error))
-    for result in map(histories.result, asked.shocks):
+    for result in (source.results[series] for series in asked.shocks):
         if result.needs_action:
             flags += (
                 Flag(
@@ -121,7 +77,8 @@ def _stress(name: str, asked: StressOptions, book: Portfolio, histories: Histori
         figures = {key: getattr(found, key) for key in ("searched_from", "horizon", "var", "es")}
         return replace(record, var_level=found.level, es_level=found.es_level, **figures)
     moves = tuple(StressMove(*row) for row in found.moves.itertuples())
-    return replace(record, loss=found.loss, worst_loss=found.worst_loss, moves=moves)
+    losses = {key: getattr(found, key) for key in ("loss", "direct_loss", "worst_loss")}
+    return replace(record, moves=moves, **losses)
 
 
 def _status_without(span: str | None, as_of: date) -> str:
@@ -131,14 +88,12 @@ def _status_without(span: str | None, as_of: date) -> str:
     return "warning" if is_ahead else "failed"
 
 
-def _margin(settings: Settings, book: Portfolio, histories: Histories) -> MarginResult | None:
-    if settings.margin is None:
+def _margin(book: Portfolio, source: RunSource) -> MarginResult | None:
+    if source.settings.margin is None:
         return None
-    asked = settings.margin.options()
-    given = asdict(asked) | {"paths": settings.risk.paths, "seed": settings.seed}
-    terms = asked.level, asked.horizon, asked.tool
+    terms = source.margin.level, source.margin.horizon, source.margin.tool
     try:
-        found, flags = _judged(lambda each: each.margin(**given), book, histories)
+        found, flags = _judged(Portfolio.margin, book, source)
     except VolfitError as error:
         return MarginResult("failed", str(error), *terms)
     figures = {key: getattr(found, key) for key in ("margin", "var", "stressed_var", "floor")}
@@ -150,19 +105,18 @@ def _margin(settings: Settings, book: Portfolio, histories: Histories) -> Margin
 
 
 def _judged(
-    measure: Callable[[Portfolio], Any], book: Portfolio, histories: Histories
+    measure: Callable[[Portfolio], Any], book: Portfolio, source: RunSource
 ) -> tuple[Any, tuple[Flag, ...]]:
     """The figures, with a flag if they turn on moves that may be errors.
 
     An old split that hardly moves today's VaR leaves its series `ok`, yet may be the worst year.
     """
     found = measure(book)
-    names = book.stressed_series
-    doubts = [] if found.start is None else histories.doubts(names, found.start, found.end)
+    doubts = [] if found.start is None else source.doubts(book.series, found.start, found.end)
     if not doubts:
         return found, found.flags
     key = next(key for key in ("margin", "es", "loss") if hasattr(found, key))
-    trial = measure(book.with_history(histories.without_doubts))
+    trial = measure(book.with_history(source.without_doubts))
     figure, without = getattr(found, key), getattr(trial, key)
     if abs(figure - without) <= SUSPECT_CHANGE * min(abs(figure), abs(without)):
         return found, found.flags
@@ -171,5 +125,6 @@ def _judged(
 
 
 def _verdict(flags: Iterable[Flag]) -> tuple[str, str]:
-    grave = [flag for flag in flags if status_of(flag.code) != "ok"]
+    """The statuses of the series reach it through the portfolio's."""
+    grave = [f for f in flags if status_of(f.code) != "ok" and f.code not in SERIES_FLAGS]
     return worst(status_of(flag.code) for flag in grave), " ".join(map(str, grave))

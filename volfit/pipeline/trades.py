@@ -1,6 +1,6 @@
-"""What some trades would do to a stored run's books. Nothing is fitted, and nothing is stored."""
+"""A stored run's books, and what trades would do to them. Nothing is fitted or stored."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -8,16 +8,18 @@ from typing import Any
 import pandas as pd
 
 from volfit.errors import InputError, SettingError, first_few
+from volfit.flags import Flag
 from volfit.options.declaring import require_count
+from volfit.pipeline.books.source import RunMarket
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.inputs import stored_data
-from volfit.pipeline.portfolio import Books, Measurer
+from volfit.pipeline.portfolio import Books
 from volfit.pipeline.replay import settings_of
-from volfit.portfolios.entry import amounts_of
+from volfit.portfolios import Portfolio
 from volfit.portfolios.positions import TOTAL, lineage
-from volfit.portfolios.sharing import SharedScenarios
+from volfit.portfolios.valuation import Holding, holdings_of
 from volfit.store import Run, Store
-from volfit.store.book_records import Holding, LimitUse
+from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 
 LONGEST_HORIZON = 250
@@ -32,6 +34,7 @@ class BookChange:
     var_after: float | None
     es_before: float | None
     es_after: float | None
+    flags: tuple[Flag, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class WhatIf:
 
     @property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(map(vars, self.books)).set_index("book")
+        return pd.DataFrame(map(vars, self.books)).drop(columns="flags").set_index("book")
 
     @property
     def needs_action(self) -> bool:
@@ -61,25 +64,28 @@ class StoredBooks:
 
     def __init__(self, store: Store, run: Run) -> None:
         data, self._label, self._settings = stored_data(store, run), run.label, settings_of(run)
-        self._day = Measurer(self._settings, run.by_series, data.inputs, run.as_of, {})
+        self._market = RunMarket(self._settings, run.by_series, data.inputs, run.as_of)
         self._holdings = data.holdings
         self._published = run.portfolio if run.versions == versions() else None
-        self._shared = SharedScenarios()  # of the last trades, which the next may well resemble
+
+    def portfolio(self) -> Portfolio:
+        if not self._holdings:
+            raise InputError(f"Run {self._label} has no positions: give the config `positions`.")
+        return Books(self._market, self._holdings).portfolio()
 
     def what_if(self, trades: Sequence[Holding], horizon: int = 1) -> WhatIf:
         require_count("horizon", horizon, 1, LONGEST_HORIZON)
         if not trades:
             raise SettingError("Give at least one trade.")
-        rows = self._day.rows(trades)
+        rows = self._market.source.valued(trades)
         if problems := [row.problem for row in rows if row.problem]:
             raise InputError(first_few(problems))
         names = {name for trade in trades for name in lineage(trade.book)}
         limits = self._settings.limits or {}
         limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
         horizons = sorted({horizon, *(limit.horizon for limit in limits.values())})
-        before, shared = self._before(names, horizon), self._shared.successor()
-        books = Books(self._day, (*self._holdings, *trades), shared)
-        after, self._shared = books.result(names, horizons, limits), shared
+        before = self._before(names, horizon)
+        after = Books(self._market, (*self._holdings, *trades)).result(names, horizons, limits)
         was = {book.book: book for book in before.every_book} if before else {}
         notes = [f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})]
         if before and not self._published:
@@ -101,8 +107,7 @@ class StoredBooks:
         """As published, unless that was for other horizons or by other software."""
         if not self._holdings or (self._published and horizon in self._settings.risk.horizons):
             return self._published
-        self._shared = self._shared.successor()
-        return Books(self._day, self._holdings, self._shared).result(names, (horizon,), {})
+        return Books(self._market, self._holdings).result(names, (horizon,), {})
 
 
 def _change(before: PortfolioResult | None, after: PortfolioResult, horizon: int) -> BookChange:
@@ -111,17 +116,34 @@ def _change(before: PortfolioResult | None, after: PortfolioResult, horizon: int
             return 0.0
         return next((getattr(f, measure) for f in book.figures if f.horizon == horizon), None)
 
-    figures = (figure(book, measure) for measure in ("var", "es") for book in (before, after))
-    return BookChange(after.book or TOTAL, after.status, after.reason, *figures)
+    var = figure(before, "var"), figure(after, "var")
+    es = figure(before, "es"), figure(after, "es")
+    return BookChange(after.book or TOTAL, after.status, after.reason, *var, *es, after.flags)
 
 
-def trades_of(amounts: Any, book: str = "", quantity: bool = False) -> list[Holding]:
-    """From any form that positions take in Python."""
-    sizes: Mapping[tuple[str, Any], float] = amounts_of(amounts, "" if book == TOTAL else book)
-    return [
-        Holding(within, str(series), None if quantity else size, size if quantity else None)
-        for (within, series), size in sizes.items()
-    ]
+def open_portfolio(config: ConfigLike, run: str | date = "latest") -> Portfolio:
+    """A stored run's portfolio, on that run's quotes and parameters. Nothing is fitted.
+
+    Parameters
+    ----------
+    config : path
+    run : str or date, default "latest"
+        Or a date, or a date and revision such as "2026-11-23.1".
+
+    Returns
+    -------
+    Portfolio
+        Its methods take the run's levels, method, paths, seed and margin unless given others, so
+        `.risk()` gives the published figures. `.what_if` can trade any series of the run.
+
+    Examples
+    --------
+    >>> run = volfit.run("configs/desk.yaml")
+    >>> bool(np.isclose(volfit.open_portfolio("configs/desk.yaml").risk().var, run.portfolio.var))
+    True
+    """
+    with open_store(config) as store:
+        return StoredBooks(store, store.run(run)).portfolio()
 
 
 def what_if(
@@ -163,4 +185,4 @@ def what_if(
     """
     with open_store(config) as store:
         books = StoredBooks(store, store.run(run))
-    return books.what_if(trades_of(trades, book, quantity), horizon)
+    return books.what_if(holdings_of(trades, book, quantity), horizon)

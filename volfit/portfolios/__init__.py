@@ -1,13 +1,12 @@
 """Positions together: scenarios of their P&L, their VaR and ES, and each one's share of those.
 
-    factors (a forecaster each) -> scenarios (on one calendar, gaps filled)
-                                -> dependence (rescaled to today's) -> P&L -> contributions
+    market -> joint forecast, or history -> scenarios -> instrument.pnl -> sums by book
+              (one calendar, gaps filled)
 
-A scenario takes every series' residual from the same past date, which keeps their dependence, in
-the tails too, without a model of it.
+Nothing before `pnl` knows an amount, so every book, contribution and what-if reads the same
+scenarios.
 """
 
-from volfit.portfolios.contributions import PortfolioRisk
 from volfit.portfolios.entry import portfolio
-from volfit.portfolios.factors import Factor
-from volfit.portfolios.holdings import Portfolio
+from volfit.portfolios.measures import PortfolioRisk
+from volfit.portfolios.result import Portfolio

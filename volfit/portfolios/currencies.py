@@ -6,6 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from volfit.ingest import Quotes
+from volfit.portfolios.calendar import Daily
+
 # The units of a currency per one of another, by those two codes. Indexed by day.
 Rates = Mapping[tuple[str, str], pd.Series]
 
@@ -28,14 +31,14 @@ def fx_name(currency: str, base: str) -> str:
     return f"{currency} in {currency_code(base)}"
 
 
-def value_in(base: str, currency: str, rates: Rates) -> pd.Series | None:
+def value_in(base: str, currency: str, rates: Rates) -> Quotes | None:
     """By the fewest rates, on the days that they all have. None if none lead there."""
     routes: deque[tuple[str, list[pd.Series]]] = deque([(currency, [])])
     reached = {currency}
     while routes:
         at, legs = routes.popleft()
         if at == base:
-            return _product(legs)
+            return Daily.of(_product(legs)).quotes(fx_name(currency, base), "price")
         for (quoted, per), rate in rates.items():
             if at in (quoted, per) and (other := quoted if at == per else per) not in reached:
                 reached.add(other)
@@ -49,3 +52,9 @@ def _product(legs: list[pd.Series]) -> pd.Series:
         first, second = value.align(leg, join="inner")
         value = (first * second).fillna(np.inf)  # a faulty quote must stay one
     return value
+
+
+def is_pegged(quotes: Quotes, window: int | None) -> bool:
+    """Fixed all through the window, so that there is nothing to fit and no risk to carry."""
+    values = quotes.values[-window - 1 :] if window else quotes.values
+    return values.size > 1 and 0 < values[0] < np.inf and np.ptp(values) <= 1e-9 * values[0]

@@ -1,54 +1,67 @@
-"""Rescales past dates to the dependence that a book has today.
+"""Gives past residuals the dependence that their series have today.
 
-Each series' residuals are already freed of its own volatility. What still changes in the book's
-P&L over the dates is how the series move together: its variance over the variance that it would
-have if they were unrelated. That ratio is followed by GARCH filters, and each date is scaled from
-its own ratio to the latest. A single position's ratio never changes.
+Some combinations of the series have lately varied more than usual, and others less. Where that is
+within what chance gives, half of it is believed. Where it is clear, as when a hedge has stopped
+working, that combination's variance is followed from day to day, and each date is rescaled from
+its own to the latest.
 """
+
+from functools import lru_cache
 
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.inference.linear import eigen
 from volfit.kernels.compiling import compiled
+from volfit.multivariate.directions import WILD, tamed, whitening
+from volfit.risk.history import _beyond as beyond
 
-# The weight of a day's news, from a dependence that never changes to one that changes in weeks.
-_SPEEDS = np.array([0.0, 0.01, 0.02, 0.04])
-_REVERSION = 0.1  # of the speed, towards the whole window's level
-_LARGEST_NEWS = 16.0  # times the level: four deviations
-_TEMPERING = 4.0  # heavy tails make a Gaussian likelihood too sure of which speed is right
+_DECAY = 0.98
+_BELIEVED = 0.5  # of a change that may be chance. With more, each series would disturb the others
+_CLEAR = 0.2  # how far a log variance must lie outside the range that chance gives
 
 
-def dependence_scales(book: Array, apart: Array) -> Array:
-    """A scale for each date, from the book's P&L and the sum of its series' squared P&Ls."""
-    if not (variance := book @ book) > 1e-16 * apart.sum():  # a perfect hedge, or nothing held
-        return np.ones(book.size)
-    ratios, misfits = _ratios(
-        np.square(book) * (book.size / variance), apart / apart.mean(), _SPEEDS
-    )
-    weights = np.exp((misfits.min() - misfits) / _TEMPERING)
-    ratio = weights @ ratios
-    return np.sqrt(ratio[-1] / ratio[:-1])
+def as_today(residuals: Array) -> Array:
+    """Of `residuals[series, date]`. Only the order within each row of the result is of use."""
+    z, scale = tamed(residuals)
+    recency = _recency(z.shape[1])
+    weights = whitening(z, lambda spreads: np.abs(np.log(spreads**2 @ recency + 1e-300)))
+    # A series' own variance is its model's affair, so only recent correlations count.
+    recent = z * np.sqrt(recency)
+    recent = weights / np.sqrt(np.vecdot(recent, recent) + 1e-300) @ recent
+    ratios, turn = eigen(recent @ recent.T)
+    y = turn.T @ weights @ z
+    loadings = z @ y.T / z.shape[1]
+
+    logs = np.log(np.maximum(ratios, 1e-6))
+    # Marchenko and Pastur's range, of the ratios that unchanged correlations would show.
+    spread = min(np.sqrt(len(y) * recency @ recency), 0.9)
+    sureness = beyond(np.abs(logs), _CLEAR + 2 * np.abs(np.log1p(np.copysign(spread, logs))))
+    shares = np.vecdot(loadings.T, loadings.T) / len(z)
+    _rescale(y, np.exp(_BELIEVED * (1 - sureness) * logs), sureness, shares)
+    return residuals / scale + loadings @ y
+
+
+@lru_cache(16)
+def _recency(days: int) -> Array:
+    weights = _DECAY ** np.minimum(np.arange(days)[::-1], 2000)  # tinier ones are slow to multiply
+    return weights / weights.sum()
 
 
 @compiled
-def _ratios(together: Array, apart: Array, speeds: Array) -> tuple[Array, Array]:
-    """For each speed, the ratio as known before each date and after the last, and its misfit."""
-    ratios, misfits = np.empty((speeds.size, together.size + 1)), np.zeros(speeds.size)
-    for row, speed in enumerate(speeds):
-        upper = lower = ratio = product = 1.0
-        for t in range(together.size):
-            ratios[row, t] = ratio
-            misfits[row] += min(together[t] / ratio, _LARGEST_NEWS)
-            product *= ratio  # a log of each would take most of the time
-            if not 1e-100 < product < 1e100:
-                misfits[row], product = misfits[row] + np.log(product), 1.0
-            upper += speed * (
-                min(together[t], _LARGEST_NEWS * upper) - upper + _REVERSION * (1 - upper)
-            )
-            lower += speed * (
-                min(apart[t], _LARGEST_NEWS * lower) - lower + _REVERSION * (1 - lower)
-            )
-            ratio = upper / lower
-        ratios[row, -1] = ratio
-        misfits[row] += np.log(product)
-    return ratios, misfits
+def _rescale(y: Array, today: Array, sureness: Array, shares: Array) -> None:
+    """Replace each row by what must be added to it. `shares` are of the series' variance."""
+    then, total = np.ones(y.shape), 1.0
+    for k in range(len(y)):
+        variance = 1.0
+        for t in range(y.shape[1] if sureness[k] else 0):
+            then[k, t] = variance ** (sureness[k] / 2)
+            news = min(y[k, t] ** 2, WILD**2 * variance)
+            variance = max(variance + (1 - _DECAY) * (news - variance), 1e-6)
+        today[k] *= variance ** sureness[k]
+        total += shares[k] * (today[k] - 1)
+    for k in range(len(y)):
+        # Each series will get its own variance back, which must not undo a clear change.
+        now = np.sqrt(today[k] * total ** sureness[k])
+        for t in range(y.shape[1]):
+            y[k, t] = min(max(y[k, t] / then[k, t], -WILD), WILD) * (now - then[k, t])

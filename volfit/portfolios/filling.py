@@ -1,8 +1,11 @@
-"""Residuals for the dates on which a series has none: its holidays, and the time before it began.
+"""Residuals for the days on which a series has none: its holidays, and the time before it began.
 
-A gap borrows the series' own residual from another date, and corrects it for how differently its
-closest peers moved on the two. So it keeps its variance and its tails, and still falls on the days
-when they did. Series with the same gap borrow from the same date, which keeps them together.
+A gap takes what the series' closest peers imply for that day, and adds what they left unexplained
+on another day. So the series keeps its variance and its tails, and still falls when they did.
+Series with the same gap borrow from the same day, which keeps them together.
+
+One more day of data must hardly change what is filled in. So peers fade in and out, and a gap
+keeps the day that it borrows from.
 """
 
 from typing import NamedTuple
@@ -11,33 +14,36 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.kernels.compiling import compiled
+from volfit.multivariate.directions import recent_correlations
 
-_RECENT = 750  # dates, over which peers are chosen
-_PEERS, _CLOSEST = 24, 2  # the first are averaged, and the closest also count singly
+_PEERS = 24
+_POWERS = (1, 4, 16)  # of the peers' weights: an average of all, of the closer, and the closest
 _SIGNIFICANT = 2.5  # standard errors of a correlation
-_MANY_GAPS = 50
+_CYCLE, _BY_DAY, _BY_TRY = 2**15, 20251, 24735  # strides that spread days evenly over the cycle
 
 
-class Explained(NamedTuple):
-    """The part of its residuals that its peers account for, for each series with gaps."""
+class Filling(NamedTuple):
+    """For each series that has gaps, on every day. Where it is known, the two add up to it."""
 
-    part: Array  # `[series, date]`, with no dates unless it was asked for
-    alone: Array  # the variance that it would have if the peers were unrelated to one another
+    rows: Array
+    implied: Array
+    noise: Array
+    alone: Array  # the variance that `implied` would have if the peers were unrelated
 
 
-def fill(residuals: Array, known: Array, days: Array, explain: bool = False) -> Explained:
-    """Fill `residuals[series, date]`, which is zero where it is not `known`."""
+def filling(residuals: Array, known: Array, days: Array, donors: int | None = None) -> Filling:
+    """Of `residuals[series, day]`, which are zero where not `known`.
+
+    Given a number of `donors`, only so many of a series' first days lend their noise.
+    """
     rows = np.flatnonzero(~known.all(axis=1))
-    explained = Explained(np.zeros((rows.size, days.size if explain else 0)), np.zeros(rows.size))
-    if not rows.size:
-        return explained
-    recent = np.clip(residuals[:, -_RECENT:], -4, 4, dtype=np.float32, casting="same_kind")
-    recent /= np.sqrt(np.vecdot(recent, recent) + 1e-6)[:, None]
-    counts = known[rows, -_RECENT:].sum(axis=1)
-    # A correlation times the root of its count, where the peer has all the dates.
-    evidence = recent[rows] @ recent.T * np.float32(np.sqrt(recent.shape[1]))
-    _fill(residuals, known, days, rows, evidence * (counts > 10)[:, None], *explained)
-    return explained
+    correlations, count = recent_correlations(residuals, rows)
+    # With zeros in the gaps, this is a correlation times the root of the days that it rests on.
+    evidence = correlations * np.float32(count**0.5)
+    implied, noise = np.zeros((2, rows.size, days.size))
+    found = Filling(rows, implied, noise, np.zeros(rows.size))
+    _fill(residuals.copy(), known, days, donors or days.size, evidence, *found)
+    return found
 
 
 @compiled
@@ -45,98 +51,86 @@ def _fill(
     residuals: Array,
     known: Array,
     days: Array,
-    rows: Array,
+    donors: int,
     evidence: Array,
-    part: Array,
+    rows: Array,
+    implied: Array,
+    noise: Array,
     alone: Array,
 ) -> None:
-    for row in rows:
-        for t in np.flatnonzero(~known[row]):
-            residuals[row, t] = residuals[row, _donor(known[row], days[t])]
-    peers = np.empty((_CLOSEST + 1, days.size))
+    sources = [_sources(known[row], days, donors) for row in rows]
+    for place, row in enumerate(rows):  # so that a peer with gaps of its own can serve
+        for t in range(days.size):
+            residuals[row, t] = residuals[row, sources[place][t]]
     for place, row in enumerate(rows):
-        own, gaps = residuals[row], np.flatnonzero(~known[row])
-        counts = _peers(residuals, known, gaps, evidence[place], peers)
-        slopes = _slopes(peers, own, known[row])
-        for i in range(len(peers)):
-            alone[place] += counts[i] * slopes[i] ** 2
-            for day in range(part.shape[1]):
-                part[place, day] += slopes[i] * peers[i, day]
-        for t in gaps:
-            donor = _donor(known[row], days[t])
-            for i in range(len(peers)):
-                own[t] += slopes[i] * (peers[i, t] - peers[i, donor])
-        if gaps.size >= _MANY_GAPS:
-            _match_variance(own, known[row])
+        peers, weights = _peers(known, row, evidence[place])
+        alone[place] = _regress(residuals, row, known[row], peers, weights, implied[place])
+        for t in range(days.size):
+            noise[place, t] = residuals[row, t] - implied[place, sources[place][t]]
 
 
 @compiled
-def _donor(known: Array, day: int) -> int:
-    """A known date that is spread evenly over the days, and is the same for all that know it."""
-    share = day * 0.6180339887498949 % 1
-    while not known[int(share * known.size)]:
-        share = (share + 0.7548776662466927) % 1
-    return int(share * known.size)
+def _sources(known: Array, days: Array, donors: int) -> Array:
+    """Each known day's own place, and for a gap that of the day that it borrows from."""
+    sources, own = np.arange(days.size), np.flatnonzero(known)[:donors]
+    first = days[own[0]]
+    places = np.full(min(days[own[-1]] - first + 1, _CYCLE), -1)
+    for t in own:
+        if days[t] - first < places.size:
+            places[days[t] - first] = t
+    for t in np.flatnonzero(~known):
+        offset = (days[t] * _BY_DAY - first) % _CYCLE
+        while offset >= places.size or places[offset] < 0:
+            offset = (offset + _BY_TRY) % _CYCLE
+        sources[t] = places[offset]
+    return sources
 
 
 @compiled
-def _peers(residuals: Array, known: Array, gaps: Array, evidence: Array, found: Array) -> Array:
-    """Write the closest series that traded through most of the gaps, and then the others' sum.
-
-    It returns how many are in each row.
-    """
-    found[:], counts = 0.0, np.zeros(len(found))
-    strength = np.abs(evidence)
+def _peers(known: Array, row: int, evidence: Array) -> tuple[Array, Array]:
+    """The closest series that traded through most of the gaps, with signed weights of up to 1."""
+    gaps, strength = np.flatnonzero(~known[row]), np.abs(evidence)
     for other in range(strength.size):
         traded = 0
         for probe in range(7):
             traded += known[other, gaps[(2 * probe + 1) * gaps.size // 14]]
         if traded < 4:
             strength[other] = 0
-    for rank in range(_PEERS):
-        peer = strength.argmax()
-        if strength[peer] < _SIGNIFICANT:
-            break
-        counts[min(rank, _CLOSEST)] += 1
-        strength[peer], sign, into = 0, np.sign(evidence[peer]), found[min(rank, _CLOSEST)]
-        for t in range(into.size):
-            into[t] += sign * residuals[peer, t]
-    return counts
+    peers, weights, count = np.empty(_PEERS, np.int64), np.empty(_PEERS), 0
+    while count < _PEERS and strength.max() > _SIGNIFICANT:
+        peers[count] = peer = strength.argmax()
+        weights[count], strength[peer], count = strength[peer], 0, count + 1
+    cut = max(strength.max(), _SIGNIFICANT)
+    scale = weights[0] - cut + 1
+    for k in range(count):
+        weights[k] = np.sign(evidence[peers[k]]) * (weights[k] - cut) / scale
+    return peers[:count], weights[:count]
 
 
 @compiled
-def _slopes(peers: Array, own: Array, known: Array) -> Array:
-    """Least squares on the known dates, by elimination. A peer that is all zero gets none."""
-    count = len(peers)
-    moments = np.zeros((count, count + 1))
-    for i in range(count):
-        for j in range(i, count + 1):
-            other, total = peers[j] if j < count else own, 0.0
-            for t in range(own.size):
-                total += known[t] * peers[i, t] * other[t]
-            moments[i, j] = total
-            if j < count:
-                moments[j, i] = total
-        moments[i, i] = moments[i, i] * 1.0001 + 1e-9
-    for i in range(count):
-        for j in range(count):
-            if j != i:
-                ratio = moments[j, i] / moments[i, i]
-                for k in range(count + 1):
-                    moments[j, k] -= ratio * moments[i, k]
-    slopes = np.empty(count)
-    for i in range(count):
-        slopes[i] = moments[i, count] / moments[i, i]
-    return slopes
+def _regress(
+    residuals: Array, row: int, known: Array, peers: Array, weights: Array, implied: Array
+) -> float:
+    """Least squares on the known days, on sums of the peers that are made uncorrelated in turn."""
+    size = known.size  # each sum's days are followed by its weights on the peers
+    sums, fitted = np.zeros((len(_POWERS), size + peers.size)), np.zeros(size + peers.size)
+    for i in range(min(len(_POWERS), peers.size)):
+        for k, peer in enumerate(peers):
+            sums[i, size + k] = weight = weights[k] * abs(weights[k]) ** (_POWERS[i] - 1)
+            for t in range(size):
+                sums[i, t] += weight * residuals[peer, t]
+        for j in range(i):
+            sums[i] -= _slope(sums[i], sums[j], known) * sums[j]
+        fitted += _slope(residuals[row], sums[i], known) * sums[i]
+    for t in range(size):
+        implied[t] = fitted[t]
+    return np.square(fitted[size:]).sum()
 
 
 @compiled
-def _match_variance(own: Array, known: Array) -> None:
-    seen = filled = count = 0.0
-    for t in range(own.size):
-        seen += known[t] * own[t] ** 2
-        filled += (not known[t]) * own[t] ** 2
-        count += known[t]
-    scale = np.sqrt(seen / count * (own.size - count) / filled) if filled else 1.0
-    for t in range(own.size):
-        own[t] *= 1.0 if known[t] else scale
+def _slope(y: Array, x: Array, known: Array) -> float:
+    product, squares = 0.0, 1.0  # as of one more day, so that a faint sum gets a faint slope
+    for t in range(known.size):
+        product += known[t] * x[t] * y[t]
+        squares += known[t] * x[t] * x[t]
+    return product / squares

@@ -6,6 +6,7 @@ settings. The rules work on a run of days, so that today's margin and its backte
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from volfit.errors import InputError
 from volfit.flags import Flag
 from volfit.options.risk import RiskOptions
 from volfit.options.stress import WORST, MarginOptions
-from volfit.portfolios.past import Exposure, Past
-from volfit.portfolios.scenarios import Scenarios
-from volfit.portfolios.stress import FILLED_IN, Years, period_flags, tail
+from volfit.portfolios.book import Book
+from volfit.portfolios.history import History
+from volfit.portfolios.stress import FILLED_IN, NO_YEAR, BookHistory, Years, tail
 from volfit.risk import Risk, RiskSpec
 from volfit.risk.spec import as_percent
 
@@ -54,21 +55,18 @@ def terms_of(asked: MarginOptions) -> str:
 
 
 def margin_today(
-    book: Exposure,
-    risk: Risk,
-    today: tuple[Scenarios, Array | slice],
-    asked: MarginOptions,
-    previous: float | None,
+    book: Book, history: BookHistory, risk: Risk, asked: MarginOptions, previous: float | None
 ) -> Margin:
     if np.isnan(risk.var):
         raise InputError(" ".join(["There is no VaR to base a margin on.", *map(str, risk.flags)]))
     if previous is None:
-        previous = buffered(risk.var * _earlier_volatility(book, *today), asked)[-1]
-    past, losses = book.past, book.losses(asked.horizon)
-    stressed, floor = anchors(past, losses, np.array([past.days.size]), asked)
+        previous = buffered(risk.var * _earlier_volatility(book), asked)[-1]
+    past = history.past
+    anchors = Anchors(past, history.losses(asked.horizon), history.covered, asked)
+    stressed, floor = anchors.before(np.array([past.days.size]))
     tools = margins(np.array([risk.var]), stressed, floor, asked, previous).iloc[0]
-    days = days_used(book, asked)
-    flags = *risk.flags, *history_flags(book, days, asked)
+    days = anchors.days_used(past.days.size)
+    flags = *risk.flags, *history_flags(history, days, asked)
     dates = (past.day(days.start), past.day(days.stop - 1)) if days else ()
     figures = risk.var, float(stressed[0]), float(floor[0])
     return Margin(asked, tools.rename("margin").rename_axis("tool"), *figures, flags, *dates)
@@ -99,83 +97,86 @@ def buffered(var: Array, asked: MarginOptions, previous: float = np.inf) -> Arra
     return found
 
 
-def anchors(past: Past, losses: Array, ends: Array, asked: MarginOptions) -> Iterator[Array]:
-    """The stressed VaR and then the floor, each from the days before each of these places."""
-    for tool, measure in ("stressed", _stressed), ("floor", _floor):
-        try:
-            yield measure(past, losses, ends, asked)
-        except InputError:
-            if tool == asked.tool:
-                raise
-            yield np.full(ends.size, np.nan)
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """The stressed VaR and the floor, which rest on the whole history."""
+
+    past: History
+    losses: Array  # over the margin's horizon, by their first day
+    covered: Array  # on each day, the share of the risk that has a history
+    asked: MarginOptions
+
+    def before(self, ends: Array) -> Iterator[Array]:
+        """The one and then the other, each from the days before each of these places."""
+        for tool, measure in ("stressed", self._stressed), ("floor", self._floor):
+            try:
+                yield measure(ends)
+            except InputError:
+                if tool == self.asked.tool:
+                    raise
+                yield np.full(ends.size, np.nan)
+
+    def days_used(self, end: int) -> slice | None:
+        """Those before this place that the chosen tool rests on."""
+        past, asked = self.past, self.asked
+        if asked.tool == "floor":
+            return slice(max(end - asked.floor_years * past.year, 0), end)
+        if asked.tool != "stressed":
+            return None
+        if asked.period != WORST:
+            return past.within(asked.period)
+        start = int(self._years.worst_yet[end - past.year])
+        return slice(start, start + past.year)
+
+    @cached_property
+    def _years(self) -> Years:
+        spec = RiskSpec(self.asked.level, RiskOptions.es_level, self.asked.horizon)
+        return Years.of(self.losses, self.covered, self.past.year, spec)
+
+    def _stressed(self, ends: Array) -> Array:
+        past, period = self.past, self.asked.period
+        if period == WORST:
+            if ends[0] < past.year:
+                raise InputError(NO_YEAR)
+            return self._years.var[self._years.worst_yet[ends - past.year]]
+        if (days := past.within(period)).stop > ends[0]:
+            raise InputError(
+                f"The stressed period, {period}, was not over on {past.day(ends[0] - 1)}, so that "
+                "day's margin could not have used it. Name an earlier one, or test fewer `days`."
+            )
+        return np.full(ends.size, self._var(days.start, days.stop))
+
+    def _floor(self, ends: Array) -> Array:
+        days = self.asked.floor_years * self.past.year
+        return np.array([self._var(max(end - days, 0), end) for end in ends])
+
+    def _var(self, start: int, stop: int) -> Array:
+        spec = RiskSpec(self.asked.level, horizon=self.asked.horizon)
+        return tail(self.losses[start : max(stop - spec.horizon + 1, 0)], spec)[0]
 
 
-def _stressed(past: Past, losses: Array, ends: Array, asked: MarginOptions) -> Array:
-    if asked.period == WORST:
-        # The first day must have a whole year behind it.
-        last_starts = ends - past.begun - past.year
-        years = _years(past, losses if last_starts[0] >= 0 else losses[:0], asked)
-        return years.var[years.worst_yet[last_starts]]
-    days = past.within(asked.period)
-    if days.stop > ends[0]:
-        raise InputError(
-            f"The stressed period, {asked.period}, was not over on {past.day(ends[0] - 1)}, so "
-            "that day's margin could not have used it. Name an earlier one, or test fewer `days`."
-        )
-    own = losses[days.start : max(days.stop - asked.horizon + 1, 0)]
-    return np.full(ends.size, tail(own, RiskSpec(asked.level, horizon=asked.horizon))[0])
-
-
-def _years(past: Past, losses: Array, asked: MarginOptions) -> Years:
-    spec = RiskSpec(asked.level, RiskOptions.es_level, asked.horizon)
-    return Years.of(losses[past.begun :], past.year, spec)
-
-
-def _floor(past: Past, losses: Array, ends: Array, asked: MarginOptions) -> Array:
-    spec = RiskSpec(asked.level, horizon=asked.horizon)
-    starts = np.maximum(ends - asked.floor_years * past.year, past.begun)
-    stops = np.maximum(ends - asked.horizon + 1, 0)
-    return np.array([tail(losses[a:b], spec)[0] for a, b in zip(starts, stops, strict=True)])
-
-
-def days_used(book: Exposure, asked: MarginOptions) -> slice | None:
-    """Those of the whole history that the chosen tool rests on."""
-    past = book.past
-    if asked.tool == "floor":
-        return slice(
-            max(past.days.size - asked.floor_years * past.year, past.begun), past.days.size
-        )
-    if asked.tool != "stressed":
-        return None
-    if asked.period != WORST:
-        return past.within(asked.period)
-    start = past.begun + int(_years(past, book.losses(asked.horizon), asked).worst_yet[-1])
-    return slice(start, start + past.year)
-
-
-def history_flags(book: Exposure, days: slice | None, asked: MarginOptions) -> Iterator[Flag]:
+def history_flags(book: BookHistory, days: slice | None, asked: MarginOptions) -> Iterator[Flag]:
     if days is None:
         return
-    span = asked.period if asked.tool == "stressed" else WORST
-    yield from period_flags(book, days, span, FILLED_IN)
+    yield from book.flags(days, asked.period if asked.tool == "stressed" else WORST, FILLED_IN)
     years = (days.stop - days.start) / book.past.year
     if asked.tool == "floor" and years < asked.floor_years - 0.05:
         yield Flag(
             "short_floor",
-            f"The floor on {book.past.day(-1)} rests on {years:.1f} years, not "
+            f"The floor on {book.past.day(days.stop - 1)} rests on {years:.1f} years, not "
             f"{asked.floor_years}, so it may miss a crisis. Give a longer history, or lower "
             "`floor_years`.",
         )
 
 
-def _earlier_volatility(book: Exposure, today: Scenarios, rows: Array | slice) -> Array:
+def _earlier_volatility(book: Book) -> Array:
     """That of today's positions on each recent day, over today's. So trades spend no buffer."""
-    days = today.days[-_MEMORY:]
-    volatility = np.empty((days.size + 1, book.sizes.size))
-    for column, row in zip(volatility.T, np.arange(len(today.factors))[rows], strict=True):
-        factor = today.factors[row]
+    days = book.joint.days[-_MEMORY:]
+    volatility = np.empty((days.size + 1, book.rows.size))
+    for column, name in zip(volatility.T, book.held.series, strict=True):
+        factor = book.joint.factors[name]
         assert factor.past_volatility is not None
         own = np.append(factor.past_volatility, factor.volatility)
-        column[:] = own[np.append(factor.days.searchsorted(days), -1)]
-    spreads = ((volatility * book.sizes) @ today.residuals[rows]).std(axis=1)
+        column[:] = own[np.append(factor.residuals.days.searchsorted(days), -1)]
+    spreads = ((volatility * book.held.deltas) @ book.joint.residuals()[book.rows]).std(axis=1)
     return spreads[:-1] / spreads[-1] if spreads[-1] else np.ones(days.size)

@@ -1,4 +1,4 @@
-"""What is held, in which book, and what it gains when its series and its currency move."""
+"""What is held, in which book, and what it gains in some scenarios."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,29 +6,20 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from volfit.arrays import Array
 from volfit.errors import SettingError, suggestion
+from volfit.portfolios.scenarios import Instrument, Scenarios, deltas
 
 TOTAL = "total"  # what users call the whole portfolio. Within the code its name is empty
 
 
-class Instrument(NamedTuple):
-    series: Any
-    kind: str = "price"  # any series of log returns; or "level"; or "cash", which has no series
-    fx: Any = None  # the series of its currency's value, unless that is fixed
-    worth: float = 1.0  # the market value of a size of 1, which is what the currency's move hits
-
-    @property
-    def factors(self) -> list[Any]:
-        own = [] if self.kind == "cash" else [self.series]
-        return own if self.fx is None else [*own, self.fx]
-
-
 class Position(NamedTuple):
     book: str  # such as equities/europe; empty outside any book
+    name: Any  # as the user gave it: a series, or a currency's code
     instrument: Instrument
-    size: float  # in the base currency: a market value, or for a level the gain on a rise of one
+    size: float  # in the base currency
 
 
 def book_name(written: object) -> str:
@@ -53,78 +44,81 @@ def members_of(books: Iterable[str]) -> dict[str, list[int]]:
     return {name: sorted(places) for name, places in members.items()}
 
 
-def within(book: str, positions: Sequence[Position]) -> list[Position]:
-    """Those of a book, and of the books inside it."""
-    name = "" if book == TOTAL else book_name(book)
-    inside = f"{name}/"
-    found = [p for p in positions if not name or p.book == name or p.book.startswith(inside)]
-    if name and not found:
-        hint = suggestion(book, members_of(p.book for p in positions))
-        raise SettingError(f"There is no book {book!r}.{hint}")
-    return found
-
-
 def merged(positions: Iterable[Position]) -> list[Position]:
-    sizes: dict[tuple[str, Instrument], float] = defaultdict(float)
-    for book, instrument, size in positions:
-        sizes[book, instrument] += size
+    sizes: dict[tuple[str, Any, Instrument], float] = defaultdict(float)
+    for book, name, instrument, size in positions:
+        sizes[book, name, instrument] += size
     return [Position(*key, size) for key, size in sizes.items()]
 
 
 class Exposures:
-    """Positions netted by instrument, and the series that move them: their factors.
+    """Positions netted by instrument, and the series that move them.
 
     Both are sorted, so that the order in which positions are listed changes nothing.
     """
 
     def __init__(self, positions: Sequence[Position]) -> None:
-        held = {p.instrument: None for p in positions if p.size and p.instrument.factors}
-        self.instruments = sorted(held, key=lambda one: (str(one.series), one.worth))
-        place = {instrument: i for i, instrument in enumerate(self.instruments)}
-        self.of_position = np.array([place.get(p.instrument, -1) for p in positions], int)
-        sizes = np.array([p.size for p in positions], float)
-        self._position_sizes = np.where(self.of_position < 0, 0.0, sizes)
-        self.sizes = np.bincount(self.of_position + 1, sizes, len(place) + 1)[1:]
-        self.factors = sorted({name for one in held for name in one.factors}, key=str)
-        row = {name: i for i, name in enumerate(self.factors)}
-        self._own = np.array([-1 if i.kind == "cash" else row[i.series] for i in place], int)
-        self._fx = np.array([-1 if i.fx is None else row[i.fx] for i in place], int)
-        self._worth = np.array([i.worth for i in place], float)
-        self._is_level = np.array([i.kind == "level" for i in place], bool)
-        self.linear = self._by_factor(self.sizes)  # the gain on a small move of each factor
-
-    def _by_factor(self, sizes: Array) -> Array:
-        count = len(self.factors) + 1
-        own = np.bincount(self._own + 1, sizes, count)
-        return (own + np.bincount(self._fx + 1, sizes * self._worth, count))[1:]
+        self.positions = positions
+        self._places: dict[Instrument, list[int]] = defaultdict(list)
+        for place in sorted(range(len(positions)), key=lambda place: str(positions[place].name)):
+            _, _, instrument, size = positions[place]
+            if size and instrument.series:
+                self._places[instrument].append(place)
+        self.sizes = np.array([position.size for position in positions], float)
+        self._net = {
+            one: sum(positions[place].size for place in places)
+            for one, places in self._places.items()
+        }
+        self.series = sorted({name for one in self._net for name in one.series}, key=str)
 
     @cached_property
-    def weights(self) -> Array:
-        """How much each factor counts, which is never nothing for all of them."""
-        return np.abs(self.linear) if self.linear.any() else np.ones(self.linear.size)
+    def members(self) -> dict[str, list[int]]:
+        return members_of(position.book for position in self.positions)
 
-    def unit_pnl(self, moves: Array) -> Array:
-        """`[instrument, scenario]` for a size of 1, from `moves[factor, scenario]`."""
-        pnl = moves[self._own]
-        np.expm1(pnl, out=pnl, where=~self._is_level[:, None] if self._is_level.any() else True)
-        pnl[self._own < 0] = 0.0
-        for fx in np.unique(self._fx[self._fx >= 0]):
-            rows, change = np.flatnonzero(self._fx == fx), np.expm1(moves[fx])
-            pnl[rows] = pnl[rows] * (1 + change) + self._worth[rows, None] * change
-        return pnl
+    def within(self, book: str) -> "Exposures":
+        """Those of a book, and of the books inside it."""
+        if (name := "" if book == TOTAL else book_name(book)) not in self.members:
+            raise SettingError(f"There is no book {book!r}.{suggestion(book, self.members)}")
+        return Exposures([self.positions[place] for place in self.members[name]]) if name else self
 
-    def pnl(self, moves: Array) -> Array:
-        """`[position, scenario]`."""
-        return self.by_position(self.unit_pnl(moves))
+    @cached_property
+    def index(self) -> pd.Index:
+        """Of the positions: by series, or by book and series."""
+        books, names, *_ = zip(*self.positions, strict=True)
+        series = pd.Index(names, name="series", tupleize_cols=False)
+        if not any(books):
+            return series
+        return pd.MultiIndex.from_arrays([books, series], names=["book", "series"])
 
-    def total(self, unit_pnl: Array) -> Array:
-        return np.einsum("i,ij->j", self.sizes, unit_pnl)
+    @cached_property
+    def deltas(self) -> Array:
+        """The gain on a small move of each series, per unit of that move."""
+        found = dict.fromkeys(self.series, 0.0)
+        for instrument, size in self._net.items():
+            for name, delta in zip(instrument.series, deltas(instrument), strict=True):
+                found[name] += size * delta
+        return np.array(list(found.values()))
 
-    def totals(self, pieces: Iterable[Array]) -> Array:
-        """The P&L in each scenario, from pieces of `moves[factor, scenario]`."""
-        return np.concatenate([self.total(self.unit_pnl(moves)) for moves in pieces])
+    def shares(self, volatilities: Array) -> Array:
+        """Of the risk, by series, as if none hedged another."""
+        risks = np.abs(self.deltas) * volatilities
+        return risks / risks.sum() if risks.any() else np.ones(risks.size) / max(risks.size, 1)
 
-    def by_position(self, per_unit: Array) -> Array:
-        """Anything given by instrument for a size of 1, at each position's size."""
-        padded = np.concatenate([per_unit, np.zeros((1, *per_unit.shape[1:]))])
-        return (padded[self.of_position].T * self._position_sizes).T + 0.0
+    def total(self, scenarios: Scenarios) -> Array:
+        """The P&L in each scenario."""
+        total = np.zeros(scenarios.size)
+        for instrument, size in self._net.items():
+            total += size * scenarios.pnl(instrument)
+        return total
+
+    def pnl(self, scenarios: Scenarios, weights: Array | None = None) -> Array:
+        """`[position, scenario]`; or each position's sum under each row of weights."""
+        width = scenarios.size if weights is None else len(weights)
+        found = np.zeros((len(self.positions), width))
+        for instrument, places in self._places.items():
+            pnl = scenarios.pnl(instrument)
+            pnl = pnl if weights is None else weights @ pnl
+            for place in places:
+                found[place] = pnl
+        found *= self.sizes[:, None]
+        return np.add(found, 0.0, out=found)  # no negative zeros

@@ -1,11 +1,11 @@
 """One scenario's P&L: a past episode replayed, or shocks to a few series.
 
-Series whose moves are not given take their expected ones, by today's covariance. That is an
+Under a shock, the other series take their expected moves by today's covariance. That is an
 exponentially weighted one of the returns. Betas made from each series' own GARCH volatility and
 the residuals' correlations fall in a crisis, and miss a quarter of the loss on its worst days.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,15 +16,16 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
-from volfit.portfolios.closeness import betas_then
-from volfit.portfolios.factors import require_one_frequency, return_days
-from volfit.portfolios.past import Exposure, Past, changes
-from volfit.portfolios.stress import period_flags
+from volfit.multivariate.directions import over_days
+from volfit.options.stress import STRESSED_HORIZON, StressOptions
+from volfit.portfolios.calendar import Daily, require_one_frequency
+from volfit.portfolios.history import History
+from volfit.portfolios.positions import Exposures
+from volfit.portfolios.scenarios import Scenarios
+from volfit.portfolios.stress import BookHistory
 
 _DECAY, _DAYS = 0.99, 1000  # of the covariance
-_SETTLING = 5  # days, whose sums hold four fifths of a day's lag
 _FAR = 100  # daily deviations, at which the error in a beta is worth several days' moves
-_RIDGE = 1 / 250  # for each further series that a replay leans on, as there may be hundreds
 
 Kind = Callable[[Any], str]
 
@@ -34,6 +35,7 @@ class StressLoss(Shown):
     """What one scenario would cost. A positive loss is a loss, and a negative one a gain."""
 
     loss: float
+    direct_loss: float  # if only the series that are shocked, or have a history, had moved
     contributions: pd.DataFrame  # a row per position: loss
     moves: pd.DataFrame  # a row per series: its move, and whether any of that is implied
     flags: tuple[Flag, ...] = ()
@@ -42,6 +44,11 @@ class StressLoss(Shown):
     end: Any = None
     pnl: pd.Series | None = None  # from the start to each day
     filled: float = 0.0
+
+    @property
+    def implied_loss(self) -> float:
+        """What the other series' expected moves add."""
+        return self.loss - self.direct_loss
 
     @property
     def worst_loss(self) -> float:
@@ -54,55 +61,66 @@ class StressLoss(Shown):
             title += "under the shocks"
         else:
             title += f"from {self.start} to {self.end}; at worst a loss of {self.worst_loss:,.0f}"
-        return Summary(title, [self.contributions, self.moves, *map(str, self.flags)])
+        split = f"Direct loss {self.direct_loss:,.0f}; implied loss {self.implied_loss:,.0f}."
+        parts = [*([split] if self.implied_loss else []), self.contributions, self.moves]
+        return Summary(title, [*parts, *map(str, self.flags)])
 
 
-def replayed(book: Exposure, span: str, kind: Kind) -> StressLoss:
+def replayed(book: BookHistory, span: str, kind: Kind) -> StressLoss:
     """The positions are held from the close before the first day to that of the last."""
-    past = book.past
+    past, names = book.past, list(book.past.rows)
     days = past.within(span)
-    returns, known = past.returns[:, days], past.known[:, days]
-    whole = past.lacking(days) == 0
+    whole: Array = np.asarray(past.known[:, days].all(axis=1))
     if not whole.any():
         raise InputError(f"No series that is held has a history all through {span}: shorten it.")
-    if not whole.all():
-        given = np.flatnonzero(whole)
-        recent = _recent(book, book.series).filled
-        betas, _ = _implied(recent, given, np.eye(given.size), _RIDGE * (given.size - 1))
-        implied = betas_then(betas[~whole], past.returns[given], days) @ returns[given]
-        returns = returns.copy()
-        returns[~whole] = np.where(known[~whole], returns[~whole], implied)
-    path = returns.cumsum(axis=1)
+    actual = past.returns[:, days].cumsum(axis=1)
+    implied = past.expected[:, days].cumsum(axis=1) - actual
+    is_price = np.array([kind(name) != "level" for name in names])
+    highest = np.expm1(actual[whole & is_price].max(axis=0, initial=0))
+    implied[is_price] = _capped(implied[is_price], np.maximum(implied[is_price], highest))
+    path = Scenarios.of(names, actual + implied, np.arange(1, actual.shape[1] + 1))
+    ends = np.column_stack([actual[:, -1] + implied[:, -1], actual[:, -1]])
+    lacking = {name: not whole[past.rows[name]] for name in book.held.series}
     return StressLoss(
-        *_priced(book, book.series, kind, path[:, -1], ~whole),
-        tuple(period_flags(book, days, span, "are only what the others' moves imply")),
+        *_priced(book.held, Scenarios.of(names, ends, path.size), lacking, kind),
+        tuple(book.flags(days, span, "are only what the others' moves imply")),
         past.day(days.start),
         past.day(days.stop - 1),
-        pd.Series(book.totals(path), past.index[days], name="pnl"),
-        float(past.shares @ past.lacking(days)),
+        pd.Series(book.held.total(path), past.index[days], name="pnl"),
+        book.filled(days),
     )
 
 
-def shocked(book: Exposure, shocks: Mapping[Any, float | str], kind: Kind) -> StressLoss:
-    held = set(book.series)
-    names = [*book.series, *sorted((name for name in shocks if name not in held), key=str)]
-    is_given = np.array([name in shocks for name in names])
-    sizes = [[_return_of(name, shocks[name], kind(name))] for name in names if name in shocks]
-    recent, given = _recent(book, names), np.flatnonzero(is_given)
-    moves, distance = _implied(recent.filled, given, np.array(sizes))
-    # A market that closes at another hour makes part of its move on the day before or after.
-    if (apart := recent.out_of_step(given)).any():
-        settled, _ = _implied(changes(recent.filled, _SETTLING), given, np.array(sizes))
-        moves = settled if apart[given].any() else np.where(apart[:, None], settled, moves)
-    flags = []
-    if distance > _FAR and not is_given.all():
-        message = (
-            f"The shocks are over {_FAR} times the usual daily moves, as when a peg breaks or two "
-            "close series are pulled apart, so the moves that they imply are mostly noise. Give "
-            "the other series shocks of their own, or replay an episode."
+def shocked(
+    held: Exposures, returns: Mapping[Any, Daily], asked: StressOptions, kind: Kind
+) -> StressLoss:
+    """`returns` are of the shocked series, and of all that the desk holds."""
+    names, shocks, flags = list(returns), asked.shocks, []
+    is_given, moves = np.array([name in shocks for name in names]), np.zeros((len(names), 2))
+    moves[is_given] = [
+        [_return_of(name, shocks[name], kind(name))] for name in names if name in shocks
+    ]
+    is_implied = ~is_given & (asked.others == "implied")
+    if is_implied.any():
+        is_price = np.array([kind(name) != "level" for name in names])
+        sizes = moves[is_given, 0]
+        betas, distance = _betas(returns, np.flatnonzero(is_given), sizes)
+        implied, simple = (
+            betas @ sizes,
+            betas @ np.expm1(sizes, where=is_price[is_given], out=+sizes),
         )
-        flags.append(Flag("far_shocks", message))
-    return StressLoss(*_priced(book, names, kind, moves[:, 0], ~is_given), tuple(flags))
+        moves[is_implied, 0] = np.where(is_price, _capped(implied, simple), implied)[is_implied]
+        if distance > _FAR:
+            message = (
+                f"The shocks are over {_FAR} times the usual daily moves, as when a peg breaks or "
+                "two close series are pulled apart, so the moves that they imply are mostly noise. "
+                "Give the other series shocks of their own, set `others: fixed`, or replay an "
+                "episode."
+            )
+            flags.append(Flag("far_shocks", message))
+    every = dict(zip(names, is_implied.tolist(), strict=True))
+    shown = {name: every[name] for name in (*held.series, *sorted(shocks, key=str))}
+    return StressLoss(*_priced(held, Scenarios.of(names, moves, 0), shown, kind), tuple(flags))
 
 
 def _return_of(name: Any, shock: float | str, kind: str) -> float:
@@ -121,40 +139,43 @@ def _return_of(name: Any, shock: float | str, kind: str) -> float:
     return float(np.log1p(size))
 
 
-def _recent(book: Exposure, names: Sequence[Any]) -> Past:
-    series = [book.returns(name).iloc[-_DAYS:] for name in names]
-    require_one_frequency(
-        [(s.name, return_days(s.index), isinstance(s.index, pd.DatetimeIndex)) for s in series]
-    )
-    return Past.of(series, np.ones(len(series)))
-
-
-def _implied(returns: Array, given: Array, moves: Array, ridge: float = 0.0) -> tuple[Array, float]:
-    """Every series' expected moves, `[series, scenario]`, and how far out the given ones are."""
-    recent = returns[:, -_DAYS:]
-    weights = _DECAY ** np.arange(recent.shape[1])[::-1]
+def _betas(returns: Mapping[Any, Daily], given: Array, sizes: Array) -> tuple[Array, float]:
+    """`[series, given series]`, and how many daily deviations out the given moves are."""
+    recent = {name: own.part(slice(-_DAYS, None)) for name, own in returns.items()}
+    require_one_frequency(recent)
+    past = History.of(recent)
+    # A market that closes at another hour makes part of its move on the day before or after.
+    residuals = past.filled / past.volatility
+    settled = (over_days(residuals, STRESSED_HORIZON)(residuals) * past.volatility)[:, -_DAYS:]
+    weights = _DECAY ** np.arange(settled.shape[1])[::-1]
     weights /= weights.sum()
-    weighted = (recent - (recent @ weights)[:, None]) * np.sqrt(weights)
-    deviations = np.linalg.norm(weighted[given], axis=1, keepdims=True)
+    weighted = (settled - (settled @ weights)[:, None]) * np.sqrt(weights)
+    deviations = np.linalg.norm(weighted[given], axis=1)
     deviations[deviations == 0] = np.inf  # what has not moved implies nothing
-    z, scaled = weighted[given] / deviations, moves / deviations
-    among = z @ z.T + ridge * np.eye(given.size)
-    # Two names for one series make the matrix singular, unless there is a ridge.
-    pulls = np.linalg.solve(among, scaled) if ridge else np.linalg.lstsq(among, scaled, 1e-10)[0]
-    implied = weighted @ (z.T @ pulls)
-    implied[given] = moves
-    return implied, float(np.sqrt(abs(np.vdot(scaled, pulls))))
+    z, scaled = weighted[given] / deviations[:, None], sizes / deviations
+    precision = np.linalg.pinv(z @ z.T, 1e-10)  # two names for one series make it singular
+    return weighted @ z.T @ precision / deviations, float(np.sqrt(abs(scaled @ precision @ scaled)))
+
+
+def _capped(implied: Array, simple: Array) -> Array:
+    """Implied log returns, with no rise beyond these simple returns.
+
+    A beta from ordinary days, carried far out and compounded, gives absurd rises: the VIX would
+    gain 5,000% when stocks fell by 40%. Falls need no cap, as they cannot pass 100%.
+    """
+    return np.minimum(implied, np.log1p(np.maximum(simple, 0)))
 
 
 def _priced(
-    book: Exposure, names: Sequence[Any], kind: Kind, moves: Array, implied: Array
-) -> tuple[float, pd.DataFrame, pd.DataFrame]:
-    losses = -book.pnl(moves[: len(book.series), None])[:, 0]
+    held: Exposures, both: Scenarios, is_implied: Mapping[Any, bool], kind: Kind
+) -> tuple[float, float, pd.DataFrame, pd.DataFrame]:
+    """From two scenarios: with the implied moves, and without them."""
+    with np.errstate(all="ignore"):
+        losses = 0.0 - held.pnl(both)
     if not np.isfinite(losses).all():
         raise InputError("These moves are too large to value. Check their units.")
-    shown = [
-        move if kind(name) == "level" else np.expm1(move)
-        for name, move in zip(names, moves, strict=True)
-    ]
-    table = pd.DataFrame({"move": shown, "implied": implied}, pd.Index(names, name="series"))
-    return float(losses.sum()), pd.DataFrame({"loss": losses}, book.positions), table
+    moves = [both[n][0] if kind(n) == "level" else np.expm1(both[n][0]) for n in is_implied]
+    index = pd.Index(list(is_implied), name="series")
+    table = pd.DataFrame({"move": moves, "implied": list(is_implied.values())}, index)
+    loss, direct = losses.sum(axis=0).tolist()
+    return loss, direct, pd.DataFrame({"loss": losses[:, 0]}, held.index), table

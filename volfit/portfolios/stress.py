@@ -5,6 +5,7 @@ The changes overlap, and are never scaled from one day or to today's volatility.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,18 @@ from volfit.display import Shown, Summary, counted
 from volfit.errors import InputError, listing
 from volfit.flags import Flag
 from volfit.options.stress import WORST, StressOptions
-from volfit.portfolios.contributions import contributions
-from volfit.portfolios.past import Exposure, Past, changes
+from volfit.portfolios.calendar import changes
+from volfit.portfolios.history import History
+from volfit.portfolios.measures import euler_weights
+from volfit.portfolios.positions import Exposures
 from volfit.risk import RiskSpec, empirical
 from volfit.risk.spec import as_percent
 
 FILLED_IN = "are filled in from related series"
+NO_YEAR = (
+    "The worst twelve months take a year's history, and a horizon within it. Give a longer "
+    "history, or name a `period`."
+)
 _SHUT = 5  # calendar days at the ends of a period, which may be a weekend and holidays
 
 
@@ -40,6 +47,7 @@ class StressedRisk(Shown):
     searched_from: Any  # None for a named period
     contributions: pd.DataFrame  # a row per position: var and es
     pnl: pd.Series  # of each change, by its last day
+    moves: pd.DataFrame  # those changes, with a column per series
     filled: float  # the share of the book's risk that had no history in the period
     flags: tuple[Flag, ...]
 
@@ -53,26 +61,74 @@ class StressedRisk(Shown):
         return Summary(title, [self.contributions, *map(str, self.flags)])
 
 
-def stressed_risk(book: Exposure, asked: StressOptions) -> StressedRisk:
+@dataclass(frozen=True, eq=False)
+class BookHistory:
+    """Today's positions, in the past of all the series that the desk holds."""
+
+    held: Exposures
+    past: History
+
+    @cached_property
+    def rows(self) -> list[int]:
+        return [self.past.rows[name] for name in self.held.series]
+
+    @cached_property
+    def shares(self) -> Array:
+        return self.held.shares(self.past.usual_volatility[self.rows])
+
+    @cached_property
+    def covered(self) -> Array:
+        """On each day, the share of the risk that has a history."""
+        return 1 - self.shares @ ~self.past.known[self.rows]
+
+    def filled(self, days: slice) -> float:
+        return float(1 - self.covered[days].mean())
+
+    def losses(self, horizon: int) -> Array:
+        """Over each run of so many days, by its first day."""
+        return -self.held.total(self.past.scenarios(horizon))
+
+    def flags(self, days: slice, span: str, treatment: str) -> Iterator[Flag]:
+        past = self.past
+        dates = f"{past.day(days.start)} to {past.day(days.stop - 1)}"
+        if span != WORST and _is_cut(past, days, span):
+            yield Flag(
+                "period_cut",
+                f"The history covers only {dates} of {span}, so the rest is left out. Name those "
+                "dates, or give a longer history.",
+            )
+        if (lacking := 1 - past.known[self.rows, days].mean(axis=1)).any():
+            order = np.argsort(-lacking * self.shares, kind="stable")
+            names = [str(self.held.series[row]) for row in order if lacking[row]]
+            yield Flag(
+                "no_history",
+                f"There is no history for {listing(names)} in some or all of {dates}, so those "
+                f"moves, {self.filled(days):.1%} of the risk, {treatment}. A longer history, or a "
+                "proxy's spliced on, would replace them.",
+            )
+
+
+def stressed_risk(book: BookHistory, asked: StressOptions) -> StressedRisk:
     past, horizon, span = book.past, asked.horizon, asked.period or WORST
-    spec = RiskSpec(asked.level, asked.es_level, horizon)
+    spec, searched_from = RiskSpec(asked.level, asked.es_level, horizon), None
     if span == WORST:
-        years = Years.of(book.losses(horizon)[past.begun :], past.year, spec)
-        start = past.begun + int(years.worst_yet[-1])
+        first = int(past.days.searchsorted(past.bounds(asked.since)[0])) if asked.since else 0
+        years = Years.of(book.losses(horizon)[first:], book.covered[first:], past.year, spec)
+        start, searched_from = first + int(years.worst_yet[-1]), past.day(first + years.first)
         days = slice(start, start + past.year)
     else:
         days = past.within(span)
-    pnl = book.pnl(changes(past.filled[:, days], horizon))
-    total = pnl.sum(axis=0)
-    risk = spec.answer(*tail(-total, spec))
-    var, es = contributions(risk, lambda days: pnl[:, days], total)
-    flags = [*period_flags(book, days, span, FILLED_IN)]
-    if not empirical.supports(max(spec.levels), total.size):
+    scenarios = past.scenarios(horizon, days)
+    pnl, ends = book.held.total(scenarios), past.index[days][horizon - 1 :]
+    risk = spec.answer(*tail(-pnl, spec))
+    flags = [*book.flags(days, span, FILLED_IN)]
+    if not empirical.supports(max(spec.levels), pnl.size):
         message = (
-            f"The period has only {total.size:,} changes, so {as_percent(max(spec.levels))} lies "
+            f"The period has only {pnl.size:,} changes, so {as_percent(max(spec.levels))} lies "
             "between its two worst. Name a longer period, or lower the level."
         )
         flags.append(Flag("few_changes", message))
+    parts = book.held.pnl(scenarios, euler_weights(risk, pnl))
     return StressedRisk(
         risk.var,
         risk.es,
@@ -80,10 +136,11 @@ def stressed_risk(book: Exposure, asked: StressOptions) -> StressedRisk:
         horizon,
         past.day(days.start),
         past.day(days.stop - 1),
-        past.day(past.begun) if span == WORST else None,
-        pd.DataFrame({"var": var, "es": es}, book.positions),
-        pd.Series(total, past.index[days][horizon - 1 :], name="pnl"),
-        float(past.shares @ past.lacking(days)),
+        searched_from,
+        pd.DataFrame(parts, book.held.index, ["var", "es"]),
+        pd.Series(pnl, ends, name="pnl"),
+        scenarios.table(book.held.series, ends),
+        book.filled(days),
         tuple(flags),
     )
 
@@ -108,42 +165,22 @@ class Years:
 
     var: Array
     worst_yet: Array  # which has the highest ES, of those that begin no later
+    first: int  # that could be chosen
 
     @classmethod
-    def of(cls, losses: Array, year: int, spec: RiskSpec) -> "Years":
+    def of(cls, losses: Array, covered: Array, year: int, spec: RiskSpec) -> "Years":
         if not 0 < (size := year - spec.horizon + 1) <= losses.size:
-            raise InputError(
-                "The worst twelve months take a year's history, and a horizon within it. Give a "
-                "longer history, or name a `period`."
-            )
+            raise InputError(NO_YEAR)
         windows = sliding_window_view(losses, size)
         var, es = tail(windows, spec)
+        # A year that is mostly filled in is taken only if no other has more of a history.
+        fitness = np.minimum(changes(covered, year)[: var.size] / year, 0.5).round(9)
         # Every year that holds a crash's few worst days ties, and the roughest of them is taken.
-        order = np.lexsort((np.einsum("ij,ij->i", windows, windows), var, es))
-        return cls(var, order[np.maximum.accumulate(order.argsort())])
+        order = np.lexsort((np.einsum("ij,ij->i", windows, windows), var, es, fitness))
+        return cls(var, order[np.maximum.accumulate(order.argsort())], int(fitness.argmax()))
 
 
-def period_flags(book: Exposure, days: slice, span: str, treatment: str) -> Iterator[Flag]:
-    past = book.past
-    if span != WORST and _is_cut(past, days, span):
-        yield Flag(
-            "period_cut",
-            f"The history covers only {past.day(days.start)} to {past.day(days.stop - 1)} of "
-            f"{span}, so the rest is left out. Name those dates, or give a longer history.",
-        )
-    lacking = past.lacking(days)
-    if lacking.any():
-        order = np.argsort(-lacking * past.shares, kind="stable")
-        names = [str(book.series[row]) for row in order if lacking[row]]
-        yield Flag(
-            "no_history",
-            f"There is no history for {listing(names)} in some or all of {past.day(days.start)} to "
-            f"{past.day(days.stop - 1)}, so those moves, {past.shares @ lacking:.1%} of the risk, "
-            f"{treatment}. A longer history, or a proxy's spliced on, would replace them.",
-        )
-
-
-def _is_cut(past: Past, days: slice, span: str) -> bool:
+def _is_cut(past: History, days: slice, span: str) -> bool:
     first, last = past.bounds(span)
     slack = max(_SHUT, calendars.spacing(past.days)) if past.dated else 0
     early = past.days[days.start] - first > slack

@@ -12,7 +12,8 @@ from pydantic_core import from_json
 
 from volfit.arrays import Array
 from volfit.ingest.series.quotes import day_number
-from volfit.portfolios.positions import Instrument
+from volfit.portfolios.instruments import instrument_of
+from volfit.portfolios.scenarios import Instrument
 from volfit.store.records import PortfolioResult, Run
 
 _COLUMNS = ("series", "side", "made_on", "var")
@@ -99,4 +100,4 @@ def _keys(series: tuple[str, ...], sides: tuple[str, ...]) -> list[tuple[str, st
 
 @lru_cache(2)
 def _instruments(text: str) -> list[Instrument]:
-    return [Instrument(*each) for each in json.loads(text)]
+    return [instrument_of(*each) for each in json.loads(text)]

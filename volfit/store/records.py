@@ -15,7 +15,8 @@ from pydantic import TypeAdapter
 
 from volfit.assessment.records import Day, Score, ScoredDay, SeriesResult, SourceReading
 from volfit.flags import ACTION_STATUSES, Flag
-from volfit.store.book_records import Holding, LimitUse
+from volfit.portfolios.valuation import Holding
+from volfit.store.book_records import LimitUse
 from volfit.store.covariance import Covariance
 from volfit.store.stress_records import MarginResult, StressResult
 
@@ -49,6 +50,7 @@ class PortfolioFigure:
     var_contribution: float | None = None
     es_contribution: float | None = None
     share: float | None = None
+    volatility: float | None = None  # of the P&L over the horizon
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class PortfolioResult:
     figures: tuple[PortfolioFigure, ...] = ()
     last_date: Day | None = None  # of any of its series
     filled: float = 0.0  # the share of the scenarios' risk that comes from related series
+    flags: tuple[Flag, ...] = ()  # as `Portfolio.risk` gives them
     # Only these depend on earlier runs.
     score: Score | None = None  # of the published VaRs, against the P&L of those days' positions
     alerts: tuple[Flag, ...] = ()

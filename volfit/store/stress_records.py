@@ -39,6 +39,7 @@ class StressResult:
     var: float | None = None
     es: float | None = None
     loss: float | None = None
+    direct_loss: float | None = None  # the part that no implied move makes
     worst_loss: float | None = None  # the deepest on a replay's way
     filled: float = 0.0  # the share of the risk that had no history then
     flags: tuple[Flag, ...] = ()

@@ -10,8 +10,8 @@ from datetime import date
 
 from volfit.flags import Flag
 from volfit.pipeline.books.ledger import mapped
+from volfit.portfolios.valuation import Holding
 from volfit.store import Run
-from volfit.store.book_records import Holding
 
 
 def holdings_of(run: Run) -> tuple[Holding, ...]:

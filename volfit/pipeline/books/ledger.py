@@ -23,7 +23,7 @@ from volfit.ingest.reading.sources import read_tables
 from volfit.ingest.reading.vocabulary import is_date_word
 from volfit.portfolios.currencies import currency_code
 from volfit.portfolios.positions import TOTAL, book_name, lineage
-from volfit.store.book_records import Holding
+from volfit.portfolios.valuation import Holding
 
 STALE_AFTER = 1  # weekdays, as positions often arrive a day after the prices
 _USUAL_NAMES = {

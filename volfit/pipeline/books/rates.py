@@ -4,17 +4,16 @@ Such a series is checked, fitted and stored like any other, under a name such as
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from volfit.config.positions import RateSource
 from volfit.errors import SettingError
 from volfit.ingest import Dataset, Quotes
-from volfit.portfolios.currencies import currency_code, fx_name, value_in
+from volfit.portfolios.currencies import currency_code, value_in
 
 
 @dataclass(frozen=True)
@@ -43,15 +42,7 @@ class ExchangeRates:
 
     def quotes(self, currency: str, base: str, as_of: date) -> Quotes | None:
         """Of one unit's value in the base currency."""
-        if (value := value_in(base, currency, self._rates)) is None:
+        if (quotes := value_in(base, currency, self._rates)) is None:
             return None
-        days = value.index.to_numpy()
-        days = days.astype("M8[D]") if days.dtype.kind == "M" else days
         remark = self._remarks.get(currency) or self._remarks.get(base, "")
-        return Quotes(fx_name(currency, base), "price", days, value.to_numpy(), remark).until(as_of)
-
-
-def is_pegged(quotes: Quotes, window: int | None) -> bool:
-    """Fixed all through the window, so that there is nothing to fit and no risk to carry."""
-    values = quotes.values[-window - 1 :] if window else quotes.values
-    return values.size > 1 and 0 < values[0] < np.inf and np.ptp(values) <= 1e-9 * values[0]
+        return replace(quotes, remark=remark).until(as_of)

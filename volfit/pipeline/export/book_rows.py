@@ -41,7 +41,7 @@ def _book_row(
     row = _shared(run, book) | {"horizon": figure.horizon, "book": book.book}
     row |= {"series": None, "position": None}
     row |= {name: getattr(figure, name) for name in ("var", "es", "var_error", "es_error")}
-    row |= _levels(run) | {"filled": book.filled}
+    row |= _levels(run) | {"filled": book.filled, "volatility": figure.volatility}
     if book.book:
         row |= {n: getattr(figure, n) for n in ("var_contribution", "es_contribution", "share")}
     row |= limit_columns(whole, book, figure.horizon)

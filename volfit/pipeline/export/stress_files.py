@@ -16,7 +16,7 @@ def stress_rows(run: Run) -> Iterator[Mapping[str, object]]:
         row = {"test": test.name, "kind": test.kind, "as_of": run.as_of, "status": test.status}
         row |= {"reason": test.reason, "currency": portfolio.currency, "book": None, "series": None}
         total = {key: getattr(test, key) for key in (*_FIGURES, *_TERMS)}
-        yield row | total | {"move": None, "implied": None}
+        yield row | total | {"move": None, "implied": None, "direct_loss": test.direct_loss}
         moves = {move.series: vars(move) for move in test.moves}
         yield from (row | vars(part) | moves.get(part.series, {}) for part in test.contributions)
 

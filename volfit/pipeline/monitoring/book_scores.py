@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from volfit.arrays import Array
 from volfit.assessment.jobs import Work
 from volfit.assessment.records import Score, ScoredDay
 from volfit.assessment.windows import checked_window
+from volfit.calendars import is_weekend
 from volfit.pipeline.monitoring.scores import zone_of
-from volfit.portfolios.positions import Exposures, Instrument, Position, members_of
-from volfit.portfolios.weekends import are_book_days
+from volfit.portfolios.calendar import Daily, calendar, has_weekends
+from volfit.portfolios.positions import members_of
+from volfit.portfolios.scenarios import Scenarios
 from volfit.store.forecasts import BookForecasts
 from volfit.store.records import PortfolioResult
 
@@ -25,10 +27,8 @@ def with_scores(
         return whole
     moves = _HeldReturns(published, work)
     met: dict[str, dict[int, tuple[float, float, bool]]] = defaultdict(dict)
-    for held in reversed(published):  # of a repeated forecast, the newest counts
-        for book, day, realised in moves.outcomes(held):
-            var = held.var[book][1]
-            met[book][day] = realised, var, -realised > var
+    for book, day, realised, var in moves.outcomes(published[::-1]):
+        met[book][day] = realised, var, -realised > var  # of a repeated forecast, the newest counts
 
     def outcome(book: PortfolioResult, day: int) -> ScoredDay:
         return ScoredDay(
@@ -51,41 +51,28 @@ class _HeldReturns:
     """The returns of every series that was held, since the first of the forecasts."""
 
     def __init__(self, published: Sequence[BookForecasts], work: Work) -> None:
-        lists = {id(held.instruments): held.instruments for held in published}.values()
-        names = {name for one in set().union(*lists) for name in one.factors}
+        lists = {id(held.instruments): held.instruments for held in published}
+        every = {one: row for row, one in enumerate(set().union(*lists.values()))}
+        self._rows = {key: np.array([every[one] for one in own], int) for key, own in lists.items()}
+        self._instruments, names = list(every), {name for one in every for name in one.series}
         since = min(made_on for held in published for made_on, _ in held.var.values())
-        found, self.dated = {}, True
+        self._series: dict[str, Daily] = {}
+        volatility, self.dated = {}, True
         for job in (job for job in work.jobs if job.quotes.name in names):
             checked = checked_window(job.quotes, work.plan.as_of, job.recipe)
             if checked.status != "failed":
                 days, self.dated = checked.dates.view(np.int64), job.quotes.dated
-                new = days > since
-                found[job.quotes.name] = days[new], checked.values[new], checked.values.std()
-        owns = (own for own, *_ in found.values())
-        self._days = np.unique(np.concatenate([np.empty(0, np.int64), *owns]))
-        self._row_of: dict[Any, int] = {name: row for row, name in enumerate(found)}
-        # One more row, for the series that have since gone or failed.
-        self._returns = np.zeros((len(found) + 1, self._days.size))
-        self._traded = np.zeros(self._returns.shape, bool)
-        self._volatility = np.array([*(each[2] for each in found.values()), 0.0])
-        for row, (own, values, _) in enumerate(found.values()):
-            places = self._days.searchsorted(own)
-            self._returns[row, places], self._traded[row, places] = values, True
-        self._returns[-1] = np.nan
+                own = Daily(days, checked.values, self.dated)
+                self._series[job.quotes.name] = own.part(slice(days.searchsorted(since), None))
+                volatility[job.quotes.name] = checked.values.std()
+        # An instrument trades when its own series does. One that has since gone never does.
+        gone = Daily(np.empty(0, np.int64), np.empty(0), self.dated)
+        firsts = [next(iter(one.series), "") for one in every]
+        self._own = [self._series.get(name, gone) for name in firsts]
+        self._volatility = np.array([volatility.get(name, 0.0) for name in firsts])
+        self._seven_day = np.array([is_weekend(own.days).any() for own in self._own], bool)
+        self._calendars: dict[tuple[bytes, bool], Array] = {}
         self._memberships: dict[tuple, dict[str, Array]] = {}  # the last, which seldom changes
-        self._layouts: dict[int, tuple[Exposures, Array, Array]] = {}
-
-    def _layout(self, instruments: Sequence[Instrument]) -> tuple[Exposures, Array, Array]:
-        """A size of 1 in each; the rows of their factors; and the row of each one's own series."""
-        if id(instruments) not in self._layouts:
-            units = Exposures([Position("", one, 1.0) for one in instruments])
-            own = [next(iter(one.factors), None) for one in instruments]
-            rows = (
-                np.array([self._row_of.get(name, -1) for name in names], int)
-                for names in (units.factors, own)
-            )
-            self._layouts[id(instruments)] = units, next(rows), next(rows)
-        return self._layouts[id(instruments)]
 
     def _members(self, held: BookForecasts) -> dict[str, Array]:
         """The places of each book's positions."""
@@ -97,29 +84,41 @@ class _HeldReturns:
             }
         return self._memberships[key]
 
-    def outcomes(self, held: BookForecasts) -> Iterator[tuple[str, int, float]]:
-        """For each book, its next day and its P&L up to then."""
-        units, rows, own = self._layout(held.instruments)
-        unit_pnl: dict[tuple[int, int], Array] = {}
-        every_instrument, every_size = held.positions["instrument"], held.positions["size"]
-        for book, places in self._members(held).items():
-            if book not in held.var:
-                continue
-            instruments, sizes = every_instrument[places], every_size[places]
-            first = int(self._days.searchsorted(held.var[book][0], "right"))
-            if (last := self._next_day(first, own[instruments], sizes)) is None:
-                continue
-            if (first, last) not in unit_pnl:
-                moves = self._returns[rows, first : last + 1].sum(axis=1, keepdims=True)
-                unit_pnl[first, last] = units.pnl(moves)[:, 0]
-            if not np.isnan(realised := float(sizes @ unit_pnl[first, last][instruments])):
-                yield book, int(self._days[last]), realised
+    def outcomes(
+        self, published: Sequence[BookForecasts]
+    ) -> Iterator[tuple[str, int, float, float]]:
+        """For each forecast: its book, that book's next day, its P&L up to then, and the VaR."""
+        met, spans = [], dict[tuple[int, int], int]()
+        for held in published:
+            instruments = self._rows[id(held.instruments)][held.positions["instrument"]]
+            for book, places in self._members(held).items():
+                if book in held.var:
+                    (made_on, var), rows = held.var[book], instruments[places]
+                    days = self._days(rows, sizes := held.positions["size"][places])
+                    if (place := days.searchsorted(made_on, "right")) < days.size:
+                        span = spans.setdefault((made_on, int(days[place])), len(spans))
+                        met.append((book, int(days[place]), var, span, rows, sizes))
+        if met:
+            scenarios = Scenarios(partial(self._moves, np.array(list(spans))), len(spans), 1)
+            unit_pnl = np.transpose([scenarios.pnl(one) for one in self._instruments])
+            for book, day, var, span, rows, sizes in met:
+                if not np.isnan(realised := float(sizes @ unit_pnl[span, rows])):
+                    yield book, day, realised, var
 
-    def _next_day(self, first: int, rows: Array, sizes: Array) -> int | None:
-        for place in range(first, self._days.size):
-            if (traded := self._traded[rows, place]).any():
-                risks = np.abs(sizes) * self._volatility[rows]
-                day = int(self._days[place])
-                if not self.dated or are_book_days(day, risks @ traded, risks.sum()):
-                    return place
-        return None
+    def _days(self, rows: Array, sizes: Array) -> Array:
+        risks = np.abs(sizes) * self._volatility[rows]
+        if (
+            key := (rows.tobytes(), has_weekends(self._seven_day[rows], risks))
+        ) not in self._calendars:
+            self._calendars[key] = calendar([self._own[row] for row in rows], risks)
+        return self._calendars[key]
+
+    def _moves(self, spans: Array, name: str) -> Array:
+        """From the close of each span's first day to that of its last."""
+        if name not in self._series:
+            return np.full(len(spans), np.nan)
+        days, values, _ = self._series[name]
+        starts, stops = days.searchsorted(spans, "right").T
+        # Each span's own sum, whose rounding does not depend on how far back the runs go.
+        sums = np.add.reduceat(np.append(values, 0), np.ravel([starts, stops], "F"))[::2]
+        return np.where(stops > starts, sums, 0)

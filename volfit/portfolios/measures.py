@@ -1,0 +1,116 @@
+"""VaR and ES from scenarios of P&L, by each method, and each position's share of them.
+
+A contribution is Euler's: the position's expected loss given that the portfolio loses its VaR, or
+more than its ES's quantile. Contributions sum to the total.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from volfit.arrays import Array
+from volfit.options.declaring import require_choice, require_count
+from volfit.options.risk import METHODS, RiskOptions, default_paths, require_paths
+from volfit.risk import Risk, RiskSpec, empirical, one_day_risk, window_risk
+
+_REACH = 10  # times the VaR's rank: the scenarios that its contributions are read from
+_FEWEST = 20  # scenarios, behind any contribution that is estimated
+
+
+@dataclass(frozen=True)
+class PortfolioSpec(RiskSpec):
+    """A checked request for a portfolio's VaR and ES, which has one more method than a series'."""
+
+    paths: int | None = None
+    seed: int = RiskOptions.seed
+
+    def __post_init__(self) -> None:
+        RiskSpec(self.level, self.es_level, self.horizon)
+        require_choice("method", self.method, (*METHODS, "historical"))
+        require_count("seed", self.seed, least=0)
+        if self.paths is not None:
+            require_count("paths", self.paths)
+        if self.is_simulated:
+            require_paths(self.path_count, self.horizon)
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.horizon > 1 and self.method != "historical"
+
+    @property
+    def path_count(self) -> int:
+        """To begin with."""
+        return self.paths or default_paths(max(self.levels))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PortfolioRisk(Risk):
+    """VaR and ES in money, with each position's part in them. A hedge's is negative."""
+
+    volatility: float  # the standard deviation of the P&L over the horizon
+    contributions: pd.DataFrame  # a row per position: amount, var, es, and the share filled
+    filled: float  # the share of the scenarios' residuals that were filled, weighted by risk
+
+    def lines(self) -> list[str]:
+        headline, *flags = super().__str__().splitlines()
+        return [f"{headline}; volatility {self.volatility:,.0f}", *flags]
+
+    def __str__(self) -> str:
+        return "\n".join([*self.lines(), "", self.contributions.to_string()])
+
+
+def risk_of(spec: PortfolioSpec, pnl: Array) -> Risk:
+    """From the P&L in each scenario."""
+    if spec.method == "parametric" or not pnl.any():
+        var, _, es = _normal(spec) * pnl.std()
+        return spec.answer(var, es)
+    return replace(one_day_risk(_supported(spec, pnl.size), pnl), horizon=spec.horizon)
+
+
+def backtest_figures(spec: PortfolioSpec, pnl: Array, realised: Array) -> Array:
+    """The same figures as the rows of `window_risk`, for `pnl[book, scenario]`."""
+    if spec.method == "parametric":
+        volatility = pnl.std(axis=1)
+        chance = ndtr(realised / np.maximum(volatility, 1e-300))
+        return np.vstack([np.outer(_normal(spec), volatility), chance])
+    return window_risk(_supported(spec, pnl.shape[1]), pnl, realised)
+
+
+def _normal(spec: PortfolioSpec) -> Array:
+    """The VaR, the VaR at the ES's level, and the ES, in standard deviations."""
+    var, es_var = ndtri(spec.levels)
+    return np.array(
+        [var, es_var, np.exp(-(es_var**2) / 2) / np.sqrt(2 * np.pi) / (1 - spec.levels[1])]
+    )
+
+
+def _supported(spec: PortfolioSpec, size: int) -> PortfolioSpec:
+    if spec.method == "historical":
+        empirical.require_support(max(spec.levels), size, "Use a longer window, or the method gpd.")
+    return spec
+
+
+def euler_weights(risk: Risk, pnl: Array) -> Array:
+    """Two rows of weights on the scenarios, under which a position's P&L sums to its contributions.
+
+    The one scenario at the VaR would be mostly noise. So a position's share of the VaR is its mean
+    share of the losses well to either side, under weights that let a scenario enter gradually.
+    """
+    size, mean = pnl.size, -pnl.mean()
+    excess = -pnl - mean
+    if risk.method == "parametric":
+        kernels = np.array([excess, excess])
+    else:
+        var_rank, es_rank = (empirical.tail_size(x, size) for x in (risk.level, risk.es_level))
+        reach = min(max(_REACH * var_rank, _FEWEST), max(size / 2, var_rank))
+        es_rank = max(es_rank, _FEWEST) if risk.method == "gpd" else es_rank
+        ranks, kernels = np.arange(size), np.empty((2, size))
+        kernels[:, pnl.argsort()] = np.maximum(1 - ranks / reach, 0), np.clip(es_rank - ranks, 0, 1)
+        kernels[0] /= np.fmax(excess, abs(risk.var - mean)) + 1e-100  # a jump counts only once
+    # Of a perfect hedge, all that can be split is the mean.
+    spans = kernels @ excess
+    scales = np.array([risk.var, risk.es]) - mean
+    scales = np.divide(scales, spans, out=0 * scales, where=spans > 0)
+    return -1 / size - scales[:, None] * (kernels - kernels.mean(axis=1, keepdims=True))

@@ -1,0 +1,433 @@
+"""A portfolio as users hold it. The work is done by the modules that its methods call."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.display import Shown, Summary, counted
+from volfit.errors import InputError, SettingError
+from volfit.flags import Flag
+from volfit.ingest.series.quotes import index_of
+from volfit.options.declaring import number, require
+from volfit.options.risk import levels
+from volfit.options.stress import StressOptions
+from volfit.portfolios.book import Book
+from volfit.portfolios.calendar import Daily
+from volfit.portfolios.history import History
+from volfit.portfolios.margin import Margin, margin_today
+from volfit.portfolios.market import Market
+from volfit.portfolios.measures import PortfolioRisk, PortfolioSpec, euler_weights
+from volfit.portfolios.positions import TOTAL, Exposures, Position, merged
+from volfit.portfolios.scenarios import Scenarios
+from volfit.portfolios.shocks import StressLoss, replayed, shocked
+from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
+from volfit.risk.simulation import reviewed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Portfolio(Shown):
+    """Positions with a forecaster each, as `volfit.portfolio` and `open_portfolio` return them.
+
+    A setting that is left out is the run's, in a stored run's portfolio.
+
+    Attributes
+    ----------
+    positions, filled : Series
+    dates : Index
+
+    Examples
+    --------
+    >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6}, vol="gjr", dist="t")
+    >>> book.positions.to_dict()
+    {'USD': 5000000.0, 'GBP': -2000000.0}
+    """
+
+    _book: Book
+    _market: Market
+    _other_history: History | None = None
+
+    @classmethod
+    def of(
+        cls, positions: Sequence[Position], market: Market, series: Collection[Any] = ()
+    ) -> "Portfolio":
+        """On the scenarios of the positions' series, and of any further ones."""
+        if not positions:
+            raise InputError("A portfolio needs at least one position.")
+        held = Exposures(positions)
+        return cls(Book(held, market.joint({*held.series, *series})), market)
+
+    @property
+    def positions(self) -> pd.Series:
+        """The amounts in the base currency: by series, or by book and series."""
+        return pd.Series(self._book.held.sizes, self._book.held.index, name="amount", copy=True)
+
+    @property
+    def series(self) -> list[Any]:
+        """The series that move it, with those of its currencies."""
+        return list(self._book.held.series)
+
+    @cached_property
+    def dates(self) -> pd.Index:
+        """The past days that the scenarios come from."""
+        return index_of(self._book.joint.days, self._book.joint.dated)
+
+    @cached_property
+    def filled(self) -> pd.Series:
+        """For each position, the share of those days on which its series had no return."""
+        book = self._book
+        shares = dict(zip(book.held.series, book.joint.filled[book.rows].tolist(), strict=True))
+        own = [shares.get(position.name, 0.0) for position in book.held.positions]
+        return pd.Series(own, book.held.index, float, "filled")
+
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        """What a reader must know of the series and the scenarios."""
+        return *self._market.flags(self._book.held.series), *self._book.flags
+
+    def _spec(
+        self,
+        level: float | None,
+        horizon: int,
+        es_level: float | None,
+        method: str | None,
+        paths: int | None,
+        seed: int | None,
+    ) -> PortfolioSpec:
+        usual = self._market.source.risk
+        es_level = es_level if es_level is not None else usual.es_level if level is None else level
+        return PortfolioSpec(
+            usual.level if level is None else level,
+            es_level,
+            horizon,
+            method=usual.method if method is None else method,
+            paths=usual.paths if paths is None else paths,
+            seed=usual.seed if seed is None else seed,
+        )
+
+    def risk(
+        self,
+        level: float | None = None,
+        horizon: int = 1,
+        es_level: float | None = None,
+        method: str | None = None,
+        paths: int | None = None,
+        seed: int | None = None,
+    ) -> PortfolioRisk:
+        """VaR and ES in money, and each position's contribution to them.
+
+        Parameters
+        ----------
+        level, horizon, es_level, paths, seed
+            As for `Fit.risk`.
+        method : {"fhs", "gpd", "historical", "parametric"}, default "fhs"
+            "gpd" fits a Pareto tail to the filtered scenarios. "historical" takes the window's
+            returns as they fell. "parametric" is normal, from today's covariance, with no mean.
+
+        Returns
+        -------
+        PortfolioRisk
+            With `.var`, `.es`, `.volatility` and `.contributions`, which add up to the first two.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6}, vol="gjr", dist="t")
+        >>> risk = book.risk(horizon=10)
+        >>> bool(np.isclose(risk.contributions["es"].sum(), risk.es))
+        True
+        """
+        spec, book = self._spec(level, horizon, es_level, method, paths, seed), self._book
+        risk, scenarios, pnl = book.measured(spec)
+        parts = book.held.pnl(scenarios, euler_weights(risk, pnl))
+        table = np.column_stack([book.held.sizes, parts, self.filled])
+        return PortfolioRisk(
+            **vars(replace(risk, flags=(*reviewed(risk).flags, *self.flags))),
+            volatility=float(pnl.std()),
+            contributions=pd.DataFrame(table, book.held.index, ["amount", "var", "es", "filled"]),
+            filled=book.filled,
+        )
+
+    def scenarios(
+        self,
+        horizon: int = 1,
+        paths: int | None = None,
+        seed: int | None = None,
+        method: str | None = None,
+    ) -> pd.DataFrame:
+        """The P&L that the figures are read from.
+
+        Parameters
+        ----------
+        horizon, paths, seed, method
+            As for `risk`.
+
+        Returns
+        -------
+        DataFrame
+            A column per position. It has a row per past date, or per simulated path.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6}, vol="gjr", dist="t")
+        >>> book.scenarios().shape == (len(returns), 2)
+        True
+        """
+        scenarios, index = self._scenarios(horizon, paths, seed, method)
+        held = self._book.held
+        return pd.DataFrame(held.pnl(scenarios).T, index, held.index, copy=False)
+
+    def moves(
+        self,
+        horizon: int = 1,
+        paths: int | None = None,
+        seed: int | None = None,
+        method: str | None = None,
+    ) -> pd.DataFrame:
+        """What each series does in the scenarios. No amount bears on it.
+
+        Parameters
+        ----------
+        horizon, paths, seed, method
+            As for `risk`.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `scenarios`, with a column per series: log returns, or a level's changes.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6})
+        >>> bool(np.allclose(5e6 * np.expm1(book.moves()["USD"]), book.scenarios()["USD"]))
+        True
+        """
+        scenarios, index = self._scenarios(horizon, paths, seed, method)
+        return scenarios.table(self.series, index)
+
+    def _scenarios(
+        self, horizon: int, paths: int | None, seed: int | None, method: str | None
+    ) -> tuple[Scenarios, pd.Index]:
+        found = self._book.scenarios(self._spec(None, horizon, None, method, paths, seed))
+        if found.days is None:
+            return found, pd.RangeIndex(found.size, name="path")
+        return found, index_of(found.days, self._book.joint.dated)
+
+    def book(self, name: str) -> "Portfolio":
+        """One book, with those within it, as a portfolio of its own on the same scenarios.
+
+        Parameters
+        ----------
+        name : str
+            Such as "equities" or "equities/europe".
+
+        Returns
+        -------
+        Portfolio
+
+        Examples
+        --------
+        >>> desk = volfit.portfolio(returns, {"spot": {"USD": 5e6}, "hedges": {"GBP": -2e6}})
+        >>> desk.book("hedges").positions.tolist()
+        [-2000000.0]
+        """
+        return Portfolio(self._book.within(name), self._market)
+
+    def by_book(self, *arguments: Any, **settings: Any) -> pd.DataFrame:
+        """Each book's own VaR and ES, and its part in the whole portfolio's.
+
+        Parameters
+        ----------
+        *arguments, **settings
+            As for `risk`.
+
+        Returns
+        -------
+        DataFrame
+            A row for the total and for each book. `var_contribution` and `es_contribution` add
+            up from each book to its parent, and `share` is the first over the total's VaR.
+
+        Examples
+        --------
+        >>> desk = volfit.portfolio(returns, {"spot": {"USD": 5e6}, "hedges": {"GBP": -2e6}})
+        >>> desk.by_book(horizon=10).index.tolist()
+        ['total', 'hedges', 'spot']
+        """
+        whole, rows = self.risk(*arguments, **settings), []
+        parts = whole.contributions[["var", "es"]].to_numpy()
+        for name, places in self._book.held.members.items():
+            own = self.book(name).risk(*arguments, **settings) if name else whole
+            rows.append((own.var, own.es, *parts[places].sum(axis=0)))
+        index = pd.Index([name or TOTAL for name in self._book.held.members], name="book")
+        table = pd.DataFrame(rows, index, ["var", "es", "var_contribution", "es_contribution"])
+        return table.assign(share=table["var_contribution"] / whole.var)
+
+    def what_if(self, trades: Any) -> "Portfolio":
+        """The portfolio with these amounts added. No series is fitted again.
+
+        Parameters
+        ----------
+        trades : mapping of name to amount, or DataFrame
+            In any of the forms that positions take. A series that is not yet held is fitted now.
+
+        Returns
+        -------
+        Portfolio
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6}, vol="gjr", dist="t")
+        >>> book.what_if({"USD": -3e6}).risk().var < book.risk().var
+        True
+        """
+        positions = merged([*self._book.held.positions, *self._market.source.positions(trades)])
+        return Portfolio.of(positions, self._market, self._book.joint.factors)
+
+    @cached_property
+    def _history(self) -> BookHistory:
+        if not self.series:
+            raise InputError("There is no position to stress or to margin: every amount is zero.")
+        return BookHistory(self._book.held, self._other_history or self._book.joint.history)
+
+    def with_history(self, returns: Callable[[Any], pd.Series]) -> "Portfolio":
+        """The same positions and forecasts, to be stressed on other past returns."""
+        series = {name: Daily.of(returns(name)) for name in self._book.joint.factors}
+        return replace(self, _other_history=History.of(series))
+
+    def stress(
+        self,
+        period: Any = None,
+        *,
+        replay: Any = None,
+        shocks: Mapping[Any, float | str] | None = None,
+        others: str = StressOptions.others,
+        since: Any = None,
+        level: float | None = None,
+        es_level: float | None = None,
+        horizon: int = StressOptions.horizon,
+    ) -> StressedRisk | StressLoss:
+        """Stressed VaR and ES, or the loss in a past episode or under some shocks.
+
+        Parameters
+        ----------
+        period : str or pair, default "worst"
+            A year, a month, or the first and last dates. "worst" is the twelve months with the
+            highest ES for these positions, in all of the returns and not only in the `window`.
+        replay : str or pair, optional
+            The dates of an episode to hold the positions through.
+        shocks : mapping of name to move, optional
+            A simple return, such as -0.2 or "-20%", or a level's change in its own unit. The
+            series need not be held.
+        others : {"implied", "fixed"}, default "implied"
+            The series without a shock move as today's covariance implies, or not at all.
+        since : str, optional
+            The first date of the search for the worst period.
+        level, es_level : float, optional
+            Of a period's VaR and ES: 99% and 97.5%. `level` alone sets both.
+        horizon : int, default 10
+            The days in each of a period's changes, which overlap.
+
+        Returns
+        -------
+        StressedRisk or StressLoss
+            For a period `.var`, `.es`, `.start` and `.end`; otherwise `.loss`, `.direct_loss` and
+            `.implied_loss`. Both have `.moves`, `.contributions`, and `.flags`
+            that name any series without a history.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6}, window=1000)
+        >>> book.stress().start.year
+        2008
+        >>> round(float(book.stress(shocks={"USD": "-10%"}).contributions.at["USD", "loss"]))
+        500000
+        """
+        if isinstance(shocks, Mapping) and not shocks:
+            raise SettingError("shocks must name at least one series.")
+        shocks, source = {} if shocks is None else shocks, self._market.source
+        asked = StressOptions(
+            period, replay, shocks, *levels(level, es_level), horizon, since, others
+        )
+        if asked.shocks:
+            names = [*self._book.joint.factors, *sorted(asked.shocks, key=str)]
+            returns = {name: source.daily(name) for name in names}
+            return shocked(self._book.held, returns, asked, source.kind)
+        if asked.replay:
+            return replayed(self._history, asked.replay, source.kind)
+        return stressed_risk(self._history, asked)
+
+    def margin(
+        self,
+        level: float | None = None,
+        horizon: int | None = None,
+        tool: str | None = None,
+        *,
+        buffer: float | None = None,
+        release: float | None = None,
+        weight: float | None = None,
+        period: Any = None,
+        floor_years: int | None = None,
+        previous: float | None = None,
+        paths: int | None = None,
+        seed: int | None = None,
+    ) -> Margin:
+        """Initial margin: the VaR, under each of EMIR's tools against procyclicality.
+
+        Parameters
+        ----------
+        level : float, default 0.99
+        horizon : int, default 2
+        tool : {"buffer", "stressed", "floor", "none"}, default "buffer"
+        buffer : float, default 0.25
+            A full buffer, as a share of the VaR.
+        release : float, default 0
+            The daily rise in margin beyond which the buffer is used up.
+        weight : float, default 0.25
+            Of the stressed VaR.
+        period : str or pair, default "worst"
+            Of the stressed VaR, as for `stress`.
+        floor_years : int, default 10
+            The floor is the unfiltered VaR of so many years.
+        previous : float, optional
+            Yesterday's margin, for the buffer. Default: what these positions' would have been.
+        paths, seed : int
+            As for `risk`.
+
+        Returns
+        -------
+        Margin
+            `.margin` under the chosen tool and `.tools` under each, from `.var`, `.stressed_var`
+            and `.floor`.
+
+        Examples
+        --------
+        >>> found = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6}).margin(tool="floor")
+        >>> found.margin == max(found.var, found.floor)
+        True
+        """
+        given: dict[str, Any] = {"level": level, "horizon": horizon, "tool": tool, "buffer": buffer}
+        given |= {
+            "release": release,
+            "weight": weight,
+            "period": period,
+            "floor_years": floor_years,
+        }
+        asked = replace(
+            self._market.source.margin, **{k: v for k, v in given.items() if v is not None}
+        )
+        if previous is not None:
+            previous = require("previous", previous, number("0 or more", lambda x: x >= 0))
+        history = self._history
+        risk = self.risk(asked.level, asked.horizon, paths=paths, seed=seed)
+        return margin_today(self._book, history, risk, asked, previous)
+
+    def summary(self) -> Summary:
+        """The one-day figures, with each position's part in them."""
+        risk, held = self.risk(), self._book.held
+        title = (
+            f"Portfolio of {counted(held.sizes.size, 'position')}, on {self.dates.size:,} past days"
+        )
+        books = [self.by_book()] if len(held.members) > 1 else []
+        return Summary(title, [*risk.lines(), *books, risk.contributions])

@@ -14,18 +14,20 @@ _CLOSENESS = 0.25, 2.5  # the least and the most, against the usual
 
 
 def as_rough_as_then(
-    residuals: Array, volatility: Array, known: Array, rows: Array, fewest: int
+    residuals: Array, volatility: Array, days: Array, rows: Array, fewest: int
 ) -> Array:
     """Each row's usual volatility, times that of the guides over theirs on the row's own days.
 
-    A guide must share the `fewest` days with it.
+    `days` has each one's weight, and a guide must share the `fewest` with the row.
     """
-    guides = np.argsort(-known.sum(axis=1), kind="stable")[:_GUIDES]
-    own, seen = known[rows].astype(float), known[guides].astype(float)
+    guides = np.argsort(-days.sum(axis=1), kind="stable")[:_GUIDES]
+    own, seen = days[rows], (days[guides] > 0).astype(float)
     logs, shared = np.log(volatility[guides]) * seen, own @ seen.T
     counts = np.maximum(shared, 1)
     # The closest guides count most, and unrelated ones only where there is no other.
-    weights = ((residuals[rows] @ residuals[guides].T / counts) ** 2 + 1e-3) * (shared >= fewest)
+    weights = ((own * residuals[rows] @ residuals[guides].T / counts) ** 2 + 1e-3) * (
+        shared >= fewest
+    )
     above = weights @ logs - (weights * (own @ logs.T) / counts) @ seen
     roughness = np.clip(np.exp(above / np.maximum(weights @ seen, 1e-9)), *_ROUGHNESS)
     usual = (own * volatility[rows] ** 2).sum(axis=1) / (own * roughness**2).sum(axis=1)
@@ -40,6 +42,8 @@ def as_close_as_then(filling: Filling, known: Array) -> tuple[Array, Array]:
     hedge as it is today.
     """
     _, implied, noise, alone = filling
+    # The few days that lend their noise must not lend their drift.
+    noise = noise - ~known * noise.mean(axis=1, where=~known, keepdims=True)
     usual, unshared = (
         np.mean(x**2, axis=1, where=known, keepdims=True) + 1e-30 for x in (implied, noise)
     )

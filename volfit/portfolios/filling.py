@@ -17,8 +17,8 @@ from volfit.kernels.compiling import compiled
 from volfit.multivariate.directions import recent_correlations
 
 _PEERS = 24
-_POWERS = (1, 4, 16)  # of the peers' weights: an average of all, of the closer, and the closest
-_SIGNIFICANT = 2.5  # standard errors of a correlation
+_POWERS = (1, 6)  # of the peers' weights: an average of all, and of the closest
+_SIGNIFICANT = 2.0  # standard errors of a correlation
 _CYCLE, _BY_DAY, _BY_TRY = 2**15, 20251, 24735  # strides that spread days evenly over the cycle
 
 
@@ -31,18 +31,19 @@ class Filling(NamedTuple):
     alone: Array  # the variance that `implied` would have if the peers were unrelated
 
 
-def filling(residuals: Array, known: Array, days: Array, donors: int | None = None) -> Filling:
-    """Of `residuals[series, day]`, which are zero where not `known`.
+def filling(residuals: Array, weights: Array, days: Array, donors: int | None = None) -> Filling:
+    """Of `residuals[series, day]`. A day counts by its weight, and both are zero in a gap.
 
     Given a number of `donors`, only so many of a series' first days lend their noise.
     """
+    known = weights > 0
     rows = np.flatnonzero(~known.all(axis=1))
     correlations, count = recent_correlations(residuals, rows)
     # With zeros in the gaps, this is a correlation times the root of the days that it rests on.
     evidence = correlations * np.float32(count**0.5)
     implied, noise = np.zeros((2, rows.size, days.size))
     found = Filling(rows, implied, noise, np.zeros(rows.size))
-    _fill(residuals.copy(), known, days, donors or days.size, evidence, *found)
+    _fill(residuals.copy(), known, weights, days, donors or days.size, evidence, *found)
     return found
 
 
@@ -50,6 +51,7 @@ def filling(residuals: Array, known: Array, days: Array, donors: int | None = No
 def _fill(
     residuals: Array,
     known: Array,
+    weights: Array,
     days: Array,
     donors: int,
     evidence: Array,
@@ -58,37 +60,37 @@ def _fill(
     noise: Array,
     alone: Array,
 ) -> None:
-    sources = [_sources(known[row], days, donors) for row in rows]
+    sources = np.empty(implied.shape, np.int32)
     for place, row in enumerate(rows):  # so that a peer with gaps of its own can serve
+        _find_sources(known[row], days, donors, sources[place])
         for t in range(days.size):
-            residuals[row, t] = residuals[row, sources[place][t]]
+            residuals[row, t] = residuals[row, sources[place, t]]
     for place, row in enumerate(rows):
-        peers, weights = _peers(known, row, evidence[place])
-        alone[place] = _regress(residuals, row, known[row], peers, weights, implied[place])
+        peers, margins = _peers(known, row, evidence[place])
+        alone[place] = _regress(residuals, row, weights[row], peers, margins, implied[place])
         for t in range(days.size):
-            noise[place, t] = residuals[row, t] - implied[place, sources[place][t]]
+            noise[place, t] = residuals[row, t] - implied[place, sources[place, t]]
 
 
 @compiled
-def _sources(known: Array, days: Array, donors: int) -> Array:
+def _find_sources(known: Array, days: Array, donors: int, sources: Array) -> None:
     """Each known day's own place, and for a gap that of the day that it borrows from."""
-    sources, own = np.arange(days.size), np.flatnonzero(known)[:donors]
+    own = np.flatnonzero(known)[:donors]
     first = days[own[0]]
     places = np.full(min(days[own[-1]] - first + 1, _CYCLE), -1)
     for t in own:
         if days[t] - first < places.size:
             places[days[t] - first] = t
-    for t in np.flatnonzero(~known):
+    for t in range(days.size):
         offset = (days[t] * _BY_DAY - first) % _CYCLE
-        while offset >= places.size or places[offset] < 0:
+        while not known[t] and (offset >= places.size or places[offset] < 0):
             offset = (offset + _BY_TRY) % _CYCLE
-        sources[t] = places[offset]
-    return sources
+        sources[t] = t if known[t] else places[offset]
 
 
 @compiled
 def _peers(known: Array, row: int, evidence: Array) -> tuple[Array, Array]:
-    """The closest series that traded through most of the gaps, with signed weights of up to 1."""
+    """The closest series that traded through most of the gaps, with their evidence past the cut."""
     gaps, strength = np.flatnonzero(~known[row]), np.abs(evidence)
     for other in range(strength.size):
         traded = 0
@@ -96,41 +98,43 @@ def _peers(known: Array, row: int, evidence: Array) -> tuple[Array, Array]:
             traded += known[other, gaps[(2 * probe + 1) * gaps.size // 14]]
         if traded < 4:
             strength[other] = 0
-    peers, weights, count = np.empty(_PEERS, np.int64), np.empty(_PEERS), 0
+    peers, margins, count = np.empty(_PEERS, np.int64), np.empty(_PEERS), 0
     while count < _PEERS and strength.max() > _SIGNIFICANT:
         peers[count] = peer = strength.argmax()
-        weights[count], strength[peer], count = strength[peer], 0, count + 1
-    cut = max(strength.max(), _SIGNIFICANT)
-    scale = weights[0] - cut + 1
+        margins[count], strength[peer], count = strength[peer], 0, count + 1
     for k in range(count):
-        weights[k] = np.sign(evidence[peers[k]]) * (weights[k] - cut) / scale
-    return peers[:count], weights[:count]
+        margins[k] = np.sign(evidence[peers[k]]) * (margins[k] - max(strength.max(), _SIGNIFICANT))
+    return peers[:count], margins[:count]
 
 
 @compiled
 def _regress(
-    residuals: Array, row: int, known: Array, peers: Array, weights: Array, implied: Array
+    residuals: Array, row: int, weights: Array, peers: Array, margins: Array, implied: Array
 ) -> float:
-    """Least squares on the known days, on sums of the peers that are made uncorrelated in turn."""
-    size = known.size  # each sum's days are followed by its weights on the peers
+    """Ridge regression on sums of the peers that are made uncorrelated in turn."""
+    if not (peers.size and margins[0]):
+        return 0.0
+    size = weights.size  # each sum's days are followed by its shares of the peers
     sums, fitted = np.zeros((len(_POWERS), size + peers.size)), np.zeros(size + peers.size)
+    ridge = weights.sum() / margins[0] ** 2
     for i in range(min(len(_POWERS), peers.size)):
         for k, peer in enumerate(peers):
-            sums[i, size + k] = weight = weights[k] * abs(weights[k]) ** (_POWERS[i] - 1)
+            share = np.sign(margins[k]) * abs(margins[k] / margins[0]) ** _POWERS[i]
+            sums[i, size + k] = share
             for t in range(size):
-                sums[i, t] += weight * residuals[peer, t]
+                sums[i, t] += share * residuals[peer, t]
         for j in range(i):
-            sums[i] -= _slope(sums[i], sums[j], known) * sums[j]
-        fitted += _slope(residuals[row], sums[i], known) * sums[i]
+            sums[i] -= _slope(sums[i], sums[j], weights, 1e-9) * sums[j]
+        fitted += _slope(residuals[row], sums[i], weights, ridge) * sums[i]
     for t in range(size):
         implied[t] = fitted[t]
     return np.square(fitted[size:]).sum()
 
 
 @compiled
-def _slope(y: Array, x: Array, known: Array) -> float:
-    product, squares = 0.0, 1.0  # as of one more day, so that a faint sum gets a faint slope
-    for t in range(known.size):
-        product += known[t] * x[t] * y[t]
-        squares += known[t] * x[t] * x[t]
+def _slope(y: Array, x: Array, weights: Array, ridge: float) -> float:
+    product, squares = 0.0, ridge
+    for t in range(weights.size):
+        product += weights[t] * x[t] * y[t]
+        squares += weights[t] * x[t] * x[t]
     return product / squares

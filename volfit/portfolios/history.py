@@ -20,7 +20,9 @@ from volfit.portfolios.filling import filling
 from volfit.portfolios.scenarios import Scenarios
 
 MONTH = 21  # days, over which a past volatility is measured
-_DONORS = 250  # a series' first days lend their noise, so that new days change no past period
+# So that a past period's figures hold still, only a series' first days lend their noise, and a new
+# day takes a quarter to count in full.
+_DONORS, _FADING_IN = 100, 63
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +74,11 @@ class History:
         if self.known.all():
             return self.returns, self.returns
         residuals = self.returns / self.volatility
-        found = filling(residuals, self.known, self.days, _DONORS)
+        weights = self.known * np.minimum(np.arange(self.days.size, 0, -1) / _FADING_IN, 1)
+        found = filling(residuals, weights, self.days, _DONORS)
         rows, known = found.rows, self.known[found.rows]
         implied, noise = as_close_as_then(found, known)
-        volatility = as_rough_as_then(residuals, self.volatility, self.known, rows, MONTH)
+        volatility = as_rough_as_then(residuals, self.volatility, weights, rows, MONTH)
         expected, filled = self.returns.copy(), self.returns.copy()
         expected[rows] = np.where(known, self.returns[rows], implied * volatility)
         filled[rows] = expected[rows] + ~known * noise * volatility

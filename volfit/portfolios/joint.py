@@ -95,7 +95,7 @@ class JointForecast:
                 True,
             )
         if not known.all():
-            rows, implied, noise, _ = filling(residuals, known, self.days)
+            rows, implied, noise, _ = filling(residuals, known.astype(float), self.days)
             residuals[rows] = implied + noise
         return residuals
 

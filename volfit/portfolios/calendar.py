@@ -10,6 +10,7 @@ from volfit import calendars
 from volfit.arrays import Array
 from volfit.errors import InputError, listing
 from volfit.ingest import Quotes
+from volfit.kernels.compiling import compiled
 
 _RECENT = 120  # days, from which a series' frequency is told
 
@@ -45,7 +46,8 @@ def calendar(series: Sequence[Daily], risks: Array | None = None) -> Array:
     distinct = {one.days.tobytes(): one.days for one in series}
     if len(distinct) < 2:
         return next(iter(distinct.values()), np.empty(0, np.int64))
-    days = np.unique(np.concatenate(list(distinct.values())))
+    days = np.sort(np.concatenate(list(distinct.values())))
+    days = days[np.append(True, days[1:] > days[:-1])]  # several times as quick as `unique`
     if not series[0].dated:
         return days
     if not (weekend := calendars.is_weekend(days)).any() or calendars.spacing(days) > 1:
@@ -66,17 +68,22 @@ def has_weekends(seven_day: Array, risks: Array | None = None) -> bool:
 
 def aligned(series: Sequence[Daily], days: Array) -> tuple[Array, Array]:
     """`[series, day]`: the sum of the values since the day before, and how many there are."""
-    sums, counts = np.empty((2, len(series), days.size))
-    key = days.tobytes()
+    sums, counts = np.zeros((2, len(series), days.size))
     for row, (own, values, _) in enumerate(series):
-        if own.tobytes() == key:
-            sums[row], counts[row] = values, 1
-        else:
-            first = own.searchsorted(days[0])
-            places = days.searchsorted(own[first:])
-            sums[row] = np.bincount(places, values[first:], days.size + 1)[:-1]
-            counts[row] = np.bincount(places, minlength=days.size + 1)[:-1]
+        # Copies, as each kind of view would be compiled for anew.
+        _add(own.copy(), values.copy(), days.copy(), sums[row], counts[row])
     return sums, counts
+
+
+@compiled
+def _add(own: Array, values: Array, days: Array, sums: Array, counts: Array) -> None:
+    place = 0
+    for t in range(own.size):
+        while place < days.size and days[place] < own[t]:
+            place += 1
+        if days[0] <= own[t] and place < days.size:
+            sums[place] += values[t]
+            counts[place] += 1
 
 
 def changes(returns: Array, horizon: int) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
 from volfit.forecasting.risk import stream_of, stretched
+from volfit.kernels.compiling import compiled
 from volfit.multivariate.directions import over_days, tamed
 from volfit.options.risk import DEFAULT_PATHS
 from volfit.portfolios.calendar import Daily, aligned, calendar
@@ -101,16 +102,10 @@ class JointForecast:
 
     @cached_property
     def _ranked(self) -> Array:
-        """Each series' own residuals, in order, and spread over as many places as dates."""
-        found, size = np.empty(self._sums.shape), self.days.size
+        """Each series' own residuals in order, spread over as many places as there are dates."""
+        found = np.empty(self._sums.shape)
         for row, (_, own, _) in zip(found, self._residuals, strict=True):
-            if own.size == size:
-                row[:] = own
-            else:  # by their running sum, which keeps the mean of every tail
-                sums, edges = np.append(0, np.sort(own).cumsum()), np.arange(size + 1) / size
-                row[:] = np.diff(np.interp(edges * own.size, np.arange(sums.size), sums))
-                row *= size / own.size
-        found.sort()
+            _spread(np.sort(own), row)
         return found
 
     def _own_in_order_of(self, others: Array) -> Array:
@@ -147,6 +142,21 @@ class JointForecast:
             return resample_days(size, horizon, count, rng).astype(np.min_scalar_type(size)).T
 
         return self._draws.setdefault((horizon, at_a_time, seed), Draws(draw))
+
+
+@compiled
+def _spread(values: Array, into: Array) -> None:
+    """Each place takes the mean of its stretch of the values, which keeps every tail's mean."""
+    source, left = 0, into.size  # a value is as long as there are places, and the other way round
+    for place in range(into.size):
+        total, wanted = 0.0, values.size
+        while wanted:
+            taken = min(wanted, left)
+            total += taken / values.size * values[source]
+            wanted, left = wanted - taken, left - taken
+            if not left:
+                source, left = source + 1, into.size
+        into[place] = total
 
 
 def _filtered(joint: JointForecast, horizon: int, rounds: list[Array]) -> Scenarios:

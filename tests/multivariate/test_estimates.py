@@ -77,18 +77,18 @@ def test_the_loops_agree_with_plain_numpy(correlation, gaps, shocks, likelihood)
 def test_the_backward_pass_agrees_with_differences(corrected, g, nu):
     rng, target, (a, b) = np.random.default_rng(0), equal(3, 0.4), (0.07, 0.8)
     z, seen = rng.standard_normal((40, 3)), np.ones((40, 3), bool)
-    none = np.full(40, -1), np.zeros((0, 3, 3))
+    none = np.full(40, -1), np.zeros((1, 3, 3))
 
     def news(z):
-        return loops.corrected(z, 0 * z, a, b) if corrected else z
+        return loops.corrected(z, 0 * z, (a, g, b)) if corrected else z
 
     def value(z, intercept):
-        logs, distances = loops.whole(z, news(z), seen, *none, target, intercept, a, g, b)
+        logs, distances = loops.whole(z, news(z), seen, *none, target, intercept, (a, g, b))
         return -np.sum(logs + ((nu + 3) * np.log1p(distances / (nu - 2)) if nu else distances)) / 2
 
     intercept = (1 - a - b) * target
-    q = loops.path(news(z), *none, target, intercept, a, g, b)
-    in_z, in_intercept, _ = loops.slopes(z, news(z), seen, q, a, g, b, nu, corrected)
+    q = loops.path(news(z), *none, target, intercept, (a, g, b))
+    in_z, in_intercept, _ = loops.slopes(z, news(z), seen, q, (a, g, b), nu, corrected)
     step, turn = 1e-6 * rng.standard_normal(z.shape), 1e-6 * (1 - np.eye(3))
     change = (value(z + step, intercept + turn) - value(z - step, intercept - turn)) / 2
     assert np.sum(in_z * step) + np.sum(in_intercept * turn) == pytest.approx(change, rel=1e-5)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,6 +120,28 @@ def test_a_large_set_gets_the_blend_whose_risk_is_right_on_average():
     assert joint.estimator.startswith("blend") and joint.likelihood == "composite"
     assert joint.covariance(5).to_numpy().mean() == pytest.approx(5 * truth.mean(), rel=0.1)
     assert np.diag(joint.covariance()).mean() == pytest.approx(1, rel=0.05)
+
+
+def test_an_unrelated_series_keeps_its_volatility_when_the_rest_crash():
+    rng = np.random.default_rng(0)
+    returns = pd.DataFrame(rng.multivariate_normal(np.zeros(40), equal(40, 0.4), 1500))
+    returns.iloc[-25:] *= 4
+    returns["bond"] = rng.normal(size=1500)
+    joint = volfit.fit_multivariate(returns)
+    own = pd.Series({name: fit.next_volatility for name, fit in joint.margins.items()})
+    ratios = np.sqrt(np.diag(joint.covariance())) / own
+    assert joint.estimator.startswith("blend") and own[0] > 2
+    assert joint.covariance().at["bond", "bond"] ** 0.5 == pytest.approx(1, abs=0.1)
+    assert ratios.between(1 / 1.2, 1.2).all()
+
+
+def test_near_twins_are_named():
+    returns = pd.read_csv(Path(__file__).parent / "near_twins.csv", index_col=0, parse_dates=True)
+    joint = volfit.fit_multivariate(returns)
+    (flag,) = (flag for flag in joint.flags if flag.code == "near_twins")
+    assert "'TWIN' is nearly the same as 'FUND'" in flag.message and "BOND" not in flag.message
+    assert joint.hedge_ratios("BOND").sum() == pytest.approx(-0.4, abs=0.05)
+    assert "near_twins" not in codes(volfit.fit_multivariate(returns[["FUND", "BOND"]]))
 
 
 def test_the_blend_is_calmer_than_the_sample_matrix_on_real_stocks(reference_data):

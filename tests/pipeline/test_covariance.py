@@ -29,6 +29,16 @@ def test_the_file_is_pythons_matrix_and_comes_back_from_the_store(desk, prices):
     assert desk.run().covariance is None and not path_of(desk).exists()
 
 
+def test_a_ten_day_diagonal_has_the_autocorrelation_of_the_series_own_figures(desk, prices):
+    moves = np.log(prices["JPY"]).diff()
+    desk.save(prices.assign(smooth=np.exp(moves.rolling(2).mean().cumsum())))
+    desk.configure(covariance={"horizon": 10}, risk={"horizons": [10]})
+    run, matrix = desk.run(), pd.read_csv(path_of(desk), index_col=0)
+    assert np.diag(matrix) == pytest.approx([one.risk[-1].volatility ** 2 for one in run.series])
+    # Days that share half of their move make a ten-day variance 19 times a day's, not 10.
+    assert matrix.at["smooth", "smooth"] > 12 * run.series[-1].volatility ** 2
+
+
 def test_series_that_cannot_be_in_it_are_left_out_and_named(desk, prices):
     desk.save(prices.assign(peg=2.0, copy=prices.USD).rename(columns={"JPY": "=JPY"}))
     desk.configure(covariance={})

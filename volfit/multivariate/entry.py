@@ -11,10 +11,9 @@ from volfit.fitting.measuring import for_table
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.multivariate.estimation import estimate
-from volfit.multivariate.margins import Margins, own_days, table_of
+from volfit.multivariate.margins import FEWEST_SHARED, Margins, own_days, table_of
 from volfit.multivariate.result import MultivariateFit
-from volfit.multivariate.targets import pairwise, products
-from volfit.options.model import FEWEST_DAYS
+from volfit.multivariate.targets import products
 from volfit.options.multivariate import DAYS_PER_SERIES, SMALL_SET, CorrelationOptions
 
 _SAME = 1 - 1e-8  # a correlation that only a copy has
@@ -127,24 +126,21 @@ def joined(fits: Mapping[Any, Fit], options: CorrelationOptions) -> Multivariate
     _require_size(len(fits), options)
     margins = Margins(fits)
     margins.require_one_frequency()
-    sample = pairwise(margins.z)
-    _require_related(margins, sample)
-    return MultivariateFit(margins, *estimate(margins.z, sample, _chosen(options, margins)))
+    _require_related(margins)
+    chosen = _chosen(options, margins)
+    return MultivariateFit(margins, *estimate(margins.z, margins.sample, chosen))
 
 
-def _require_related(margins: Margins, sample: Any) -> None:
+def _require_related(margins: Margins) -> None:
     """Each series must share days with another, and be a copy of none."""
-    names, seen = margins.names, ~np.isnan(margins.z)
-    is_copy = np.tril(np.abs(sample) > _SAME, -1)
-    if not seen.all():
-        shares_days = products(seen.astype(float)) >= FEWEST_DAYS // 2
-        if (alone := np.flatnonzero(shares_days.sum(axis=1) < 2)).size:
+    if not (seen := ~np.isnan(margins.z)).all():
+        shares_days = products(seen.astype(float)) >= FEWEST_SHARED
+        if alone := [str(margins.names[i]) for i in np.flatnonzero(shares_days.sum(axis=1) < 2)]:
             raise InputError(
-                f"{listing([str(names[i]) for i in alone])} has under {FEWEST_DAYS // 2} days in "
-                "common with any other series, too few for a correlation. Check the dates."
+                f"{listing(alone)} has under {FEWEST_SHARED} days in common with any other "
+                "series, too few for a correlation. Check the dates."
             )
-        is_copy &= shares_days
-    if originals := {names[i]: names[row.argmax()] for i, row in enumerate(is_copy) if row.any()}:
+    if originals := margins.twins(_SAME):
         raise Copies(originals)
 
 

@@ -7,11 +7,10 @@ from itertools import combinations
 
 import numpy as np
 from scipy.linalg import eigvalsh
-from scipy.optimize import minimize
-from scipy.special import expit, logit
 
 from volfit.arrays import Array
 from volfit.distributions import Student
+from volfit.inference.maximiser import GAIN_TOLERANCE, Point, maximise
 from volfit.multivariate.gaps import Gaps
 from volfit.multivariate.likelihood import LIKELIHOODS, Likelihood
 from volfit.multivariate.recursion import Dynamics, Recursion
@@ -19,10 +18,10 @@ from volfit.multivariate.targets import pairwise, target
 from volfit.options.model import RISKMETRICS_DECAY
 from volfit.options.multivariate import DAYS_PER_SERIES, CorrelationOptions
 
-STEP = 1e-3  # of the differences, in coordinates
+_STEP = 1e-3
 _MOST = 1 - 1e-6  # of Q that is not the target, which keeps Q positive definite
 _NU = Student.parameters[0]
-_FLAT = 1e-3  # a slope, or a loss of log-likelihood, that is too small to matter
+_FLAT = 1e-3  # a log-likelihood that is too small to matter
 _CLEAR = 15.0  # a gain over constant correlation beyond which one start is enough
 _STARTS = ((0.003, 0.99), (0.02, 0.95), (0.05, 0.75), (0.03, 0.1))
 _RETARGETS = 3
@@ -30,40 +29,35 @@ _RETARGETS = 3
 
 @dataclass(frozen=True)
 class Coordinates:
-    """Unbounded numbers for the parameters that are `free`; the others are as in `held`.
-
-    a, b and g times `reach` are shares of one, so that the intercept is positive definite.
-    """
+    """The parameters that are `free`, as a vector; the others are as in `held`."""
 
     free: tuple[str, ...]
     held: Dynamics
     reach: float = 1.0  # the largest ratio of the mean of n n' to the target
 
     @property
-    def _shares(self) -> dict[str, float]:
-        """Each one's size when it has all of Q."""
-        sizes = {"a": _MOST, "b": _MOST, "g": _MOST / self.reach}
-        return {name: sizes[name] for name in self.free if name in sizes}
+    def x(self) -> Array:
+        return np.array(
+            [getattr(self.held, "b" if name == "decay" else name) for name in self.free]
+        )
 
     def dynamics(self, x: Array) -> Dynamics:
-        given = dict(zip(self.free, np.clip(x, -40, 40).tolist(), strict=True))
-        total = 1 + sum(np.exp(given[name]) for name in self._shares)
-        values = {name: size * np.exp(given[name]) / total for name, size in self._shares.items()}
-        if "decay" in given:
-            values |= vars(decaying(expit(given["decay"])))
-        if "nu" in given:
-            values["nu"] = _NU.lower + (_NU.upper - _NU.lower) * expit(given["nu"])
-        else:
-            values["nu"] = self.held.nu
-        return replace(self.held, **{name: float(value) for name, value in values.items()})
+        given = dict(zip(self.free, x.tolist(), strict=True))
+        if (decay := given.pop("decay", None)) is not None:
+            return replace(decaying(decay), nu=given.get("nu", self.held.nu))
+        return replace(self.held, **given)
 
-    def of(self, dynamics: Dynamics) -> Array:
-        shares = {name: getattr(dynamics, name) / size for name, size in self._shares.items()}
-        rest = max(1 - sum(shares.values()), 1e-12)
-        x = {name: np.log(max(share, 1e-12) / rest) for name, share in shares.items()}
-        x["decay"] = logit(dynamics.b)
-        x["nu"] = logit((dynamics.nu - _NU.lower) / (_NU.upper - _NU.lower))
-        return np.array([x[name] for name in self.free])
+    @property
+    def steps(self) -> Array:
+        """For differences: a small part of what would change the likelihood's shape."""
+        a, _, b = self.held.weights
+        sizes = {"a": a, "g": a + self.held.g, "b": 1 - b, "decay": 1 - b, "nu": self.held.nu - 2}
+        return _STEP * np.maximum([sizes[name] for name in self.free], _STEP)
+
+    @property
+    def shares(self) -> Array:
+        """How much of Q each takes from the target. Some must be left, to keep Q positive."""
+        return np.array([{"a": 1, "b": 1, "g": self.reach}.get(name, 0) for name in self.free])
 
 
 def decaying(decay: float, own: float = _MOST) -> Dynamics:
@@ -125,8 +119,7 @@ Objective = Callable[[Dynamics], float]
 def _objective(likelihood: Likelihood) -> Objective:
     @cache
     def value(dynamics: Dynamics) -> float:
-        total = likelihood.daily(dynamics).sum() / likelihood.terms
-        return float(total) if np.isfinite(total) else -1e300
+        return float(likelihood.daily(dynamics).sum() / likelihood.terms)
 
     return value
 
@@ -141,7 +134,7 @@ def _search(likelihood: Likelihood, space: Coordinates) -> tuple[Coordinates, bo
             Dynamics(a * (1 - share), b, a * share / space.reach, start.nu) for a, b in _STARTS
         ]
     else:
-        return _settled(value, *_climb(value, space))
+        return _climb(value, space)
     climbs = []
     # Where correlations hardly move, a slow and a quick reaction are often rival maxima.
     for start in sorted(starts, key=value, reverse=True):
@@ -150,54 +143,50 @@ def _search(likelihood: Likelihood, space: Coordinates) -> tuple[Coordinates, bo
         gain = value(reached) - value(Dynamics(nu=reached.nu))
         if gain * np.sqrt(likelihood.terms) > _CLEAR:
             break
-    return _settled(value, *max(climbs, key=lambda climb: value(climb[0].held)))
-
-
-def _settled(value: Objective, space: Coordinates, converged: bool) -> tuple[Coordinates, bool]:
-    """Coordinates only approach a bound, so put on it whatever loses nothing there."""
-    bounds = [{"a": 0.0, "b": 0.0, "g": 0.0}] if "a" in space.free else []
-    for bound in (*bounds, {"a": 0.0}, {"b": 0.0}, {"g": 0.0}, {"nu": float(_NU.upper)}):
-        if bound.keys() & space.free:
-            moved = replace(space.held, **bound)
-            if value(moved) > value(space.held) - _FLAT:
-                free = tuple(name for name in space.free if name not in bound)
-                space = replace(space, free=free, held=moved)
-    return space, converged
+    return max(climbs, key=lambda climb: value(climb[0].held))
 
 
 def _climb(value: Objective, space: Coordinates) -> tuple[Coordinates, bool]:
+    """To a maximum. What ends on a bound is no longer free."""
     if not space.free:
         return space, True
 
-    def loss(x: Array) -> float:
-        return -value(space.dynamics(x))
+    # The maximiser expects exact derivatives, so it is given a unit that differences can resolve.
+    def height(x: Array) -> float:
+        return value(space.dynamics(x)) * GAIN_TOLERANCE / _FLAT
 
-    found = minimize(
-        loss,
-        space.of(space.held),
-        method="trust-exact",
-        jac=lambda x: differences(loss, x),
-        hess=lambda x: curvature(loss, x),
-        options={"gtol": _FLAT, "max_trust_radius": 3.0, "maxiter": 100},
-    )
-    # Among very many days, rounding can stop the solver at a slope that is worth nothing.
-    left = found.jac @ np.linalg.pinv(found.hess) @ found.jac / 2
-    return replace(space, held=space.dynamics(found.x)), bool(found.success or abs(left) < _FLAT)
+    def point(x: Array) -> Point:
+        steps, shares = replace(space, held=space.dynamics(x)).steps, space.shares[None]
+        derivatives = differences(height, x, steps), curvature(height, x, steps)
+        return Point(x, height(x), *derivatives, _MOST - shares @ x, -shares)
+
+    bounds = [(_NU.lower, _NU.upper) if name == "nu" else (0, _MOST) for name in space.free]
+    peak = maximise(point, point(space.x), *np.array(bounds, float).T)
+    held = space.dynamics(peak.point.x)
+    free = tuple(name for name, bound in zip(space.free, peak.on_bound, strict=True) if not bound)
+    if "a" in space.free and not (held.a or held.g):  # then b has nothing to carry
+        return _climb(
+            value,
+            Coordinates(("nu",) if "nu" in space.free else (), Dynamics(nu=held.nu), space.reach),
+        )
+    return replace(space, free=free, held=held), peak.converged
 
 
-def differences(function: Callable[[Array], Array | float], x: Array) -> Array:
+def differences(function: Callable[[Array], Array | float], x: Array, steps: Array) -> Array:
     """Central slopes, with a row per coordinate."""
-    steps = STEP * np.eye(x.size)
-    return np.array([function(x + step) - function(x - step) for step in steps]) / (2 * STEP)
+    pairs = zip(np.diag(steps), steps, strict=True)
+    return np.array(
+        [(function(x + step) - function(x - step)) / (2 * size) for step, size in pairs]
+    )
 
 
-def curvature(function: Callable[[Array], float], x: Array) -> Array:
-    steps, centre = STEP * np.eye(x.size), function(x)
+def curvature(function: Callable[[Array], float], x: Array, steps: Array) -> Array:
+    moves, centre = np.diag(steps), function(x)
 
-    def along(step: Array) -> float:
-        return (function(x + step) - 2 * centre + function(x - step)) / STEP**2
+    def along(move: Array) -> float:
+        return function(x + move) - 2 * centre + function(x - move)
 
-    result = np.diag([along(step) for step in steps])
+    result = np.diag([along(move) for move in moves])
     for i, j in combinations(range(x.size), 2):
-        result[i, j] = result[j, i] = (along(steps[i] + steps[j]) - result[i, i] - result[j, j]) / 2
-    return result
+        result[i, j] = result[j, i] = (along(moves[i] + moves[j]) - result[i, i] - result[j, j]) / 2
+    return result / np.outer(steps, steps)

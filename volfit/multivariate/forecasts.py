@@ -6,14 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.forecasting import Snapshot
 from volfit.inference.lags import follows
+from volfit.multivariate.directions import over_days
 from volfit.multivariate.estimation import CorrelationEstimate, decaying
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Dynamics, Recursion
-from volfit.multivariate.targets import normalised, pairwise, power, products, target
+from volfit.multivariate.targets import normalised, pairwise, products, target
+from volfit.risk.history import serial_scale
 
 HALF_LIVES = (100, 1000)  # in days, of the blend's two averages
-_SETTLING = 10  # days by which markets that close at different hours have caught up
+_LEEWAY = 1.18  # the factor by which a volatility in the blend may differ from the series' own
+_UNRELATED = 0.1  # a usual correlation, below which the set has no common volatility to speak of
 _LAGGING = 0.05  # of the series
 
 
@@ -50,9 +54,23 @@ class CovarianceForecasts:
         summed += self.recursion.target * products(daily, 1 - fading)
         matrix = normalised(summed) * np.outer(total, total)
         if self.estimate.options.correlation == "blend":
-            level = np.exp(2 * np.mean(np.log(total) - self._usual))
-            matrix = (matrix + level * self._averages) / (1 + len(HALF_LIVES))
-        return self._caught_up(matrix, horizon) if horizon > 1 and self.has_lags else matrix
+            matrix = self._blended(matrix, total)
+        if horizon == 1:
+            return matrix
+        serial = [
+            serial_scale(Snapshot.of(one).residuals, horizon) for one in self.margins.forecasters
+        ]
+        total, correlation = np.sqrt(matrix.diagonal()) * serial, normalised(matrix)
+        if self.has_lags:
+            summed_days = over_days(self.recursion.gaps.filled.T, horizon)
+            correlation = normalised(summed_days(summed_days(correlation).T))
+        return correlation * np.outer(total, total)
+
+    def _blended(self, own: Array, volatility: Array) -> Array:
+        level = np.exp(self._followers * np.mean(np.log(volatility) - self._usual))
+        matrix = (own + np.outer(level, level) * self._averages) / (1 + len(HALF_LIVES))
+        kept = np.clip(np.sqrt(matrix.diagonal()), volatility / _LEEWAY, volatility * _LEEWAY)
+        return normalised(matrix) * np.outer(kept, kept)
 
     def _volatilities(self, horizon: int) -> tuple[Array, Array]:
         """Each coming day's, and their sum's, which under an ARMA mean is not the plain sum."""
@@ -69,6 +87,15 @@ class CovarianceForecasts:
         return np.nanmean(np.log(self.margins.volatility), axis=0)
 
     @cached_property
+    def _followers(self) -> Array:
+        """How far each series shares the set's volatility, from 0 to 1.
+
+        It does in full if it is at least half as closely related to the others as is usual.
+        """
+        related = (self.margins.sample.sum(axis=1) - 1) / (len(self.margins.sample) - 1)
+        return np.clip(2 * related / max(np.median(related), _UNRELATED), 0, 1)
+
+    @cached_property
     def _averages(self) -> Array:
         """The sum of shrunk, weighted covariances of the returns, at the set's usual volatility.
 
@@ -76,8 +103,8 @@ class CovarianceForecasts:
         many positions would seek out.
         """
         volatility = self.margins.volatility
-        level = np.exp(np.nanmean(np.log(volatility) - self._usual, axis=1))
-        moves = self.margins.z * volatility / level[:, None]
+        common = np.nanmean(np.log(volatility) - self._usual, axis=1)
+        moves = self.margins.z * volatility / np.exp(np.outer(common, self._followers))
         total = np.zeros_like(self.recursion.target)
         for half_life in HALF_LIVES:
             ages = np.arange(len(moves) - 1.0, -1, -1) / half_life
@@ -93,14 +120,3 @@ class CovarianceForecasts:
         """Whether some series follow others by a day, as when markets close at different hours."""
         z, seen = np.nan_to_num(self.margins.z), self.recursion.gaps.seen
         return bool(follows(z, seen, np.arange(z.shape[1])).any(axis=1).mean() >= _LAGGING)
-
-    def _caught_up(self, matrix: Array, horizon: int) -> Array:
-        """Under the linear map that takes past days' correlations to those of their sums."""
-        gaps, span = self.recursion.gaps, min(horizon, _SETTLING)
-        totals = np.cumsum(np.pad(gaps.filled, ((span, 0), (0, 0))), axis=0)
-        sums = (totals[span:] - totals[:-span]) / np.sqrt(span)
-        sums[~gaps.seen] = np.nan
-        longer = target(sums, pairwise(sums), max(1.5 * len(sums) / span, 2))
-        mapping = power(longer, 0.5) @ power(self.recursion.target, -0.5)
-        total = np.sqrt(matrix.diagonal())
-        return normalised(mapping @ normalised(matrix) @ mapping.T) * np.outer(total, total)

@@ -32,7 +32,7 @@ class Gaps:
 
     @cached_property
     def pattern(self) -> Array:
-        """Each day's group, or -1 if it lacks nothing."""
+        """Each day's group. The last, or -1, is of the days that lack nothing."""
         pattern = np.full(len(self.z), -1)
         for number, days in enumerate(self._days):
             pattern[days] = number
@@ -50,11 +50,11 @@ class Gaps:
 
     @cached_property
     def _expected(self) -> tuple[Array, Array]:
-        bands = np.zeros((len(self._days), 2, self.z.shape[1]))
+        bands = np.zeros((len(self._days) + 1, 2, self.z.shape[1]))
         if not self._days:
             return self.z, bands
         filled = np.nan_to_num(self.z)
-        for band, (days, missing, unseen) in zip(bands, self._groups(), strict=True):
+        for band, (days, missing, unseen) in zip(bands[:-1], self._groups(), strict=True):
             filled[np.ix_(days, missing)] = -filled[days] @ self._precision[missing].T @ unseen
             band[0, missing] = unseen.diagonal()
             band[1, missing[:-1]] = np.where(np.diff(missing) == 1, unseen.diagonal(1), 0)
@@ -72,12 +72,12 @@ class Gaps:
     @cached_property
     def doubt(self) -> Array:
         """Each residual's unseen variance."""
-        return np.vstack([self.bands[:, 0], np.zeros(self.z.shape[1])])[self.pattern]
+        return self.bands[self.pattern, 0]
 
     def among(self, columns: Array) -> Array:
         """For each group, the unseen covariance of some series."""
-        found = np.zeros((len(self._days), len(columns), len(columns)))
-        for matrix, (_, missing, unseen) in zip(found, self._groups(), strict=True):
+        found = np.zeros((len(self._days) + 1, len(columns), len(columns)))
+        for matrix, (_, missing, unseen) in zip(found[:-1], self._groups(), strict=True):
             _, here, there = np.intersect1d(columns, missing, True, return_indices=True)
             matrix[np.ix_(here, here)] = unseen[np.ix_(there, there)]
         return found

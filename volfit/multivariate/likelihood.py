@@ -40,7 +40,7 @@ class Full:
         recursion, gaps, nu = self.recursion, self.recursion.gaps, dynamics.nu
         data = gaps.filled, recursion.news(dynamics), gaps.seen, gaps.pattern, self._unseen
         matrices = recursion.target, recursion.intercept(dynamics)
-        logs, distances = loops.whole(*data, *matrices, *dynamics.weights)
+        logs, distances = loops.whole(*data, *matrices, dynamics.weights)
         if nu:
             distances = (nu + self._counts) * np.log1p(distances / (nu - 2))
         return _constant(self._counts, nu) - (logs + distances) / 2
@@ -82,7 +82,7 @@ class Composite:
         recursion, gaps, nu = self.recursion, self.recursion.gaps, dynamics.nu
         data = gaps.filled, recursion.news(dynamics), gaps.seen, gaps.pattern, gaps.bands
         matrices = recursion.target[self._cells], recursion.intercept(dynamics, self._cells)
-        logs, distances = loops.neighbours(*data, *matrices, *dynamics.weights, nu and nu - 2)
+        logs, distances = loops.neighbours(*data, *matrices, dynamics.weights, nu and nu - 2)
         return self._counts * _constant(2, nu) - (logs + (nu + 2 if nu else 1) * distances) / 2
 
     def blocks(self) -> Iterator[Block]:

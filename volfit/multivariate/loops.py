@@ -1,14 +1,12 @@
 """The compiled loops over days. Each is compiled when it is first called, and then cached.
 
-All of them run one recursion, from `first`:
-
-    Q[t+1] = intercept + a (x x' + unseen) + g (n n' + unseen / 2) + b Q[t]
-
-x is the day's standardised residuals, n their negative parts, and `unseen` the covariance of those
-that are missing, given the rest. The day's correlation is Q scaled to a unit diagonal.
+All of them run one recursion, `following`, from `first`. x is the day's standardised residuals, and
+n their negative parts. `unseen[pattern[t]]` is the covariance of those that are missing on a day,
+given the rest. The day's correlation is Q scaled to a unit diagonal.
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +16,24 @@ from volfit.kernels.compiling import compiled
 # Sums may be reordered, so that they run in vectors. NaN and infinity keep their meaning.
 _loop = partial(compiled, fastmath={"reassoc", "contract", "arcp"})
 
+Weights = tuple[float, float, float]  # a, g and b
+
 _LANES = 32  # days that are factorised side by side
 _RUN = 32  # factors whose product neither overflows nor vanishes
+
+
+def following(q: Any, intercept: Any, both: Any, falls: Any, unseen: Any, weights: Weights) -> Any:
+    """The next day's Q, or any of its cells. `both` is x x', and `falls` is n n'."""
+    a, g, b = weights
+    return intercept + a * (both + unseen) + g * (falls + unseen / 2) + b * q
+
+
+_following = _loop(following, inline="always")
+
+
+@partial(_loop, inline="always")
+def _cell(q: float, intercept: float, x: float, y: float, unseen: float, weights: Weights) -> float:
+    return _following(q, intercept, x * y, min(x, 0.0) * min(y, 0.0), unseen, weights)
 
 
 @_loop
@@ -37,13 +51,13 @@ def _sum_of_logs(values: Array) -> float:
 
 
 @_loop
-def corrected(z: Array, doubt: Array, a: float, b: float) -> Array:
+def corrected(z: Array, doubt: Array, weights: Weights) -> Array:
     """Aielli's x: each residual times the root of its own diagonal of Q."""
     x, q = np.empty_like(z), np.ones(z.shape[1])
     for t in range(len(z)):
         for i in range(len(q)):
             x[t, i] = value = z[t, i] * np.sqrt(q[i])
-            q[i] = 1 - a - b + a * (value * value + doubt[t, i]) + b * q[i]
+            q[i] = _cell(q[i], 1 - weights[0] - weights[2], value, value, doubt[t, i], weights)
     return x
 
 
@@ -56,15 +70,13 @@ def neighbours(
     unseen: Array,
     first: Array,
     intercept: Array,
-    a: float,
-    g: float,
-    b: float,
+    weights: Weights,
     spread: float,
 ) -> Array:
     """For each day, log |R| and the distance z' inv(R) z, summed over neighbouring pairs.
 
-    Matrices come as two rows: the diagonal, and the one beside it. `pattern[t]` is the day's
-    place in `unseen`, or -1. With a `spread`, each distance d counts as log(1 + d / spread).
+    Matrices come as two rows: the diagonal, and the one beside it. With a `spread`, each
+    distance d counts as log(1 + d / spread).
     """
     days, size = z.shape
     sums = np.empty((2, days))
@@ -94,16 +106,13 @@ def neighbours(
             for i in range(size - 1):
                 total += distances[i]
             sums[1, t] = total
+        hidden = unseen[pattern[t]]
         for i in range(size):
-            fall = min(x[t, i], 0.0)
-            own[i] = intercept[0, i] + a * x[t, i] * x[t, i] + g * fall * fall + b * own[i]
+            own[i] = _cell(own[i], intercept[0, i], x[t, i], x[t, i], hidden[0, i], weights)
         for i in range(size - 1):
-            falls = min(x[t, i], 0.0) * min(x[t, i + 1], 0.0)
-            shared[i] = intercept[1, i] + a * x[t, i] * x[t, i + 1] + g * falls + b * shared[i]
-        if pattern[t] >= 0:
-            for i in range(size):
-                own[i] += (a + g / 2) * unseen[pattern[t], 0, i]
-                shared[i] += (a + g / 2) * unseen[pattern[t], 1, i]
+            shared[i] = _cell(
+                shared[i], intercept[1, i], x[t, i], x[t, i + 1], hidden[1, i], weights
+            )
     return sums
 
 
@@ -116,9 +125,7 @@ def whole(
     unseen: Array,
     first: Array,
     intercept: Array,
-    a: float,
-    g: float,
-    b: float,
+    weights: Weights,
 ) -> Array:
     """For each day, log |R| and the distance z' inv(R) z, among the series that it has.
 
@@ -126,7 +133,7 @@ def whole(
     """
     days, size = z.shape
     sums = np.zeros((2, days + _LANES))
-    q, falls = first.copy(), np.empty(size)
+    q = first.copy()
     # Q's lower triangle, and below it the scaled residuals, which the same steps then solve for.
     stack = np.zeros((size + 1, size, _LANES))
     diagonal, row = np.ones((size, _LANES)), np.empty(_LANES)
@@ -134,19 +141,18 @@ def whole(
     for start in range(0, days, _LANES):
         for lane in range(min(_LANES, days - start)):
             t = start + lane
+            hidden = unseen[pattern[t]]
             for i in range(size):
-                diagonal[i, lane], falls[i] = q[i, i], min(x[t, i], 0.0)
-                stack[size, i, lane] = z[t, i] * np.sqrt(q[i, i])
-            for i in range(size):
-                move, fall = a * x[t, i], g * falls[i]
+                diagonal[i, lane], stack[size, i, lane] = q[i, i], z[t, i] * np.sqrt(q[i, i])
                 for j in range(i + 1):
                     stack[i, j, lane] = q[i, j]
-                    q[i, j] = intercept[i, j] + move * x[t, j] + fall * falls[j] + b * q[i, j]
+                    q[i, j] = _cell(
+                        q[i, j], intercept[i, j], x[t, i], x[t, j], hidden[i, j], weights
+                    )
             if pattern[t] >= 0:
                 for i in range(size):
                     if not seen[t, i]:
                         for j in range(size):
-                            q[i, j] += (a + g / 2) * unseen[pattern[t], i, j]
                             stack[i, j, lane] = stack[j, i, lane] = 0.0
                         stack[i, i, lane], stack[size, i, lane] = diagonal[i, lane], 0.0
         product[:] = 1.0
@@ -185,9 +191,7 @@ def path(
     unseen: Array,
     first: Array,
     intercept: Array,
-    a: float,
-    g: float,
-    b: float,
+    weights: Weights,
 ) -> Array:
     """Every day's Q, as known the day before."""
     days, size = x.shape
@@ -196,12 +200,12 @@ def path(
         for j in range(size):
             q[0, i, j] = first[i, j]
     for t in range(days - 1):
+        now, hidden = q[t], unseen[pattern[t]]
         for i in range(size):
             for j in range(size):
-                news = a * x[t, i] * x[t, j] + g * min(x[t, i], 0.0) * min(x[t, j], 0.0)
-                if pattern[t] >= 0:
-                    news += (a + g / 2) * unseen[pattern[t], i, j]
-                q[t + 1, i, j] = intercept[i, j] + news + b * q[t, i, j]
+                q[t + 1, i, j] = _cell(
+                    now[i, j], intercept[i, j], x[t, i], x[t, j], hidden[i, j], weights
+                )
     return q
 
 
@@ -211,9 +215,7 @@ def slopes(
     x: Array,
     seen: Array,
     q: Array,
-    a: float,
-    g: float,
-    b: float,
+    weights: Weights,
     nu: float,
     is_corrected: bool,
 ) -> tuple[Array, Array, Array]:
@@ -221,7 +223,7 @@ def slopes(
 
     One pass backwards carries the slope in tomorrow's Q. A `nu` of 0 means normal shocks.
     """
-    days, size = z.shape
+    (days, size), (a, g, b) = z.shape, weights
     in_z, in_intercept = np.zeros((days, size)), np.zeros((size, size))
     later, inverse = np.zeros((size, size)), np.empty((size, size))
     root, solved, own = np.empty(size), np.empty(size), np.empty(size)

@@ -11,12 +11,16 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.calendars import days_of, skipped_days, spacing
 from volfit.columns import as_pandas, as_table
-from volfit.errors import InputError, listing
+from volfit.errors import InputError, first_few, listing
 from volfit.fitting import Fit
 from volfit.fitting.specification.series import as_series, label
 from volfit.flags import Flag
+from volfit.multivariate.targets import pairwise, products
+from volfit.options.model import FEWEST_DAYS
 
 LARGEST_RESIDUAL = 15.0  # a broken peg's 100 deviations would otherwise be most of the sample
+FEWEST_SHARED = FEWEST_DAYS // 2  # days, for a correlation
+_NEAR_TWINS = 0.999  # a correlation that makes a hedge ratio's error over 20 times as large
 _ENDED = 10  # days without a return, at the end, that are no holiday
 _SLOWER = 4  # times the spacing of another series, at which a series has another frequency
 
@@ -100,6 +104,20 @@ class Margins:
         z[1:][spans] = np.nan
         return z
 
+    @cached_property
+    def sample(self) -> Array:
+        """Each pair's correlation."""
+        return pairwise(self.z)
+
+    def twins(self, correlation: float) -> dict[Any, Any]:
+        """Each series that is more closely related than this to an earlier one, with that one."""
+        is_twin, seen = np.tril(np.abs(self.sample) > correlation, -1), ~np.isnan(self.z)
+        if is_twin.any() and not seen.all():
+            is_twin &= products(seen.astype(float)) >= FEWEST_SHARED
+        return {
+            self.names[i]: self.names[row.argmax()] for i, row in enumerate(is_twin) if row.any()
+        }
+
     def require_one_frequency(self) -> None:
         if not isinstance(self.index, pd.DatetimeIndex) or not np.isnan(self.residuals).any():
             return
@@ -138,11 +156,22 @@ class Margins:
                 "as that many in the correlations and the likelihood.",
             ),
         }
-        return [
+        flags = [
             Flag(code, text.format(self._listing(chosen)))
             for code, (chosen, text) in cases.items()
             if np.any(chosen)
         ]
+        if twins := self.twins(_NEAR_TWINS):
+            pairs = first_few(
+                [f"{str(a)!r} is nearly the same as {str(b)!r}." for a, b in twins.items()]
+            )
+            message = (
+                f"{pairs} Their correlation is over {_NEAR_TWINS}, so a hedge or an optimiser will "
+                "take huge opposite positions in the two, of which only the sum means anything. "
+                "Leave one out."
+            )
+            flags.append(Flag("near_twins", message))
+        return flags
 
     def updated(
         self, new_returns: Any, holidays: Any, realised: Any = None, **more: Any

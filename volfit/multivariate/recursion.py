@@ -21,7 +21,7 @@ class Dynamics:
     @property
     def weights(self) -> tuple[float, float, float]:
         """In the order that the loops take them."""
-        return self.a, self.g, self.b
+        return float(self.a), float(self.g), float(self.b)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Recursion:
     def news(self, dynamics: Dynamics) -> Array:
         if not self.is_corrected:
             return self.gaps.filled
-        return loops.corrected(self.gaps.filled, self.gaps.doubt, dynamics.a, dynamics.b)
+        return loops.corrected(self.gaps.filled, self.gaps.doubt, dynamics.weights)
 
     def intercept(self, dynamics: Dynamics, cells: tuple | slice = slice(None)) -> Array:
         steady = (1 - dynamics.a - dynamics.b) * self.target[cells]
@@ -59,15 +59,20 @@ class Recursion:
         """Each day's correlations among some series, as known the day before."""
         cells, x = np.ix_(columns, columns), self.news(dynamics).take(columns, axis=1)
         matrices = self.gaps.among(columns), self.target[cells], self.intercept(dynamics, cells)
-        q = loops.path(x, self.gaps.pattern, *matrices, *dynamics.weights)
+        q = loops.path(x, self.gaps.pattern, *matrices, dynamics.weights)
         roots = np.sqrt(q.diagonal(axis1=1, axis2=2))
         return q / roots[:, :, None] / roots[:, None]
 
     def following(self, dynamics: Dynamics) -> Array:
-        """The correlations on the day after the last, from the recursion's sum."""
-        (a, g, b), x = dynamics.weights, self.news(dynamics)
-        weights = b ** np.arange(len(x) - 1.0, -1, -1)
-        weights[weights < 1e-30] = 0  # nothing, and slow to multiply
-        q = b ** len(x) * self.target + weights.sum() * self.intercept(dynamics)
-        q += a * products(x, weights) + (a + g / 2) * self.gaps.unseen(weights)
-        return normalised(q + g * products(np.minimum(x, 0), weights) if g else q)
+        """The correlations on the day after the last. Q is linear, so the days' news is summed."""
+        x, b = self.news(dynamics), dynamics.b
+        kept = b ** np.arange(len(x) - 1.0, -1, -1)
+        kept[kept < 1e-30] = 0  # nothing, and slow to multiply
+        falls = products(np.minimum(x, 0), kept) if dynamics.g else 0.0
+        sums = (
+            kept.sum() * self.intercept(dynamics),
+            products(x, kept),
+            falls,
+            self.gaps.unseen(kept),
+        )
+        return normalised(loops.following(kept[0] * self.target, *sums, dynamics.weights))

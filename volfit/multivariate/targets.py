@@ -97,8 +97,3 @@ def shrunk_eigenvalues(values: Array, days: float) -> Array:
         edge = min(null + near_zero, size - 1)
         shrunk[:edge] = np.maximum(shrunk[:edge], np.median(shrunk[edge : edge + near_zero]))
     return shrunk * values.sum() / shrunk.sum()
-
-
-def power(matrix: Array, exponent: float) -> Array:
-    values, vectors = np.linalg.eigh(matrix)
-    return products(vectors.T, values**exponent)

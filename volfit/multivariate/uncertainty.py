@@ -13,7 +13,7 @@ from volfit.arrays import Array
 from volfit.fitting import Fit
 from volfit.inference.covariance import outer_product, sandwich
 from volfit.multivariate import loops
-from volfit.multivariate.estimation import STEP, Coordinates, curvature, differences
+from volfit.multivariate.estimation import Coordinates, curvature, differences
 from volfit.multivariate.likelihood import Composite, Likelihood
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Dynamics
@@ -21,22 +21,22 @@ from volfit.multivariate.recursion import Dynamics
 
 def covariance(likelihood: Likelihood, space: Coordinates, margins: Margins) -> Array:
     """Of the fields of `Dynamics`, in their order."""
-    x = space.of(space.held)
-    scores = differences(lambda x: likelihood.daily(space.dynamics(x)), x)
-    information = -curvature(lambda x: likelihood.daily(space.dynamics(x)).sum(), x)
+    around = space.x, space.steps
+    scores = differences(lambda x: likelihood.daily(space.dynamics(x)), *around)
+    information = -curvature(lambda x: likelihood.daily(space.dynamics(x)).sum(), *around)
     in_z, by_target = _passed_on(likelihood, space)
     scores += by_target
     index = margins.index[: scores.shape[1]]
     for place, forecaster in enumerate(margins.forecasters):
         scores += _by_margin(forecaster, index, in_z[:, :, place])
-    jacobian = differences(lambda x: np.array(astuple(space.dynamics(x))), x)
+    jacobian = differences(lambda x: np.array(astuple(space.dynamics(x))), *around)
     return jacobian.T @ sandwich(information, outer_product(scores)) @ jacobian
 
 
 def _passed_on(likelihood: Likelihood, space: Coordinates) -> tuple[Array, Array]:
     """The total score's slope in each residual, and each day's effect on it through the target."""
-    recursion, gaps, x = likelihood.recursion, likelihood.recursion.gaps, space.of(space.held)
-    steps = STEP * np.eye(x.size)
+    recursion, gaps, x = likelihood.recursion, likelihood.recursion.gaps, space.x
+    steps = np.diag(space.steps)
     points = [space.held, *(space.dynamics(x + step) for step in (*steps, *-steps))]
     news, (days, _) = [recursion.news(point) for point in points], gaps.z.shape
     in_z, by_target = np.zeros((x.size, *gaps.z.shape)), np.zeros((x.size, days))
@@ -51,16 +51,16 @@ def _passed_on(likelihood: Likelihood, space: Coordinates) -> tuple[Array, Array
         found = []
         for point, own in zip(points, news, strict=True):
             own, intercept = own[:, columns].copy(), recursion.intercept(point, cells)
-            q = loops.path(own, gaps.pattern, unseen, first, intercept, *point.weights)
+            q = loops.path(own, gaps.pattern, unseen, first, intercept, point.weights)
             if point is space.held:
                 surprises = both * _surprises(own, q, point, recursion.is_corrected)
                 continue
-            constants = *point.weights, point.nu, recursion.is_corrected
+            constants = point.weights, point.nu, recursion.is_corrected
             slope, in_intercept, in_first = loops.slopes(z, own, counted, q, *constants)
             in_target = in_first + (1 - point.a - point.b) * in_intercept
             found.append((slope, in_target, -point.g * in_intercept))
         direct, in_target, in_falls = (
-            np.subtract(*np.split(np.array(part), 2)) / (2 * STEP)
+            np.subtract(*np.split(np.array(part), 2)) / (2 * space.steps[:, None, None])
             for part in zip(*found, strict=True)
         )
         # The target is the mean of z z', scaled to a unit diagonal.

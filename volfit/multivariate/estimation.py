@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
+from math import exp, log
 
 import numpy as np
 from scipy.linalg import eigvalsh
@@ -29,7 +30,11 @@ _RETARGETS = 3
 
 @dataclass(frozen=True)
 class Coordinates:
-    """The parameters that are `free`, as a vector; the others are as in `held`."""
+    """The parameters that are `free`, as a vector; the others are as in `held`.
+
+    The likelihood is nearly quadratic in 1 / nu, and in the log of the share of Q that is left to
+    the target. That share stands in for b, and keeps Q positive definite.
+    """
 
     free: tuple[str, ...]
     held: Dynamics
@@ -37,27 +42,33 @@ class Coordinates:
 
     @property
     def x(self) -> Array:
-        return np.array(
-            [getattr(self.held, "b" if name == "decay" else name) for name in self.free]
-        )
+        a, g, b = self.held.weights
+        left = {"b": 1 - a - self.reach * g - b, "decay": 1 - b}
+        own = {"a": a, "g": g, "nu": self.held.nu and 1 / self.held.nu}
+        return np.array([np.log(left[name]) if name in left else own[name] for name in self.free])
 
     def dynamics(self, x: Array) -> Dynamics:
         given = dict(zip(self.free, x.tolist(), strict=True))
-        if (decay := given.pop("decay", None)) is not None:
-            return replace(decaying(decay), nu=given.get("nu", self.held.nu))
-        return replace(self.held, **given)
+        nu = 1 / given.pop("nu") if "nu" in given else self.held.nu
+        if "decay" in given:
+            return replace(decaying(1 - exp(given["decay"])), nu=nu)
+        found = replace(self.held, nu=nu, **given)
+        return (
+            replace(found, b=1 - found.a - self.reach * found.g - exp(found.b))
+            if "b" in given
+            else found
+        )
 
     @property
     def steps(self) -> Array:
-        """For differences: a small part of what would change the likelihood's shape."""
-        a, _, b = self.held.weights
-        sizes = {"a": a, "g": a + self.held.g, "b": 1 - b, "decay": 1 - b, "nu": self.held.nu - 2}
-        return _STEP * np.maximum([sizes[name] for name in self.free], _STEP)
+        """For differences."""
+        news = max(self.held.a + self.held.g, _STEP)
+        return _STEP * np.array([{"a": news, "g": news, "nu": 0.1}.get(n, 1) for n in self.free])
 
     @property
-    def shares(self) -> Array:
-        """How much of Q each takes from the target. Some must be left, to keep Q positive."""
-        return np.array([{"a": 1, "b": 1, "g": self.reach}.get(name, 0) for name in self.free])
+    def bounds(self) -> Array:
+        own = {"a": (0, 1), "g": (0, 1), "nu": (1 / _NU.upper, 1 / _NU.lower)}
+        return np.array([own.get(name, (log(1 - _MOST), 0)) for name in self.free], float).T
 
 
 def decaying(decay: float, own: float = _MOST) -> Dynamics:
@@ -155,15 +166,20 @@ def _climb(value: Objective, space: Coordinates) -> tuple[Coordinates, bool]:
     def height(x: Array) -> float:
         return value(space.dynamics(x)) * GAIN_TOLERANCE / _FLAT
 
-    def point(x: Array) -> Point:
-        steps, shares = replace(space, held=space.dynamics(x)).steps, space.shares[None]
-        derivatives = differences(height, x, steps), curvature(height, x, steps)
-        return Point(x, height(x), *derivatives, _MOST - shares @ x, -shares)
+    def b(x: Array) -> float:
+        return space.dynamics(x).b
 
-    bounds = [(_NU.lower, _NU.upper) if name == "nu" else (0, _MOST) for name in space.free]
-    peak = maximise(point, point(space.x), *np.array(bounds, float).T)
-    held = space.dynamics(peak.point.x)
-    free = tuple(name for name, bound in zip(space.free, peak.on_bound, strict=True) if not bound)
+    def point(x: Array) -> Point:
+        around = x, replace(space, held=space.dynamics(x)).steps
+        derivatives = differences(height, *around), curvature(height, *around)
+        return Point(x, height(x), *derivatives, np.array([b(x)]), differences(b, *around)[None])
+
+    peak = maximise(point, point(space.x), *space.bounds)
+    held, on_bound = space.dynamics(peak.point.x), dict(zip(space.free, peak.on_bound, strict=True))
+    if "b" in on_bound:
+        on_bound["b"] = peak.binding[0]
+        held = replace(held, b=0.0) if peak.binding[0] else held
+    free = tuple(name for name in space.free if not on_bound[name])
     if "a" in space.free and not (held.a or held.g):  # then b has nothing to carry
         return _climb(
             value,

@@ -98,11 +98,15 @@ def volatility(run: Run, result: SeriesResult, fit: Fit) -> Chart:
         Trace("In-sample", "line", marks(values, ~is_ahead)),
         Trace("Forecast", "forecast", marks(values, is_ahead)),
     ]
-    how = {"exact": "", "simulated": " (simulated)", "median": " (the median of simulated paths)"}
+    how = {
+        "simulated": " (simulated)",
+        "median": " (the median of simulated paths)",
+        "projected": " (with forecasts of the regressors)",
+    }
     reading = (
         f"The forecast goes from {measure(ahead[0], result.kind)} to "
         f"{measure(ahead[-1], result.kind)} over {_DAYS_AHEAD} days"
-        f"{how[forecast['method'].iloc[-1]]}."
+        f"{how.get(forecast['method'].iloc[-1], '')}."
     )
     if result.estimate and not result.fallback:
         reading += f" {readings.persistence(result.estimate, result.volatility, result.kind)}"

@@ -185,7 +185,7 @@ def _reader(path: Path) -> sqlite3.Connection:
     else:  # no writer is at work, and SQLite would otherwise have to make its log's files
         mode = "immutable=1"
     uri = f"file:///{quote(os.fsencode(path.as_posix().removeprefix('/')))}?{mode}"
-    return sqlite3.connect(uri, _WAIT_FOR_WRITER, isolation_level=None, uri=True)
+    return sqlite3.connect(uri, timeout=_WAIT_FOR_WRITER, isolation_level=None, uri=True)
 
 
 def _version(connection: Connection) -> str | None:

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 import yaml
 from hypothesis import settings
+from typer.testing import CliRunner
 
 import volfit
 
@@ -16,6 +18,41 @@ REFERENCE_DATA = Path(os.environ.get("VOLFIT_REFERENCE_DATA", ROOT.parent / "sha
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+# What a series, a chart, a command and the server log when they catch a fault of volfit's own.
+INTERNAL_ERROR = re.compile("Internal error|could not be finished|Exception in ASGI application")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "internal_error: the test causes one on purpose")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """The product goes on after an internal error, but no test may. Workers log to stderr."""
+    report = yield
+    told = (f"Captured log {call.when}", f"Captured stderr {call.when}")
+    text = "".join(content for title, content in report.sections if title in told)
+    is_meant = item.get_closest_marker("internal_error")
+    if report.passed and not is_meant and INTERNAL_ERROR.search(text):
+        report.outcome, report.longrepr = "failed", f"An internal error was caught:\n{text}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def crashes_are_raised():
+    """The runner would give a crash exit code 1, which passes for figures that need action."""
+    invoke = CliRunner.invoke
+
+    def strictly(*arguments, **options):
+        result = invoke(*arguments, **options)
+        if not isinstance(result.exception, volfit.VolfitError | SystemExit | None):
+            raise result.exception
+        return result
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CliRunner, "invoke", strictly)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +74,9 @@ def volfit_command():
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "volfit", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        print(done.stderr, file=sys.stderr)  # where internal errors are looked for
+        return done
 
     return run
 

@@ -108,6 +108,7 @@ def test_nothing_after_the_date_is_seen(configure, prices):
     assert before["as_of"] == "2009-06-30" and before["pooled"][0]["series"] == 2
 
 
+@pytest.mark.internal_error
 def test_a_bad_series_stops_no_other(configure, prices, monkeypatch):
     prices = prices.assign(FLAT=1.0, NEW=prices["USD"]["2009":], FAULT=prices["USD"])
     real = validation.comparisons

@@ -149,6 +149,7 @@ def test_one_bad_series_or_source_stops_no_other(desk, new_desk, prices, with_re
         assert word in results[name].reason
 
 
+@pytest.mark.internal_error
 def test_even_an_internal_error_stops_only_its_series(desk, monkeypatch):
     def fit_many(series, *arguments, **_):
         if any(one.name == "GBP" for one in series):
@@ -162,6 +163,7 @@ def test_even_an_internal_error_stops_only_its_series(desk, monkeypatch):
     assert "Internal error" in results["GBP"].reason
 
 
+@pytest.mark.internal_error
 def test_a_fault_in_the_report_does_not_hold_back_the_results(desk, prices, monkeypatch):
     desk.run()
     desk.save(prices.round(2))

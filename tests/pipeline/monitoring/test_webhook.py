@@ -61,6 +61,7 @@ def test_a_notice_that_fails_is_logged_and_sent_by_the_next_run(desk, hook, capl
     assert len(hook.bodies) == 2
 
 
+@pytest.mark.internal_error
 def test_a_crash_is_reported_and_is_not_taken_for_a_finished_run(desk, hook, monkeypatch):
     monkeypatch.setattr("volfit.pipeline.daily.pack", lambda _: 1 / 0)
     desk.configure(webhook="${HOOK}")

@@ -91,6 +91,19 @@ def tape(book):
     )
 
 
+def with_cures(random, n, rate=0.02, cure=1.5, redefault=0.6):
+    """A tape of days past due, and whether each loan ever defaulted. None is repaid."""
+    months = pd.date_range("2015-01-31", periods=61, freq="ME")
+    in_default, ever, days = np.zeros(n, bool), np.zeros(n, bool), [np.zeros(n, int)]
+    for _ in months[1:]:
+        leaving = np.where(in_default, cure, np.where(ever, redefault, rate))
+        in_default = in_default ^ (random.random(n) < -np.expm1(-leaving / 12))
+        ever |= in_default
+        days.append(90 * in_default)
+    rows = {"loan_id": np.tile(range(n), 61), "date": months.repeat(n), "dpd": np.hstack(days)}
+    return pd.DataFrame(rows), ever
+
+
 def history(random, n):
     """Rating actions under GENERATOR."""
     names, days, states = (

@@ -193,7 +193,8 @@ def test_actions_on_one_day():
     )
     for rows in (actions, actions[::-1]):
         result = volfit.default_rate(rows, as_of="2020-01-22")
-        assert tally(result) == {"A": (0, 10), "BB": (1, 5), "B": (0, 1)}
+        assert tally(result) == {"A": (0, 10), "BB": (1, 5)}
+        assert (result.cures.count, result.cures.exposure * YEAR) == (1, pytest.approx(1))
         assert codes(result) == {"same_day", "cured"}
 
 

@@ -10,6 +10,7 @@ import volfit
 from tests.credit import books
 from tests.credit.books import AS_OF, YEAR
 from volfit.credit import DefaultRateOptions, default_rate_job
+from volfit.credit.spells import Cures
 
 BOOK = books.steady(np.random.default_rng(1), 4000, rate=0.05)
 TAPE = books.tape(BOOK)
@@ -102,7 +103,8 @@ def test_a_loan_defaults_once_until_it_is_up_to_date():
     tape = pd.DataFrame({"loan_id": "x", "date": months, "days_past_due": days})
     result = volfit.default_rate(tape)
     # At risk to the middle of March, and from the middle of June to that of August.
-    assert (result.events, result.exposure * YEAR) == (2, pytest.approx(43.5 + 61.5))
+    assert (result.events, result.exposure * YEAR) == (1, pytest.approx(43.5))
+    assert result.cures == Cures(1, 1, pytest.approx(61.5 / YEAR))
     assert "cured" in codes(result)
     assert volfit.default_rate(tape, default_days=120).events == 1
     assert volfit.default_rate(tape, as_of="2021-03-30").events == 0
@@ -119,7 +121,8 @@ def test_overlapping_spells_of_a_name_count_once():
         x,2020-01-01,2020-01-21,0 x,2020-01-11,2020-01-16,1 x,2020-01-12,2020-01-31,1
         x,2020-03-01,2020-03-11,0 y,2020-01-01,2020-01-11,0 y,2020-01-06,2020-01-21,0""")
     result = volfit.default_rate(loans)
-    assert (result.events, result.exposure * YEAR) == (1, pytest.approx(15 + 10 + 20))
+    assert (result.events, result.exposure * YEAR) == (1, pytest.approx(15 + 20))
+    assert result.cures == Cures(1, 0, pytest.approx(10 / YEAR))
     assert "merged_spells" in codes(result)
     assert volfit.default_rate(loans, id=["id", "start"]).events == 2
     aged = pd.DataFrame({"id": 1, "entry": [0, 1], "duration": [2, 3], "defaulted": [0, 1]})

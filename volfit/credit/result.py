@@ -16,6 +16,7 @@ from volfit.credit.estimating.waves import Waves, fit_waves, rate_in_bad_year
 from volfit.credit.labels import BLANK
 from volfit.credit.publishing import notes, plots, record, text, wording
 from volfit.credit.scale import are_listed, on_agency_scale
+from volfit.credit.spells import Cures
 from volfit.display import Shown, Summary
 from volfit.errors import InputError
 from volfit.flags import ACTION_STATUSES, Flag, worst
@@ -52,6 +53,11 @@ class DefaultRate(Shown, Rate):
     @property
     def as_of(self) -> dt.date | None:
         return self.book.spells.as_of
+
+    @property
+    def cures(self) -> Cures | None:
+        """What followed first defaults, if any name came back. No other figure counts it."""
+        return self.book.spells.cures
 
     @cached_property
     def flags(self) -> tuple[Flag, ...]:
@@ -160,6 +166,7 @@ class DefaultRate(Shown, Rate):
                 "groups": self._rows,
                 "equal_rates": asdict(self.test_equal_rates()) if len(self.groups) > 1 else None,
                 "by_year": record.by_year(self),
+                "cures": self.cures and asdict(self.cures) | {"rate": self.cures.rate},
                 "waves": waves,
                 "ages": record.ages(self),
                 "migration": self.migration and self.migration.to_dict(self.options.horizons),

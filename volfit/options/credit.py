@@ -87,6 +87,9 @@ class DefaultRateOptions(Options):
     repaid_labels: tuple[str, ...] = option(
         (), "A status that means repaid.", label, flag="--repaid-label"
     )
+    current_labels: tuple[str, ...] = option(
+        (), "A status or days past due that means up to date.", label, flag="--current-label"
+    )
     default_days: int = option(90, "So many days past due, or more, are a default.", whole())
     grades: tuple[str, ...] = option(
         (), "The grades in order, the best first.", label, flag="--grade"
@@ -114,7 +117,11 @@ class DefaultRateOptions(Options):
         super().__post_init__()
         if self.since and self.as_of and self.since >= self.as_of:
             raise SettingError(f"since ({self.since}) must be before as_of ({self.as_of}).")
-        if both := set(self.default_labels) & set(self.withdrawn_labels):
-            raise SettingError(f"{both.pop()!r} cannot mean both a default and a withdrawal.")
-        if both := set(self.default_labels) & set(self.repaid_labels):
-            raise SettingError(f"{both.pop()!r} cannot mean both a default and a repayment.")
+        others = {
+            "a withdrawal": self.withdrawn_labels,
+            "a repayment": self.repaid_labels,
+            "up to date": self.current_labels,
+        }
+        for meaning, labels in others.items():
+            if both := set(self.default_labels) & set(labels):
+                raise SettingError(f"{both.pop()!r} cannot mean both a default and {meaning}.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from volfit.credit.estimating.rates import Rate
+from volfit.display import counted
 from volfit.flags import Flag
 
 
@@ -14,6 +15,14 @@ def about(whole: Rate, groups: list[Rate]) -> Iterator[Flag]:
             "no_defaults",
             f"There were no defaults. The one-sided {100 * options.level:g}% upper bound on the "
             f"rate is {bound:.4g} a year.",
+        )
+    if cures := spells.cures:
+        rate = f", a rate of {cures.rate:.2%} a year" if cures.exposure else ""
+        yield Flag(
+            "cured",
+            f"Only each name's first default is counted. Apart from those figures, there were "
+            f"{counted(cures.count, 'cure')} and {counted(cures.redefaults, 're-default')}, in "
+            f"{cures.exposure:,.1f} years at risk after a cure{rate}.",
         )
     if spells.cohorts is not None and max(options.horizons, default=0) > 1:
         yield Flag(

@@ -24,7 +24,7 @@ def from_durations(records: Records, layout: Layout, options: DefaultRateOptions
     entries, exits = _ages(records, columns)
     outcomes, flags = outcomes_of(records, columns, options)
     refuse_instant_defaults(records.index, (outcomes == Outcome.DEFAULT) & (exits == entries))
-    lives = Lives(np.arange(exits.size), np.zeros(exits.size), entries, exits, outcomes)
+    lives = Lives.of(np.zeros(exits.size), entries, exits, outcomes)
     if "start" in columns:
         born = records.days(columns["start"])
         records.require(~np.isnan(born), columns["start"])
@@ -37,7 +37,9 @@ def from_durations(records: Records, layout: Layout, options: DefaultRateOptions
     if "start" in columns:
         return loans.watched(records, lives, repaid, flags, options)
     years, defaulted = (lives.ends - lives.starts) / per_year, lives.outcomes == Outcome.DEFAULT
-    return Spells(lives.rows, years, defaulted, flags, ages=lives.starts / per_year, repaid=repaid)
+    ages = lives.starts / per_year
+    spells = Spells(lives.rows, years, defaulted, flags, ages=ages, repaid=repaid)
+    return spells.to_first_default(lives.later, int(lives.cured.sum()))
 
 
 def _ages(records: Records, columns: dict[str, str]) -> tuple[Array, Array]:

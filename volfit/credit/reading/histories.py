@@ -1,7 +1,8 @@
 """Spells at risk from rows that each give a name's state: rating actions, or a tape's snapshots.
 
 A state holds from its row until the name's next one, and that time belongs to it. A default, a
-repayment or a withdrawal ends the time at risk, and a later row may begin it again.
+repayment or a withdrawal ends the time at risk. A later row may begin it again, but what follows a
+name's first default is totalled apart.
 
 After its last row, a name in a dated history of actions stays as it is until `as_of`. A name on a
 tape, or on a clock of its own, is watched no further.
@@ -13,12 +14,13 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.credit.labels import Labels
-from volfit.credit.reading import clock, timeline
+from volfit.credit.reading import arrears, clock, timeline
 from volfit.credit.reading.agencies import refuse_mixed
 from volfit.credit.reading.layout import Layout
-from volfit.credit.reading.outcomes import flag_rows
+from volfit.credit.reading.outcomes import Outcome, flag_rows, refuse_unsaid
 from volfit.credit.reading.records import Records
 from volfit.credit.reading.states import REPAID, WITHDRAWN, allowed_moves, states_of
+from volfit.credit.reading.timeline import since_first
 from volfit.credit.spells import YEAR, Spells
 from volfit.errors import InputError
 from volfit.flags import Flag
@@ -47,7 +49,7 @@ class _Steps:
 
 def from_history(records: Records, layout: Layout, options: DefaultRateOptions) -> Spells:
     columns, is_tape = layout.columns, layout.name == "tape"
-    states, late, flags = states_of(records, columns, options)
+    states, outcomes, flags = states_of(records, columns, options)
     default = len(states.names) - 1
     times, per_year = _clock(records, layout, options)
     ids = records.ids(layout.ids)
@@ -56,7 +58,13 @@ def from_history(records: Records, layout: Layout, options: DefaultRateOptions) 
         refuse_mixed(records, layout, ids, times, states.codes)
     period, are_snapshots = _pace(ids, times, states.codes, layout)
 
-    steps = _steps(ids, times, states, late, options, flags)
+    steps = _steps(ids, times, states, outcomes, options, flags)
+    if "days_past_due" in columns:
+        _check_arrears(records, columns["days_past_due"], ids, times / per_year, options)
+        unsaid = outcomes[steps.rows] == Outcome.UNKNOWN
+        if unsaid.any():
+            unsaid &= (steps.held >= 0) & ~since_first(steps.held == default, steps.first)
+            refuse_unsaid(records, columns["days_past_due"], steps.rows[unsaid])
     latest = float(times.max())
     as_of = (
         _as_of(steps, latest, period, are_snapshots, options, flags) if layout.is_dated else None
@@ -71,13 +79,15 @@ def from_history(records: Records, layout: Layout, options: DefaultRateOptions) 
 
     since = clock.day_number(options.since, -np.inf)
     at_risk = (held >= 0) & (held != default)
-    flags += _remarks(steps, at_risk, default, since, is_tape)
+    flags += _unseen_defaults(steps, default, since, is_tape)
     opens = np.maximum(starts, since)
     live = at_risk & (ends > opens)
     if is_tape:
         _refuse_final_outcomes(steps, default, columns)
-    if not live.any():
-        raise InputError("Zero exposure: no name was at risk for any length of time.")
+    later = since_first(held == default, steps.first)
+    if not (live & ~later).any():
+        raise InputError(_why_no_exposure(layout, steps))
+    cures = _cures(steps, default, since)
     ages = _ages(records, layout, steps, opens, flags)[live] / per_year if is_tape else None
     held, targets = held[live].astype(np.intp), targets[live]
     moved = (targets >= 0) & (targets != held)
@@ -94,9 +104,38 @@ def from_history(records: Records, layout: Layout, options: DefaultRateOptions) 
         ages=ages,
         repaid=targets == REPAID if is_tape else None,
     )
-    if "rating" not in columns:
-        return spells
-    return replace(spells, ratings=Labels(held, states.names), moves=moves)
+    if "rating" in columns:
+        spells = replace(spells, ratings=Labels(held, states.names), moves=moves)
+    return spells.to_first_default(later[live], cures)
+
+
+def _check_arrears(
+    records: Records, column: str, ids: Array, years: Array, options: DefaultRateOptions
+) -> None:
+    rows = timeline.sample_of(ids, years)
+    days = arrears.days_past_due(records, column)[rows]
+    arrears.refuse_months(column, ids[rows], years[rows], days, options.default_days)
+
+
+def _why_no_exposure(layout: Layout, steps: _Steps) -> str:
+    read = f"Zero exposure: the records were read as {layout}"
+    if steps.first.all():
+        return (
+            f"{read}, but no {layout.columns['id']} has a second row, so none was at risk for any "
+            "length of time. If each row is a whole loan, name its `start` and `end` columns."
+        )
+    return (
+        f"{read}, and no name was at risk in the period before its first default. Check those "
+        "columns, `since` and `as_of`."
+    )
+
+
+def _cures(steps: _Steps, default: int, since: float) -> int:
+    """How often a name in default came back, with or without a withdrawal in between."""
+    seen = np.flatnonzero(steps.held >= 0)
+    names, in_default = np.cumsum(steps.first)[seen], steps.held[seen] == default
+    back = in_default[:-1] & ~in_default[1:] & (np.diff(names) == 0)
+    return int(np.sum(back & (steps.times[seen[1:]] > since)))
 
 
 def _clock(records: Records, layout: Layout, options: DefaultRateOptions) -> tuple[Array, float]:
@@ -132,7 +171,7 @@ def _steps(
     ids: Array,
     times: Array,
     states: Labels,
-    late: Array,
+    outcomes: Array,
     options: DefaultRateOptions,
     flags: list[Flag],
 ) -> _Steps:
@@ -146,6 +185,7 @@ def _steps(
     held = np.where(worst == default, worst, states.codes[rows])
     first = np.append(True, np.diff(ids[rows]) != 0)
     # A loan leaves default only once it is up to date, so that one episode is one default.
+    late = (outcomes == Outcome.LATE) | (outcomes == Outcome.UNKNOWN)
     if (undecided := late[rows] & ~first & (held != default)).any():
         decided = np.maximum.accumulate(np.where(undecided, 0, np.arange(rows.size)))
         held[held[decided] == default] = default
@@ -193,22 +233,15 @@ def _changes(steps: _Steps, records: Records, options: DefaultRateOptions, perio
     return _Steps(steps.rows[kept], times, steps.held[kept], steps.first[kept])
 
 
-def _remarks(
-    steps: _Steps, at_risk: Array, default: int, since: float, is_tape: bool
-) -> list[Flag]:
+def _unseen_defaults(steps: _Steps, default: int, since: float, is_tape: bool) -> list[Flag]:
     before = np.where(steps.first, WITHDRAWN, np.roll(steps.held, 1))
-    inside = steps.times > since
-    unseen, cured = (steps.held == default) & (before < 0), at_risk & (before == default)
+    unseen = (steps.held == default) & (before < 0) & (steps.times > since)
     who = (
         "Loans already in default when first seen"
         if is_tape
         else "Defaults of names not then rated"
     )
-    what = "Cures" if is_tape else "Ratings after a default"
-    return [
-        *flag_rows("unrated_defaults", unseen & inside, f"{who}, not counted"),
-        *flag_rows("cured", cured & inside, f"{what}, each starting a new time at risk"),
-    ]
+    return flag_rows("unrated_defaults", unseen, f"{who}, not counted")
 
 
 def _refuse_final_outcomes(steps: _Steps, default: int, columns: dict[str, str]) -> None:

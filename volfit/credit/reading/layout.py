@@ -59,6 +59,10 @@ class Layout:
     is_dated: bool = True
     is_wide: bool = False  # counts, with a pair of columns for each grade
 
+    def __str__(self) -> str:
+        parts = ", ".join(f"{part} = {column}" for part, column in self.columns.items())
+        return f"{_KINDS[self.name].description} ({parts})"
+
 
 @dataclass(frozen=True)
 class _Kind:
@@ -80,25 +84,25 @@ _KINDS = {
         "a loan tape",
         (("id",), ("date",), ("defaulted", "days_past_due")),
         ("start", "rating", "repaid"),
-        ("withdrawn_labels", "repaid_labels", "allowed"),
+        ("withdrawn_labels", "repaid_labels", "current_labels", "allowed"),
     ),
     "loans": _Kind(
         "loan records",
         (("start",), ("end",), ("defaulted", "default_date")),
         ("entry", "id", "repaid"),
-        ("withdrawn_labels", "repaid_labels"),
+        ("withdrawn_labels", "repaid_labels", "current_labels"),
     ),
     "durations": _Kind(
         "durations",
         (("duration",), ("defaulted",)),
         ("entry", "start", "id", "repaid"),
-        ("repaid_labels",),
+        ("repaid_labels", "current_labels"),
     ),
     "history": _Kind(
         "a rating history",
         (("id",), ("date",), ("rating",)),
         ("defaulted",),
-        ("withdrawn_labels", "allowed"),
+        ("withdrawn_labels", "current_labels", "allowed"),
     ),
     "counts": _Kind("yearly counts", (("year",), ("obligors",), ("defaults",)), ("rating",), ()),
 }

@@ -28,7 +28,7 @@ def from_loans(records: Records, layout: Layout, options: DefaultRateOptions) ->
     if "entry" in columns:
         starts = np.fmax(starts, records.days(columns["entry"]))
         _refuse_early_ends(records, ends, starts, "entry")
-    lives = Lives(np.arange(ends.size), born, starts, ends, outcomes)
+    lives = Lives.of(born, starts, ends, outcomes)
     if layout.ids:  # a row for each month ends on the 31st, and the next starts on the 1st
         lives, found = merged(lives, records.ids(layout.ids), columns["id"], slack=1)
         flags += found
@@ -55,7 +55,7 @@ def watched(
         changes = ends[defaulted | (ends <= as_of)]  # a later end may only be a maturity
         as_of, found = clock.last_watched(changes, starts, as_of)
     inside = (ends > since) & ((starts < as_of) | (ends <= as_of))
-    if not inside.any():
+    if not (inside & ~lives.later).any():
         after = f" after {options.since} and" if options.since else ""
         raise InputError(f"Zero exposure: no loan was at risk{after} before {date_of(as_of)}.")
     over = ends <= as_of
@@ -63,7 +63,7 @@ def watched(
     found += flag_rows("outside_window", ~inside, "Loans left out, as not at risk in the period")
     found += flag_rows("later_defaults", inside & defaulted & ~over, "Later defaults, not counted")
     opens = np.maximum(starts, since)[inside]
-    return Spells(
+    spells = Spells(
         lives.rows[inside],
         (np.minimum(ends[inside], as_of) - opens) / YEAR,
         (defaulted & over)[inside],
@@ -73,6 +73,8 @@ def watched(
         ages=(opens - lives.born[inside]) / YEAR,
         repaid=(repaid & over)[inside],
     )
+    cures = int(np.sum(lives.cured & inside & (starts > since)))
+    return spells.to_first_default(lives.later[inside], cures)
 
 
 def _ends(

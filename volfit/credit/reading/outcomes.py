@@ -9,6 +9,7 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.columns import refuse_rows
 from volfit.credit.labels import Labels
+from volfit.credit.reading.arrears import bucket, days_past_due
 from volfit.credit.reading.records import Records, spelling
 from volfit.errors import InputError
 from volfit.flags import Flag
@@ -59,13 +60,10 @@ def outcomes_of(
     flags: list[Flag] = []
     if "defaulted" in columns:
         still_open = still_open | ("days_past_due" in columns)
-        outcomes, flags = _statuses(records, columns["defaulted"], options, still_open)
+        is_tape = "date" in columns
+        outcomes, flags = _statuses(records, columns["defaulted"], options, still_open, is_tape)
     if "days_past_due" in columns:
-        days = _days_past_due(records, columns["days_past_due"])
-        outcomes[(days > 0) & (outcomes < Outcome.LATE)] = Outcome.LATE
-        outcomes[days >= options.default_days] = Outcome.DEFAULT
-        # Without a figure, a loan in default is not known to have cured.
-        outcomes[np.isnan(days) & (outcomes == Outcome.NO_DEFAULT)] = Outcome.LATE
+        _add_arrears(outcomes, records, columns, options)
     if "repaid" in columns:
         labels = flag_labels(records, columns["repaid"])
         _refuse_unknown(records, columns["repaid"], labels, labels.among(["", *_BINARY]), "1 or 0.")
@@ -73,6 +71,40 @@ def outcomes_of(
         outcomes[outcomes == Outcome.NO_DEFAULT] = Outcome.CURRENT
         outcomes[repaid & (outcomes != Outcome.DEFAULT)] = Outcome.REPAID
     return outcomes, flags
+
+
+def _add_arrears(
+    outcomes: Array, records: Records, columns: dict[str, str], options: DefaultRateOptions
+) -> None:
+    """A row with neither a figure nor a status is left unknown."""
+    days = days_past_due(records, columns["days_past_due"])
+    outcomes[(days > 0) & (outcomes < Outcome.LATE)] = Outcome.LATE
+    outcomes[days >= options.default_days] = Outcome.DEFAULT
+    if not (lacking := np.isnan(days)).any():
+        return
+    said = _without_figures(records, columns["days_past_due"], days, options)
+    if "defaulted" in columns:
+        status = records.labels(columns["defaulted"])
+        # A flag of 0 is no default, but without a figure a loan in default has not cured.
+        told = np.where(outcomes == Outcome.NO_DEFAULT, Outcome.LATE, outcomes)
+        is_told = ~status.among([""])[status.codes]
+        said = np.where(is_told, np.maximum(said, np.where(said, outcomes, told)), said)
+    outcomes[lacking] = said[lacking]
+
+
+def refuse_unsaid(records: Records, column: str, rows: Array) -> None:
+    """These rows may each hide a default."""
+    if not rows.size:
+        return
+    labels, rows = records.labels(column), np.sort(rows)
+    cell = labels.names[labels.codes[rows[0]]]
+    kind = "" if _kind(cell) in (cell, "blank") else ", or 'negative' for all such numbers,"
+    problem = (
+        f"{column} is {repr(cell) if cell else 'blank'}, which is no number of days, so a default "
+        f"could be missed. Say what it means: list {cell or 'blank'!r}{kind} in default_labels, "
+        "repaid_labels, withdrawn_labels or current_labels."
+    )
+    refuse_rows(np.ones(rows.size, bool), records.index[rows], lambda _: problem)
 
 
 def tells_defaults(records: Records, column: str, options: DefaultRateOptions) -> bool:
@@ -86,7 +118,7 @@ def tells_defaults(records: Records, column: str, options: DefaultRateOptions) -
 
 def unmatched(labels: Labels, column: str, options: DefaultRateOptions) -> list[Flag]:
     """A label that never occurs is a slip if none does, or if a word for default goes unlisted."""
-    listed = labels.among(options.default_labels)
+    listed = _listed(labels, options.default_labels)
     if listed.sum() >= len(options.default_labels):
         return []
     unlisted = [
@@ -111,15 +143,18 @@ def refuse_instant_defaults(index: pd.Index, instant: Array) -> None:
 
 
 def _statuses(
-    records: Records, column: str, options: DefaultRateOptions, still_open: Array | bool
+    records: Records,
+    column: str,
+    options: DefaultRateOptions,
+    still_open: Array | bool,
+    is_tape: bool,
 ) -> tuple[Array, list[Flag]]:
-    """A blank means no default in a column of marks, or for a loan that is still open."""
+    """A blank means no default for an open loan, or in a column of defaults or a tape's exits."""
     labels = records.labels(column) if options.default_labels else flag_labels(records, column)
     blank = labels.among([""])
     meanings = np.array([_meaning(name, options) for name in labels.names], np.int8)
     if options.default_labels:
         meanings[np.isin(meanings, (Outcome.UNKNOWN, Outcome.DEFAULT))] = Outcome.NO_DEFAULT
-        meanings[labels.among(options.default_labels)] = Outcome.DEFAULT
     elif _SAYS_THE_REVERSE.search(spelling(column)) and labels.among(["", *_BINARY]).all():
         no = [labels.names[i] for i in np.flatnonzero(labels.among(_NO.split()))]
         raise InputError(
@@ -129,15 +164,19 @@ def _statuses(
         )
     if options.repaid_labels:
         meanings[meanings == Outcome.NO_DEFAULT] = Outcome.CURRENT
-        meanings[labels.among(options.repaid_labels)] = Outcome.REPAID
-    meanings[labels.among(options.withdrawn_labels)] = Outcome.WITHDRAWN
     meanings[blank] = Outcome.NO_DEFAULT
+    _overrule(meanings, labels, options)
     advice = (
         "1 for a default and 0 otherwise, or list the values that mean a default in default_labels."
     )
     _refuse_unknown(records, column, labels, meanings != Outcome.UNKNOWN, advice)
-    if (meanings[~blank] != Outcome.DEFAULT).any():
-        records.require(~blank[labels.codes] | still_open, column)
+    if (meanings[~blank] < (Outcome.WITHDRAWN if is_tape else Outcome.DEFAULT)).any():
+        unsaid = (blank & (meanings == Outcome.NO_DEFAULT))[labels.codes]
+        problem = (
+            f"{column} has no value, so a default could be missed. Fill it in, or if a blank "
+            "means an open loan, list 'blank' in current_labels."
+        )
+        refuse_rows(unsaid & np.logical_not(still_open), records.index, lambda _: problem)
     return meanings[labels.codes], unmatched(labels, column, options)
 
 
@@ -160,28 +199,46 @@ def _refuse_unknown(records: Records, column: str, labels: Labels, known: Array,
 def _meaning(name: str, options: DefaultRateOptions) -> Outcome:
     if (word := spelling(name) if name[:1].isalpha() else name) in _MEANINGS:
         return _MEANINGS[word]
-    days = _bucket(name)
-    # A bare number is a code: it may count months, or name a cause.
-    if np.isnan(days) or not re.search(r"(?i)\d\s*[-+]|[<>]|dpd|day|late|due|delinq", name):
+    if np.isnan(days := bucket(name)):
         return Outcome.UNKNOWN
     if days >= options.default_days:
         return Outcome.DEFAULT
     return Outcome.LATE if days else Outcome.CURRENT
 
 
-def _bucket(name: str) -> float:
-    """The fewest days past due in a bucket such as 60-89, 90+ or Late (31-120 days)."""
-    if name.startswith("<") or _MEANINGS.get(spelling(name)) == Outcome.CURRENT:
-        return 0
-    found = re.search(r"\d+", name)
-    return float(found[0]) if found and "month" not in name.casefold() else np.nan
-
-
-def _days_past_due(records: Records, column: str) -> Array:
-    if records.holds_numbers(column):
-        return records.numbers(column)
+def _without_figures(
+    records: Records, column: str, days: Array, options: DefaultRateOptions
+) -> Array:
+    """What each row's cell means, for those that give no days past due."""
     labels = records.labels(column)
-    days = np.array([*map(_bucket, labels.names)])
-    known = ~np.isnan(days) | labels.among([""])
-    _refuse_unknown(records, column, labels, known, "a number of days, or a bucket such as 60-89.")
-    return days[labels.codes]
+    meanings = np.array([_meaning(name, options) for name in labels.names], np.int8)
+    meanings[labels.among(_BINARY)] = Outcome.UNKNOWN
+    if not (days == 0).any() and Outcome.CURRENT not in meanings:
+        meanings[labels.among(["", "-"])] = Outcome.CURRENT  # the column shows only arrears
+    _overrule(meanings, labels, options)
+    return meanings[labels.codes]
+
+
+def _overrule(meanings: Array, labels: Labels, options: DefaultRateOptions) -> None:
+    """With the user's lists, in which `blank` and `negative` stand for such cells."""
+    lists = {
+        Outcome.CURRENT: options.current_labels,
+        Outcome.DEFAULT: options.default_labels,
+        Outcome.REPAID: options.repaid_labels,
+        Outcome.WITHDRAWN: options.withdrawn_labels,
+    }
+    for names in (_kinds(labels), labels):
+        for outcome, listed in lists.items():
+            meanings[names.among(listed)] = outcome
+
+
+def _listed(labels: Labels, wanted: tuple[str, ...]) -> Array:
+    return labels.among(wanted) | _kinds(labels).among(wanted)
+
+
+def _kinds(labels: Labels) -> Labels:
+    return Labels(labels.codes, [*map(_kind, labels.names)])
+
+
+def _kind(name: str) -> str:
+    return "negative" if re.match(r"-\d", name) else name or "blank"

@@ -1,12 +1,13 @@
 """Rows of one name that cover the same time, merged so that no day and no default counts twice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
 from volfit.credit.reading.outcomes import Outcome, flag_rows
+from volfit.credit.reading.timeline import since_first
 from volfit.flags import Flag
 
 
@@ -19,6 +20,13 @@ class Lives:
     starts: Array
     ends: Array
     outcomes: Array
+    later: Array  # whether its name had defaulted before
+    cured: Array  # whether it is the first such row since a default
+
+    @classmethod
+    def of(cls, born: Array, starts: Array, ends: Array, outcomes: Array) -> "Lives":
+        never = np.zeros(ends.size, bool)
+        return cls(np.arange(ends.size), born, starts, ends, outcomes, never, never)
 
     def take(self, which: Array) -> "Lives":
         return Lives(*(values[which] for values in vars(self).values()))
@@ -55,5 +63,7 @@ def merged(lives: Lives, ids: Array, name: str, slack: float = 0) -> tuple[Lives
     starts, ends = np.where(begins, lives.starts, covered), np.minimum(ends, end[chain])
     outcomes = np.where(ends == end[chain], outcome[chain], Outcome.CURRENT)
     born = np.minimum.reduceat(lives.born, heads)[chain]
-    lives = replace(lives, born=born, starts=starts, ends=ends, outcomes=outcomes)
+    follows = np.append(False, np.isfinite(default)[:-1]) & ~first[heads]
+    later, cured = since_first(follows, first[heads])[chain], follows[chain] & begins
+    lives = Lives(lives.rows, born, starts, ends, outcomes, later, cured)
     return lives.take(begins | (ends > starts)), flags

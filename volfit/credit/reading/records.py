@@ -22,6 +22,10 @@ def spelling(name: object) -> str:
     return re.sub(r"[\s_./-]", "", str(name)).casefold()
 
 
+def _finite(values: Array) -> Array:
+    return np.where(np.isinf(values), np.nan, values)
+
+
 class Records(ABC):
     columns: list[str]
     index: pd.Index
@@ -34,6 +38,10 @@ class Records(ABC):
     @abstractmethod
     def numbers(self, column: str) -> Array:
         """Floats; NaN for a blank."""
+
+    @abstractmethod
+    def numbers_among(self, column: str) -> Array:
+        """Floats; NaN for any cell that is not a number."""
 
     @abstractmethod
     def dates(self, column: str) -> Array:
@@ -110,6 +118,9 @@ class FileRecords(Records):
     def numbers(self, column: str) -> Array:
         return self.table.numbers(column)
 
+    def numbers_among(self, column: str) -> Array:
+        return _finite(self.table.numbers_or_infinity(column))
+
     def dates(self, column: str) -> Array:
         return self.table.dates(column)
 
@@ -141,6 +152,9 @@ class FrameRecords(Records):
 
     def numbers(self, column: str) -> Array:
         return as_numbers(self.frame[column], column).to_numpy()
+
+    def numbers_among(self, column: str) -> Array:
+        return _finite(pd.to_numeric(self.frame[column], errors="coerce").astype(float).to_numpy())
 
     def dates(self, column: str) -> Array:
         cells = self.frame[column]

@@ -21,7 +21,7 @@ WITHDRAWN, REPAID = -1, -2  # the states in which a name is out of the book
 def states_of(
     records: Records, columns: dict[str, str], options: DefaultRateOptions
 ) -> tuple[Labels, Array, list[Flag]]:
-    """Each row's state, among the ratings in order and then default; and whether it is late."""
+    """Each row's state, among the ratings in order and then default; and its `Outcome`."""
     of_status, of_rating = _shared_out(records, columns, options)
     outcomes, flags = outcomes_of(records, columns, of_status)
     if "rating" in columns:
@@ -35,7 +35,7 @@ def states_of(
     states.codes[rated & (outcomes == Outcome.WITHDRAWN)] = WITHDRAWN
     states.codes[rated & (outcomes == Outcome.REPAID)] = REPAID
     states.codes[outcomes == Outcome.DEFAULT] = default
-    return states, outcomes == Outcome.LATE, flags
+    return states, outcomes, flags
 
 
 def allowed_moves(states: list[str], options: DefaultRateOptions) -> Array:
@@ -61,16 +61,18 @@ def _shared_out(
     records: Records, columns: dict[str, str], options: DefaultRateOptions
 ) -> tuple[DefaultRateOptions, DefaultRateOptions]:
     """The options for the status and for the rating: default_labels go where they occur."""
-    if not (options.default_labels and "rating" in columns and "defaulted" in columns):
+    if not (options.default_labels and "rating" in columns):
         return options, options
-    status, rating = (
-        records.labels(columns[part]).among(options.default_labels).any()
-        for part in ("defaulted", "rating")
-    )
     without = replace(options, default_labels=())
+    rating = records.labels(columns["rating"]).among(options.default_labels).any()
+    if "defaulted" not in columns:
+        return options, options if rating or "days_past_due" not in columns else without
+    status = records.labels(columns["defaulted"]).among(options.default_labels).any()
     if status and rating and not records.holds_numbers(columns["defaulted"]):
         return options, options
-    return (options, without) if status and not rating else (without, options)
+    if not rating and (status or "days_past_due" in columns):
+        return options, without
+    return without, options
 
 
 def _ratings(

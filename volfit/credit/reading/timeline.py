@@ -50,3 +50,9 @@ def period_of(ids: Array, times: Array, is_dated: bool) -> float:
     # Yearly reviews are steady too, but each name has its own day for them.
     shared = np.unique(times).size <= np.ptp(times) / period + 2
     return period if shared or (is_dated and period <= _QUARTER) else 0
+
+
+def since_first(marked: Array, first: Array) -> Array:
+    """Given ordered rows, and each name's `first`: those from its first marked row onwards."""
+    count = np.cumsum(marked)
+    return count > np.maximum.accumulate(np.where(first, count - marked, 0))

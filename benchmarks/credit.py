@@ -43,10 +43,10 @@ def measure() -> Iterator[tuple[str, float, float]]:
     yield f"a tape of {ROWS:,} rows in {memory:.2f} GB, against 10 x a tenth of it", many, 10 * few
 
 
-def coverage(simulate, interval, truth: float, trials: int) -> str:
+def coverage(simulate, interval, truth: float, trials: int, **options) -> str:
     random = np.random.default_rng(0)
     results = (
-        volfit.default_rate(pd.DataFrame(simulate(random)), as_of=books.AS_OF)
+        volfit.default_rate(pd.DataFrame(simulate(random)), as_of=books.AS_OF, **options)
         for _ in range(trials)
     )
     low, high = np.array([*map(interval, results)]).T
@@ -76,6 +76,9 @@ def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
         partial(books.counts, n=100_000, pd=0.01, correlation=0.12, years=3),
         0.01,
     )
+    for name, years in {"two years": 2, "one year": 1}.items():
+        few = partial(books.counts, n=100_000, pd=0.01, correlation=0.12, years=years)
+        cases[f"For {name}"] = few, 0.01
     for name, (simulate, truth) in cases.items():
         both = (lambda r: r.interval(), lambda r: r.exact_interval())
         yield name, *(coverage(simulate, each, -np.log1p(-truth), trials) for each in both)
@@ -83,6 +86,10 @@ def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
         young = partial(books.ageing, n=20_000, years_of_lending=years)
         found = coverage(young, lambda r: r.pd_interval(5), 0.118, trials)
         yield f"Five-year PD of an ageing book, {years} years old", found, ""
+    new = coverage(
+        books.with_new_grade, lambda r: r.groups["new"].pd_interval(5), 0.027, trials, by="grade"
+    )
+    yield "Five-year PD of a grade that is a year old, with about one default", new, ""
     truth = expm(5 * books.GENERATOR)[1, 3]
     rated = partial(books.history, n=1000)
     yield (
@@ -90,6 +97,28 @@ def coverages(trials: int) -> Iterator[tuple[str, str, str]]:
         coverage(rated, lambda r: r.groups["BB"].pd_interval(5), truth, trials),
         "",
     )
+
+
+def bad_years(trials: int) -> Iterator[tuple[str, str]]:
+    """How often a further year passes the worst in 100."""
+    cases = [  # names, PD, correlation, that of a year's factor with the last, years
+        (100_000, 0.01, 0.12, 0, 10),
+        (5000, 0.01, 0.24, 0, 10),
+        (1000, 0.003, 0.12, 0, 10),
+        (300, 0.02, 0, 0, 10),
+        (5000, 0.01, 0.12, 0, 3),
+        (5000, 0.01, 0.12, 0.5, 10),
+    ]
+    for n, chance, rho, memory, years in cases:
+        random = np.random.default_rng(0)
+        tables = (books.counts(random, n, chance, rho, memory, years) for _ in range(trials))
+        rates = (volfit.default_rate(pd.DataFrame(table)).bad_year() for table in tables)
+        passed = np.nanmean([books.share_worse(rate, n, chance, rho) for rate in rates])
+        name = f"{years} years of {n:,} names, PD {chance:.1%}, correlation {rho}"
+        yield (
+            name + (f", each year correlated {memory} with the last" if memory else ""),
+            f"{passed:.1%}",
+        )
 
 
 def rejections(trials: int) -> Iterator[str]:
@@ -117,4 +146,7 @@ if __name__ == "__main__":
     print("| Book | 95% interval covers | The exact one |\n| --- | --: | --: |")
     for row in coverages(trials):
         print(f"| {' | '.join(row)} |", flush=True)
+    print("\n| Book | Years that pass it |\n| --- | --: |")
+    for case in bad_years(trials // 5):
+        print(f"| {' | '.join(case)} |", flush=True)
     print(*rejections(trials), sep="\n")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import ndtr, ndtri
 
 YEAR = 365.25
@@ -31,10 +32,24 @@ def steady(random, n, rate=0.03, repayment=0.2):
     return loans(random.integers(DAYS, size=n), waits[0] / rate, waits[1] / repayment)
 
 
-def ageing(random, n, years_of_lending):
-    """A Weibull hazard with a five-year PD of 11.8%."""
+def ageing(random, n, years_of_lending, pd=0.118):
+    """A Weibull hazard, with this PD over five years."""
     starts = DAYS - random.integers(1, int(years_of_lending * YEAR), n)
-    return loans(starts, 5 * (random.exponential(size=n) / -np.log(1 - 0.118)) ** (1 / 1.8))
+    return loans(starts, 5 * (random.exponential(size=n) / -np.log(1 - pd)) ** (1 / 1.8))
+
+
+def with_new_grade(random, n=5000):
+    """An ageing book, and a grade with a five-year PD of 2.7% that has been lent to for a year."""
+    grades = {"old": ageing(random, n, 8), "new": ageing(random, 2000, 1, pd=0.027)}
+    return pd.concat(grades, names=["grade", None]).reset_index(0)
+
+
+def share_worse(rate, n, pd, correlation):
+    """The exact share of years in which so many names default at a higher rate than this."""
+    factors = np.linspace(-6, 6, 1201)
+    pds = ndtr((ndtri(pd) + np.sqrt(correlation) * factors) / np.sqrt(1 - correlation))
+    worse = stats.binom.sf(np.floor(n * -np.expm1(-rate)), n, pds)
+    return np.average(worse, weights=stats.norm.pdf(factors))
 
 
 def yearly_pds(random, pd, correlation, memory=0.0, years=10):

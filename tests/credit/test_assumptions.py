@@ -83,6 +83,65 @@ def test_the_asset_correlation_and_a_bad_year(random):
     assert result.bad_year() == pytest.approx(-np.log1p(-bad), rel=0.2)
 
 
+@pytest.mark.parametrize(("n", "chance", "correlation"), [(5000, 0.01, 0.12), (300, 0.02, 0)])
+def test_the_worst_year_in_100_is_passed_in_at_most_2(random, n, chance, correlation):
+    tables = (pd.DataFrame(books.counts(random, n, chance, correlation)) for _ in range(40))
+    rates = np.array([volfit.default_rate(table).bad_year() for table in tables])
+    passed = [books.share_worse(rate, n, chance, correlation) for rate in rates]
+    assert np.mean(passed) <= 0.02
+    assert books.share_worse(np.median(rates) / 2, n, chance, correlation) > 0.01  # nor far above
+
+
+def test_a_groups_bad_year_allows_for_waves_of_its_own(random):
+    found = (volfit.default_rate(books.sectors(random, 0.12), by="sector") for _ in range(20))
+    passed = [books.share_worse(each.bad_year(group="z"), 5000, 0.01, 0.12) for each in found]
+    assert np.mean(passed) <= 0.02
+
+
+def test_without_waves_or_doubt_a_bad_year_is_poissons():
+    defaults = stats.poisson.ppf((np.arange(400) + 0.5) / 400, 4)
+    years = pd.DataFrame({"year": 1800 + np.arange(400), "obligors": 1000, "defaults": defaults})
+    assert 1000 * volfit.default_rate(years).bad_year() == pytest.approx(9.5, rel=0.01)
+    assert stats.poisson.ppf(0.99, 4) == 9
+
+
+def test_one_decade_of_sp_counts_bounds_the_years_of_the_other(reference_data):
+    counts = pd.read_csv(reference_data / "credit" / "sp_defaults_1981_2000.csv")
+    decades = [volfit.default_rate(decade) for decade in (counts[:10], counts[10:])]
+    passed = [
+        (other.groups[grade].by_year().rate > one.bad_year(group=grade)).sum()
+        for one, other in (decades, decades[::-1])
+        for grade in one.groups
+    ]
+    assert sum(passed) <= 2  # of 100
+
+
+@pytest.mark.parametrize("years", [1, 2])
+def test_the_interval_covers_with_too_few_years_to_show_waves(random, years):
+    tables = (pd.DataFrame(books.counts(random, 20_000, 0.01, 0.12, 0, years)) for _ in range(300))
+    low, high = np.array([volfit.default_rate(table).interval() for table in tables]).T
+    assert np.mean((low <= -np.log(0.99)) & (-np.log(0.99) <= high)) >= 0.93
+
+
+def test_a_grade_with_few_defaults_ages_as_the_book_does(random):
+    found = (
+        volfit.default_rate(books.with_new_grade(random), by="grade", as_of=AS_OF, horizons=5)
+        for _ in range(60)
+    )
+    grades = [each.groups["new"] for each in found]
+    assert {grade.basis for grade in grades} == {"by_age"} and any(not g.events for g in grades)
+    assert np.mean([grade.pd(5) for grade in grades]) == pytest.approx(0.027, rel=0.25)
+    low, high = np.array([grade.pd_interval(5) for grade in grades]).T
+    assert np.mean((low <= 0.027) & (high >= 0.027)) >= 0.95
+
+
+def test_a_grade_with_many_defaults_ages_in_its_own_way(random):
+    grades = {"rising": books.ageing(random, 60_000, 8), "flat": books.steady(random, 30_000)}
+    book = pd.concat(grades, names=["grade", None]).reset_index(0)
+    flat = volfit.default_rate(book, by="grade", as_of=AS_OF).groups["flat"]
+    assert [flat.pd(1), flat.pd(5)] == pytest.approx(-np.expm1([-0.03, -0.15]), rel=0.07)
+
+
 def test_the_asset_correlation_of_sp_counts_is_the_binomial_mle(reference_data):
     counts = pd.read_csv(reference_data / "credit" / "sp_defaults_1981_2000.csv")
     z = np.linspace(-8, 8, 801)[:, None]

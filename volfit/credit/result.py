@@ -10,9 +10,10 @@ import numpy as np
 from pandas import DataFrame
 
 from volfit.credit.estimating import equality, prudent
+from volfit.credit.estimating.bad_years import Outlook
 from volfit.credit.estimating.migration import Migration
 from volfit.credit.estimating.rates import Rate
-from volfit.credit.estimating.waves import Waves, fit_waves, rate_in_bad_year
+from volfit.credit.estimating.waves import FactorModel, Waves
 from volfit.credit.labels import BLANK
 from volfit.credit.publishing import notes, plots, record, text, wording
 from volfit.credit.scale import are_listed, on_agency_scale
@@ -92,20 +93,29 @@ class DefaultRate(Shown, Rate):
     @cached_property
     def waves(self) -> Waves | None:
         """The asset correlation with its interval; None with too few years or defaults."""
-        events, exposure = np.stack([rate.yearly for rate in self._classes], axis=1)
-        return fit_waves(events, exposure, self.options.level)
+        return model.waves(self.options.level) if (model := self._factor_model) else None
 
     @property
     def asset_correlation(self) -> float:
         return self.waves.asset_correlation if self.waves else nan
 
     def bad_year(self, level: float | None = None, group: Any = None) -> float:
-        """The rate, of the book or of a group, that this share of years stay below (0.99)."""
+        """The rate, of the book or of a group, that this share of years stay below (0.99).
+
+        It is for a year of average exposure, and allows for chance and for estimation error.
+        """
         require_level(level := self.options.bad_year if level is None else level)
-        parts = self._classes if group is None else [self.groups[group]]
-        rates, exposure = np.array([(part.rate, part.exposure) for part in parts]).T
-        bad = rate_in_bad_year(rates, self.asset_correlation, level)
-        return float(np.average(bad, weights=exposure)) if rates.any() else nan
+        whole = self if group is None else self.groups[group]
+        if self._outlook is None:
+            return nan
+        parts = self._classes if group is None else [whole]
+        events, exposure = np.array([(part.events, part.exposure) for part in parts]).T
+        years = np.count_nonzero(whole.yearly[1])
+        # Jeffreys' half a default. The outlook already holds the error of the whole book's rate.
+        doubt = 1 / (whole.events + 0.5) - 1 / (self.events + 0.5)
+        doubt += 0 if group is None else self._own_waves * (1 + 1 / years)
+        rates = (events + 0.5 / len(parts)) / exposure
+        return self._outlook.bad_rate(rates, exposure / years, doubt, level)
 
     @cached_property
     def prudent(self) -> dict[Any, float]:
@@ -128,7 +138,9 @@ class DefaultRate(Shown, Rate):
                     events.sum(axis=1), exposure.sum(axis=1)
                 ):
                     keys, events, exposure = keys[::-1], events[::-1], exposure[::-1]
-                found = prudent.prudent_bounds(events, exposure, self.options.level)
+                found = prudent.prudent_bounds(
+                    events, exposure, self.options.level, self.book.spread_of
+                )
                 bounds |= dict(zip(keys, found.tolist(), strict=True))
             break
         return bounds
@@ -190,6 +202,18 @@ class DefaultRate(Shown, Rate):
     @property
     def _classes(self) -> list[Rate]:
         return list(self.groups.values()) if 0 < len(self.groups) <= _MOST_CLASSES else [self]
+
+    @cached_property
+    def _factor_model(self) -> FactorModel | None:
+        return FactorModel.of(*np.stack([rate.yearly for rate in self._classes], axis=1))
+
+    @cached_property
+    def _outlook(self) -> Outlook | None:
+        return Outlook.of(model, self._spread.cycles) if (model := self._factor_model) else None
+
+    @cached_property
+    def _own_waves(self) -> float:
+        return equality.own_variance(*np.stack([r.yearly for r in self.groups.values()], axis=1))
 
     @property
     def _migration(self) -> Migration:

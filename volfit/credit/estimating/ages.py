@@ -3,7 +3,7 @@
 Totals come as tables with a column for each band, and a row for each calendar year.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -95,10 +95,10 @@ class Bands:
         return self.events / self.exposure
 
     def cumulative(self, years: float) -> Cumulative:
-        return Cumulative.of(self._years_in(years), self.events, self.exposure)
+        return Cumulative.of(self.years_in(years), self.events, self.exposure)
 
     def cumulative_at(self, ages: Array) -> Array:
-        return self._years_in(ages[:, None]) @ self.rates
+        return self.years_in(ages[:, None]) @ self.rates
 
     def if_trend_goes_on(self, years: float) -> Cumulative:
         """Past the ages seen, with the hazard still changing as a power of age."""
@@ -109,9 +109,53 @@ class Bands:
         middles[-1] = (2 * self.starts[-1] + self.oldest) / 3  # ever fewer loans reach its end
         x, y = np.log(middles[seen]), np.log(self.rates[seen])
         power = 1 + np.clip(np.polyfit(x, y, 1, w=np.sqrt(self.events[seen]))[0], -0.9, 3)
-        spent = self._years_in(self.oldest)
+        spent = self.years_in(self.oldest)
         spent[-1] += (years**power - self.oldest**power) / power / middles[-1] ** (power - 1)
         return Cumulative.of(spent, self.events, self.exposure)
 
-    def _years_in(self, years: float | Array) -> Array:
+    def years_in(self, years: float | Array) -> Array:
         return np.clip(years - self.starts, 0, np.diff(self.starts, append=np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class Borrowed:
+    """A group's hazard, which has the book's shape within each of the group's own bands.
+
+    So few defaults set only its level, and many its shape too. Its bands are those of a clock that
+    runs at the book's hazard.
+    """
+
+    book: Bands
+    own: Bands
+    seen: Array  # the group's exposure on that clock, by its own bands and the book's
+
+    @classmethod
+    def of(
+        cls, book: Bands, edges: Array, oldest: float, events: Array, exposure: Array
+    ) -> "Borrowed":
+        book = replace(book, events=np.maximum(book.events, 0.5))  # or the clock would stop
+        in_book = book.starts.searchsorted(edges[:-1], "right") - 1
+        exposure = exposure * book.rates[in_book]
+        clock = book.cumulative_at(edges)
+        own = Bands.of(clock, book.cumulative(oldest).value, events, exposure)
+        seen = np.zeros((own.starts.size, book.starts.size))
+        np.add.at(seen, (own.starts.searchsorted(clock[:-1], "right") - 1, in_book), exposure)
+        return cls(book, own, seen)
+
+    def cumulative(self, years: float) -> Cumulative:
+        return self._with_books_error(self.own.cumulative(self.book.cumulative(years).value), years)
+
+    def cumulative_at(self, ages: Array) -> Array:
+        return self.own.cumulative_at(self.book.cumulative_at(ages))
+
+    def if_trend_goes_on(self, years: float) -> Cumulative:
+        clock = self.book.if_trend_goes_on(years).value
+        return self._with_books_error(self.own.if_trend_goes_on(clock), years)
+
+    def _with_books_error(self, found: Cumulative, years: float) -> Cumulative:
+        """By the delta method. A rate of the book's moves both the horizon and the exposure."""
+        ticks = self.book.cumulative_at(np.append(self.book.starts, years).clip(max=years))
+        spent = np.diff(self.own.years_in(ticks[:, None]), axis=0).T
+        shares = self.seen / self.seen.sum(axis=1, keepdims=True)
+        slopes = self.own.rates @ (spent - spent.sum(axis=1, keepdims=True) * shares)
+        return replace(found, variance=found.variance + slopes**2 @ (1 / self.book.events))

@@ -8,6 +8,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.credit.estimating import ages, migration, waves
+from volfit.credit.estimating.hazard import two_way_rates
 from volfit.credit.spells import YEAR, Spells
 from volfit.inference.intervals import RatioTest
 from volfit.options.credit import DefaultRateOptions
@@ -80,6 +81,17 @@ class Book:
         events, exposure = (cells.sum(axis=2) for cells in self.cells)
         expected = events.sum(axis=1) / exposure.sum(axis=1) @ exposure
         return waves.Spread.of(events.sum(axis=0), expected) if events.any() else waves.Spread()
+
+    def spread_of(self, events: Array, exposure: Array) -> waves.Spread:
+        """From a rate's yearly totals. Records without dates have no years to differ."""
+        return waves.Spread.of_defaults(events, exposure) if self.years.size else waves.Spread()
+
+    @cached_property
+    def by_age(self) -> ages.Bands:
+        """How the whole book ages, with each group at a level of its own."""
+        events, exposure = (cells.sum(axis=1) for cells in self.cells)
+        weighted = two_way_rates(events, exposure)[0] @ exposure
+        return ages.Bands.of(self.edges, self.edges[-1], events.sum(axis=0), weighted)
 
     @cached_property
     def repaid(self) -> Array | None:

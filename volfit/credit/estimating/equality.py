@@ -38,6 +38,11 @@ def test_equal(events: Array, exposure: Array) -> RatioTest:
     return RatioTest(test.statistic, df, float(fdtrc(df, spare, test.statistic / df)))
 
 
+def own_variance(events: Array, exposure: Array) -> float:
+    """Of a group's rate in a year, over its square, beyond chance and the waves that all share."""
+    return _own_waves(events, _expected(events, exposure, True), True)[0]
+
+
 def _pooled(events: Array, exposure: Array, axis: int | None) -> Array:
     """The defaults expected at one rate along the axis."""
     return exposure * events.sum(axis, keepdims=True) / exposure.sum(axis, keepdims=True)

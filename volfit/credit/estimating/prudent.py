@@ -1,7 +1,7 @@
 """Pluto and Tasche's most prudent bounds, for grades with few defaults or none."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -30,7 +30,9 @@ def runs_backwards(events: Array, exposure: Array) -> bool:
     return bool(ranks @ events < -2 * np.sqrt(variance))
 
 
-def prudent_bounds(events: Array, exposure: Array, level: float) -> Array:
+def prudent_bounds(
+    events: Array, exposure: Array, level: float, spread_of: Callable[[Array, Array], Spread]
+) -> Array:
     """For each grade's rate, given totals with a row a grade, the best first, and a column a year.
 
     A grade is no worse than those below it, so an upper bound on its rate pooled with theirs holds
@@ -40,7 +42,7 @@ def prudent_bounds(events: Array, exposure: Array, level: float) -> Array:
 
     def bound(events: Array, exposure: Array) -> float:
         exact = garwood_interval(events.sum(), exposure.sum(), 1 - level)
-        return Spread.of(events, exposure).widen(events.sum() / exposure.sum(), exact, 1 - level)[1]
+        return spread_of(events, exposure).widen(events.sum() / exposure.sum(), exact, 1 - level)[1]
 
     bounds = [
         min(map(bound, events[grade:].cumsum(axis=0), exposure[grade:].cumsum(axis=0)))

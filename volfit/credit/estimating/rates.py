@@ -102,7 +102,7 @@ class Rate(Hazard):
     @cached_property
     def varies_with_age(self) -> bool:
         """A small group has too few defaults to show it, so the book's evidence counts too."""
-        if self.book.spells.ages is None or not self.events:
+        if self.book.spells.ages is None:
             return False
         return min(self._age_test.p_value, self.book.age_test.p_value) < ages.SIGNIFICANCE
 
@@ -135,13 +135,13 @@ class Rate(Hazard):
     def yearly(self) -> tuple[Array, Array]:
         """Each year's defaults and exposure, weighted so that ageing is not taken for a wave."""
         events, exposure = self._cells
-        if len(events) > 1 and self.varies_with_age and not self.is_one_vintage:
+        if len(events) > 1 and self.events and self.varies_with_age and not self.is_one_vintage:
             return events.sum(axis=1), ages.at_like_ages(events, exposure)
         return events.sum(axis=1), exposure.sum(axis=1)
 
     @cached_property
     def _spread(self) -> Spread:
-        return Spread.of(*self.yearly) if self.book.years.size else Spread()
+        return self.book.spread_of(*self.yearly)
 
     @cached_property
     def _cells(self) -> tuple[Array, Array]:
@@ -158,6 +158,13 @@ class Rate(Hazard):
     def _bands(self) -> ages.Bands:
         events, exposure = (cells.sum(axis=0) for cells in self._cells)
         return ages.Bands.of(self.book.edges, self.oldest, events, exposure)
+
+    @cached_property
+    def _by_age(self) -> ages.Bands | ages.Borrowed:
+        if self.position is None or not self.book.spells.defaulted.any():
+            return self._bands
+        events, exposure = (cells.sum(axis=0) for cells in self._cells)
+        return ages.Borrowed.of(self.book.by_age, self.book.edges, self.oldest, events, exposure)
 
     @property
     def _lives(self) -> tuple[Array, Array]:
@@ -185,7 +192,7 @@ class Rate(Hazard):
     def _cumulative(self, years: float) -> Cumulative:
         years = require_horizon(years)
         if self.basis == "by_age":
-            return self._bands.cumulative(years)
+            return self._by_age.cumulative(years)
         if self.basis == "migration":
             return through_migration(*self._chain, years)
         step = years / self.exposure
@@ -210,7 +217,7 @@ class Rate(Hazard):
         if self.basis == "migration":  # its defaults come by way of the other ratings too
             spread = max(spread, self.book.spread, key=lambda each: each.variance)
         else:
-            cases.append(self._bands.if_trend_goes_on(years))
+            cases.append(self._by_age.if_trend_goes_on(years))
             spread = spread.over(years) if self.is_one_vintage else spread
         lows, highs = zip(
             *(spread.widen(c.value, c.interval(tail), tail) for c in cases), strict=True
@@ -234,7 +241,7 @@ class Rate(Hazard):
     def _shape(self, grid: Array) -> Array:
         """The cumulative hazard along a grid of ages."""
         if self.basis == "by_age":
-            return self._bands.cumulative_at(grid)
+            return self._by_age.cumulative_at(grid)
         knots = grid[:: _STEPS // 10] if self.basis == "migration" else grid[[0, -1]]
         return np.interp(grid, knots, [self._cumulative(age).value for age in knots])
 

@@ -1,6 +1,8 @@
 """Defaults come in waves: what that does to an interval, and the one-factor model of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import exp, hypot, log, log1p, nan, pi, sqrt
 
 import numpy as np
@@ -11,6 +13,7 @@ from volfit.arrays import Array
 from volfit.credit.estimating.hazard import Interval
 
 FEWEST_YEARS, FEWEST_DEFAULTS = 3, 5  # for an asset correlation
+USUAL_CORRELATION = 0.05  # that of S&P's yearly counts, for records too short to show their own
 _FEWEST_DEGREES = 3  # with fewer, a chance difference of two years would multiply a bound tenfold
 _LARGEST_LOADING = 3.0  # a correlation of 0.9
 _MEMORIES = np.linspace(0, 0.8, 8)  # the correlations that a year may have with the last
@@ -23,6 +26,7 @@ class Spread:
 
     variance: float = 0.0  # of the rate, over its square
     years: float = 1.0  # how many equal years the exposure is worth
+    cycles: float = 1.0  # the factor in `variance` for bad years following one another
 
     @classmethod
     def of(cls, events: Array, exposure: Array) -> "Spread":
@@ -34,7 +38,19 @@ class Spread:
         excess = surprises @ surprises - total
         if excess <= 0:
             return cls()
-        return cls(excess * for_cycles(surprises, shares) / total**2, 1 / (shares @ shares))
+        cycles = for_cycles(surprises, shares)
+        return cls(excess * cycles / total**2, _equal_years(shares), cycles)
+
+    @classmethod
+    def of_defaults(cls, events: Array, exposure: Array) -> "Spread":
+        """A year or two cannot show how far years differ, so the usual waves are the least."""
+        seen, years = cls.of(events, exposure), _equal_years(exposure)
+        if not (events.any() and are_too_few(exposure)):
+            return seen
+        factors = threshold_of(events.sum() / exposure.sum()) + sqrt(USUAL_CORRELATION) * _NODES
+        rates, weights = rates_at(factors / sqrt(1 - USUAL_CORRELATION)), _WEIGHTS / _WEIGHTS.sum()
+        usual = weights @ (rates / (weights @ rates) - 1) ** 2 / years
+        return cls(max(seen.variance, usual), years, seen.cycles)
 
     def std_error(self, events: float, exposure: float) -> float:
         return sqrt(events + self.variance * events**2) / exposure if events else nan
@@ -56,6 +72,15 @@ class Spread:
             value * exp(-hypot(log(value / low), margin)),
             value * exp(hypot(log(high / value), upward)),
         )
+
+
+def are_too_few(exposure: Array) -> bool:
+    """Whether years with this exposure are too few to show waves."""
+    return round(_equal_years(exposure)) < FEWEST_YEARS
+
+
+def _equal_years(exposure: Array) -> float:
+    return float(exposure.sum() ** 2 / (exposure @ exposure))
 
 
 def for_cycles(surprises: Array, shares: Array, histories: float = 1) -> float:
@@ -85,57 +110,86 @@ class Waves:
     years: int
 
 
-def rate_in_bad_year(rates: Array, correlation: float, level: float) -> Array:
-    """For each long-run rate, the one that a share `level` of years stay below."""
-    thresholds = ndtri(-np.expm1(-rates)) + sqrt(correlation) * ndtri(level)
-    return -log_ndtr(-thresholds / sqrt(1 - correlation))
+@dataclass(frozen=True, eq=False)
+class FactorModel:
+    """Its likelihood, from totals with a row a year and a column a group.
+
+    The groups keep their distances from one another, and a `shift` moves them all.
+    """
+
+    events: Array
+    exposure: Array
+
+    @classmethod
+    def of(cls, events: Array, exposure: Array) -> "FactorModel | None":
+        """From totals with a row a group; None with too few years or defaults."""
+        groups, years = events.any(axis=1), exposure.any(axis=0)
+        if years.sum() < FEWEST_YEARS or events.sum() < FEWEST_DEFAULTS:
+            return None
+        return cls(*(cells[np.ix_(groups, years)].T for cells in (events, exposure)))
+
+    @cached_property
+    def thresholds(self) -> Array:
+        return threshold_of(self.events.sum(axis=0) / self.exposure.sum(axis=0))
+
+    def loglik(self, loading: float, shift: float) -> float:
+        means = (self.thresholds + shift) * hypot(1, loading)
+        return _loglik(means, loading, self.events, self.exposure)
+
+    def profile(self, loading: float) -> tuple[float, float]:
+        """The best shift at this loading, and its log-likelihood."""
+        return _highest(lambda shift: self.loglik(loading, shift), -1, 1)
+
+    @cached_property
+    def best(self) -> tuple[float, float]:
+        """The MLE of the loading, and its log-likelihood."""
+        loading, top = _highest(lambda x: self.profile(x)[1], 0, _LARGEST_LOADING)
+        calm = self.loglik(0, 0)
+        return (loading, top) if top > calm + 1e-6 else (0.0, calm)
+
+    def loadings_within(self, drop: float) -> tuple[float, float]:
+        """The range over which the log-likelihood is less than so far below its top."""
+        best, top = self.best
+
+        def above(loading: float) -> float:
+            return drop if loading == best else self.profile(loading)[1] - top + drop
+
+        low, high = (
+            end if above(end) >= 0 else brentq(above, best, end, xtol=1e-5)
+            for end in (0.0, _LARGEST_LOADING)
+        )
+        return low, high
+
+    def waves(self, level: float) -> Waves:
+        """The MLE, with its profile interval."""
+        best, top = self.best
+        loadings = best, *self.loadings_within(chdtri(1, 1 - level) / 2)
+        estimate, low, high = (float(x**2 / (1 + x**2)) for x in loadings)
+        # Half, as 0 is on the boundary.
+        p_value = chdtrc(1, 2 * (top - self.loglik(0, 0))) / 2 if best else 1.0
+        return Waves(estimate, low, high, float(p_value), len(self.events))
 
 
-def fit_waves(events: Array, exposure: Array, level: float) -> Waves | None:
-    """The MLE, with its profile interval, from totals with a row a group and a column a year."""
-    groups, years = events.any(axis=1), exposure.any(axis=0)
-    if years.sum() < FEWEST_YEARS or events.sum() < FEWEST_DEFAULTS:
-        return None
-    events, exposure = (cells[np.ix_(groups, years)].T for cells in (events, exposure))
-    pds = -np.expm1(-events.sum(axis=0) / exposure.sum(axis=0))
-    thresholds = ndtri(pds.clip(max=1 - 1e-9))
+def threshold_of(rates: Array | float) -> Array:
+    """The normal quantile of the one-year PD."""
+    return ndtri(np.minimum(-np.expm1(-rates), 1 - 1e-9))
 
-    def profile(loading: float) -> float:
-        """The groups keep their distances from one another, and move up or down together."""
 
-        def loss(shift: float) -> float:
-            return -_loglik((thresholds + shift) * hypot(1, loading), loading, events, exposure)
+def rates_at(thresholds: Array) -> Array:
+    return np.maximum(-log_ndtr(-thresholds), 1e-300)
 
-        return -minimize_scalar(loss, bounds=(-1, 1), options={"xatol": 1e-5}).fun
 
-    found = minimize_scalar(
-        lambda x: -profile(x), bounds=(0, _LARGEST_LOADING), options={"xatol": 1e-5}
-    )
-    calm = _loglik(thresholds, 0, events, exposure)
-    best, top = (found.x, -found.fun) if -found.fun > calm + 1e-6 else (0.0, calm)
-    cut = top - chdtri(1, 1 - level) / 2
-
-    def bound(end: float) -> float:
-        if profile(end) >= cut:
-            return end
-        return brentq(lambda x: (top if x == best else profile(x)) - cut, best, end, xtol=1e-5)
-
-    loadings = best, bound(0.0) if best else 0.0, bound(_LARGEST_LOADING)
-    estimate, low, high = (float(x**2 / (1 + x**2)) for x in loadings)
-    p_value = chdtrc(1, 2 * (top - calm)) / 2 if best else 1.0  # half, as 0 is on the boundary
-    return Waves(estimate, low, high, float(p_value), int(years.sum()))
+def _highest(function: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
+    found = minimize_scalar(lambda x: -function(x), bounds=(low, high), options={"xatol": 1e-5})
+    return found.x, -found.fun
 
 
 def _loglik(means: Array, loading: float, events: Array, exposure: Array) -> float:
     """Each year's factor is integrated out, by quadrature around its most likely value."""
-
-    def hazards(x: Array) -> Array:
-        return np.maximum(-log_ndtr(-x), 1e-300)
-
     factor = np.zeros(len(events))
     for _ in range(50):
         x = means + loading * factor[:, None]
-        rates = hazards(x)
+        rates = rates_at(x)
         slopes = np.exp(rates - x**2 / 2) / sqrt(2 * pi) / rates  # of the log of the rate
         score = loading * np.sum((events - exposure * rates) * slopes, axis=1) - factor
         weight = np.maximum(exposure * rates, events) * slopes**2
@@ -144,7 +198,7 @@ def _loglik(means: Array, loading: float, events: Array, exposure: Array) -> flo
         if np.max(score**2 / information) < 1e-4:
             break
     factors = factor + _NODES[:, None] / np.sqrt(information)
-    rates = hazards(means + loading * factors[..., None])
+    rates = rates_at(means + loading * factors[..., None])
     terms = np.sum(events * np.log(rates) - exposure * rates, axis=2)
     terms += (_NODES[:, None] ** 2 - factors**2) / 2
     top = terms.max(axis=0)

@@ -62,8 +62,9 @@ def _of_ages(whole: Rate, rates: list[Rate]) -> Iterator[Flag]:
         if any(rate.basis == "by_age" for rate in short):
             yield Flag(
                 "extrapolated",
-                f"{seen} at the rate of the oldest ages. Its interval allows for the trend with "
-                "age going on. Use shorter horizons for figures that rest on the records alone.",
+                f"{seen} from {'the older loans of the book' if where else 'the oldest ages'}. Its "
+                "interval allows for the trend with age going on. Use shorter horizons for figures "
+                "that rest on the records alone.",
             )
         else:
             yield Flag("beyond_ages", f"{seen} at a constant rate.")

@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from volfit.credit.estimating.waves import USUAL_CORRELATION, are_too_few
+
 _BASES = {
     "constant": "at a constant rate",
     "by_age": "for a new loan, at a rate for each band of age",
@@ -25,7 +29,8 @@ def explanations(result: dict[str, Any]) -> Iterator[str]:
         yield (
             f"The asset correlation is {waves['asset_correlation']:.3f} ({waves['low']:.3f} to "
             f"{waves['high']:.3f}). A bad year, the worst in {1 / (1 - waves['bad_year']):,.0f}, "
-            f"has a rate of {result['total']['bad_year_rate']:.2%}."
+            f"has a rate of {result['total']['bad_year_rate']:.2%}. That allows for chance in a "
+            "year of average exposure, and for the error in these estimates."
         )
     if any(row["prudent_bound"] for row in rows):
         yield (
@@ -36,7 +41,12 @@ def explanations(result: dict[str, Any]) -> Iterator[str]:
 
 def _intervals(result: dict[str, Any]) -> str:
     years = len(result["by_year"])
-    if years < 2:
+    if not years:
         return "The intervals are exact if names default independently: they allow for no waves."
-    caution = " So few may hold no bad year." if years < 5 else ""
-    return f"The intervals allow for waves, as far as {years} calendar years show them.{caution}"
+    exposure = np.array([year["exposure"] for year in result["by_year"]])
+    if are_too_few(exposure):
+        return (
+            "The records are too short to show how far years differ, so the intervals allow for "
+            f"at least the waves of an asset correlation of {USUAL_CORRELATION}."
+        )
+    return f"The intervals allow for waves, as far as {years} calendar years show them."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, dataclass, field, fields
+from decimal import Decimal
 from functools import cache
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -127,7 +128,8 @@ def whole(least: int = 1, most: float = inf) -> Check:
 
 def number(wanted: str = "a number", is_allowed: Callable[[float], bool] = isfinite) -> Check:
     def check(value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, Real) or not is_allowed(float(value)):
+        is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
+        if not (is_number and is_allowed(float(value))):
             raise ValueError(f"must be {wanted}; got {shown(value)}.")
         return float(value)
 

@@ -364,3 +364,13 @@ def test_a_new_way_of_quoting_is_the_configs_doing_and_not_the_markets(desk, new
     split = volfit.diff(desk.config, "2020-03-19", "latest").portfolio
     assert (split["restated_data"], split["software"]) == (0, 0)
     assert split["config"] == pytest.approx(changed.var - plain.var) and split["config"]
+
+
+@pytest.mark.parametrize("code", ["USD", "GBP"])
+def test_text_in_a_rate_is_named_and_is_not_a_price_of_zero(desk, foreign, rates, code):
+    spoilt = rates.loc["2017":, ["USD", "GBP"]].astype(object)
+    spoilt.loc["2020-01-09", code] = "see note"
+    desk.save(spoilt, "fx.csv")
+    desk.configure(positions={"JPY": 1e6}, **foreign)
+    reason = desk.results()["GBP in USD"].reason
+    assert "2020-01-09 cannot be read" in reason and "'see note'" in reason

@@ -39,8 +39,13 @@ def value_in(base: str, currency: str, rates: Rates) -> pd.Series | None:
         for (quoted, per), rate in rates.items():
             if at in (quoted, per) and (other := quoted if at == per else per) not in reached:
                 reached.add(other)
-                routes.append((other, [*legs, rate if at == per else 1 / rate]))
+                routes.append((other, [*legs, rate if at == per else _inverse(rate)]))
     return None
+
+
+def _inverse(rate: pd.Series) -> pd.Series:
+    """An unreadable quote is infinite, and must not become a price of 0, nor the reverse."""
+    return rate.mask(np.isfinite(rate) & (rate > 0), 1 / rate)
 
 
 def _product(legs: list[pd.Series]) -> pd.Series:

@@ -1,5 +1,7 @@
 """polars and Arrow tables give what the same DataFrame does."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,6 +17,7 @@ MAKERS = {
     "text dates": lambda frame: pl.read_csv(frame.to_csv(index=False).encode()),
     "unindexed": lambda frame: frame.reset_index(drop=True),
     "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    "batch": lambda frame: pa.RecordBatch.from_pandas(frame, preserve_index=True),
 }
 
 
@@ -119,3 +122,37 @@ def test_dates_as_text_get_a_time_series_errors(other, pair):
     assert volfit.ols(other(pair[["USD"]]), other(pair[["GBP"]])).errors == "prewhitened"
     for walk in (spelt["USD"].cumsum(), other(pair[["USD"]].cumsum())):
         assert volfit.mle(walk, "normal").errors == "serial"
+
+
+@pytest.mark.parametrize("make", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_a_null_among_categories_is_a_blank(make):
+    kinds = {"status": ["default", None, None, "default"], "grade": ["A", "B", None, None]}
+    loans = pd.DataFrame(kinds, dtype="category").assign(duration=[1.0, 2, 3, 4])
+    found = volfit.default_rate(make(loans), by="grade")
+    assert (found.events, found.exposure) == (2, 10)
+    assert {key: rate.exposure for key, rate in found.groups.items()} == {
+        "A": 1,
+        "B": 2,
+        "(blank)": 7,
+    }
+
+
+@pytest.mark.parametrize("make", [pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_pandas_stored_index_is_no_series(make, pair):
+    kept = pair.drop(pair.index[[3, 10]])
+    numbered = pair.reset_index().drop([3, 10])
+    for frame in (numbered, kept.rename_axis(None)):
+        assert "__index_level_0__" in make(frame).column_names
+        pd.testing.assert_frame_equal(
+            volfit.fit_panel(make(frame)).table, volfit.fit_panel(kept).table
+        )
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_decimals_are_numbers(make, pair):
+    amounts = {"USD": Decimal("1000000.50"), "GBP": Decimal("-500000.00")}
+    expected = volfit.portfolio(pair, {"USD": 1000000.5, "GBP": -5e5}).risk().var
+    for held in (amounts, make({"series": [*amounts], "amount": [*amounts.values()]})):
+        assert volfit.portfolio(pair, held).risk().var == pytest.approx(expected)
+    loans = {"duration": [Decimal("1.5"), Decimal("2.5")], "default": [Decimal("1.0"), Decimal(0)]}
+    assert volfit.default_rate(make(loans)).rate == 0.25

@@ -4,6 +4,7 @@ A row is named by its index label, which for a list or an array is its position 
 read from a file are indexed by "line", and their rows are named so.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -72,6 +73,8 @@ def as_table(data: Any) -> pd.DataFrame:
 def _converted(data: Any) -> Any:
     import narwhals.stable.v2 as nw
 
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.RecordBatch):
+        data = arrow.table(data)
     table = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(table, nw.LazyFrame):
         table = table.collect()
@@ -79,7 +82,12 @@ def _converted(data: Any) -> Any:
         return _pandas_column(table)
     if not isinstance(table, nw.DataFrame):
         return data
-    return pd.DataFrame({column.name: _pandas_column(column) for column in table.iter_columns()})
+    frame = pd.DataFrame({column.name: _pandas_column(column) for column in table.iter_columns()})
+    # pandas stores an index without a name as such columns. Row numbers say nothing.
+    stored = frame.filter(regex=r"^__index_level_\d+__$")
+    labels = [as_dates(pd.Index(c.array)) for _, c in stored.items() if c.dtype.kind not in "iu"]
+    frame = frame.drop(columns=stored.columns)
+    return frame.set_index(labels) if labels else frame
 
 
 def _by_date(frame: pd.DataFrame) -> pd.DataFrame:
@@ -92,10 +100,12 @@ def _by_date(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _pandas_column(column: Any) -> pd.Series:
     values = pd.Series(column.to_numpy(), name=column.name or None)
+    if column.null_count():  # Arrow's array gives the last category for a null
+        values = values.mask(column.is_null().to_numpy())
     # The array has lost its zone, and with it the local date.
     if (zone := getattr(column.dtype, "time_zone", None)) is not None:
         return pd.to_datetime(values, utc=True).dt.tz_convert(zone)
-    return values
+    return values.astype(float) if column.dtype.is_decimal() else values
 
 
 def as_column(values: Any, what: str) -> pd.Series:

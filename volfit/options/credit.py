@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from volfit.errors import SettingError
@@ -31,7 +32,7 @@ def require_horizon(years: Any) -> float:
 
 def label(value: Any) -> str:
     """A value as one line of plain text; 3.0 is the rating 3."""
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float | Decimal) and float(value).is_integer():
         return str(int(value))
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(value)).strip()
 

@@ -16,7 +16,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading.dates import DAY, Note
 from volfit.ingest.reading.sources import Source, read_tables
 from volfit.ingest.reading.table import lookup_key
-from volfit.ingest.series import realised
+from volfit.ingest.series import closes, realised
 from volfit.ingest.series.extraction import Piece, extract
 from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import Quotes, last_of
@@ -176,11 +176,8 @@ def _quotes(
         seconds, unsorted = times.view(np.int64), values
         days = seconds // DAY
         if not (days[1:] > days[:-1]).all():
-            rows = _in_order(seconds, values, kind, f"{first.file}: {name!r}", note)
-            if kind not in RETURN_KINDS and len(seconds) > 2 * len(rows):
-                intraday = realised.from_quotes(seconds, values, bar.get("open"), kind)
-            bar = _daily_bar(bar, seconds, rows)
-            days, values = days[rows], values[rows]
+            subject = f"{first.file}: {name!r}"
+            days, values, bar, intraday = _daily(seconds, values, bar, kind, subject, note)
         days = days.view("M8[D]") if first.dated else days
         if len(parts) == 1 and values is unsorted:
             days.flags.writeable = False
@@ -189,6 +186,25 @@ def _quotes(
     adjusted = all(piece.choice.adjusted for piece in parts)
     quotes = Quotes(name, kind, days, values, remark, bar, adjusted=adjusted)
     return _measured(quotes, intraday, note) if bar or intraday else quotes
+
+
+def _daily(
+    seconds: Array, values: Array, bar: dict[str, Array], kind: str, subject: str, note: Note
+) -> tuple[Array, Array, dict[str, Array], tuple[Array, Array] | None]:
+    """The days in order, each with its close and its bar; and any variances from its quotes."""
+    order, ties_are_ordered = closes.in_time_order(seconds, note)
+    seconds, values = seconds[order], values[order]
+    bar = {key: column[order] for key, column in bar.items()}
+    days, rows, variances = seconds // DAY, np.arange(seconds.size), None
+    if closes.is_intraday(seconds):
+        if kind in RETURN_KINDS:
+            raise InputError(f"{subject} has several returns a day. Give prices, or daily returns.")
+        note("There are several quotes a day, and each day's last is taken.")
+        days = closes.trading_days(seconds, note)
+        rows = closes.last_quotes(seconds, days, values, ties_are_ordered)
+        variances = realised.from_quotes(seconds, days, values, bar.get("open"), kind)
+    rows = rows[closes.once_each(days[rows], values[rows], subject, note)]
+    return days[rows], values[rows], closes.daily_bar(bar, days, rows), variances
 
 
 def _measured(quotes: Quotes, intraday: tuple[Array, Array] | None, note: Note) -> Quotes:
@@ -224,50 +240,3 @@ def _joined_bar(pieces: list[Piece]) -> dict[str, Array]:
         )
         for key in keys
     }
-
-
-def _daily_bar(bar: dict[str, Array], seconds: Array, rows: Array) -> dict[str, Array]:
-    """For the rows that are kept. Several bars in a day make one: its first open and extremes."""
-    if not bar:
-        return bar
-    order = np.argsort(seconds, kind="stable")
-    days, firsts = np.unique(seconds[order] // DAY, return_index=True)
-    kept = days.searchsorted(seconds[rows] // DAY)
-    extremes = {"high": np.fmax.reduceat, "low": np.fmin.reduceat}
-    return {key: extremes.get(key, np.take)(v[order], firsts)[kept] for key, v in bar.items()}
-
-
-def _in_order(seconds: Array, values: Array, kind: str, subject: str, note: Note) -> Array:
-    """The rows to keep: oldest first, a repeated one once, and the last of a day's several."""
-    steps = seconds[1:] - seconds[:-1]
-    is_shuffled = False
-    if (steps < 0).any():
-        is_shuffled = bool((steps > 0).any())
-        note("Rows are out of order, and are sorted." if is_shuffled else "Rows are newest first.")
-    # Ties are settled by their values below. Each kind of sort is the quicker in its case.
-    rows = seconds.argsort(kind="quicksort" if is_shuffled else "stable")
-    seconds, values = seconds[rows], values[rows]
-    days = seconds // DAY
-    same_day = days[1:] == days[:-1]
-    if not same_day.any():
-        return rows
-    if np.mean(same_day & (seconds[1:] > seconds[:-1])) > 0.4:
-        if kind in RETURN_KINDS:
-            raise InputError(f"{subject} has several returns a day. Give prices, or daily returns.")
-        note("There are several quotes a day, and each day's last is taken.")
-        ends = np.flatnonzero(np.append(~same_day, True))
-        is_last = seconds == seconds[ends].repeat(np.diff(ends, prepend=-1))
-        rows, days, values = (each[is_last] for each in (rows, days, values))
-    order = np.lexsort((values, days))
-    rows, days, values = rows[order], days[order], values[order]
-    repeated = (days[1:] == days[:-1]) & np.isclose(values[1:], values[:-1], rtol=1e-12, atol=0)
-    if repeated.any():
-        note("Rows that repeat a date and its value count once.")
-    keep = np.append(True, ~repeated)
-    rows, days = rows[keep], days[keep]
-    if len(days) > 20 and np.mean(days[1:] == days[:-1]) > 0.4:
-        raise InputError(
-            f"{subject} has several values for most dates. If the table is long, with a row for "
-            "each series and date, say which column names the series with `series_column`."
-        )
-    return rows

@@ -187,6 +187,8 @@ def _series_column(
         symbols, which = table.labels(column)
         if len(symbols) == 1:
             fits = column in named and not repeats
+        elif len(symbols) == len(which) and word(column) not in SYMBOL_WORDS:
+            fits = repeats and len(distinct) == 1  # or else it numbers the trades
         elif repeats:
             pairs = _count_distinct(when * len(symbols) + which)
             fits = pairs > (1.2 * len(distinct) if column in named else 0.9 * len(when))

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.ingest.reading.dates import DAY
 
 IN_PERCENT = "Realised variances are in percent squared, going by their size."
 _PARKINSON = 4 * log(2)  # a random walk's mean squared range, over its variance
@@ -38,12 +37,12 @@ def from_range(closes: Array, bar: Mapping[str, Array]) -> Array:
 
 
 def from_quotes(
-    seconds: Array, values: Array, opens: Array | None, kind: str
+    seconds: Array, days: Array, values: Array, opens: Array | None, kind: str
 ) -> tuple[Array, Array] | None:
     """The days, and the sum of each one's squared five-minute moves and its night's.
 
-    A short session is scaled up to the usual length, since it is to tell of the full day after it.
-    None if the days have too few quotes.
+    The quotes are in order. A short session is scaled up to the usual length, since it is to tell
+    of the full day after it. None if the days have too few quotes.
     """
     with np.errstate(all="ignore"):
         path, starts = (
@@ -51,9 +50,8 @@ def from_quotes(
             for prices in (values, values if opens is None else opens)
         )
     rows = np.flatnonzero(np.isfinite(path))
-    rows = rows[np.argsort(seconds[rows], kind="stable")]
     seconds, path, starts = seconds[rows], path[rows], starts[rows]
-    days, firsts = np.unique(seconds // DAY, return_index=True)
+    days, firsts = np.unique(days[rows], return_index=True)
     ends = np.flatnonzero(np.diff(seconds // _STEP, append=np.inf))
     first_steps = ends.searchsorted(firsts)
     steps = np.diff(first_steps, append=len(ends))

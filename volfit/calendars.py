@@ -3,6 +3,8 @@
 Days are counted from 1970-01-01 in plain integer arrays, which costs microseconds a series.
 """
 
+import logging
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -19,6 +21,7 @@ TRADING_YEAR = 252  # days, where there are no dates to count
 FRIDAY, SATURDAY, SUNDAY = 4, 5, 6
 _USUAL_PERIODS = (TRADING_YEAR, 365, 52, 12, 4, 1)
 _USUAL_CLOSURE = 3  # working days
+_LISTED = 3  # closures in a year; fewer are one-offs, such as a day of mourning
 _RECENT = 120  # markets change their working week, so the pattern comes from the last quotes
 
 
@@ -56,6 +59,38 @@ def require_calendar(name: str) -> None:
             f"calendar must be an exchange's code, such as XNYS or XLON; got {name!r}."
             + suggestion(name, names)
         )
+
+
+@cache
+def last_on_record(name: str) -> int:
+    """The last day for which the exchange's holidays are known."""
+    import exchange_calendars
+
+    require_calendar(name)
+    exchange = exchange_calendars.get_calendar(name)
+    if (end := exchange.bound_max()) is None:
+        # Holidays that are announced year by year end with their list, though nothing says so.
+        listed = Counter(pd.Timestamp(day).year for day in exchange.adhoc_holidays)
+        full = {year for year, count in listed.items() if count >= _LISTED and year > 2015}
+        last = max(full, default=0)
+        end = pd.Timestamp(last if full >= set(range(last - 3, last + 1)) else 2200, 12, 31)
+    return int(days_of(pd.DatetimeIndex([end]))[0])
+
+
+def run_out(name: str, day: int) -> str:
+    """What to tell of a calendar that does not reach this day; nothing of one that does."""
+    if day <= (last := last_on_record(name)):
+        return ""
+    return (
+        f"The holidays of {name} are on record only to {np.datetime64(last, 'D')}, so later ones "
+        "are taken for trading days. Upgrade the exchange-calendars package, or leave out "
+        "`calendar`."
+    )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning("%s", message)
 
 
 @cache
@@ -123,6 +158,8 @@ def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.I
     elif calendar:
         open_days = sessions(calendar, last, last + 2 * steps + 60)
         dates = open_days[np.searchsorted(open_days, last, "right") :][:steps]
+        if message := run_out(calendar, dates.max(initial=last)):
+            _warn_once(message)
     else:
         dates = np.busday_offset(days.view("M8[D]")[-1], ahead, "backward", _working_week(days))
     return pd.DatetimeIndex(dates.view("M8[D]").astype("M8[us]"))
@@ -137,7 +174,10 @@ def skipped_days(index: pd.DatetimeIndex, following: pd.Timestamp, holidays: Any
     if (step := spacing(days[-_RECENT:])) > 1:
         return max(round((day - days[-1]) / step) - 1, 0)
     if isinstance(holidays, str):
-        return max(int(trading_days_between(days[-1:], np.array([day]), days, holidays)[0]), 0)
+        if not (message := run_out(holidays, day)):
+            return max(int(trading_days_between(days[-1:], np.array([day]), days, holidays)[0]), 0)
+        _warn_once(message)
+        holidays = ()
     span = np.arange(days[0], day)
     absent = span[_working_week(days)[weekdays(span)] & ~np.isin(span, days)]
     shut = absent[absent < days[-1]]

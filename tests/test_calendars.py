@@ -1,7 +1,11 @@
+import exchange_calendars
+import numpy as np
 import pandas as pd
 import pytest
 
+from volfit import calendars
 from volfit.calendars import next_dates, periods_in_year
+from volfit.ingest import Quotes, Rules, check
 
 
 def following(index, steps, calendar=None):
@@ -32,6 +36,40 @@ def test_an_exchange_skips_its_holidays():
 
 def test_beyond_the_holidays_on_record_the_working_week_stands_in():
     assert following(pd.bdate_range(end="1985-05-24", periods=50), 2, "XSHG") == "05-27 05-28"
+
+
+def after_the_record(count):
+    """Weekdays that run a week past the last holiday known for Shanghai."""
+    end = exchange_calendars.get_calendar("XSHG").bound_max() + pd.Timedelta(days=7)
+    return pd.bdate_range(end=end, periods=count)
+
+
+def test_dates_past_the_holidays_on_record_are_not_given_silently(caplog):
+    calendars._warn_once.cache_clear()
+    next_dates(after_the_record(90)[:50], 2, "XSHG")
+    next_dates(after_the_record(50), 2, "XNYS")
+    assert not caplog.text
+    next_dates(after_the_record(50), 2, "XSHG")
+    assert "holidays of XSHG are on record only to" in caplog.text
+
+
+def test_a_calendar_that_has_run_out_says_so_and_makes_no_holiday_stale():
+    days = after_the_record(400).to_numpy().astype("M8[D]")
+    returns = np.random.default_rng(0).normal(0, 0.01, days.size)
+
+    def checked(last, as_of):
+        quotes = Quotes("X", "log_return", days[:last], returns[:last])
+        found = check(quotes, str(days[as_of]), rules=Rules(calendar="XSHG"))
+        return found.status, "calendar_ended" in [finding.code for finding in found.findings]
+
+    assert checked(-3, -1) == ("warning", True)
+    assert checked(-23, -21) == ("stale", False)
+
+
+def test_holidays_that_are_listed_by_the_year_end_with_the_list():
+    listed = exchange_calendars.get_calendar("XKAR").adhoc_holidays
+    last = np.datetime64(calendars.last_on_record("XKAR"), "D")
+    assert 2024 <= last.item().year <= max(day.year for day in listed)
 
 
 def test_a_series_without_dates_continues_by_number():

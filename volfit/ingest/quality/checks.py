@@ -69,6 +69,11 @@ def check(
     days, returns = history.days[start:], history.returns[start:]
     realised, unmeasured = realised_of(quotes, history, rules, start)
     findings += unmeasured
+    if rules.calendar and quotes.dated and len(days):
+        last = int(days[-1] if until is None else until)
+        if message := calendars.run_out(rules.calendar, last):
+            findings.append(Finding("calendar_ended", None, "warning", message))
+            rules = replace(rules, calendar=None)  # or each holiday would make the series stale
     doubts: list[Doubt] = []
     periods = float(calendars.TRADING_YEAR)
     if quotes.dated and len(days):

@@ -28,7 +28,7 @@ def is_intraday(seconds: Array) -> bool:
     """Given times in order."""
     later = seconds[1:] > seconds[:-1]
     same_day = seconds[1:] // DAY == seconds[:-1] // DAY
-    return np.count_nonzero(later & same_day) > _MOST * np.count_nonzero(later)
+    return bool(np.count_nonzero(later & same_day) > _MOST * np.count_nonzero(later))
 
 
 def trading_days(seconds: Array, note: Note) -> Array:
@@ -49,7 +49,7 @@ def trading_days(seconds: Array, note: Note) -> Array:
 
 
 def _are_stubs(spans: Array) -> bool:
-    return 2 * np.count_nonzero(spans <= DAY // 2) > spans.size
+    return bool(2 * np.count_nonzero(spans <= DAY // 2) > spans.size)
 
 
 def last_quotes(seconds: Array, days: Array, values: Array, ties_are_ordered: bool) -> Array:

@@ -101,3 +101,25 @@ def test_a_pin_in_format_1_opens_and_its_estimates_hold(tmp_path):
     moved = [line for move in found.moves if move.name != "portfolio" for line in move.details]
     assert moved
     assert all("_10d was" in line for line in moved)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"positions": "gone.csv"},
+        {"default_rates": [{"name": "loans", "path": "gone.csv"}]},
+        {"data": [{"path": name, "kind": "price"} for name in ("prices.csv", "gone.csv")]},
+    ],
+)
+def test_nothing_is_pinned_while_a_file_cannot_be_read(desk, pin, keys, caplog):
+    before = pin.read_text()
+    desk.configure(**keys)
+    answer = desk.command("pin", "--to", pin)
+    assert (answer.exit_code, answer.stdout, pin.read_text()) == (2, "", before)
+    assert "Nothing was pinned" in caplog.text and "gone.csv" in caplog.text
+
+
+def test_a_series_that_is_pinned_without_figures_is_named(desk, prices, caplog):
+    desk.save(prices.assign(FLAT=1.0))
+    pipeline.pin(desk.config, desk.folder / "pin.yaml")
+    assert "without figures: 'FLAT'" in caplog.text

@@ -5,6 +5,7 @@ apart. Refitting under the pinned settings shows what the data or the software d
 which), and refitting under today's settings shows what the config adds. No store is involved.
 """
 
+import logging
 import os
 from dataclasses import dataclass, replace
 from datetime import date
@@ -17,11 +18,11 @@ from pydantic import Field, ValidationError
 from volfit.config import Config, Settings, load_config
 from volfit.config.document import MAX_BYTES, read_document
 from volfit.config.loading import listed, problems_of
-from volfit.errors import InputError, SettingError, VolfitError
+from volfit.errors import InputError, SettingError, VolfitError, first_few, listing
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.dates import DateLike, as_date, last_date
 from volfit.pipeline.day import data_on
-from volfit.pipeline.evaluation import evaluate
+from volfit.pipeline.evaluation import Evaluation, evaluate
 from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import MarketData, read_data, stored_data
 from volfit.pipeline.pins.calibration import Calibration, Tolerances, calibration_of, differences
@@ -32,6 +33,9 @@ _HEADING = """\
 # A pinned calibration. `volfit verify` on this file refits it and says what has moved.
 # The tolerances may be edited: loglik's is absolute, and the others are relative.
 """
+
+
+log = logging.getLogger(__name__)
 
 
 class Pin(Calibration):
@@ -101,9 +105,11 @@ def pin(config: ConfigLike, to: str | PathLike[str], as_of: DateLike | None = No
     day = as_date(as_of, "as_of")
     data = read_data(config, config.folder)
     day = day or last_date(config, data)
-    calibration = _calibrate(config, data, day)
+    evaluation, data = _evaluated(config, data, day)
+    calibration = calibration_of(evaluation, data)
     if all(entry.status == "failed" for entry in calibration.entries().values()):
         raise InputError(f"Nothing can be fitted as of {day}: `volfit check` says why.")
+    _require_figures(evaluation, data)
     content = {
         "pin_format": FORMAT,
         "config": Path(os.path.relpath(config.path, path.parent)).as_posix(),
@@ -176,10 +182,28 @@ def reproduce(config: ConfigLike, run: str | date = "latest") -> Verification:
     return _verification(stored.as_of, then, moves, [], stored.versions)
 
 
+def _require_figures(evaluation: Evaluation, data: MarketData) -> None:
+    """A pin without a part's figures would verify for as long as that part stayed broken."""
+    books = evaluation.portfolio.every_book if evaluation.portfolio else ()
+    parts = [*books, *evaluation.default_rates, *filter(None, [evaluation.covariance])]
+    reasons = [*data.unread.values(), *(part.reason for part in parts if part.status == "failed")]
+    if reasons:
+        why = first_few([*dict.fromkeys(reasons)])
+        raise InputError(f"Nothing was pinned, as some figures are missing. {why}")
+    if failed := [name for name, result in evaluation.series.items() if result.status == "failed"]:
+        log.warning(
+            "Pinned as failed, without figures: %s. `volfit check` says why.", listing(failed)
+        )
+
+
 def _calibrate(settings: Settings, data: MarketData, as_of: date) -> Calibration:
+    return calibration_of(*_evaluated(settings, data, as_of))
+
+
+def _evaluated(settings: Settings, data: MarketData, as_of: date) -> tuple[Evaluation, MarketData]:
     data = data_on(settings, data, as_of)
     settings = settings.model_copy(update={"crosscheck": "none"})
-    return calibration_of(evaluate(settings, data, as_of), data)
+    return evaluate(settings, data, as_of), data
 
 
 def _pinned_data(pinned: Pin, config: Config, data: MarketData) -> MarketData:

@@ -271,3 +271,24 @@ def test_any_yaml_gives_a_config_or_a_message(tmp_path_factory, given_keys, nois
 )
 def test_a_newcomers_slip_gets_the_right_hint(refusal, text, hint):
     assert hint in refusal(LEAST + text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "webhook_format: {}",
+        "seed: {}",
+        "alerts: {{var_move: '{}'}}",
+        "positions: {}",
+        "model: {{vol: '{}'}}",
+        "webhook:{}: x",
+        "web_hook: {}",
+    ],
+)
+def test_a_webhooks_address_under_another_key_is_not_echoed(tmp_path, line):
+    address = "https://hooks.example.com/services/T0/s3cret"
+    path = tmp_path / "desk.yaml"
+    path.write_text(f"name: desk\ndata: [{{path: p.csv}}]\noutput: out\n{line.format(address)}\n")
+    with pytest.raises(SettingError, match=r"\(line 4\)") as refusal:
+        load_config(path)
+    assert "s3cret" not in str(refusal.value) and "example" not in str(refusal.value)

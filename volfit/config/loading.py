@@ -42,6 +42,8 @@ _WANTED = {  # by pydantic's type of error
     "dict_type": _MAPPING,
     "model_type": _MAPPING,
 }
+_ADDRESS = re.compile(r"https?://[^\s'\"]*", re.IGNORECASE)  # a webhook's is its secret
+_STRAY_ADDRESS = "is a web address, which only `webhook`, at the top level, takes."
 _THOUSANDS = re.compile(r"\d{3}(\.\d+)?")
 _QUOTES_ITS_INPUT = re.compile(r"parsing|_than|finite")  # any other input may be a secret
 
@@ -67,9 +69,20 @@ def load_config(path: str | PathLike[str] | Config) -> Config:
         config = Config.at(path, document.data)
     except ValidationError as error:
         problems += problems_of(error, Config)
+    if strays := dict.fromkeys(_addresses(document.data, ()), _STRAY_ADDRESS):
+        problems = [*(each for each in problems if each[0] not in strays), *strays.items()]
     if problems:
         raise SettingError(listed(path, problems, document))
     return config
+
+
+def _addresses(value: object, key: Key) -> Iterator[Key]:
+    """Where a web address stands outside `webhook`. As a name or a path, it would be logged."""
+    if isinstance(value, dict | list):
+        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _addresses(item, (*key, part))
+    elif isinstance(value, str) and key[0] != "webhook" and _ADDRESS.match(value.strip()):
+        yield key
 
 
 def _refuse_if_plainly_wrong(path: Path, document: Document) -> None:
@@ -107,7 +120,7 @@ def listed(path: Path, problems: list[tuple[Key, str]], document: Document) -> s
         lines.append(f"  {dotted(key)} (line {line_of(key)}): {text}" if key else f"  {text}")
     if count > _MOST_SHOWN:
         lines.append(f"  and {count - _MOST_SHOWN:,} more.")
-    return "\n".join(lines)
+    return _ADDRESS.sub("<a web address>", "\n".join(lines))
 
 
 def _key(details: Mapping[str, Any]) -> Key:

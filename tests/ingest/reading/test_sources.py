@@ -155,3 +155,16 @@ def test_a_query_cannot_change_a_sqlite_database(query, prices, tmp_path):
     with pytest.raises(InputError, match="readonly"):
         read_table(f"sqlite:///{path}", query=query)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("password", ["a", "x@a", "failed", "postgres", "5432", "user@il"])
+@pytest.mark.parametrize("url", ["${U}", "postgresql://postgres:${P}@db/quotes"])
+def test_a_mask_does_not_give_a_password_away(monkeypatch, password, url):
+    whole = f"postgresql://postgres:{password}@db/quotes"
+    monkeypatch.setenv("U", whole)
+    monkeypatch.setenv("P", password)
+    message = 'connection failed: port 5432: a password is wrong for user "postgres"'
+    assert hide_variables(message, url) == message
+    for echo in (whole, f"password={password} dbname=quotes"):
+        hidden = hide_variables(echo, url)
+        assert f":{password}@" not in hidden and f"={password}" not in hidden

@@ -11,6 +11,7 @@ _CREDENTIALS = re.compile(r"://([^/]*)@")
 _PASSWORDS = re.compile(
     r"://[^:/]*:(.+)@|(?:password|passwd|pwd|secret|token)\s*(?:=|%3D)\s*([^&;]+)", re.IGNORECASE
 )
+_PLAIN = re.compile(r"[A-Za-z]+|[\d.]+|.{1,3}")  # what a message may hold by chance
 _CONNECTION_STRING = re.compile(
     r"(^|[\s;?&])(host|hostaddr|port|dbname|user|password|service|server|database|pwd|dsn)\s*="
     r"|^postgres(ql)?(\+\w+)?:|^[^/\\:]{2,}:.*@",
@@ -55,11 +56,20 @@ def expand_variables(url: str) -> str:
 
 
 def hide_variables(message: str, url: str) -> str:
-    """A message, such as a driver's error, without anything that the URL's variables hold."""
+    """A message, such as a driver's error, without anything that the URL's variables hold.
+
+    A mask in the middle of the driver's own words would tell what it hides. So only whole words
+    are masked, and a password that could be one of the driver's only where it stands as a password.
+    """
+    in_passwords = " ".join(found[1] or found[2] for found in _PASSWORDS.finditer(url))
     for name in _VARIABLE.findall(url):
-        value = os.environ.get(name, "")
+        value, mask = os.environ.get(name, ""), f"${{{name}}}"
         passwords = [found[1] or found[2] for found in _PASSWORDS.finditer(value)]
+        passwords += [value] if mask in in_passwords else []
         pieces = [piece for password in passwords for piece in password.split("@")]
         for secret in filter(None, [value, quote(value, safe=""), *passwords, *pieces]):
-            message = message.replace(secret, f"${{{name}}}")
+            before, after = r"(?<!\w)", r"(?!\w)"
+            if _PLAIN.fullmatch(secret) and secret in (*passwords, *pieces):
+                before, after = "(?<=[:=])", r"(?=[@&;\s]|$)"
+            message = re.sub(before + re.escape(secret) + after, mask, message)
     return message

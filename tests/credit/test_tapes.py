@@ -124,3 +124,8 @@ def test_loans_that_were_read_as_a_tape_are_told_so():
         volfit.default_rate(path, **options)
     dates = {"start": "effective_date", "end": "due_date", "as_of": "2023-04-30"}
     assert figures(volfit.default_rate(path, **options, **dates)) == (2, 0.410678)
+
+
+def test_an_empty_column_is_not_a_book_without_arrears(given):
+    with pytest.raises(volfit.InputError, match="dpd is blank"):
+        volfit.default_rate(given(SMALL.assign(dpd=np.nan)))

@@ -213,7 +213,7 @@ def _without_figures(
     labels = records.labels(column)
     meanings = np.array([_meaning(name, options) for name in labels.names], np.int8)
     meanings[labels.among(_BINARY)] = Outcome.UNKNOWN
-    if not (days == 0).any() and Outcome.CURRENT not in meanings:
+    if (days > 0).any() and not (days == 0).any() and Outcome.CURRENT not in meanings:
         meanings[labels.among(["", "-"])] = Outcome.CURRENT  # the column shows only arrears
     _overrule(meanings, labels, options)
     return meanings[labels.codes]

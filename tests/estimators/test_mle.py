@@ -132,8 +132,9 @@ def test_overdispersed_counts_are_flagged_and_the_sandwich_is_right():
     x = np.random.default_rng(0).negative_binomial(2, 0.2, 500)
     fit = volfit.mle(x, "poisson")
     assert [flag.code for flag in fit.flags] == ["overdispersed"]
-    interval = fit.interval(kind="sandwich").loc["rate"]
+    interval = fit.interval().loc["rate"]
     assert interval.high - interval.low == pytest.approx(2 * 1.959964 * x.std() / np.sqrt(500))
+    assert fit.test(rate=interval.high).p_value == pytest.approx(0.05, abs=0.01)
 
 
 def test_missing_values_are_left_out_and_later_edits_do_not_reach_the_fit():

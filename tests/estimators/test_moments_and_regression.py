@@ -161,3 +161,15 @@ def test_dated_rows_get_errors_that_allow_for_autocorrelation():
     assert dated.std_errors("classical").tolist() == plain.std_errors().tolist()
     shuffled = data.sample(frac=1, random_state=0)
     np.testing.assert_allclose(volfit.ols(shuffled.y, shuffled.x).std_errors(), dated.std_errors())
+
+
+def test_without_dates_the_errors_allow_for_residuals_that_grow_with_x():
+    x, noise = np.random.default_rng(0).standard_t(6, (2, 200, 500))
+    lines = [volfit.ols(2 * a + a * b, a) for a, b in zip(x, noise, strict=True)]
+
+    def coverage(kind):
+        low, high = np.array([line.interval(kind=kind).loc["x1"] for line in lines]).T
+        return np.mean((low < 2) & (high > 2))
+
+    assert coverage(None) > 0.9 > 0.75 > coverage("classical")
+    assert sum(volfit.ols(b, a).is_robust for a, b in zip(x, noise, strict=True)) <= 2

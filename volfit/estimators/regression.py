@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
-from scipy.special import fdtrc, stdtr, stdtrit
+from scipy.special import chdtri, fdtrc, stdtr, stdtrit
 
 from volfit.arrays import Array
 from volfit.columns import as_companion, as_dates, as_numbers, as_pandas, require_aligned
@@ -33,6 +33,7 @@ from volfit.options.declaring import require_choice
 
 _KINDS = ("classical", "observed", "expected", "sandwich", "newey_west", "prewhitened")
 _TRUSTING = _KINDS[:3]  # which take the errors to be independent and of one size
+_PLAINLY = 0.001  # the chance that errors of one size are taken to differ
 _COLLINEAR = 1e-11  # what is left of a unit-length regressor after those before it
 
 
@@ -196,7 +197,8 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
         A column per regressor.
     errors : str, optional
         The kind that errors, intervals and tests use. Default: "prewhitened", which allows for
-        autocorrelation, where the rows are indexed by date; otherwise "classical".
+        autocorrelation, where the rows are indexed by date; otherwise "classical", or "sandwich" if
+        the residuals' size plainly depends on x.
 
     Returns
     -------
@@ -239,11 +241,14 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     to_params = np.block([[n**-0.5, -means[1:] @ to_slopes], [np.zeros((len(r), 1)), to_slopes]])
     message = f"Rows with a missing value left out: {complete.size - n:,}."
     dates = _dates(y, rows)
-    errors = errors or ("classical" if dates is None else "prewhitened")
+    residuals = centred[0] - q @ coordinates
+    if not errors and dates is None:
+        errors = "sandwich" if _is_heteroskedastic(residuals, q) else "classical"
+    errors = errors or "prewhitened"
     require_choice("errors", errors, _KINDS)
     return Regression(
         pd.Series([means[0] - means[1:] @ slopes, *slopes], names),
-        pd.Series(centred[0] - q @ coordinates, response.index[complete]),
+        pd.Series(residuals, response.index[complete]),
         () if complete.all() else (Flag("missing", message),),
         errors,
         np.arange(n) if dates is None else dates[complete].argsort(kind="stable"),
@@ -251,6 +256,15 @@ def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
         np.column_stack([np.full(n, n**-0.5), q]),
         to_params,
     )
+
+
+def _is_heteroskedastic(residuals: Array, basis: Array) -> bool:
+    """Koenker's test against x and its size, on ranks so that heavy tails cannot upset it."""
+    ranks = pd.DataFrame(np.column_stack([np.abs(residuals), basis, np.abs(basis)])).rank()
+    sizes, *others = (ranks - ranks.mean()).to_numpy().T
+    slopes, _, df, _ = np.linalg.lstsq(regressors := np.transpose(others), sizes)
+    explained = sizes @ regressors @ slopes
+    return bool(sizes.size * explained > chdtri(df, _PLAINLY) * (sizes @ sizes))
 
 
 def _is_labelled(rows: Any) -> bool:

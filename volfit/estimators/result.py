@@ -39,7 +39,8 @@ class DistributionFit:
     params : Series
     loglik, aic, bic : float
     errors : str
-        The default kind: "serial" if the sample is dated and not independent, else "observed".
+        The default kind: "serial" if the sample is dated and not independent, "sandwich" for
+        overdispersed counts, else "observed".
     flags : tuple of Flag
     distribution
         With scipy's `cdf`, `sf` and `ppf`.
@@ -253,8 +254,8 @@ class DistributionFit:
         held = {i: self._likelihood.parameters[i].checked_coordinate(x) for i, x in given.items()}
         df = self._likelihood.degrees_of_freedom(len(held))
         test = likelihood_ratio(self.loglik, self._uncertainty.restricted(held), df)
-        if self.errors == "serial":
-            test = self._uncertainty.serial_discount([*held]).applied(test)
+        if self.errors != "observed":
+            test = self._uncertainty.discount([*held]).applied(test)
         if np.inf not in values.values() or test.statistic < 1e-9:
             return test
         # nu = inf is the edge of the range: half of all samples would put the estimate there.

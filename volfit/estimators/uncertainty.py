@@ -48,7 +48,9 @@ class Uncertainty:
     @property
     def default_kind(self) -> str:
         may_be_serial = self.likelihood.regular and self.likelihood.independent
-        return "serial" if may_be_serial and self.sample.is_serial else "observed"
+        if may_be_serial and self.sample.is_serial:
+            return "serial"
+        return "sandwich" if self.likelihood.is_overdispersed else "observed"
 
     def _covariance(self, kind: str | None) -> Array:
         require_choice("kind", kind := kind or self.default_kind, ERRORS)
@@ -62,12 +64,13 @@ class Uncertainty:
             return sandwich(self._information, serial(scores), held)
         return self._observed
 
-    def serial_discount(self, tested: list[int]) -> Discount:
-        """For a likelihood-ratio test, by how much wider the serial errors are."""
-        wide, narrow = (self._covariance(k).diagonal()[tested] for k in ("serial", "observed"))
+    def discount(self, tested: list[int]) -> Discount:
+        """For a likelihood-ratio test, by how much wider the default errors are."""
+        wide, narrow = (self._covariance(k).diagonal()[tested] for k in (None, "observed"))
+        df = WAVES if self.default_kind == "serial" else max(self.likelihood.n, WAVES)
         free = ~self.peak.on_bound[tested] & (narrow > 0) & (wide > 0)
-        scale = np.mean(wide[free] / narrow[free]) * (WAVES - 2) / WAVES if free.any() else 1.0
-        return Discount(float(scale), 1.0, WAVES)
+        scale = np.mean(wide[free] / narrow[free]) * (df - 2) / df if free.any() else 1.0
+        return Discount(float(scale), 1.0, df)
 
     def covariance(self, kind: str | None) -> Array:
         """Of the parameters themselves; NaN for one on its bound."""

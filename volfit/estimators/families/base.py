@@ -116,6 +116,11 @@ class Likelihood(ABC):
     def distribution(self, u: Array) -> Any:
         """An object with scipy's `cdf`, `sf` and `ppf`."""
 
+    @property
+    def is_overdispersed(self) -> bool:
+        """Whether the sample plainly varies more than the family can."""
+        return False
+
     def observed_information(self, point: Point) -> Array:
         return -point.hessian
 

@@ -98,12 +98,19 @@ class Poisson(ClosedForm):
 
         return poisson(u[0])
 
+    @property
+    def is_overdispersed(self) -> bool:
+        return bool(self._dispersion >= 1 + 4 * np.sqrt(2 / self.n))  # four standard errors
+
+    @property
+    def _dispersion(self) -> float:
+        return _over(self.x.var(), self.x.mean())
+
     def flags(self, peak: Peak) -> list[Flag]:
-        ratio = _over(self.x.var(), self.x.mean())
-        if ratio < 1 + 4 * np.sqrt(2 / self.n):  # four standard errors under the Poisson
+        if not self.is_overdispersed:
             return []
         message = (
-            f"The variance is {ratio:.3g} times the mean, where a Poisson's equals it: the default "
-            "errors and intervals are too narrow, so use the sandwich."
+            f"The variance is {self._dispersion:.3g} times the mean, where a Poisson's equals it. "
+            "The default errors allow for that, but the fitted quantiles are too narrow."
         )
         return [Flag("overdispersed", message)]

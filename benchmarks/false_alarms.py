@@ -1,4 +1,4 @@
-"""How often backtests warn of a model that is right, and of some that are wrong, in Markdown.
+"""How often backtests warn of, or reject, a right model and some wrong ones, in Markdown.
 
     python -m benchmarks.false_alarms [RUNS]
 
@@ -25,6 +25,8 @@ MODELS: dict[str, tuple[Callable, object]] = {
     "Volatility 30% too high": (lambda volatility: 1.3 * volatility, TRUE),
     "Normal shocks": (lambda volatility: volatility, NORMAL),
     "Constant volatility": (np.ones_like, TRUE),
+    "VaR ten times too high": (lambda volatility: 10 * volatility, TRUE),
+    "Losses beyond VaR five times the model's": (lambda volatility: volatility, TRUE),
 }
 TAILS = {d: (d.ppf(0.99), d.ppf(0.975), d.expect(lb=d.ppf(0.975)) / 0.025) for d in (TRUE, NORMAL)}
 
@@ -41,15 +43,20 @@ def tested(returns: np.ndarray, volatility: np.ndarray, model: str, side: str) -
     forecast, shocks = MODELS[model]
     scale, pnl = forecast(volatility), returns if side == "long" else -returns
     var, es_var, es = np.outer(TAILS[shocks], scale)
+    if model.startswith("Losses beyond"):
+        pnl = np.where(-pnl > var, 5 * pnl, pnl)
     tests = backtest_table(
         pnl, var, es=es, es_level=0.975, es_var=es_var, pit=shocks.cdf(pnl / scale)
     )
-    main = Backtest("", model, RiskSpec(side=side), None, None, tests, "", pnl.size, 0, ())
+    spec = RiskSpec(side=side)
+    forecasts = pd.DataFrame({"var": var, "es": es, "es_var": es_var, "realised": -spec.sign * pnl})
+    main = Backtest.of("", model, spec, None, forecasts, tests)
     return Comparison({model: main}, {}, None, None)
 
 
-def warns(*sides: Comparison) -> bool:
-    return SeriesBacktest.of("", "", (), sides).status != "ok"
+def judged(name: str, *sides: Comparison) -> dict[str, bool]:
+    status = SeriesBacktest.of("", "", (), sides).status
+    return {name: status != "ok", f"{name}: rejected": status == "rejected"}
 
 
 def rates(days: int, runs: int) -> pd.Series:
@@ -57,9 +64,9 @@ def rates(days: int, runs: int) -> pd.Series:
     for run, path in enumerate(zip(*garch(days, runs), strict=True)):
         long, short = (tested(*path, "Right", side) for side in ("long", "short"))
         row = {f"`{test}`": p < 0.05 for test, p in long.main.tests["p_value"].items()}
-        row |= {"Right, one side": warns(long), "Right, two sides": warns(long, short)}
-        if run < runs // 5:
-            row |= {model: warns(tested(*path, model, "long")) for model in list(MODELS)[1:]}
+        row |= judged("Right, one side", long) | judged("Right, two sides", long, short)
+        for model in list(MODELS)[1:] if run < runs // 5 else ():
+            row |= judged(model, tested(*path, model, "long"))
         rows.append(row)
     return pd.DataFrame(rows, dtype=float).mean()
 
@@ -70,4 +77,8 @@ if __name__ == "__main__":
     print("| |" + "".join(f" {days:,} days |" for days in LENGTHS))
     print("| --- |" + " ---: |" * len(LENGTHS))
     for name, row in shares.dropna().iterrows():
-        print(f"| {name} |" + "".join(f" {share:.1%} |" for share in row))
+        cells = [f"{share:.1%}" for share in row]
+        if (rejected := f"{name}: rejected") in shares.index:
+            cells = [f"{a} ({b:.1%})" for a, b in zip(cells, shares.loc[rejected], strict=True)]
+        if not name.endswith("rejected"):
+            print(f"| {name} | {' | '.join(cells)} |")

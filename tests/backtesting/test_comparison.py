@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 
 import volfit
 from volfit.backtesting import Comparison, SeriesBacktest, backtest, backtest_var, compare
@@ -149,7 +150,14 @@ def test_the_confidence_set_drops_a_poor_model(compared):
 
 @pytest.mark.parametrize(
     ("count", "sides", "status"),
-    [(5, 1, "ok"), (7, 1, "warning"), (7, 2, "ok"), (9, 2, "warning"), (10, 2, "rejected")],
+    [
+        (5, 1, "ok"),
+        (7, 1, "warning"),
+        (7, 2, "ok"),
+        (8, 2, "warning"),
+        (9, 2, "rejected"),
+        (10, 2, "rejected"),
+    ],
 )
 def test_the_yellow_zone_warns_only_beyond_chance(count, sides, status):
     pnl = np.full(250, 0.3)
@@ -157,3 +165,31 @@ def test_the_yellow_zone_warns_only_beyond_chance(count, sides, status):
     comparison = Comparison.of([backtest_var(pnl, np.ones(250))])
     assert comparison.main.zone != "green"
     assert SeriesBacktest.of("book", "pnl", (), sides * [comparison]).status == status
+
+
+def rejected(days, runs, wrong=lambda pnl, var, es: (pnl, var, es)):
+    """The share of desks' columns that are rejected, for t(6) shocks of a known, changing size."""
+    random, shocks = np.random.default_rng(0), stats.t(6)
+    var, es = shocks.ppf(0.99), shocks.expect(lb=shocks.ppf(0.99), conditional=True)
+    statuses = []
+    for scale in np.exp(random.normal(0, 0.3, (runs, days))):
+        pnl, *claims = wrong(scale * random.standard_t(6, days), scale * var, scale * es)
+        tested = backtest_var(pnl, claims[0], es=claims[1], es_level=0.99)
+        statuses.append(SeriesBacktest.of("book", "pnl", (), [Comparison.of([tested])]).status)
+    return statuses.count("rejected") / runs
+
+
+def test_a_right_model_is_seldom_rejected():
+    assert rejected(250, 300) <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("days", "wrong"),
+    [
+        (500, lambda pnl, var, es: (np.where(-pnl > var, 5 * pnl, pnl), var, es)),
+        (250, lambda pnl, var, es: (pnl, 10 * var, 10 * es)),
+    ],
+    ids=["tail losses five times the model's", "a VaR ten times too high"],
+)
+def test_a_plainly_wrong_model_is_rejected_without_a_red_light(days, wrong):
+    assert rejected(days, 50, wrong) >= 0.9

@@ -141,8 +141,8 @@ def test_a_validation_concludes_and_shows_every_model(visit, tmp_path):
     )
     page = visit(path.as_uri())
     assert page.get_attribute("#actions", "class") == "verdict heed"
-    assert "1 other is in the red zone" in page.inner_text("#actions h2")
-    for part in "right does best", "Passes on 1 of 1", "In the red zone on book":
+    assert "1 other is rejected" in page.inner_text("#actions h2")
+    for part in "right does best", "Passes on 1 of 1", "Rejected on book":
         assert part in page.inner_text("#conclusion")
     assert rows_of(page, "#series")["book"][1] == "right"
     view = open_series(page, "book")

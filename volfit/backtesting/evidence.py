@@ -35,8 +35,9 @@ _HOW = {
 _VERDICTS = (
     "A breach is a loss above the day's VaR. The tests are judged together, with exact "
     "or simulated p-values, so that they give a right model a warning at most 5% of the time. "
-    "The yellow zone counts as one of them. A series is rejected when its breaches are in the "
-    "Basel red zone, over all the days or over the last 250."
+    "The yellow zone counts as one of them. A series is rejected when they fail it at 1%, when its "
+    "breaches are in the Basel red zone, over all the days or over the last 250, or when its "
+    "losses come nowhere near its VaR or go far beyond its ES."
 )
 
 

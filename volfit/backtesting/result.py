@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.backtesting.flags import column_flags, window_flags
+from volfit.backtesting.flags import column_flags, size_flags, window_flags
 from volfit.display import Shown, Summary
 from volfit.fitting.specification.series import label as day_label
 from volfit.flags import Flag
@@ -48,8 +48,8 @@ class Backtest(Shown):
             if design
             else column_flags(forecasts, days)
         )
-        subject = _subject(forecasts, spec, design)
-        return cls(name, label, spec, design, forecasts, tests, subject, days, bad, tuple(flags))
+        subject, found = _subject(forecasts, spec, design), (*flags, *size_flags(forecasts, spec))
+        return cls(name, label, spec, design, forecasts, tests, subject, days, bad, found)
 
     def without_forecasts(self) -> "Backtest":
         """Every other figure stays. The daily rows are nearly all of the memory."""

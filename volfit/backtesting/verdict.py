@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from volfit.backtesting.comparison import Comparison
+from volfit.backtesting.flags import REJECTING
 from volfit.backtesting.result import Backtest
 from volfit.flags import ACTION_STATUSES
 from volfit.ingest import Finding
@@ -11,6 +12,7 @@ from volfit.risk.backtests import TITLES
 from volfit.risk.backtests.table import SIGNIFICANCE
 
 STATUSES = ("ok", "warning", "rejected", "failed")  # the gravest last
+REJECTION = 0.01  # the share of right models that the tests may reject
 
 
 @dataclass(frozen=True)
@@ -80,14 +82,23 @@ class SeriesBacktest:
 
 
 def _verdicts(backtest: Backtest, sides: int) -> Iterator[tuple[str, str]]:
-    """The sides share the 5% of false alarms, as each table's tests do. Red always counts."""
+    """The sides share the false alarms, as each table's tests do. Red always counts."""
     side, tests = f"{backtest.spec.side.capitalize()}: " if sides > 1 else "", backtest.tests
-    beyond_chance = tests["adjusted_p_value"].min() < SIGNIFICANCE / sides
+    chances = tests["adjusted_p_value"] * sides
+    beyond_chance = chances.min() < SIGNIFICANCE
     for verdict, reading in zip(tests["verdict"], tests["reading"], strict=True):
         if verdict == "red" or (verdict == "yellow" and beyond_chance):
             yield "rejected" if verdict == "red" else "warning", side + reading
     if beyond_chance and (failed := backtest.failed_tests):
+        worst = chances[failed].idxmin()
+        status = "rejected" if chances[worst] < REJECTION else "warning"
         # Kupiec's test fails a cautious VaR too, and a desk must know which it has.
-        rate = f" {tests.at['kupiec', 'reading']}" if "kupiec" in failed else ""
-        yield "warning", f"{side}Fails {', '.join(TITLES[test] for test in failed)}.{rate}"
-    yield from (("warning", flag.message) for flag in backtest.flags)
+        told = ["kupiec"] * ("kupiec" in failed) + [worst] * (status == "rejected")
+        readings = (f" {tests.at[test, 'reading']}" for test in dict.fromkeys(told))
+        yield (
+            status,
+            f"{side}Fails {', '.join(TITLES[test] for test in failed)}.{''.join(readings)}",
+        )
+    for flag in backtest.flags:
+        rejects = flag.code in REJECTING
+        yield ("rejected", side + flag.message) if rejects else ("warning", flag.message)

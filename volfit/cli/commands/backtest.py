@@ -41,7 +41,7 @@ def backtest(
 ) -> None:
     """Backtest a config's VaR and ES out of sample, or test another system's.
 
-    Exits with 1 if a series is in the Basel red zone or could not be backtested.
+    Exits with 1 if a series is rejected or could not be backtested.
     """
     from volfit.backtesting.columns import backtest_columns
     from volfit.cli.backtest_summary import summary

@@ -116,9 +116,9 @@ def test_one_decade_of_sp_counts_bounds_the_years_of_the_other(reference_data):
     assert sum(passed) <= 2  # of 100
 
 
-@pytest.mark.parametrize("years", [1, 2])
-def test_the_interval_covers_with_too_few_years_to_show_waves(random, years):
-    tables = (pd.DataFrame(books.counts(random, 20_000, 0.01, 0.12, 0, years)) for _ in range(300))
+@pytest.mark.parametrize(("n", "years"), [(20_000, 1), (20_000, 2), (400, 1)])
+def test_the_interval_covers_with_too_few_years_to_show_waves(random, n, years):
+    tables = (pd.DataFrame(books.counts(random, n, 0.01, 0.12, 0, years)) for _ in range(300))
     low, high = np.array([volfit.default_rate(table).interval() for table in tables]).T
     assert np.mean((low <= -np.log(0.99)) & (-np.log(0.99) <= high)) >= 0.93
 

@@ -45,9 +45,11 @@ class Spread:
     def of_defaults(cls, events: Array, exposure: Array) -> "Spread":
         """A year or two cannot show how far years differ, so the usual waves are the least."""
         seen, years = cls.of(events, exposure), _equal_years(exposure)
-        if not (events.any() and are_too_few(exposure)):
+        if not are_too_few(exposure):
             return seen
-        factors = threshold_of(events.sum() / exposure.sum()) + sqrt(USUAL_CORRELATION) * _NODES
+        factors = (
+            threshold_of(max(events.sum(), 1) / exposure.sum()) + sqrt(USUAL_CORRELATION) * _NODES
+        )
         rates, weights = rates_at(factors / sqrt(1 - USUAL_CORRELATION)), _WEIGHTS / _WEIGHTS.sum()
         usual = weights @ (rates / (weights @ rates) - 1) ** 2 / years
         return cls(max(seen.variance, usual), years, seen.cycles)
@@ -62,8 +64,10 @@ class Spread:
     def widen(self, value: float, interval: Interval, tail: float) -> Interval:
         """The two uncertainties add in squares, on the scale of logarithms."""
         low, high = interval
-        if not (self.variance and low > 0 and tail < 0.5):
+        if not (self.variance and tail < 0.5):
             return interval
+        if low <= 0:  # no default was seen, which is likelier where years differ as a gamma does
+            return low, high * (tail**-self.variance - 1) / (-self.variance * log(tail))
         deviation = sqrt(log1p(self.variance))
         margin = -stdtrit(max(self.years - 1, _FEWEST_DEGREES), tail) * deviation
         # Yearly rates are skewed. A sample that lacks a bad year is both low and calm.

@@ -23,7 +23,10 @@ def flip_a_bit(location, column):
         connection.execute(update(column.table).where(column == good).values({column: bytes(bad)}))
 
 
-@pytest.mark.parametrize("error", [MemoryError(), OSError("Too many open files")])
+@pytest.mark.parametrize(
+    "error",
+    [MemoryError(), pytest.param(OSError("Too many open files"), marks=pytest.mark.internal_error)],
+)
 def test_a_passing_failure_is_tried_again(desk, new_desk, monkeypatch, error):
     def failing(*_, **__):
         raise error

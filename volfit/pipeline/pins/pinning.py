@@ -27,13 +27,14 @@ from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import MarketData, read_data, stored_data
 from volfit.pipeline.pins.calibration import Calibration, Tolerances, calibration_of, differences
 from volfit.pipeline.replay import as_published, replay, settings_of
+from volfit.store.covariance import Covariance
+from volfit.store.records import DefaultRateResult, PortfolioResult
 
 FORMAT = 1
 _HEADING = """\
 # A pinned calibration. `volfit verify` on this file refits it and says what has moved.
 # The tolerances may be edited: loglik's is absolute, and the others are relative.
 """
-
 
 log = logging.getLogger(__name__)
 
@@ -185,7 +186,11 @@ def reproduce(config: ConfigLike, run: str | date = "latest") -> Verification:
 def _require_figures(evaluation: Evaluation, data: MarketData) -> None:
     """A pin without a part's figures would verify for as long as that part stayed broken."""
     books = evaluation.portfolio.every_book if evaluation.portfolio else ()
-    parts = [*books, *evaluation.default_rates, *filter(None, [evaluation.covariance])]
+    parts: list[PortfolioResult | DefaultRateResult | Covariance] = [
+        *books,
+        *evaluation.default_rates,
+        *filter(None, [evaluation.covariance]),
+    ]
     reasons = [*data.unread.values(), *(part.reason for part in parts if part.status == "failed")]
     if reasons:
         why = first_few([*dict.fromkeys(reasons)])

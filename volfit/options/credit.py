@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from volfit.errors import SettingError
@@ -31,7 +32,7 @@ def require_horizon(years: Any) -> float:
 
 def label(value: Any) -> str:
     """A value as one line of plain text; 3.0 is the rating 3."""
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float | Decimal) and float(value).is_integer():
         return str(int(value))
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(value)).strip()
 
@@ -87,6 +88,9 @@ class DefaultRateOptions(Options):
     repaid_labels: tuple[str, ...] = option(
         (), "A status that means repaid.", label, flag="--repaid-label"
     )
+    current_labels: tuple[str, ...] = option(
+        (), "A status or days past due that means up to date.", label, flag="--current-label"
+    )
     default_days: int = option(90, "So many days past due, or more, are a default.", whole())
     grades: tuple[str, ...] = option(
         (), "The grades in order, the best first.", label, flag="--grade"
@@ -114,7 +118,11 @@ class DefaultRateOptions(Options):
         super().__post_init__()
         if self.since and self.as_of and self.since >= self.as_of:
             raise SettingError(f"since ({self.since}) must be before as_of ({self.as_of}).")
-        if both := set(self.default_labels) & set(self.withdrawn_labels):
-            raise SettingError(f"{both.pop()!r} cannot mean both a default and a withdrawal.")
-        if both := set(self.default_labels) & set(self.repaid_labels):
-            raise SettingError(f"{both.pop()!r} cannot mean both a default and a repayment.")
+        others = {
+            "a withdrawal": self.withdrawn_labels,
+            "a repayment": self.repaid_labels,
+            "up to date": self.current_labels,
+        }
+        for meaning, labels in others.items():
+            if both := set(self.default_labels) & set(labels):
+                raise SettingError(f"{both.pop()!r} cannot mean both a default and {meaning}.")

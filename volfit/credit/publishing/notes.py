@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from volfit.credit.estimating.rates import Rate
+from volfit.display import counted
 from volfit.flags import Flag
 
 
@@ -14,6 +15,14 @@ def about(whole: Rate, groups: list[Rate]) -> Iterator[Flag]:
             "no_defaults",
             f"There were no defaults. The one-sided {100 * options.level:g}% upper bound on the "
             f"rate is {bound:.4g} a year.",
+        )
+    if cures := spells.cures:
+        rate = f", a rate of {cures.rate:.2%} a year" if cures.exposure else ""
+        yield Flag(
+            "cured",
+            f"Only each name's first default is counted. Apart from those figures, there were "
+            f"{counted(cures.count, 'cure')} and {counted(cures.redefaults, 're-default')}, in "
+            f"{cures.exposure:,.1f} years at risk after a cure{rate}.",
         )
     if spells.cohorts is not None and max(options.horizons, default=0) > 1:
         yield Flag(
@@ -53,8 +62,9 @@ def _of_ages(whole: Rate, rates: list[Rate]) -> Iterator[Flag]:
         if any(rate.basis == "by_age" for rate in short):
             yield Flag(
                 "extrapolated",
-                f"{seen} at the rate of the oldest ages. Its interval allows for the trend with "
-                "age going on. Use shorter horizons for figures that rest on the records alone.",
+                f"{seen} from {'the older loans of the book' if where else 'the oldest ages'}. Its "
+                "interval allows for the trend with age going on. Use shorter horizons for figures "
+                "that rest on the records alone.",
             )
         else:
             yield Flag("beyond_ages", f"{seen} at a constant rate.")

@@ -16,12 +16,25 @@ import yaml
 
 import volfit
 from benchmarks.daily_run import simulated_returns
+from benchmarks.multivariate import stocks
 from benchmarks.reference import FOLDER
 from benchmarks.timing import best_of
+from tests.portfolios.markets import Z99, changed
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 KINDS = {"ecb_fx_prices": "price", "indices_prices": "price", "usd_zero_yields": "level"}
 TEN_DAYS = ("world", "europe_against_us")
+# A correlation before and after, the second position for 1 in the first, and other series held.
+CHANGES = (
+    (0.95, 0.6, -1),
+    (0.95, 0.6, -0.3),
+    (0.6, 0.95, -1),
+    (0.2, 0.8, 1),
+    (0.95, 0.6, -1, 20),
+    (0.6, 0.95, -1, 20),
+    (0.95, 0.6, -1, 100),
+    (0.6, 0.95, -1, 100),
+)
 
 
 @cache
@@ -99,11 +112,45 @@ def against_fixed_dependence(count: int = 30, seed: int = 0) -> pd.DataFrame:
     rows = []
     for returns, positions in random_books(count, seed):
         result = volfit.backtest_portfolio(returns, positions, **GJR_T)
-        with patch("volfit.portfolios.dependence._SPEEDS", np.zeros(1)):
+        with patch("volfit.portfolios.joint.as_today", np.asarray):
             fixed = volfit.backtest_portfolio(returns, positions, **GJR_T)
         loss = quantile_loss(result.forecasts) / quantile_loss(fixed.forecasts)
         rows.append((result.breach_rate, result.kupiec_p >= 0.05, loss))
     return pd.DataFrame(rows, columns=["breach_rate", "pass_kupiec", "loss_ratio"])
+
+
+def one_more_series(trials: int = 300) -> pd.Series:
+    """The change in a random book's VaR, on a random day, from one euro of another series."""
+    rng, changes = np.random.default_rng(0), []
+    for returns, positions in random_books(trials, 2):
+        panel = table("dji30_logret", "log_return")
+        panel = panel if returns.columns[0] in panel else table("ecb_fx_prices", "price")
+        panel = panel.loc[returns.index].dropna(axis=1).iloc[: rng.integers(1500, len(returns))]
+        other = rng.choice(
+            panel.columns[panel.iloc[-1500:].std() > 0.002].difference(returns.columns)
+        )
+        book = volfit.portfolio(panel, positions, window=1500, **GJR_T)
+        changes.append(abs(book.what_if({other: 1}).risk().var / book.risk().var - 1))
+    found = pd.Series(changes)
+    return pd.Series({"over 3%": (found > 0.03).mean(), **found.quantile([0.5, 0.9, 1]).to_dict()})
+
+
+def after_a_change(before: float, after: float, hedge: float, others: int = 0) -> pd.Series:
+    """A year after a correlation changed: the VaR over the truth, and large parts' right signs."""
+    amounts, rows = 1e6 * np.array([1, hedge]), []
+    parts = amounts * (np.array([[1, after], [after, 1]]) @ amounts)
+    for seed in range(100):
+        returns = changed(seed, before, after, others)
+        held = {"pair": dict(zip("ab", amounts, strict=True))} | dict.fromkeys(
+            returns.columns[2:], 1e6
+        )
+        risk = volfit.portfolio(returns, held, levels=[*"ab"]).book("pair").risk()
+        is_right = np.sign(risk.contributions["var"]) == np.sign(parts)
+        ratio = risk.var / (0.01 * Z99 * np.sqrt(parts.sum()))
+        rows.append(
+            (ratio, abs(ratio - 1) < 0.15, is_right[np.abs(parts) > parts.sum() / 5].mean())
+        )
+    return pd.DataFrame(rows, columns=["ratio", "within 15%", "right sign"]).mean()
 
 
 def measure() -> Iterator[tuple[str, float, float]]:
@@ -122,9 +169,13 @@ def measure() -> Iterator[tuple[str, float, float]]:
         fits,
     )
     dow = table("dji30_logret", "log_return").iloc[-3500:]
-    own = best_of(lambda: [volfit.backtest(dow[name], **GJR_T) for name in dow], 1)
-    whole = best_of(partial(volfit.backtest_portfolio, dow, dict.fromkeys(dow, 1e6), **GJR_T), 1)
-    yield "A 2,500-day backtest of 30 positions, against its series' own", whole, own
+    abroad = table("indices_prices", "price").loc["2005":, ["SP500", "FTSE", "DAX", "NIKKEI"]]
+    for held, of in (dow, "stocks"), (dow.iloc[:, :2], "stocks"), (abroad, "indices with holidays"):
+        own = sum(best_of(partial(volfit.backtest, held[n].dropna(), **GJR_T), 2) for n in held)
+        whole = best_of(
+            partial(volfit.backtest_portfolio, held, dict.fromkeys(held, 1e6), **GJR_T), 2
+        )
+        yield f"A backtest of {held.shape[1]} {of} as a portfolio, against their own", whole, own
 
 
 if __name__ == "__main__":
@@ -136,3 +187,9 @@ if __name__ == "__main__":
             flush=True,
         )
     print(against_fixed_dependence().astype(float).describe())
+    every = stocks() / 100
+    large = volfit.backtest_portfolio(every, dict.fromkeys(every, 1e6), **GJR_T, refit_every=25)
+    print(f"468 stocks: {large.days:,} days, {large.breach_rate:.2%}")
+    print(one_more_series().round(4).to_dict())
+    for change in CHANGES:
+        print(change, after_a_change(*change).round(2).to_dict())

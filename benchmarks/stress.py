@@ -4,14 +4,15 @@
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 import volfit
 from benchmarks.daily_run import simulated_returns
+from benchmarks.multivariate import stocks as in_percent
 from benchmarks.portfolios import GJR_T, table
-from benchmarks.reference import FOLDER
 from benchmarks.timing import best_of
 
 CRASHES = {
@@ -31,9 +32,9 @@ def margins_through_the_crisis(horizon: int, **model) -> pd.DataFrame:
     return found.table
 
 
+@cache
 def stocks() -> pd.DataFrame:
-    path = FOLDER / "large" / "us_stocks_468_logret.csv.gz"
-    return pd.read_csv(path, index_col=0, parse_dates=True) / 100
+    return in_percent() / 100
 
 
 def hidden_histories(year: str, hedged: bool = False, books: int = 40) -> pd.DataFrame:
@@ -50,6 +51,19 @@ def hidden_histories(year: str, hedged: bool = False, books: int = 40) -> pd.Dat
         )
         rows.append(filled / true)
     return pd.DataFrame(rows, columns=["ES", "replay"]).quantile([0.1, 0.5, 0.9])
+
+
+def steadiness(listed: str, books: int = 20) -> pd.Series:
+    """The range of 2008's ES over ten days, when four of eight stocks are new. Half are hedged."""
+    returns, random, ranges = stocks(), np.random.default_rng(1), []
+    for number in range(books):
+        late = returns[random.choice(returns.columns, 8, replace=False)].copy()
+        late.loc[:listed, late.columns[:4]] = np.nan
+        held = dict(zip(late, [-1e6 if number % 2 else 1e6] * 4 + [1e6] * 4, strict=True))
+        days = range(len(late) - 10, len(late) + 1)
+        es = [volfit.portfolio(late[:day], held, window=500).stress("2008").es for day in days]
+        ranges.append(max(es) / min(es) - 1)
+    return pd.Series(ranges).quantile([0.5, 0.9, 1])
 
 
 def shocks_as_they_came(days: int = 20) -> pd.Series:
@@ -92,4 +106,6 @@ if __name__ == "__main__":
     for year in CRASHES:
         print(year, hidden_histories(year).round(2), sep="\n")
         print("Hedged", hidden_histories(year, hedged=True)["ES"].round(2).tolist())
+    for listed in "2021-06", "2023-01", "2023-10":
+        print(f"Listed after {listed}", steadiness(listed).round(3).tolist())
     print(shocks_as_they_came().round(2), shocks_abroad().round(2), sep="\n")

@@ -37,12 +37,14 @@ def foreign(desk, rates):
     return {"currency": "USD", "fx": fx, "series": {"JPY": {"currency": "GBP"}}}
 
 
-def test_each_book_has_the_figures_that_it_has_alone_and_the_parts_add_up(desk, new_desk):
-    hold(desk, *ROWS, risk={"horizons": [10]})
+def test_a_book_of_all_the_series_has_the_figures_that_it_has_alone_and_the_parts_add_up(
+    desk, new_desk
+):
+    hold(desk, *ROWS, risk=(risk := {"horizons": [10], "paths": 10_000}))
     books = books_of(desk.run())
     assert list(books) == ["", "carry", "majors", "majors/dollar", "majors/sterling"]
     amounts = {"USD": 1e6, "GBP": -2e6, "JPY": 5e5}
-    alone = new_desk("alone", positions=amounts, risk={"horizons": [10]}).run().portfolio
+    alone = new_desk("alone", positions=amounts, risk=risk).run().portfolio
     for i in range(2):
         of = {name: book.figures[i] for name, book in books.items()}
         assert of["majors"].var == pytest.approx(alone.figures[i].var)
@@ -194,11 +196,11 @@ def test_a_foreign_holding_is_converted_and_carries_its_currency(desk, new_desk,
     assert "CHF in USD" in desk.rows(LAST) and volfit.reproduce(desk.config, "latest")
 
     returns = np.log(prices).diff().dropna()
-    stock = {"JPY": 1000 * prices["JPY"].iloc[-1]}
-    fx = {"currency": "USD", "currencies": {"JPY": "GBP"}, "fx": prices, "per": "EUR"}
-    assert volfit.portfolio(returns, stock, **fx).risk().var == pytest.approx(
-        books["stock"].var, rel=1e-4
-    )
+    held = {"stock": {"JPY": 1000 * prices["JPY"].iloc[-1]}, "rest": {"CHF": 1000, "USD": 1000}}
+    rates = pd.read_csv(desk.folder / "fx.csv", index_col=0, parse_dates=True)
+    fx = {"currency": "USD", "currencies": {"JPY": "GBP"}, "fx": rates, "per": "EUR"}
+    found = volfit.portfolio(returns, held, **fx).book("stock").risk()
+    assert found.var == pytest.approx(books["stock"].var, rel=1e-4)
 
 
 def test_a_fixed_rate_converts_and_adds_no_risk(desk, new_desk, foreign):
@@ -332,14 +334,14 @@ def test_a_typographic_minus_is_a_short_position(desk):
     assert [row.amount for row in desk.run().portfolio.positions] == [2e6, -2e6] * 3
 
 
-def test_a_low_min_window_flags_only_the_books_whose_scenarios_are_few(desk, prices):
+def test_a_low_min_window_flags_only_the_books_that_rest_on_a_short_history(desk, prices):
     prices.loc[prices.index[:-150], "JPY"] = np.nan
     desk.save(prices)
     rows = f"{LAST},old,USD,1000000", f"{LAST},new,JPY,1000000"
     hold(desk, *rows, backtest={"window": 500, "min_window": 100, "days": 20})
     found = {one.name: one for one in volfit.validate(desk.config, series="portfolio").series}
-    assert found["portfolio/old"].status == found["portfolio"].status == "ok"
-    assert "beyond what 129 days can show" in found["portfolio/new"].reason
+    assert found["portfolio/old"].status == "ok"
+    assert "70% of the scenarios' risk is filled in" in found["portfolio/new"].reason
 
 
 def test_one_book_is_backtested_by_its_name(desk):

@@ -123,13 +123,62 @@ def test_a_market_that_closes_at_another_hour_catches_up_with_a_shock(shocked, o
     assert np.mean(betas) == pytest.approx(1, abs=0.2)  # on one day, 0.3 and 0.5
 
 
-def test_implied_moves_are_the_conditional_mean(returns):
-    held = dict.fromkeys(("CHF", "GBP", "JPY", "USD"), 1e6)
-    covariance = returns[list(held)].iloc[-1000:].ewm(alpha=0.01).cov().to_numpy()[-4:]
-    expected = covariance[:2, 2:] @ np.linalg.solve(covariance[2:, 2:], np.log([1.05, 0.9]))
-    found = volfit.portfolio(returns, held, window=500).stress(shocks={"USD": -0.1, "JPY": 0.05})
-    assert found.moves["move"].iloc[:2].tolist() == pytest.approx(np.expm1(expected), rel=1e-8)
+def test_implied_falls_are_the_conditional_mean():
+    returns = market().assign(D=lambda table: table["A"] + table["C"] + market(1)["C"])
+    covariance = returns[[*"BDAC"]].iloc[-1000:].ewm(alpha=0.01).cov().to_numpy()[-4:]
+    expected = covariance[:2, 2:] @ np.linalg.solve(covariance[2:, 2:], np.log([0.9, 1.05]))
+    book = volfit.portfolio(returns, dict.fromkeys("ABCD", 1e6), window=500)
+    found = book.stress(shocks={"A": -0.1, "C": 0.05})
+    assert found.moves["move"][["B", "D"]].tolist() == pytest.approx(np.expm1(expected), rel=1e-8)
+    assert (found.direct_loss, found.implied_loss) == pytest.approx(
+        (5e4, -1e6 * np.expm1(expected).sum())
+    )
+    fixed = book.stress(shocks={"A": -0.1, "C": 0.05}, others="fixed")
+    assert fixed.loss == pytest.approx(5e4) and not fixed.moves["implied"].any()
     assert not found.flags
+
+
+def test_a_deeper_shock_never_turns_a_hedged_loss_into_a_gain():
+    returns = market().assign(fear=lambda table: -7 * table["A"] + 3 * table["C"])
+    book = volfit.portfolio(returns, {"A": 1e6, "fear": 3e4})
+    found = [book.stress(shocks={"A": -fall}) for fall in (0.05, 0.2, 0.4, 0.7, 0.99)]
+    assert np.diff([0, *(each.loss for each in found)]).min() > 0
+    assert found[2].moves.at["fear", "move"] == pytest.approx(7 * 0.4, rel=0.1)
+    assert book.stress(shocks={"A": 0.5}).moves.at["fear", "move"] > -1
+    # Nor is a rise compounded where a replay has to imply it.
+    returns.loc["2002-03", "A"] = -0.025
+    returns.loc[:"2004", "fear"] = np.nan
+    replay = volfit.portfolio(returns, {"A": 1e6, "fear": 3e4}).stress(replay="2002-03")
+    assert replay.loss > 0 and 1 < replay.moves.at["fear", "move"] < 5
+
+
+def test_a_books_stress_is_its_part_of_the_totals():
+    late = market().assign(B=lambda table: table["B"].loc["2005":])
+    desk = volfit.portfolio(late, {"x": {"A": 1e6, "C": 2e6}, "y": {"B": -1e6}})
+    for asked in {"replay": "2002-03"}, {"shocks": {"A": -0.2}}:
+        parts = desk.stress(**asked).contributions["loss"]
+        assert desk.book("y").stress(**asked).loss == pytest.approx(parts["y"].sum())
+    whole, x, y = (desk.book(name).stress("2002") for name in ("total", "x", "y"))
+    pd.testing.assert_series_equal(x.pnl + y.pnl, whole.pnl)
+    assert (-1e6 * np.expm1(whole.moves["B"])).tolist() == pytest.approx(y.pnl.tolist())
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("start", ["2006", "2010-06"])
+def test_a_filled_periods_es_holds_still_from_day_to_day(seed, start):
+    late = market(seed).assign(B=lambda t: t["B"].loc[start:], C=lambda t: t["C"].loc[start:])
+    held = {"A": 1e6, "B": -1e6, "C": 1e6}
+    es = [volfit.portfolio(late[:-day], held, window=500).stress("2002").es for day in range(1, 12)]
+    assert max(es) / min(es) < 1.05
+
+
+def test_the_worst_year_is_not_one_that_is_mostly_filled_in():
+    late = market().assign(B=lambda table: table["B"].loc["2005":])
+    mostly, partly = (volfit.portfolio(late, {"A": 1e6, "B": b}).stress() for b in (1e7, 1e5))
+    assert mostly.filled <= 0.5 and mostly.searched_from.year == 2004
+    assert partly.start.year in (2001, 2002) and partly.searched_from.year == 2000
+    found = volfit.portfolio(late, {"A": 1e6}).stress(since="2003-06")
+    assert found.searched_from.isoformat() == "2003-06-02" and found.es < partly.es / 2
 
 
 def test_a_shock_to_a_peg_says_little_of_the_others(returns):
@@ -210,6 +259,10 @@ def test_stress_grows_with_the_positions(book, times):
         ({"shocks": {"USDD": 0.1}}, "Did you mean 'USD'"),
         ({"shocks": 5}, "must be a mapping"),
         ({"shocks": {}}, "at least one"),
+        ({"period": "2008", "since": "2005"}, "search for the worst"),
+        ({"others": "fixed"}, "give shocks"),
+        ({"shocks": {"USD": 0.1}, "others": "zero"}, "others must be"),
+        ({"since": "2026-06"}, "a year's history"),
         ({"horizon": 300}, "a horizon within it"),
     ],
     ids=str,

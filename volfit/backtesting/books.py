@@ -233,8 +233,9 @@ def _factors(leg: Leg, design: Design, days: Array) -> Iterator[tuple[Factor | N
     own = leg.daily
     places = own.days.searchsorted(days, "right")  # of its own next day
     first = max(int(places.min(initial=own.days.size)), design.shortest)
-    # Its holidays put its periods out of step with the book's, so its refits follow the design's.
     rolled = replace(design, days=max(own.days.size - first, FEWEST_TESTED), horizon=1)
+    if design.refit_every == design.horizon and ((places - first) % design.horizon).any():
+        rolled = replace(rolled, refit_every=1)  # its holidays put it out of step with the periods
     start = stop = rolled.first_day(own.days.size)
     blocks = leg.roll(leg.returns, rolled)
     for place in places.tolist():

@@ -11,10 +11,10 @@ from volfit.store.stress_records import StressResult
 def stress_tables(portfolio: PortfolioResult) -> Iterator[str]:
     if portfolio.stress:
         rows = (
-            [test.name[:40], _subject(test), *map(money, (test.var, test.es, test.loss))]
-            for test in portfolio.stress
+            [t.name[:40], _subject(t), *map(money, (t.var, t.es, t.loss, t.direct_loss))]
+            for t in portfolio.stress
         )
-        yield table(["stress", "", "VaR", "ES", "loss"], rows, text_columns=2)
+        yield table(["stress", "", "VaR", "ES", "loss", "direct"], rows, text_columns=2)
     if (margin := portfolio.margin) and margin.tools:
         title = f"margin, {as_percent(margin.level)} over {margin.horizon}d"
         rows = (
@@ -30,5 +30,5 @@ def _subject(test: StressResult) -> str:
         return f"{test.start} to {test.end}, {test.horizon}d, {levels}"
     if test.start is not None:
         return f"{test.start} to {test.end}, replayed"
-    shocked = ", ".join(move.series for move in test.moves if not move.implied)
+    shocked = ", ".join(test.shocked)
     return f"{shocked[:40]} shocked" if test.moves else "no figures"

@@ -12,7 +12,7 @@ from volfit.arrays import Array
 from volfit.inference.linear import eigen
 from volfit.risk.history import serial_scale
 
-MOST_DIRECTIONS = 32  # more could not be told from noise
+MOST_DIRECTIONS = 24  # more could not be told from noise
 WILD = 4.0  # deviations, at which a residual is capped so that one day decides no correlation
 _RECENT = 750  # days, over which a series' closest peers are found
 _FLAT = 1e-10  # the variance between two names for one series

@@ -23,7 +23,7 @@ from volfit.options.risk import RiskOptions
 
 WORST = "worst"
 TOOLS = ("none", "buffer", "stressed", "floor")
-STRESSED_HORIZON = 10  # Basel's
+STRESSED_HORIZON = 10
 
 _not_negative = number("0 or more", lambda value: 0 <= value < inf)
 

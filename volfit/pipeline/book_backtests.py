@@ -88,7 +88,9 @@ class BookBacktests:
                 self._add_leg(job, today[name])
 
     def _add_leg(self, job: Job, today: Assessment) -> None:
-        name, checked = job.quotes.name, span(self._plan, self._design, job)
+        # A seven-day market has more days than its book.
+        longer = replace(self._design, days=self._design.days and 2 * self._design.days)
+        name, checked = job.quotes.name, span(self._plan, longer, job)
         if checked.status == "failed":
             self._failures[name] = f"{name} cannot be backtested. {checked.reason}"
             return

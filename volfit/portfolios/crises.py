@@ -7,7 +7,7 @@ from volfit.arrays import Array
 from volfit.portfolios.filling import Filling
 
 _GUIDES = 50  # series with the longest histories, whose volatility tells how rough a day was
-_ROUGHNESS = 0.5, 4.0  # the least and the most, against a series' own days
+_ROUGHNESS = 0.5, 6.0  # the least and the most, against a series' own days
 _QUARTER = 63  # days, over which a past correlation is measured
 _LEAST_SHARED = 0.1  # of the peers' variance, below which they tell little of the correlations
 _CLOSENESS = 0.25, 2.5  # the least and the most, against the usual

@@ -18,7 +18,7 @@ from volfit.risk.history import _beyond as beyond
 
 _DECAY = 0.98
 _BELIEVED = 0.5  # of a change that may be chance. With more, each series would disturb the others
-_CLEAR = 0.2  # how far a log variance must lie outside the range that chance gives
+_CLEAR = 0.1  # how far a change must lie beyond what chance gives
 
 
 def as_today(residuals: Array) -> Array:
@@ -34,9 +34,8 @@ def as_today(residuals: Array) -> Array:
     loadings = z @ y.T / z.shape[1]
 
     logs = np.log(np.maximum(ratios, 1e-6))
-    # Marchenko and Pastur's range, of the ratios that unchanged correlations would show.
-    spread = min(np.sqrt(len(y) * recency @ recency), 0.9)
-    sureness = beyond(np.abs(logs), _CLEAR + 2 * np.abs(np.log1p(np.copysign(spread, logs))))
+    # Under exponential weights, chance keeps this divergence within the directions times 1 - decay.
+    sureness = beyond(ratios - 1 - logs, _CLEAR + len(y) * recency[-1])
     shares = np.vecdot(loadings.T, loadings.T) / len(z)
     _rescale(y, np.exp(_BELIEVED * (1 - sureness) * logs), sureness, shares)
     return residuals / scale + loadings @ y

@@ -76,7 +76,8 @@ def replayed(book: BookHistory, span: str, kind: Kind) -> StressLoss:
     actual = past.returns[:, days].cumsum(axis=1)
     implied = past.expected[:, days].cumsum(axis=1) - actual
     is_price = np.array([kind(name) != "level" for name in names])
-    highest = np.expm1(actual[whole & is_price].max(axis=0, initial=0))
+    # Past a doubling and the episode's own largest rise, an implied one is no longer compounded.
+    highest = np.expm1(actual[whole & is_price].max(axis=0, initial=np.log(2)))
     implied[is_price] = _capped(implied[is_price], np.maximum(implied[is_price], highest))
     path = Scenarios.of(names, actual + implied, np.arange(1, actual.shape[1] + 1))
     ends = np.column_stack([actual[:, -1] + implied[:, -1], actual[:, -1]])

@@ -97,7 +97,7 @@ def blend(fitted: FittedModel | None) -> dict[str, float]:
 
 def scenario(test: StressResult) -> str:
     if test.start is None:
-        shocked = [move.series for move in test.moves if not move.implied]
+        shocked = test.shocked
         more = f" and {len(shocked) - 3:,} more" if len(shocked) > 3 else ""
         return f"Shocks to {', '.join(shocked[:3])}{more}" if shocked else ""
     dates = f"{day(test.start)} to {day(test.end)}"

@@ -48,6 +48,11 @@ class StressResult:
     dates: tuple[Day, ...] = ()
     pnl: tuple[float, ...] = ()  # of the change that ends on each date, or of a replay so far
 
+    @property
+    def shocked(self) -> list[str]:
+        """The series that it moves directly."""
+        return [move.series for move in self.moves if move.move and not move.implied]
+
 
 @dataclass(frozen=True)
 class MarginResult:

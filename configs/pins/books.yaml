@@ -74,18 +74,18 @@ series:
 portfolio:
   data: 0c429ab91d896fbf
   status: ok
-  figures: {var_1d: 671334.2855, es_1d: 661252.4211, var_10d: 1922586.916, es_10d: 1974063.319, loss of autumn 2008: 1753348.426,
-    loss of oil falls a fifth: 1972869.175, var of worst year: 3819775.84, es of worst year: 3597995.334,
-    margin_none: 890151.8707, margin_buffer: 904959.2123, margin_stressed: 1089767.781, margin_floor: 890151.8707,
-    var_1d of energy: 646473.3921, es_1d of energy: 663849.7559, var_10d of energy: 1938674.215, es_10d of energy: 1971887.53,
-    var_1d of energy/crude: 654129.8358, es_1d of energy/crude: 660508.4152, var_10d of energy/crude: 1928753.781,
-    es_10d of energy/crude: 1973029.08, var_1d of energy/hedges: 65635.89916, es_1d of energy/hedges: 72055.2833,
-    var_10d of energy/hedges: 209762.4742, es_10d of energy/hedges: 214809.4312, var_1d of fx: 121510.4502,
-    es_1d of fx: 119504.8302, var_10d of fx: 336035.298, es_10d of fx: 339210.461, var_1d of fx/majors: 109337.5451,
-    es_1d of fx/majors: 112792.9541, var_10d of fx/majors: 322006.5137, es_10d of fx/majors: 318476.1657,
-    var_1d of fx/nordics: 31397.79982, es_1d of fx/nordics: 33160.45861, var_10d of fx/nordics: 104191.626,
-    es_10d of fx/nordics: 105364.0696}
-versions: {volfit: 0.2.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
+  figures: {var_1d: 634012.9419, es_1d: 680378.399, var_10d: 2022465.753, es_10d: 2044849.689, loss of autumn 2008: 1753348.426,
+    loss of oil falls a fifth: 1971224.255, var of worst year: 3819775.84, es of worst year: 3597995.334,
+    margin_none: 918152.6324, margin_buffer: 933130.784, margin_stressed: 1110768.352, margin_floor: 918152.6324,
+    var_1d of energy: 652544.0016, es_1d of energy: 668378.8662, var_10d of energy: 1940264.962, es_10d of energy: 1982184.167,
+    var_1d of energy/crude: 633703.4181, es_1d of energy/crude: 669096.2641, var_10d of energy/crude: 1962968.148,
+    es_10d of energy/crude: 1985498.883, var_1d of energy/hedges: 65658.59319, es_1d of energy/hedges: 72054.00721,
+    var_10d of energy/hedges: 213870.9408, es_10d of energy/hedges: 219793.1417, var_1d of fx: 120887.8459,
+    es_1d of fx: 122177.5194, var_10d of fx: 366036.4459, es_10d of fx: 365511.9506, var_1d of fx/majors: 110699.8803,
+    es_1d of fx/majors: 113968.7568, var_10d of fx/majors: 328844.021, es_10d of fx/majors: 330445.0716,
+    var_1d of fx/nordics: 34808.62543, es_1d of fx/nordics: 34960.12849, var_10d of fx/nordics: 108753.0456,
+    es_10d of fx/nordics: 110833.6109}
+versions: {volfit: 0.3.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
   exchange-calendars: 4.13.6}
 settings:
   seed: 0

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -109,3 +110,12 @@ def test_the_plot_draws_the_paths_or_their_mean(joint, fx):
     wide = volfit.fit_multivariate(fx.dropna(axis=1).iloc[:, :6])
     (line,) = wide.plot().axes[0].lines
     assert line.get_ydata() == pytest.approx(wide.correlation_paths().mean(axis=1).to_numpy())
+
+
+def test_a_fit_saved_in_format_1_opens_with_its_figures():
+    saved = json.loads((Path(__file__).parent / "fit_format_1.json").read_text())
+    opened = MultivariateFit.from_json(saved["text"])
+    assert opened.params.tolist() == saved["params"]
+    assert opened.loglik == pytest.approx(saved["loglik"], rel=1e-10)
+    assert opened.covariance().to_numpy() == pytest.approx(np.array(saved["covariance"]), rel=1e-8)
+    assert opened.std_errors().tolist() == pytest.approx(saved["std_errors"], rel=1e-3)

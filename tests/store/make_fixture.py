@@ -26,6 +26,10 @@ model:
   candidates: [{dist: normal}, {dist: t}]
 risk: {horizons: [5], paths: 2000}
 positions: {USD: 1e6, GBP: -1e6}
+stress: {year: {period: 2014}, fall: {shocks: {USD: -10%}}, may: {replay: 2014-05}}
+margin: {}
+limits: {total: {var: 20000}}
+covariance: {series: [USD, GBP]}
 default_rates: {name: loans, path: loans.csv}
 output: out
 """

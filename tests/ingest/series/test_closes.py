@@ -41,7 +41,7 @@ def test_files_as_vendors_write_them(name, count, deviation, direction, tmp_path
 
 @pytest.mark.parametrize("hours", [-7, -2, 3, 7])
 def test_a_week_round_the_clock_has_five_days_in_any_zone(saved, hours):
-    week = PRICES[HOURS.weekday < 5]
+    week = PRICES[HOURS.day_of_week < 5]
     week = week.set_axis(week.index + pd.Timedelta(hours=hours))
     returns = read_returns(saved(week)).squeeze()
     assert list(returns.index) == list(pd.bdate_range("2024-01-02", "2024-02-02"))
@@ -55,8 +55,8 @@ def test_a_week_round_the_clock_has_five_days_in_any_zone(saved, hours):
 
 @pytest.mark.parametrize("days", [range(7), (6, 0, 1, 2, 3), range(6)])
 def test_a_real_weekend_session_is_a_day(saved, days):
-    is_open = HOURS.weekday.isin(days) & ((len(days) == 7) | HOURS.hour.isin(range(9, 13)))
-    assert set(read_returns(saved(PRICES[is_open])).index.weekday) == set(days)
+    is_open = HOURS.day_of_week.isin(days) & ((len(days) == 7) | HOURS.hour.isin(range(9, 13)))
+    assert set(read_returns(saved(PRICES[is_open])).index.day_of_week) == set(days)
 
 
 def test_trades_with_their_own_ids_are_one_series(saved):

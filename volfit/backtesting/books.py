@@ -1,9 +1,9 @@
 """Books held through the past. Each day has one set of scenarios, as a run would have made it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from math import nan
 from typing import Any, TypeVar
 
@@ -13,37 +13,20 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.backtesting.entry import tests_of
 from volfit.backtesting.forecasts import COLUMNS, STATUSES
+from volfit.backtesting.legs import Leg, own_designs
 from volfit.backtesting.result import Backtest
 from volfit.errors import InputError, VolfitError, listing
 from volfit.flags import Flag
-from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.ingest.series.quotes import index_of
-from volfit.options.backtest import BASEL_DAYS, FEWEST_TESTED, Design
-from volfit.options.rules import Rules
+from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.portfolios.book import Book
 from volfit.portfolios.calendar import Daily, aligned, calendar, changes, require_one_frequency
-from volfit.portfolios.factors import Factor
 from volfit.portfolios.joint import JointForecast
-from volfit.portfolios.market import series_flag
 from volfit.portfolios.measures import PortfolioSpec, backtest_figures
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, eq=False)
-class Leg:
-    """A held series, and how it is forecast."""
-
-    returns: pd.Series
-    label: str
-    roll: Roll
-    is_stale: bool = False
-
-    @cached_property
-    def daily(self) -> Daily:
-        return Daily.of(self.returns)
 
 
 def backtest_books(
@@ -57,11 +40,10 @@ def backtest_books(
 
     There is a leg for each series of the `desk`, which the books are parts of.
     """
-    designs = _own_designs({name: len(leg.returns) for name, leg in legs.items()}, design)
+    designs = own_designs({name: len(leg.returns) for name, leg in legs.items()}, design)
     records = [_attempt(partial(_Record, held, legs, designs, design, spec)) for held in books]
-    tested = [record for record in records if isinstance(record, _Record)]
     due = defaultdict(list)
-    for record in tested:
+    for record in (record for record in records if isinstance(record, _Record)):
         for period, day in enumerate(record.as_of.tolist()):
             due[day].append((record, period))
     days = np.array(sorted(due), int)
@@ -74,11 +56,11 @@ def backtest_books(
             else record
             for held, record in zip(books, records, strict=True)
         ]
-    rolled = (_factors(leg, designs[name], days) for name, leg in ready.items())
+    rolled = (leg.factors(designs[name], days) for name, leg in ready.items())
     try:
         for day, today in zip(days.tolist(), zip(*rolled, strict=True), strict=False):
-            factors = {n: factor for n, (factor, _) in zip(ready, today, strict=True) if factor}
-            marks = {n: mark for n, (_, mark) in zip(ready, today, strict=True) if mark != "ok"}
+            factors = {n: factor for n, (_, factor) in zip(ready, today, strict=True) if factor}
+            marks = {n: mark for n, (mark, _) in zip(ready, today, strict=True) if mark != "ok"}
             joint = JointForecast(factors, partial(_until, legs, day))
             whole = Book(desk, joint) if len(factors) == len(desk.series) else None
             _forecast(due[day], joint, whole, marks, spec)
@@ -113,18 +95,16 @@ class _Record:
             raise InputError("There is no position to backtest: every amount is zero.")
         self.held, self.legs = held, {name: legs[name] for name in held.series}
         self._design, self._spec = design, spec
-        self._short = [str(n) for n in held.series if designs[n].shortest < design.shortest]
         days, first = self._days([designs[name].shortest for name in held.series])
-        starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
-        if starts.size < FEWEST_TESTED:
-            raise InputError(
-                f"Too few days are forecast for a horizon of {spec.horizon:,}: raise `days`."
+        self._flags = []
+        if short := [str(n) for n in held.series if designs[n].shortest < design.shortest]:
+            message = (
+                f"There is too little history of {listing(short)} for the window, so the fits "
+                f"take what there is, as in a run, and {days.size - first:,} days are tested."
             )
-        self.as_of, self._ends, self._tested = (
-            days[starts - 1],
-            days[starts + spec.horizon - 1],
-            days.size - first,
-        )
+            self._flags.append(Flag("short_history", message))
+        starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
+        self.as_of, self._ends = days[starts - 1], days[starts + spec.horizon - 1]
         moves = changes(aligned([leg.daily for leg in self.legs.values()], days)[0], spec.horizon)
         self.realised = held.total(Scenarios.of(held.series, moves[:, starts], spec.horizon))
         self.figures = np.full((6, starts.size), nan)  # var, es_var, es, pit, mean and volatility
@@ -150,10 +130,12 @@ class _Record:
         days = days[days <= min(own.days[-1] for own in series)]
         ready = int(days.searchsorted(max(own.days[-1] for own in first_windows))) + 1
         first = max(ready, days.size - (design.days or days.size))
-        if days.size - first < FEWEST_TESTED * design.horizon:
+        if days.size - first < (
+            needed := (FEWEST_TESTED - 1) * design.horizon + self._spec.horizon
+        ):
             raise InputError(
                 f"The positions' series all have a window on only {days.size - first:,} days, and "
-                f"a backtest takes {FEWEST_TESTED * design.horizon:,}. Give a shorter `window`."
+                f"this backtest takes {needed:,}. Give a shorter `window`, or more `days`."
             )
         return days, first
 
@@ -167,21 +149,10 @@ class _Record:
         table = table.rename_axis(leg.returns.index.name)
         labels = {each.label for each in self.legs.values()}
         label = labels.pop() if len(labels) == 1 else ""
-        found = Backtest.of(
-            None, label, spec, design, table, tests_of(spec, design, table), self.fewest
-        )
-        return replace(found, flags=(*found.flags, *self._flags()))
-
-    def _flags(self) -> Iterator[Flag]:
-        if stale := [str(name) for name, leg in self.legs.items() if leg.is_stale]:
-            yield series_flag("stale", stale)
-        yield from self.latest.flags if self.latest else ()
-        if self._short:
-            yield Flag(
-                "short_history",
-                f"There is too little history of {listing(self._short)} for the window, so the "
-                f"fits take what there is, as in a run, and {self._tested:,} days are tested.",
-            )
+        tests = tests_of(spec, design, table)
+        found = Backtest.of(None, label, spec, design, table, tests, self.fewest)
+        latest = self.latest.flags if self.latest else ()
+        return replace(found, flags=(*found.flags, *latest, *self._flags))
 
 
 def _forecast(
@@ -210,51 +181,3 @@ def _forecast(
         figures = np.vstack([backtest_figures(spec, every, np.array(realised)), mean, volatility])
         for record, period, own in zip(records, periods, figures.T, strict=True):
             record.figures[:, period] = own
-
-
-def _own_designs(sizes: Mapping[Any, int], design: Design) -> dict[Any, Design]:
-    """A series too new for the others' window starts on less, so that the book is still tested."""
-    fewest, longest = FEWEST_TESTED * design.horizon, max(sizes.values(), default=0)
-    possible = min(longest - design.shortest, design.days or BASEL_DAYS, BASEL_DAYS)
-
-    def own(size: int) -> Design:
-        if possible <= 0 or size - design.shortest >= max(possible / 2, fewest):
-            return design
-        start = min(max(size - max(BASEL_DAYS, 2 * fewest), Rules.min_returns), design.shortest)
-        if design.expanding:
-            return replace(design, window=start)
-        return replace(design, min_window=start)
-
-    return {name: design if size == longest else own(size) for name, size in sizes.items()}
-
-
-def _factors(leg: Leg, design: Design, days: Array) -> Iterator[tuple[Factor | None, str]]:
-    """The series as it stood at the close of each day. While it is shut, it stands still."""
-    own = leg.daily
-    places = own.days.searchsorted(days, "right")  # of its own next day
-    first = max(int(places.min(initial=own.days.size)), design.shortest)
-    rolled = replace(design, days=max(own.days.size - first, FEWEST_TESTED), horizon=1)
-    if design.refit_every == design.horizon and ((places - first) % design.horizon).any():
-        rolled = replace(rolled, refit_every=1)  # its holidays put it out of step with the periods
-    start = stop = rolled.first_day(own.days.size)
-    blocks = leg.roll(leg.returns, rolled)
-    for place in places.tolist():
-        if not first <= place < own.days.size:
-            yield None, "failed"
-            continue
-        while place >= stop:
-            block = next(blocks)
-            start, stop = stop, stop + block.mean.size
-        status = str(block.status[row := place - start])
-        yield (
-            None if status == "failed" else _factor(block, row, own.days[:place], own.dated),
-            status,
-        )
-
-
-def _factor(block: Forecasts, row: int, days: Array, dated: bool) -> Factor:
-    size = block.sizes[row]
-    residuals = Daily(days[-size:], block.residuals[row, -size:], dated)
-    return Factor(
-        residuals, block.mean[row], block.volatility[row], lambda z: block.snapshot(row).outcomes(z)
-    )

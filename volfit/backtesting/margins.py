@@ -1,6 +1,6 @@
 """The backtest of a margin: whether it covered the losses, and how hard it called for more."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from volfit.backtesting.books import Leg, backtest_books
+from volfit.backtesting.books import backtest_books
+from volfit.backtesting.legs import Leg
 from volfit.backtesting.portfolios import legs_of
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, VolfitError
@@ -23,7 +24,6 @@ from volfit.portfolios.calendar import Daily
 from volfit.portfolios.entry import Estimator
 from volfit.portfolios.history import History
 from volfit.portfolios.margin import Anchors, history_flags, margins, terms_of
-from volfit.portfolios.market import Source
 from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.stress import BookHistory
@@ -121,29 +121,30 @@ def backtest_margin(
     simulation = {key: settings.pop(key) for key in ("paths", "seed") if key in settings}
     window = None if design.expanding else design.window
     table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
-    desk = Exposures(table.positions(positions))
+    desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
     spec = PortfolioSpec(asked.level, horizon=asked.horizon, **simulation)
-    return backtest_margins(legs, desk.within(book), desk, table, design, spec, asked)
+    whole = {name: Daily.of(table.returns(name)) for name in legs}.__getitem__
+    return backtest_margins(legs, desk.within(book), desk, whole, design, spec, asked)
 
 
 def backtest_margins(
     legs: Mapping[Any, Leg],
     held: Exposures,
     desk: Exposures,
-    source: Source,
+    returns: Callable[[Any], Daily],
     design: Design,
     spec: PortfolioSpec,
     asked: MarginOptions,
 ) -> MarginBacktest:
-    """The source has each series' whole history, of which a leg may hold only the end."""
+    """`returns` gives a series' whole history, of which a leg may hold only the end."""
     (rolling,) = backtest_books(legs, [held], desk, replace(design, horizon=1), spec)
     if isinstance(rolling, VolfitError):
         raise rolling
     forecasts = rolling.forecasts.set_index("as_of").dropna(subset="var")
     if forecasts.empty:
         raise InputError("No day has a VaR to base a margin on.")
-    days, series = Daily.of(forecasts["var"]).days, {name: source.daily(name) for name in legs}
+    days, series = Daily.of(forecasts["var"]).days, {name: returns(name) for name in legs}
     whole = BookHistory(held, History.of(series))
     # What a short history lacks is filled in from what was known on the first day, and no later.
     begun = {name: own.until(days[0]) for name, own in series.items() if own.days[0] <= days[0]}

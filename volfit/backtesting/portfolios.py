@@ -7,16 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from volfit.backtesting.books import Leg, backtest_books
+from volfit.backtesting.books import backtest_books
 from volfit.backtesting.entry import parted, shared_days
+from volfit.backtesting.legs import Leg
 from volfit.backtesting.result import Backtest
 from volfit.errors import SettingError, VolfitError
 from volfit.fitting import Model, Regressor
 from volfit.fitting.rolling import roll
 from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import specify
-from volfit.forecasting.rolling import Roll, walk
-from volfit.portfolios.entry import Estimator, own_model
+from volfit.forecasting.rolling import walk
+from volfit.portfolios.entry import Estimator, model_of
 from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.table import ReturnsTable
@@ -84,7 +85,7 @@ def backtest_portfolio(
     spec = PortfolioSpec(*risk.levels, risk.horizon, **own)
     window = None if design.expanding else design.window
     table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
-    desk = Exposures(table.positions(positions))
+    desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
     (found,) = backtest_books(legs, [desk.within(book)], desk, design, spec)
     if isinstance(found, VolfitError):
@@ -101,18 +102,14 @@ def legs_of(
     in_mean: Sequence[Regressor],
     in_variance: Sequence[Regressor],
 ) -> dict[Any, Leg]:
-    def leg(name: Any, returns: pd.Series, label: str, rolled: Roll) -> Leg:
-        return Leg(returns, label, rolled, table.is_stale(name))
-
-    if estimate := own_model(model, settings, realised, in_mean, in_variance):
-        label = getattr(estimate, "__name__", "forecaster")
-        return {n: leg(n, table.returns(n), label, partial(walk, estimate)) for n in desk.series}
-    fitted, legs = Model.of(model, **settings), {}
-    for name, measures in zip(
-        desk.series, table.measures(desk.series, fitted, realised), strict=True
-    ):
-        own = specify(fitted, in_mean, in_variance, measures)
-        legs[name] = leg(
-            name, shared_days(table.returns(name), [own]), fitted.label, partial(roll, own)
-        )
+    fitted, legs = model_of(model, settings, realised, in_mean, in_variance), {}
+    measures = table.measures(desk.series, fitted, realised) if isinstance(fitted, Model) else []
+    for place, name in enumerate(desk.series):
+        returns = table.returns(name)
+        if isinstance(fitted, Model):
+            own = specify(fitted, in_mean, in_variance, measures[place])
+            returns, label, rolled = shared_days(returns, [own]), fitted.label, partial(roll, own)
+        else:
+            label, rolled = getattr(fitted, "__name__", "forecaster"), partial(walk, fitted)
+        legs[name] = Leg(returns, label, rolled, table.is_stale(returns))
     return legs

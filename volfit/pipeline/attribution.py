@@ -22,7 +22,7 @@ from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
-from volfit.pipeline.books.source import RunMarket
+from volfit.pipeline.books.source import RunSeries
 from volfit.pipeline.changes import carried, quoted_as
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.evaluation import Evaluation
@@ -118,11 +118,11 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
         refit = replay(new, MarketData(further, recipes), old_settings)
     before_trades = _vars_of(end)
     if was != new_data.holdings:
-        day = RunMarket(new_settings, end.series, new_data.inputs, new.as_of)
+        day = RunSeries(new_settings, end.series, new_data.inputs, new.as_of)
         before_trades = _series_vars(end) | _measured(day, was)
     after_refit = before_trades
     if refit is not end:
-        day = RunMarket(old_settings, refit.series, further, new.as_of)
+        day = RunSeries(old_settings, refit.series, further, new.as_of)
         after_refit = _series_vars(refit) | _measured(day, was)
     return [
         _vars_of(as_published(old)),
@@ -165,7 +165,7 @@ def _book_vars(whole: PortfolioResult | None) -> Vars:
     return {(book.book,): nan if book.var is None else book.var for book in books}
 
 
-def _measured(day: RunMarket, holdings: Sequence[Holding]) -> Vars:
+def _measured(day: RunSeries, holdings: Sequence[Holding]) -> Vars:
     return _book_vars(Books(day, holdings).result(limits={}) if holdings else None)
 
 
@@ -187,4 +187,4 @@ def _filtered(
             except VolfitError:
                 continue  # this series' change then has no split
     usable = {name: result for name, result in held.items() if name in inputs.series}
-    return found | _measured(RunMarket(settings, usable, inputs, as_of, fits), holdings)
+    return found | _measured(RunSeries(settings, usable, inputs, as_of, fits), holdings)

@@ -9,8 +9,9 @@ from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.records import SeriesResult
 from volfit.assessment.windows import checked_window, measures_in, regressors_of
 from volfit.backtesting import Backtest, Comparison, SeriesBacktest
-from volfit.backtesting.books import Leg, backtest_books
+from volfit.backtesting.books import backtest_books
 from volfit.backtesting.entry import shared_days
+from volfit.backtesting.legs import Leg
 from volfit.backtesting.margins import MarginBacktest, backtest_margins
 from volfit.backtesting.portfolios import NAME
 from volfit.config import Config
@@ -21,7 +22,7 @@ from volfit.fitting.selection import labelled
 from volfit.fitting.specification.sample import Specification
 from volfit.ingest import Checked
 from volfit.options.backtest import Design
-from volfit.pipeline.books.source import RunSource, problems_of
+from volfit.pipeline.books.source import RunSeries, problems_of
 from volfit.pipeline.day import valued
 from volfit.pipeline.inputs import MarketData
 from volfit.portfolios.measures import PortfolioSpec
@@ -78,8 +79,8 @@ class BookBacktests:
             name: SeriesResult(name, "failed", "", recipe=r) for name, r in data.recipes.items()
         }
         results |= {name: one.result for name, one in today.items()}
-        self._source = RunSource(config, results, data.inputs, work.plan.as_of)
-        self._rows = self._source.valued(data.holdings)
+        self._market = RunSeries(config, results, data.inputs, work.plan.as_of).market
+        self._rows = self._market.valuer.valued(data.holdings)
         self._desk = Exposures([row.position for row in self._rows])
         self._legs: dict[str, Leg] = {}
         self._failures: dict[str, str] = {}
@@ -98,7 +99,7 @@ class BookBacktests:
         ((label, model),) = specified(self._plan, job, checked, [in_use]).items()
         rolled = partial(roll, model, last_good_days=self._config.fallback.days)
         returns = shared_days(checked.returns, [model])
-        self._legs[name] = Leg(returns, label, rolled, self._source.is_stale(name))
+        self._legs[name] = Leg(returns, label, rolled, today.result.status == "stale")
 
     def each(self, books: Sequence[str]) -> Iterator[SeriesBacktest]:
         """Those of the books that hold anything."""
@@ -125,10 +126,10 @@ class BookBacktests:
         """Of the whole portfolio, if the config has one."""
         if self._config.margin is None:
             return None
-        asked, held = self._source.margin, self._held("")
+        asked, held = self._market.margin, self._held("")
         daily = self._config.design(days=self._design.days, horizon=1)
         spec = self._spec(asked.level, asked.level, asked.horizon)
-        return backtest_margins(self._legs, held, held, self._source, daily, spec, asked)
+        return backtest_margins(self._legs, held, held, self._market.returns, daily, spec, asked)
 
     def _spec(self, level: float, es_level: float, horizon: int) -> PortfolioSpec:
         risk = self._plan.risk

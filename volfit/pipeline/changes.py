@@ -13,7 +13,7 @@ from volfit.errors import VolfitError
 from volfit.ingest import Quotes
 from volfit.ingest.series.conventions import inverted
 from volfit.pipeline.books.keeping import holdings_of
-from volfit.pipeline.books.source import RunMarket
+from volfit.pipeline.books.source import RunSeries
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
 from volfit.pipeline.portfolio import Books
@@ -41,7 +41,7 @@ def with_change(
     held = holdings_of(before)
     untraded = now if _sizes(held) == _sizes(data.holdings) else _var(today, held)
     moved = _moved(before, data, as_of, held)
-    settings = today.source.settings.record()
+    settings = today.settings.record()
     is_same = all(before.config.get(key) == settings.get(key) for key in _BEARING)
     causes = _less(moved, then), _less(untraded, moved), _less(now, untraded)
     is_reconfigured = not is_same or before.versions != versions
@@ -81,10 +81,10 @@ def _moved(before: Run, data: MarketData, as_of: date, held: Sequence[Holding]) 
         return None
     results = carried(before.series, data)
     inputs = Inputs(quoted_as(results, data), data.inputs.regressors)
-    return _var(RunMarket(settings, results, inputs, as_of), held)
+    return _var(RunSeries(settings, results, inputs, as_of), held)
 
 
-def _var(day: RunMarket, held: Sequence[Holding]) -> float | None:
+def _var(day: RunSeries, held: Sequence[Holding]) -> float | None:
     return Books(day, held).result(only=(), horizons=(1,), limits={}).var
 
 

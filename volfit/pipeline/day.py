@@ -6,7 +6,7 @@ from datetime import date
 
 from volfit.assessment.records import Recipe
 from volfit.config import Settings
-from volfit.pipeline.books.source import RunQuotes
+from volfit.pipeline.books.source import valuer_of
 from volfit.pipeline.inputs import MarketData, under_model
 from volfit.portfolios.currencies import currency_code, is_pegged, major_unit
 from volfit.portfolios.valuation import Holding, Valued
@@ -42,6 +42,7 @@ def data_on(
 
 
 def valued(settings: Settings, data: MarketData) -> list[Valued]:
-    return RunQuotes(settings.currency, data.inputs, data.recipes, data.unread).valued(
-        data.holdings
-    )
+    if not data.holdings:
+        return []
+    unread = dict.fromkeys(data.unread, "failed")
+    return valuer_of(settings.currency, data.inputs, data.recipes, unread).valued(data.holdings)

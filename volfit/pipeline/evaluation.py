@@ -16,7 +16,7 @@ from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.fitting import Model, fit
 from volfit.forecasting import Forecaster
-from volfit.pipeline.books.source import RunMarket, net_positions
+from volfit.pipeline.books.source import RunSeries, net_positions
 from volfit.pipeline.covariance import covariance_of
 from volfit.pipeline.credit import default_rates
 from volfit.pipeline.day import valued
@@ -51,7 +51,7 @@ class Evaluation:
     portfolio: PortfolioResult | None
     default_rates: tuple[DefaultRateResult, ...]
     covariance: Covariance | None = None
-    day: RunMarket | None = None  # that measured the portfolio
+    day: RunSeries | None = None  # that measured the portfolio
 
 
 def evaluate(
@@ -76,7 +76,7 @@ def evaluate(
     portfolio = day = None
     if data.holdings:
         forecasters = {name: held for name, (_, held) in found.items() if held}
-        day = RunMarket(settings, series, data.inputs, as_of, forecasters)
+        day = RunSeries(settings, series, data.inputs, as_of, forecasters)
         books = Books(day, data.holdings)
         portfolio = with_scores(books.stressed(books.result()), earlier.portfolios, work)
     wanted = settings.covariance

@@ -16,10 +16,10 @@ from volfit.config.positions import LimitSection
 from volfit.errors import InputError, VolfitError, first_few, listing
 from volfit.flags import STATUSES, worst
 from volfit.pipeline.books.limits import limit_uses
-from volfit.pipeline.books.source import RunMarket, problems_of
+from volfit.pipeline.books.source import RunSeries, problems_of
 from volfit.pipeline.stress import with_stress
 from volfit.portfolios import Portfolio, PortfolioRisk
-from volfit.portfolios.market import SERIES_FLAGS
+from volfit.portfolios.book import SERIES_FLAGS
 from volfit.portfolios.positions import lineage, members_of
 from volfit.portfolios.valuation import Holding, Valued
 from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
@@ -28,9 +28,9 @@ from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
 class Books:
     """One day's holdings, measured book by book on one set of scenarios."""
 
-    def __init__(self, market: RunMarket, holdings: Sequence[Holding]) -> None:
-        self._market, self._settings = market, market.source.settings
-        self.rows = market.source.valued(holdings)
+    def __init__(self, series: RunSeries, holdings: Sequence[Holding]) -> None:
+        self._series, self._market, self._settings = series, series.market, series.settings
+        self.rows = series.market.valuer.valued(holdings)
         self.members = members_of(row.holding.book for row in self.rows)
         self._positions = [row.position for row in self.rows]
         self._faulty = [row for row in self.rows if row.problem]
@@ -75,7 +75,7 @@ class Books:
         """With the config's stress tests and margin."""
         if not (whole.figures and (self._settings.stress or self._settings.margin)):
             return whole
-        return with_stress(whole, self.portfolio(), self._market.source)
+        return with_stress(whole, self.portfolio(), self._series)
 
     def _measured(self, name: str, horizons: Sequence[int]) -> PortfolioResult:
         try:
@@ -84,7 +84,7 @@ class Books:
         except VolfitError as error:
             return PortfolioResult("failed", str(error), self._settings.currency, book=name)
         rows = [self.rows[place] for place in self.members[name]]
-        held = [self._market.source.results[series] for series in book.series]
+        held = [self._series.results[series] for series in book.series]
         flags = tuple(dict.fromkeys(flag for risk in risks for flag in risk.flags))
         # A series' own status says more than a flag about it, and knows what the user allows.
         findings = [(status_of(f.code), f.message) for f in flags if f.code not in SERIES_FLAGS]

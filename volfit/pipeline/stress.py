@@ -12,9 +12,9 @@ from volfit.assessment.gate import SUSPECT_CHANGE
 from volfit.errors import VolfitError, first_few
 from volfit.flags import ACTION_STATUSES, Flag, worst
 from volfit.options.stress import WORST, StressOptions
-from volfit.pipeline.books.source import RunSource
+from volfit.pipeline.books.source import RunSeries
 from volfit.portfolios import Portfolio
-from volfit.portfolios.market import SERIES_FLAGS
+from volfit.portfolios.book import SERIES_FLAGS
 from volfit.portfolios.stress import StressedRisk
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import MarginResult, StressMove, StressPart, StressResult
@@ -23,7 +23,7 @@ from volfit.strict_json import jsonable
 Part = TypeVar("Part", StressResult, MarginResult)
 
 
-def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSource) -> PortfolioResult:
+def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSeries) -> PortfolioResult:
     """With its stress tests and margin, which are no sounder than it is."""
     if not book.series:  # a flat book has nothing to stress, and nothing to put right
         return portfolio
@@ -45,7 +45,7 @@ def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSource) 
     )
 
 
-def _stress(name: str, asked: StressOptions, book: Portfolio, source: RunSource) -> StressResult:
+def _stress(name: str, asked: StressOptions, book: Portfolio, source: RunSeries) -> StressResult:
     given: dict[str, Any] = asdict(asked) | {"shocks": asked.shocks or None}
     try:
         found, flags = _judged(lambda each: each.stress(**given), book, source)
@@ -88,10 +88,11 @@ def _status_without(span: str | None, as_of: date) -> str:
     return "warning" if is_ahead else "failed"
 
 
-def _margin(book: Portfolio, source: RunSource) -> MarginResult | None:
+def _margin(book: Portfolio, source: RunSeries) -> MarginResult | None:
     if source.settings.margin is None:
         return None
-    terms = source.margin.level, source.margin.horizon, source.margin.tool
+    asked = source.market.margin
+    terms = asked.level, asked.horizon, asked.tool
     try:
         found, flags = _judged(Portfolio.margin, book, source)
     except VolfitError as error:
@@ -105,7 +106,7 @@ def _margin(book: Portfolio, source: RunSource) -> MarginResult | None:
 
 
 def _judged(
-    measure: Callable[[Portfolio], Any], book: Portfolio, source: RunSource
+    measure: Callable[[Portfolio], Any], book: Portfolio, source: RunSeries
 ) -> tuple[Any, tuple[Flag, ...]]:
     """The figures, with a flag if they turn on moves that may be errors.
 

@@ -10,7 +10,7 @@ import pandas as pd
 from volfit.errors import InputError, SettingError, first_few
 from volfit.flags import Flag
 from volfit.options.declaring import require_count
-from volfit.pipeline.books.source import RunMarket
+from volfit.pipeline.books.source import RunSeries
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.inputs import stored_data
 from volfit.pipeline.portfolio import Books
@@ -64,20 +64,20 @@ class StoredBooks:
 
     def __init__(self, store: Store, run: Run) -> None:
         data, self._label, self._settings = stored_data(store, run), run.label, settings_of(run)
-        self._market = RunMarket(self._settings, run.by_series, data.inputs, run.as_of)
+        self._series = RunSeries(self._settings, run.by_series, data.inputs, run.as_of)
         self._holdings = data.holdings
         self._published = run.portfolio if run.versions == versions() else None
 
     def portfolio(self) -> Portfolio:
         if not self._holdings:
             raise InputError(f"Run {self._label} has no positions: give the config `positions`.")
-        return Books(self._market, self._holdings).portfolio()
+        return Books(self._series, self._holdings).portfolio()
 
     def what_if(self, trades: Sequence[Holding], horizon: int = 1) -> WhatIf:
         require_count("horizon", horizon, 1, LONGEST_HORIZON)
         if not trades:
             raise SettingError("Give at least one trade.")
-        rows = self._market.source.valued(trades)
+        rows = self._series.market.valuer.valued(trades)
         if problems := [row.problem for row in rows if row.problem]:
             raise InputError(first_few(problems))
         names = {name for trade in trades for name in lineage(trade.book)}
@@ -85,7 +85,7 @@ class StoredBooks:
         limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
         horizons = sorted({horizon, *(limit.horizon for limit in limits.values())})
         before = self._before(names, horizon)
-        after = Books(self._market, (*self._holdings, *trades)).result(names, horizons, limits)
+        after = Books(self._series, (*self._holdings, *trades)).result(names, horizons, limits)
         was = {book.book: book for book in before.every_book} if before else {}
         notes = [f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})]
         if before and not self._published:
@@ -107,7 +107,7 @@ class StoredBooks:
         """As published, unless that was for other horizons or by other software."""
         if not self._holdings or (self._published and horizon in self._settings.risk.horizons):
             return self._published
-        return Books(self._market, self._holdings).result(names, (horizon,), {})
+        return Books(self._series, self._holdings).result(names, (horizon,), {})
 
 
 def _change(before: PortfolioResult | None, after: PortfolioResult, horizon: int) -> BookChange:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.errors import listing
 from volfit.flags import Flag
 from volfit.portfolios.joint import MOST_OUTCOMES, JointForecast
 from volfit.portfolios.measures import PortfolioSpec, risk_of
@@ -15,6 +16,7 @@ from volfit.portfolios.scenarios import Scenarios
 from volfit.risk import Risk, empirical
 from volfit.risk.simulation import settled_risk
 
+SERIES_FLAGS = "fallback", "stale"  # a run says these by the series' own statuses
 _MUCH_FILLED = 0.1
 
 
@@ -89,13 +91,17 @@ class Book:
         volatilities = [self.joint.factors[name].volatility for name in self.held.series]
         return float(self.held.shares(np.array(volatilities)) @ filled)
 
-    @property
+    @cached_property
     def flags(self) -> tuple[Flag, ...]:
-        if self.filled < _MUCH_FILLED:
-            return ()
-        shortest = self.held.series[self.joint.filled[self.rows].argmax()]
-        message = (
-            f"{self.filled:.0%} of the scenarios' risk is filled in from related series, where a "
-            f"history is short. {shortest} has the least of its own."
-        )
-        return (Flag("filled", message),)
+        messages, factors = {}, self.joint.factors
+        if names := listing([str(n) for n in self.held.series if factors[n].is_fallback]):
+            messages["fallback"] = f"The fit of {names} is unsound, so a fallback forecasts it."
+        if names := listing([str(n) for n in self.held.series if factors[n].is_stale]):
+            messages["stale"] = f"The quotes of {names} have stopped, so its forecast is as old."
+        if self.filled >= _MUCH_FILLED:
+            shortest = self.held.series[self.joint.filled[self.rows].argmax()]
+            messages["filled"] = (
+                f"{self.filled:.0%} of the scenarios' risk is filled in from related series, where "
+                f"a history is short. {shortest} has the least of its own."
+            )
+        return tuple(Flag(*each) for each in messages.items())

@@ -1,6 +1,6 @@
 """A portfolio from a table of returns."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ from volfit.fitting import Model, Regressor, fit_many
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.options.declaring import require_count
+from volfit.portfolios.factors import Factor
 from volfit.portfolios.market import Market
 from volfit.portfolios.result import Portfolio
 from volfit.portfolios.table import ReturnsTable
@@ -83,34 +84,39 @@ def portfolio(
     """
     if window is not None:
         require_count("window", window)
-    table, given = ReturnsTable(returns, levels, currency, currencies, fx, per, window), forecasters
-    regressors = mean_regressors, variance_regressors
-    fitted = own_model(model, settings, realised, *regressors) or Model.of(model, **settings)  # type: ignore[arg-type]
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
+    given, regressors = dict(forecasters or {}), (mean_regressors, variance_regressors)
+    fitted = model_of(model, settings, realised, *regressors)
+    for name, forecaster in given.items():
+        _require_current(name, forecaster, table.returns(name))
 
-    def forecast(names: Collection[Any]) -> dict[Any, Forecaster]:
-        found = {name: given[name] for name in names if name in given} if given else {}
+    def forecast(names: Collection[Any]) -> dict[Any, Factor]:
         windows = {name: table.returns(name).iloc[-(window or 0) :] for name in names}
-        for name, forecaster in found.items():
-            _require_current(name, forecaster, windows.pop(name))
-        if callable(fitted):
-            return found | {name: fitted(own) for name, own in windows.items()}
-        measures = table.measures(windows, fitted, realised)
-        fits = fit_many(list(windows.values()), fitted, *regressors, measures)
-        for name, fit in zip(windows, fits, strict=True):
-            if isinstance(fit, VolfitError):
+        rest = {name: own for name, own in windows.items() if name not in given}
+        fits: Iterable[Any]
+        if isinstance(fitted, Model):
+            measures = table.measures(rest, fitted, realised)
+            fits = fit_many(list(rest.values()), fitted, *regressors, measures)
+        else:
+            fits = map(fitted, rest.values())
+        found, factors = given | dict(zip(rest, fits, strict=True)), {}
+        for name, own in windows.items():
+            if isinstance(fit := found[name], VolfitError):
                 raise fit
-            found[name] = fit
-        return found
+            used = getattr(fit, "forecaster", fit)  # an unsound fit forecasts through another
+            factors[name] = Factor.of(used, used is not fit, table.is_stale(own))
+        return factors
 
-    table.require(given or ())
-    return Portfolio.of(table.positions(positions), Market(table, forecast))
+    market = Market(table.valuer, forecast, table.returns)
+    return Portfolio.of(table.valuer.positions(positions), market)
 
 
-def own_model(model: Any, settings: Any, realised: Any, *regressors: Any) -> Estimator | None:
-    """The user's own function, if that is what the model is."""
-    if callable(model) and (settings or realised is not None or any(regressors)):
+def model_of(model: Any, settings: Any, realised: Any, *regressors: Any) -> Model | Estimator:
+    if not callable(model):
+        return Model.of(model, **settings)
+    if settings or realised is not None or any(regressors):
         raise SettingError("A function makes its own model, so it takes no model's settings.")
-    return model if callable(model) else None
+    return model
 
 
 def _require_current(name: Any, forecaster: Any, returns: pd.Series) -> None:

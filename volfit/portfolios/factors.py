@@ -14,9 +14,12 @@ class Factor(NamedTuple):
     volatility: float
     paths: Callable[[Array], Array]  # as `Snapshot.outcomes`
     past_volatility: Array | None = None  # on each of the residuals' days; a backtest needs none
+    is_fallback: bool = False
+    is_stale: bool = False
 
     @classmethod
-    def of(cls, forecaster: Forecaster) -> "Factor":
+    def of(cls, forecaster: Forecaster, is_fallback: bool, is_stale: bool) -> "Factor":
         today = Snapshot.of(forecaster)
         residuals = Daily.of(forecaster.std_residuals)._replace(values=today.residuals)
-        return cls(residuals, today.mean, today.volatility, today.outcomes, today.past_volatility)
+        forecast = today.mean, today.volatility, today.outcomes, today.past_volatility
+        return cls(residuals, *forecast, is_fallback, is_stale)

@@ -86,7 +86,7 @@ class Portfolio(Shown):
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What a reader must know of the series and the scenarios."""
-        return *self._market.flags(self._book.held.series), *self._book.flags
+        return self._book.flags
 
     def _spec(
         self,
@@ -97,7 +97,7 @@ class Portfolio(Shown):
         paths: int | None,
         seed: int | None,
     ) -> PortfolioSpec:
-        usual = self._market.source.risk
+        usual = self._market.risk
         es_level = es_level if es_level is not None else usual.es_level if level is None else level
         return PortfolioSpec(
             usual.level if level is None else level,
@@ -282,7 +282,7 @@ class Portfolio(Shown):
         >>> book.what_if({"USD": -3e6}).risk().var < book.risk().var
         True
         """
-        positions = merged([*self._book.held.positions, *self._market.source.positions(trades)])
+        positions = merged([*self._book.held.positions, *self._market.valuer.positions(trades)])
         return Portfolio.of(positions, self._market, self._book.joint.factors)
 
     @cached_property
@@ -346,16 +346,16 @@ class Portfolio(Shown):
         """
         if isinstance(shocks, Mapping) and not shocks:
             raise SettingError("shocks must name at least one series.")
-        shocks, source = {} if shocks is None else shocks, self._market.source
+        shocks, market = {} if shocks is None else shocks, self._market
         asked = StressOptions(
             period, replay, shocks, *levels(level, es_level), horizon, since, others
         )
         if asked.shocks:
             names = [*self._book.joint.factors, *sorted(asked.shocks, key=str)]
-            returns = {name: source.daily(name) for name in names}
-            return shocked(self._book.held, returns, asked, source.kind)
+            returns = {name: market.returns(name) for name in names}
+            return shocked(self._book.held, returns, asked, market.is_price)
         if asked.replay:
-            return replayed(self._history, asked.replay, source.kind)
+            return replayed(self._history, asked.replay, market.is_price)
         return stressed_risk(self._history, asked)
 
     def margin(
@@ -414,9 +414,7 @@ class Portfolio(Shown):
             "period": period,
             "floor_years": floor_years,
         }
-        asked = replace(
-            self._market.source.margin, **{k: v for k, v in given.items() if v is not None}
-        )
+        asked = replace(self._market.margin, **{k: v for k, v in given.items() if v is not None})
         if previous is not None:
             previous = require("previous", previous, number("0 or more", lambda x: x >= 0))
         history = self._history

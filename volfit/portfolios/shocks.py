@@ -27,7 +27,7 @@ from volfit.portfolios.stress import BookHistory
 _DECAY, _DAYS = 0.99, 1000  # of the covariance
 _FAR = 100  # daily deviations, at which the error in a beta is worth several days' moves
 
-Kind = Callable[[Any], str]
+IsPrice = Callable[[Any], bool]  # of a series, which is otherwise a level
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +66,7 @@ class StressLoss(Shown):
         return Summary(title, [*parts, *map(str, self.flags)])
 
 
-def replayed(book: BookHistory, span: str, kind: Kind) -> StressLoss:
+def replayed(book: BookHistory, span: str, is_price: IsPrice) -> StressLoss:
     """The positions are held from the close before the first day to that of the last."""
     past, names = book.past, list(book.past.rows)
     days = past.within(span)
@@ -75,15 +75,15 @@ def replayed(book: BookHistory, span: str, kind: Kind) -> StressLoss:
         raise InputError(f"No series that is held has a history all through {span}: shorten it.")
     actual = past.returns[:, days].cumsum(axis=1)
     implied = past.expected[:, days].cumsum(axis=1) - actual
-    is_price = np.array([kind(name) != "level" for name in names])
+    prices = np.array([*map(is_price, names)])
     # Past a doubling and the episode's own largest rise, an implied one is no longer compounded.
-    highest = np.expm1(actual[whole & is_price].max(axis=0, initial=np.log(2)))
-    implied[is_price] = _capped(implied[is_price], np.maximum(implied[is_price], highest))
+    highest = np.expm1(actual[whole & prices].max(axis=0, initial=np.log(2)))
+    implied[prices] = _capped(implied[prices], np.maximum(implied[prices], highest))
     path = Scenarios.of(names, actual + implied, np.arange(1, actual.shape[1] + 1))
     ends = np.column_stack([actual[:, -1] + implied[:, -1], actual[:, -1]])
     lacking = {name: not whole[past.rows[name]] for name in book.held.series}
     return StressLoss(
-        *_priced(book.held, Scenarios.of(names, ends, path.size), lacking, kind),
+        *_priced(book.held, Scenarios.of(names, ends, path.size), lacking, is_price),
         tuple(book.flags(days, span, "are only what the others' moves imply")),
         past.day(days.start),
         past.day(days.stop - 1),
@@ -93,24 +93,24 @@ def replayed(book: BookHistory, span: str, kind: Kind) -> StressLoss:
 
 
 def shocked(
-    held: Exposures, returns: Mapping[Any, Daily], asked: StressOptions, kind: Kind
+    held: Exposures, returns: Mapping[Any, Daily], asked: StressOptions, is_price: IsPrice
 ) -> StressLoss:
     """`returns` are of the shocked series, and of all that the desk holds."""
     names, shocks, flags = list(returns), asked.shocks, []
     is_given, moves = np.array([name in shocks for name in names]), np.zeros((len(names), 2))
     moves[is_given] = [
-        [_return_of(name, shocks[name], kind(name))] for name in names if name in shocks
+        [_return_of(name, shocks[name], is_price(name))] for name in names if name in shocks
     ]
     is_implied = ~is_given & (asked.others == "implied")
     if is_implied.any():
-        is_price = np.array([kind(name) != "level" for name in names])
+        prices = np.array([*map(is_price, names)])
         sizes = moves[is_given, 0]
         betas, distance = _betas(returns, np.flatnonzero(is_given), sizes)
         implied, simple = (
             betas @ sizes,
-            betas @ np.expm1(sizes, where=is_price[is_given], out=+sizes),
+            betas @ np.expm1(sizes, where=prices[is_given], out=+sizes),
         )
-        moves[is_implied, 0] = np.where(is_price, _capped(implied, simple), implied)[is_implied]
+        moves[is_implied, 0] = np.where(prices, _capped(implied, simple), implied)[is_implied]
         if distance > _FAR:
             message = (
                 f"The shocks are over {_FAR} times the usual daily moves, as when a peg breaks or "
@@ -121,11 +121,11 @@ def shocked(
             flags.append(Flag("far_shocks", message))
     every = dict(zip(names, is_implied.tolist(), strict=True))
     shown = {name: every[name] for name in (*held.series, *sorted(shocks, key=str))}
-    return StressLoss(*_priced(held, Scenarios.of(names, moves, 0), shown, kind), tuple(flags))
+    return StressLoss(*_priced(held, Scenarios.of(names, moves, 0), shown, is_price), tuple(flags))
 
 
-def _return_of(name: Any, shock: float | str, kind: str) -> float:
-    if kind == "level":
+def _return_of(name: Any, shock: float | str, is_price: bool) -> float:
+    if not is_price:
         if isinstance(shock, str):
             raise SettingError(
                 f"{name} is a level, so give its shock in its own unit, without %: 0.5 raises a "
@@ -168,14 +168,14 @@ def _capped(implied: Array, simple: Array) -> Array:
 
 
 def _priced(
-    held: Exposures, both: Scenarios, is_implied: Mapping[Any, bool], kind: Kind
+    held: Exposures, both: Scenarios, is_implied: Mapping[Any, bool], is_price: IsPrice
 ) -> tuple[float, float, pd.DataFrame, pd.DataFrame]:
     """From two scenarios: with the implied moves, and without them."""
     with np.errstate(all="ignore"):
         losses = 0.0 - held.pnl(both)
     if not np.isfinite(losses).all():
         raise InputError("These moves are too large to value. Check their units.")
-    moves = [both[n][0] if kind(n) == "level" else np.expm1(both[n][0]) for n in is_implied]
+    moves = [np.expm1(both[n][0]) if is_price(n) else both[n][0] for n in is_implied]
     index = pd.Index(list(is_implied), name="series")
     table = pd.DataFrame({"move": moves, "implied": list(is_implied.values())}, index)
     loss, direct = losses.sum(axis=0).tolist()

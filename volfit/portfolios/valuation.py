@@ -1,9 +1,9 @@
 """From holdings as they are given to positions in the base currency, at the latest quotes."""
 
 import datetime
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from math import inf, nan
 from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
@@ -75,25 +75,14 @@ class Listing(NamedTuple):
     kind: str  # as its quotes'; or "peg", for a rate that carries no risk
     currency: str | None = None
     status: str = "ok"  # as far as it is known yet
+    quote: float = nan  # the latest
 
 
-class Valuer(ABC):
-    """Python, a run, a what-if and a backtest differ only in where their quotes come from."""
+class Valuer:
+    """The same for Python, a run, a what-if and a backtest."""
 
-    def __init__(self, base: str | None, names: Collection[Any]) -> None:
-        self._base, self._names, self._suggestions = base, names, 0
-
-    @abstractmethod
-    def listing(self, name: Any) -> Listing | None:
-        """None if there is no such series."""
-
-    @abstractmethod
-    def rate(self, currency: str, base: str) -> Listing | None:
-        """Of the currency's value in the base. None if no rates lead there."""
-
-    @abstractmethod
-    def last_quote(self, name: Any) -> float:
-        """Of a series, or of a rate that has been asked for."""
+    def __init__(self, base: str | None, listings: Mapping[Any, Listing]) -> None:
+        self._base, self.listings, self._suggestions = base, listings, 0
 
     def positions(self, given: Any) -> list[Position]:
         """From any of the forms that `portfolio` takes."""
@@ -118,7 +107,7 @@ class Valuer(ABC):
             return Valued(row, f"{row.where}: {error}" if row.where else str(error))
 
     def _priced(self, row: Holding) -> Holding:
-        own = self.listing(row.series) or self._cash(row.series)
+        own = self.listings.get(row.series) or self._cash(row.series)
         currency = own.currency or self._base
         if row.currency and (currency is None or row.currency != currency_code(currency)):
             raise InputError(
@@ -135,7 +124,7 @@ class Valuer(ABC):
                 raise InputError(
                     f"{row.series!r} has returns and no price, so give an amount for it."
                 )
-            price = self.last_quote(row.series)
+            price = self._quote(row.series)
         size = row.quantity if row.amount is None else row.amount
         assert size is not None
         # Each unit of a level gains one as it rises by one, whatever its price.
@@ -146,10 +135,10 @@ class Valuer(ABC):
 
     def _cash(self, name: Any) -> Listing:
         """A currency's code that is no series stands for money in that currency."""
-        if self._base and (name == self._base or self.rate(name, currency_code(self._base))):
+        if self._base and (name == self._base or fx_name(name, self._base) in self.listings):
             return Listing("cash", name)
         self._suggestions += 1
-        names = map(str, self._names) if self._suggestions <= MOST_SUGGESTIONS else ()
+        names = map(str, self.listings) if self._suggestions <= MOST_SUGGESTIONS else ()
         hint = suggestion(name, names)
         raise InputError(f"The data has no series for the position in {name!r}.{hint}")
 
@@ -160,17 +149,22 @@ class Valuer(ABC):
         (currency, unit), base = major_unit(code), currency_code(self._base)
         if currency == base:
             return None, unit
-        if (rate := self.rate(currency, base)) is None:
+        if (rate := self.listings.get(name := fx_name(currency, base))) is None:
             raise InputError(
                 f"{series!r} is in {currency}, and `fx` has no rates that lead from {currency} to "
                 f"{self._base}. Check the code, or add its rates."
             )
-        name = fx_name(currency, base)
         if rate.status in ("stale", "failed"):
             raise InputError(
                 f"There is no rate to convert {series!r} at: {name!r} is {rate.status}."
             )
-        return None if rate.kind == "peg" else name, unit * self.last_quote(name)
+        return None if rate.kind == "peg" else name, unit * self._quote(name)
+
+    def _quote(self, name: Any) -> float:
+        kind, _, _, quote = self.listings[name]
+        if not (-inf if kind == "level" else 0) < quote < inf:
+            raise InputError(f"{name!r} has no usable quote to value the position at.")
+        return quote
 
 
 def holdings_of(positions: Any, book: str = "", quantity: bool = False) -> list[Holding]:

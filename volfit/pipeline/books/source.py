@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,80 +15,76 @@ from volfit.assessment.windows import checked_window, forecaster_of
 from volfit.config import Settings
 from volfit.errors import InputError, suggestion
 from volfit.forecasting import Forecaster
-from volfit.ingest import Checked, Rules
+from volfit.ingest import Checked, Quotes, Rules
 from volfit.ingest.series.quotes import day_numbers
 from volfit.portfolios.currencies import fx_name
-from volfit.portfolios.market import Market, Source
+from volfit.portfolios.factors import Factor
+from volfit.portfolios.market import Market
 from volfit.portfolios.positions import lineage
 from volfit.portfolios.valuation import Listing, Valued, Valuer
 
 
-class RunQuotes(Valuer):
-    """All that is known before the fits. The inputs must hold nothing after the date."""
+def valuer_of(
+    base: str | None,
+    inputs: Inputs,
+    recipes: Mapping[str, Recipe],
+    statuses: Mapping[str, str],
+) -> Valuer:
+    """The inputs must hold nothing after the date. A series without a status is `ok` so far."""
 
-    def __init__(
-        self,
-        base: str | None,
-        inputs: Inputs,
-        recipes: Mapping[str, Recipe],
-        unread: Collection[str],
-    ) -> None:
-        super().__init__(base, recipes)
-        self._inputs, self._recipes, self._unread = inputs, recipes, unread
-        self._quotes: dict[str, float] = {}
+    def latest(quotes: Quotes, rules: Mapping[str, Any]) -> float:
+        values = quotes.values
+        if "exclude" in rules:
+            values = values[~np.isin(quotes.days, day_numbers(Rules(**rules).exclude))]
+        return float(values[-1]) if values.size else np.nan
 
-    def _status(self, name: str) -> str:
-        return "ok"
-
-    def listing(self, name: str) -> Listing | None:
-        if name not in self._recipes:
-            return Listing("price", status="failed") if name in self._unread else None
-        kind = self._inputs.series[name].kind
-        return Listing(kind, self._recipes[name].currency, self._status(name))
-
-    def rate(self, currency: str, base: str) -> Listing | None:
-        if (name := fx_name(currency, base)) in self._recipes:
-            return self.listing(name)
-        return Listing("peg") if name in self._inputs.regressors else None
-
-    def last_quote(self, name: str) -> float:
-        if name not in self._quotes:
-            quotes = self._inputs.series.get(name) or self._inputs.regressors[name]
-            values, rules = quotes.values, self._recipes.get(name, Recipe(None)).rules
-            if "exclude" in rules:
-                values = values[~np.isin(quotes.days, day_numbers(Rules(**rules).exclude))]
-            least = -np.inf if quotes.kind == "level" else 0
-            if not (values.size and least < values[-1] < np.inf):
-                raise InputError(f"{name!r} has no usable quote to value the position at.")
-            self._quotes[name] = float(values[-1])
-        return self._quotes[name]
+    listings = {name: Listing("price", status="failed") for name in statuses}
+    for name, quotes in inputs.regressors.items():
+        if base and name.endswith(fx_name("", base)):  # a fixed rate is stored among them
+            listings[name] = Listing("peg", quote=latest(quotes, {}))
+    for name, recipe in recipes.items():
+        quotes, status = inputs.series[name], statuses.get(name, "ok")
+        listings[name] = Listing(quotes.kind, recipe.currency, status, latest(quotes, recipe.rules))
+    return Valuer(base, listings)
 
 
-class RunSource(RunQuotes, Source):
-    """With each series' result."""
+@dataclass(frozen=True, eq=False)
+class RunSeries:
+    """A date's series with their results, on which any holdings can be measured."""
 
-    def __init__(
-        self, settings: Settings, results: Mapping[str, SeriesResult], inputs: Inputs, as_of: date
-    ) -> None:
-        recipes = {name: result.recipe for name, result in results.items() if result.recipe}
-        super().__init__(settings.currency, inputs, recipes, results.keys() - recipes.keys())
-        self.settings, self.results, self.as_of = settings, results, as_of
-        self.risk = settings.risk_options()
-        self.margin = settings.margin.options() if settings.margin else self.margin
-        self._checked: dict[str, Checked] = {}
+    settings: Settings
+    results: Mapping[str, SeriesResult]
+    inputs: Inputs
+    as_of: date
+    forecasters: Mapping[str, Forecaster] = field(default_factory=dict)  # the rest are refiltered
+    _checked: dict[str, Checked] = field(default_factory=dict)
 
-    def _status(self, name: str) -> str:
-        return "failed" if self.results[name].var is None else self.results[name].status
+    @cached_property
+    def market(self) -> Market:
+        results, settings = self.results, self.settings
+        recipes = {name: one.recipe for name, one in results.items() if one.recipe}
+        statuses = {
+            name: "failed" if one.var is None else one.status for name, one in results.items()
+        }
+        twin = replace(self)  # which has no market, as a cycle would keep the scenarios alive
+        market = Market(
+            valuer_of(settings.currency, self.inputs, recipes, statuses),
+            twin._factors,
+            twin.returns,
+        )
+        market.risk = settings.risk_options()
+        market.margin = settings.margin.options() if settings.margin else market.margin
+        return market
 
-    def is_stale(self, name: str) -> bool:
-        return self.results[name].status == "stale"
-
-    def is_fallback(self, name: str, forecaster: Forecaster) -> bool:
-        return self.results[name].fallback is not None
-
-    def forecaster(self, name: str) -> Forecaster:
-        """Filtered again from its record."""
-        return forecaster_of(self.results[name], self._inputs, self.as_of)
+    def _factors(self, names: Collection[str]) -> dict[str, Factor]:
+        return {
+            one.series: Factor.of(
+                self.forecasters.get(one.series) or forecaster_of(one, self.inputs, self.as_of),
+                one.fallback is not None,
+                one.status == "stale",
+            )
+            for one in map(self.results.__getitem__, names)
+        }
 
     def returns(self, name: str) -> pd.Series:
         """Checked as its window is."""
@@ -98,7 +95,7 @@ class RunSource(RunQuotes, Source):
             raise InputError(f"{name} has no figures. {result.reason}")
         if name not in self._checked:
             whole = replace(result.recipe, window=None)
-            self._checked[name] = checked_window(self._inputs.series[name], self.as_of, whole)
+            self._checked[name] = checked_window(self.inputs.series[name], self.as_of, whole)
         return self._checked[name].returns
 
     def without_doubts(self, name: str) -> pd.Series:
@@ -115,25 +112,6 @@ class RunSource(RunQuotes, Source):
             for doubt in checked.doubts
             if any(start <= checked.dates[i].item() <= end for i in doubt.positions)
         ]
-
-
-class RunMarket(Market):
-    """A date's series, on which any holdings can be measured."""
-
-    source: RunSource
-
-    def __init__(
-        self,
-        settings: Settings,
-        results: Mapping[str, SeriesResult],
-        inputs: Inputs,
-        as_of: date,
-        at_hand: Mapping[str, Forecaster] | None = None,
-    ) -> None:
-        source, known = RunSource(settings, results, inputs, as_of), at_hand or {}
-        super().__init__(
-            source, lambda names: {n: known.get(n) or source.forecaster(n) for n in names}
-        )
 
 
 def problems_of(book: str, own: Iterable[Valued], every: Iterable[Valued]) -> list[str]:

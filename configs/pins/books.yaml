@@ -76,7 +76,7 @@ portfolio:
   status: ok
   figures: {var_1d: 634012.9419, es_1d: 680378.399, var_10d: 2022465.753, es_10d: 2044849.689, loss of autumn 2008: 1753348.426,
     loss of oil falls a fifth: 1971224.255, var of worst year: 3819775.84, es of worst year: 3597995.334,
-    margin_none: 918152.6324, margin_buffer: 933130.784, margin_stressed: 1110768.352, margin_floor: 918152.6324,
+    margin_none: 918152.6324, margin_buffer: 1059091.264, margin_stressed: 1110768.352, margin_floor: 918152.6324,
     var_1d of energy: 652544.0016, es_1d of energy: 668378.8662, var_10d of energy: 1940264.962, es_10d of energy: 1982184.167,
     var_1d of energy/crude: 633703.4181, es_1d of energy/crude: 669096.2641, var_10d of energy/crude: 1962968.148,
     es_10d of energy/crude: 1985498.883, var_1d of energy/hedges: 65658.59319, es_1d of energy/hedges: 72054.00721,
@@ -116,7 +116,7 @@ settings:
     autumn 2008: {replay: 2008-09-15 to 2008-10-31}
     oil falls a fifth:
       shocks: {WTI: -20%}
-  margin: {level: 0.99, horizon: 2, tool: floor, buffer: 0.25, release: 0.0, weight: 0.25, period: worst,
+  margin: {level: 0.99, horizon: 2, tool: floor, buffer: 0.25, release: 0.1, weight: 0.25, period: worst,
     floor_years: 10}
   fx:
   - {path: ../data/ecb_rates.csv, per: EUR}

@@ -35,7 +35,7 @@ def anchors(returns, years):
 def test_todays_margin_follows_each_rule(returns, day):
     book = volfit.portfolio(returns.loc[:day], HELD, window=1000)
     var, (stressed, floor) = book.risk(0.99, 2).var, anchors(returns.loc[:day], 5)
-    found = book.margin(floor_years=5, previous=1.1 * var)
+    found = book.margin(floor_years=5, previous=var)
     expected = [var, 1.1 * var, max(var, 0.75 * var + 0.25 * stressed), max(var, floor)]
     assert found.tools.tolist() == pytest.approx(expected, rel=1e-10)
     assert (found.stressed_var, found.floor) == pytest.approx((stressed, floor), rel=1e-10)
@@ -63,7 +63,7 @@ def test_the_backtests_table(returns, tested):
     assert days["realised"].tolist() == pytest.approx(after[days.index].tolist())
     expected = [1.25 * days["none"].iloc[0]]
     for var in days["none"].iloc[1:]:
-        expected.append(float(np.clip(expected[-1], var, 1.25 * var)))
+        expected.append(float(np.clip(1.1 * expected[-1], var, 1.25 * var)))
     assert days["buffer"].tolist() == pytest.approx(expected)
     for tool, row in tested.table.iterrows():
         margin = days[tool].to_numpy()
@@ -90,6 +90,14 @@ def test_a_buffer_stays_between_empty_and_full(var, size, release):
     assert ((found[1:] <= (1 + release) * found[:-1]) | (found == var)[1:]).all()
 
 
+def test_the_buffer_stays_full_unless_the_var_rises_steeply(returns):
+    calm = volfit.backtest_margin(returns.loc[:"2006"], HELD, horizon=1, days=500).margins
+    assert np.isclose(calm["buffer"], 1.25 * calm["none"]).mean() > 0.9
+    assert buffered(np.array([100, 108, 200, 200.0]), MarginOptions()) == pytest.approx(
+        [125, 135, 200, 220]
+    )
+
+
 def test_what_the_history_cannot_give(returns):
     young = volfit.portfolio(returns.iloc[:240], HELD)
     assert np.isnan(young.margin().tools["stressed"])
@@ -100,3 +108,5 @@ def test_what_the_history_cannot_give(returns):
         volfit.backtest_margin(returns, HELD, days=20, tool="stressed", period="2008")
     with pytest.raises(volfit.SettingError, match="weight must be"):
         young.margin(weight=25)
+    with pytest.raises(volfit.SettingError, match="buffer must be from 0 to 10"):
+        young.margin(buffer=1e308)

@@ -25,7 +25,7 @@ WORST = "worst"
 TOOLS = ("none", "buffer", "stressed", "floor")
 STRESSED_HORIZON = 10
 
-_not_negative = number("0 or more", lambda value: 0 <= value < inf)
+_modest = number("from 0 to 10, which is 1,000%", lambda value: 0 <= value <= 10)
 
 
 def span(value: Any) -> str:
@@ -103,9 +103,9 @@ class MarginOptions(Options):
     level: float = option(0.99, "Of the VaR that the margin covers.", confidence, read=share)
     horizon: int = option(2, "The days that it takes to close out.", whole(1, 1000))
     tool: str = option("buffer", "Against procyclicality.", one_of(TOOLS))
-    buffer: float = option(0.25, "A full buffer, as a share of the VaR.", _not_negative, read=share)
+    buffer: float = option(0.25, "A full buffer, as a share of the VaR.", _modest, read=share)
     release: float = option(
-        0.0, "The daily rise in margin beyond which the buffer is used.", _not_negative, read=share
+        0.1, "The daily rise in margin beyond which the buffer is used.", _modest, read=share
     )
     weight: float = option(0.25, "Of the stressed VaR.", fraction, read=share)
     period: Any = option(WORST, "Of the stressed VaR.", _period)

@@ -89,7 +89,7 @@ def margins(
 
 
 def buffered(var: Array, asked: MarginOptions, previous: float = np.inf) -> Array:
-    """The buffer takes up a rise in the VaR until it is spent, and refills as the VaR falls."""
+    """The buffer takes up a steep rise in the VaR until it is spent, and then refills."""
     found = np.empty(var.size)
     for day, today in enumerate(var.tolist()):
         held = min((1 + asked.buffer) * today, (1 + asked.release) * previous)

@@ -7,6 +7,9 @@ FILES = 50_000
 SERIES = 100_000  # also the columns of a table
 CELLS = 250_000_000
 QUERY_CELLS = 100_000_000  # a driver hands over each as a Python object
+NAME = 200  # characters, of a series or a book. PostgreSQL cannot index a very long one
+POSITIONS = 100_000  # on one date
+BOOKS, BOOK_DEPTH = 2_000, 10  # each book is measured by itself, with all that is within it
 
 
 def require_within(limit: int, count: int, what: str, source: str) -> None:
@@ -14,4 +17,12 @@ def require_within(limit: int, count: int, what: str, source: str) -> None:
         raise InputError(
             f"{source} has more than {limit:,} {what}, which is the limit. "
             "Split it into several sources."
+        )
+
+
+def require_short(name: str, what: str) -> None:
+    if len(name) > NAME:
+        raise InputError(
+            f"{what} {name[:60]!r}... has more than {NAME} characters, which is the limit. "
+            "Shorten it."
         )

@@ -16,7 +16,7 @@ from volfit.pipeline.inputs import stored_data
 from volfit.pipeline.portfolio import Books
 from volfit.pipeline.replay import settings_of
 from volfit.portfolios import Portfolio
-from volfit.portfolios.positions import TOTAL, lineage
+from volfit.portfolios.positions import TOTAL, lineage, require_few
 from volfit.portfolios.valuation import Holding, holdings_of
 from volfit.store import Run, Store
 from volfit.store.book_records import LimitUse
@@ -77,6 +77,7 @@ class StoredBooks:
         require_count("horizon", horizon, 1, LONGEST_HORIZON)
         if not trades:
             raise SettingError("Give at least one trade.")
+        require_few([row.book for row in (*self._holdings, *trades)])
         rows = self._series.market.valuer.valued(trades)
         if problems := [row.problem for row in rows if row.problem]:
             raise InputError(first_few(problems))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.errors import SettingError, suggestion
+from volfit.errors import InputError, SettingError, suggestion
+from volfit.ingest import limits
 from volfit.portfolios.scenarios import Instrument, Scenarios, deltas
 
 TOTAL = "total"  # what users call the whole portfolio. Within the code its name is empty
@@ -42,6 +43,23 @@ def members_of(books: Iterable[str]) -> dict[str, list[int]]:
         for name in lineage(book):
             members.setdefault(name, []).extend(own[book])
     return {name: sorted(places) for name, places in members.items()}
+
+
+def require_few(books: Sequence[str]) -> None:
+    """Given each position's book. Refuse more than could be measured in good time."""
+    distinct = set(books)
+    limits.require_short(max(distinct, key=len, default=""), "The book's name")
+    for limit, count, what in (
+        (limits.POSITIONS, len(books), "positions"),
+        (
+            limits.BOOK_DEPTH,
+            max((b.count("/") + 1 for b in distinct), default=0),
+            "levels of books",
+        ),
+        (limits.BOOKS, len({name for book in distinct for name in lineage(book)}) - 1, "books"),
+    ):
+        if count > limit:
+            raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}. Merge some.")
 
 
 def merged(positions: Iterable[Position]) -> list[Position]:

@@ -21,7 +21,7 @@ from volfit.portfolios.history import History
 from volfit.portfolios.margin import Margin, margin_today
 from volfit.portfolios.market import Market
 from volfit.portfolios.measures import PortfolioRisk, PortfolioSpec, euler_weights
-from volfit.portfolios.positions import TOTAL, Exposures, Position, merged
+from volfit.portfolios.positions import TOTAL, Exposures, Position, merged, require_few
 from volfit.portfolios.scenarios import Scenarios
 from volfit.portfolios.shocks import StressLoss, replayed, shocked
 from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
@@ -57,6 +57,7 @@ class Portfolio(Shown):
         """On the scenarios of the positions' series, and of any further ones."""
         if not positions:
             raise InputError("A portfolio needs at least one position.")
+        require_few([position.book for position in positions])
         held = Exposures(positions)
         return cls(Book(held, market.joint({*held.series, *series})), market)
 
@@ -382,7 +383,7 @@ class Portfolio(Shown):
         tool : {"buffer", "stressed", "floor", "none"}, default "buffer"
         buffer : float, default 0.25
             A full buffer, as a share of the VaR.
-        release : float, default 0
+        release : float, default 0.1
             The daily rise in margin beyond which the buffer is used up.
         weight : float, default 0.25
             Of the stressed VaR.

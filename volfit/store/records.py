@@ -7,14 +7,16 @@ never rename one. A withheld figure is None. Returns, volatilities, VaR and ES a
 the input's own unit for a `level` series; a positive VaR or ES is a loss.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from volfit.assessment.records import Day, Score, ScoredDay, SeriesResult, SourceReading
+from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
+from volfit.ingest.quality.remedies import leaving_out
 from volfit.portfolios.valuation import Holding
 from volfit.store.book_records import LimitUse
 from volfit.store.covariance import Covariance
@@ -142,6 +144,7 @@ class Run:
     default_rates: tuple[DefaultRateResult, ...] = ()
     covariance: Covariance | None = None
     series: tuple[SeriesResult, ...] = ()
+    missing: dict[str, date] = field(default_factory=dict)  # series, by the last run that had them
 
     @property
     def label(self) -> str:
@@ -164,7 +167,18 @@ class Run:
             found += [each for each in self.portfolio.verdicts if each[1] in ACTION_STATUSES]
         limits = self.portfolio.limits if self.portfolio else ()
         found += [(f"limit on {u.book}", u.status, u.reason) for u in limits if u.status != "ok"]
+        # A source that cannot be read at all is an action already.
+        if self.missing and all(result.recipe for result in self.series):
+            found.append(("missing series", "stale", _missing(self.missing)))
         return found
+
+
+def _missing(last_seen: dict[str, date]) -> str:
+    names = list(last_seen)
+    return (
+        f"The data no longer has {listing(names)}, last seen on {max(last_seen.values())}, so "
+        f"there are no figures. Check the feed. {leaving_out(names[0])}"
+    )
 
 
 def _acts(part: PortfolioResult | DefaultRateResult) -> bool:

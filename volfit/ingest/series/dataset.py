@@ -102,6 +102,7 @@ def gather(source: Source, options: ReadOptions, with_ranges: bool) -> Dataset:
             piece if divisor == 1 else piece._replace(values=piece.values / divisor)
         )
     limits.require_within(limits.SERIES, len(parts), "series", str(source))
+    limits.require_short(max(map(str, parts), key=len), f"In {source}, the series' name")
     shared: dict[int, Array] = {}
     series = {name: _quotes(name, kind, part, shared, note) for name, part in parts.items()}
     nothing = next(iter(series.values())).dates[:0]

@@ -22,7 +22,7 @@ from volfit.ingest import Table
 from volfit.ingest.reading.sources import read_tables
 from volfit.ingest.reading.vocabulary import is_date_word
 from volfit.portfolios.currencies import currency_code
-from volfit.portfolios.positions import TOTAL, book_name, lineage
+from volfit.portfolios.positions import TOTAL, book_name, lineage, require_few
 from volfit.portfolios.valuation import Holding
 
 STALE_AFTER = 1  # weekdays, as positions often arrive a day after the prices
@@ -194,6 +194,10 @@ class Ledger:
                     f"{row.book or 'the positions'} twice. Delete one, or add them up in one row."
                 )
                 found[row.book, row.series] = replace(first, status="failed", reason=reason)
+        try:
+            require_few([row.book for row in (*found.values(), *remarks)])
+        except InputError as error:
+            return (Holding("", "", status="failed", reason=str(error)),)
         remarks += _near_twins({book for book, _ in found})
         return tuple(sorted([*found.values(), *remarks], key=lambda row: (row.book, row.series)))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 from volfit.assessment.records import Day, Estimate, Previous, Score, SeriesResult
 from volfit.config import AlertsSection
@@ -18,8 +19,8 @@ def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
     series = tuple(
         _compared(one, earlier.pop(one.series, None), since, limits) for one in run.series
     )
-    notes = run.notes
-    if gone := [name for name, result in earlier.items() if result.recipe]:
+    notes, missing = run.notes, _missing(run, before) if before else {}
+    if gone := [name for name, one in earlier.items() if one.recipe and name not in missing]:
         message = f"No longer among the series, as they were on {since}: {listing(gone)}."
         notes += (Flag("series_gone", message),)
     portfolio = run.portfolio
@@ -30,7 +31,27 @@ def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
             _compared_book(book, old.get(book.book), since, limits) for book in portfolio.every_book
         )
         portfolio = replace(whole, books=tuple(books))
-    return replace(run, series=series, notes=notes, portfolio=portfolio)
+    return replace(run, series=series, notes=notes, portfolio=portfolio, missing=missing)
+
+
+def _missing(run: Run, before: Run) -> dict[str, date]:
+    """The series that have left their source, unless a change in the config explains it."""
+    now, then = {*map(_read, run.config.get("data", ()))}, before.config.get("data", ())
+    sources = {name: one.recipe.source for name, one in before.by_series.items() if one.recipe}
+    kept = {number for number, source in enumerate(then) if _read(source) in now}
+    seen = {name: before.as_of for name, number in sources.items() if number in kept}
+    rules, present = run.config.get("series", {}), run.by_series
+    return {
+        name: day
+        for name, day in (before.missing | seen).items()
+        if name not in present and not rules.get(name, {}).get("ignore")
+    }
+
+
+def _read(source: dict[str, Any]) -> tuple[str, ...]:
+    """What decides which series a source gives."""
+    keys = "path", "url", "query", "sheet", "columns", "name", "prefix"
+    return tuple(str(source.get(key)) for key in keys)
 
 
 def _compared_book(

@@ -1,8 +1,9 @@
 """What the gate on bad data misses, and how often it cries wolf, as Markdown tables.
 
-    python -m benchmarks.gate [planted] [alarms] [flicker]
+    python -m benchmarks.gate [planted] [alarms] [flicker] [--tuning]
 
-The model is GJR-t on 2,500 days, with VaR and ES on both sides at 1 and 10 days.
+The model is GJR-t on 2,500 days, with VaR and ES on both sides at 1 and 10 days. The checks may be
+tuned on every third stock, which `--tuning` takes. Otherwise faults are planted only in others.
 """
 
 import sys
@@ -27,6 +28,8 @@ RISK = RiskOptions(horizons=(1, 10), short=True)
 DATES = (date(2008, 10, 15), date(2020, 3, 24), date(2024, 6, 7))
 AGES = (0, 1, 3, 10, 30, 60, 120, 250, 1000, 2400)  # trading days
 STOCKS = 12
+TUNING = slice(1, None, 3)
+IS_TUNING = "--tuning" in sys.argv
 
 
 @cache
@@ -60,7 +63,14 @@ def halted(quotes: Quotes, end: int, days: int, is_filled: bool = False) -> Quot
     return replace(quotes, dates=np.delete(quotes.dates, rows), values=np.delete(values, rows))
 
 
+def as_returns(quotes: Quotes) -> Quotes:
+    returns = np.diff(np.log(quotes.values))
+    return replace(quotes, kind="log_return", dates=quotes.dates[1:], values=returns)
+
+
 FAULTS: dict[str, Callable[[Quotes, int], Quotes]] = {
+    "3-for-2 split": lambda q, at: scaled(q, slice(at, None), 2 / 3),
+    "3-for-2 split, in returns": lambda q, at: as_returns(scaled(q, slice(at, None), 2 / 3)),
     "2-for-1 split": lambda q, at: scaled(q, slice(at, None), 1 / 2),
     "10-for-1 split": lambda q, at: scaled(q, slice(at, None), 1 / 10),
     "1-for-2 split": lambda q, at: scaled(q, slice(at, None), 2),
@@ -79,7 +89,8 @@ def figures(result: SeriesResult) -> np.ndarray:
 
 
 def sound_stocks() -> list[tuple[Quotes, SeriesResult]]:
-    series = list(stocks("price").values())[:: 468 // STOCKS]
+    series = list(stocks("price").values())
+    series = series[TUNING][::6] if IS_TUNING else series[:: 468 // STOCKS]
     found = zip(series, results(series, DATES[-1]), strict=True)
     return [(quotes, result) for quotes, result in found if not result.needs_action]
 
@@ -101,29 +112,32 @@ def planted() -> Iterator[str]:
 
 
 def alarms() -> Iterator[str]:
-    yield "| The 468 stocks as |" + "".join(f" {day} |" for day in DATES)
-    yield "| --- |" + " --: |" * len(DATES)
+    yield "| Stocks | Read as |" + "".join(f" {day} |" for day in DATES)
+    yield "| --- | --- |" + " --: |" * len(DATES)
     for kind, adjusted in (("log_return", False), ("price", False), ("log_return", True)):
-        found = (results(list(stocks(kind).values()), day, adjusted=adjusted) for day in DATES)
-        counts = [sum(result.needs_action for result in day) for day in found]
-        shares = "".join(f" {count} ({count / 468:.1%}) |" for count in counts)
-        yield f"| `{kind}`{', `adjusted`' if adjusted else ''} |{shares}"
+        series = list(stocks(kind).values())[TUNING if IS_TUNING else slice(None)]
+        found = (results(series, day, adjusted=adjusted) for day in DATES)
+        red = np.array([[result.needs_action for result in day] for day in found])
+        for part in (red,) if IS_TUNING else (red, np.delete(red, TUNING, axis=1)):
+            shares = "".join(f" {day.sum()} ({day.mean():.1%}) |" for day in part)
+            yield f"| {part.shape[1]} | `{kind}`{', `adjusted`' if adjusted else ''} |{shares}"
 
 
 def flicker() -> Iterator[str]:
-    yield "| Fault | Series | Whose call for action came back within 30 days of ending |"
+    yield "| Fault | Series | Whose call for action ended, and came back within 30 days |"
     yield "| --- | --: | --: |"
     series = [quotes for quotes, _ in sound_stocks()]
-    for name in ("2-for-1 split", "Tick of +25%"):
-        faulty = [FAULTS[name](q, len(q.values) - age) for q in series for age in (100, 1000)]
+    for name, plant in FAULTS.items():
+        faulty = [plant(q, len(q.values) - age) for q in series for age in (30, 100, 1000)]
         days = series[0].dates[-30:].tolist()
-        red = np.array([[r.status == "suspect" for r in results(faulty, day)] for day in days], int)
-        changes = np.abs(np.diff(red, axis=0)).sum(axis=0)
-        yield f"| {name} | {len(faulty)} | {np.count_nonzero(changes > 1)} |"
+        red = np.array([[r.status == "suspect" for r in results(faulty, day)] for day in days])
+        has_ended = np.maximum.accumulate(red[:-1] & ~red[1:])
+        yield f"| {name} | {len(faulty)} | {(has_ended & red[1:]).any(axis=0).sum()} |"
 
 
 if __name__ == "__main__":
-    for table in sys.argv[1:] or ("planted", "alarms", "flicker"):
-        for row in {"planted": planted, "alarms": alarms, "flicker": flicker}[table]():
+    tables = {"planted": planted, "alarms": alarms, "flicker": flicker}
+    for table in [name for name in sys.argv[1:] if name != "--tuning"] or tables:
+        for row in tables[table]():
             print(row, flush=True)
         print()

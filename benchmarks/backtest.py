@@ -21,7 +21,6 @@ from volfit import Model
 WINDOW, DAYS = 1000, 3020
 _ARCH_STEP = 10  # arch's loop starts afresh each day, so every tenth is timed and stands for ten
 _FRESH_STEP = 4  # days between those that are checked
-_LONG_PANELS = ("dji30_logret", "ecb_fx_prices", "ftse100_prices", "indices_prices")
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def differences(series: pd.Series, case: Case) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    sample = [*map(pd.Series, reference.windows(30, (WINDOW + 600,), 77, _LONG_PANELS))]
+    sample = [*map(pd.Series, reference.windows(30, (WINDOW + 600,), 77, reference.LONG_PANELS))]
     kinked = {f"{vol.upper()}-t": Case(Model(vol, "t"), {}) for vol in ("egarch", "aparch")}
     for title, case in (CASES | kinked).items():
         found = np.concatenate([differences(series, case) for series in sample])

@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Iterator
 from compileall import compile_dir
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,17 +52,22 @@ def arch_seconds_a_series(returns: np.ndarray) -> float:
         for column in returns[:, :ARCH_SERIES].T:
             arch_model(100 * column, o=1, dist="t", rescale=False).fit(disp="off")
 
-    return best_of(loop, 2) / ARCH_SERIES
+    return best_of(loop, 2) / min(ARCH_SERIES, returns.shape[1])
 
 
-def timed_run(prices: Path, workers: int, attempts: Iterator[int]) -> tuple[float, float]:
-    """The seconds of a first run into a new store, and its main process's peak memory in GB."""
-    config = prices.with_name("desk.yaml")
-    config.write_text(
-        f"name: benchmark\ndata: {{path: {prices.name}, kind: price}}\n"
-        f"model: {{vol: gjr, dist: t}}\noutput: out{next(attempts)}\n"
-    )
-    command = [sys.executable, "-m", "volfit", "run", str(config), "--workers", str(workers)]
+def timed_run(prices: Path, *options: object) -> tuple[float, float]:
+    """A first run into a new store."""
+    with TemporaryDirectory() as output:
+        (config := prices.with_name("desk.yaml")).write_text(
+            f"name: benchmark\ndata: {{path: {prices.name}, kind: price}}\n"
+            f"model: {{vol: gjr, dist: t}}\noutput: {output}\n"
+        )
+        return timed("run", config, *options)
+
+
+def timed(*arguments: object) -> tuple[float, float]:
+    """A command's seconds, and its peak memory in GB."""
+    command = [sys.executable, "-m", "volfit", *map(str, arguments)]
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -75,13 +79,13 @@ def timed_run(prices: Path, workers: int, attempts: Iterator[int]) -> tuple[floa
 
 def measure(show_memory: bool = False) -> Iterator[tuple[str, float, float]]:
     compile_dir(Path(volfit.__file__).parent, quiet=1)  # as installing it does
-    returns, attempts = simulated_returns(SERIES), count()
+    returns = simulated_returns(SERIES)
     with TemporaryDirectory() as folder:
         write_prices(large := Path(folder) / "large.csv", returns)
         write_prices(small := Path(folder) / "small.csv", returns[:, : SERIES // 10])
         seconds = {}
         for prices, workers in (small, 1), (large, 1), (large, 2):
-            best, memory = min(timed_run(prices, workers, attempts) for _ in range(2))
+            best, memory = min(timed_run(prices, "--workers", workers) for _ in range(2))
             seconds[prices, workers] = best
             if show_memory:
                 print(f"{prices.stem}, {workers} worker(s): {memory:.2f} GB")

@@ -9,11 +9,11 @@ import pandas as pd
 
 import volfit
 from benchmarks import peers
-from benchmarks.reference import long_series, windows
+from benchmarks.reference import LONG_PANELS, long_series, windows
 from benchmarks.timing import best_of
 
 MODELS = (("garch", "normal"), ("garch", "t"), ("gjr", "t"), ("egarch", "t"), ("aparch", "t"))
-_LONG_PANELS = ("dji30_logret", "ecb_fx_prices", "ftse100_prices", "indices_prices")
+LENGTHS = {5_000: MODELS, 500: MODELS[:3:2]}
 _SERIES, _ARCH_SERIES, _SEED = 20, 40, 7
 # Peers differ in their pre-sample rule, or lack the mean, which moves the likelihood a little.
 _SAME_LIKELIHOOD = 0.002  # a day
@@ -40,9 +40,18 @@ def one_fit(series: list[np.ndarray], vol: str, dist: str) -> Iterator[tuple[str
             yield f"{work} ({len(pairs)} of {len(series)} series)", *np.mean(pairs, axis=0)
 
 
+def real_series(days: int) -> list[np.ndarray]:
+    return [100 * window for window in windows(_SERIES, (days,), _SEED, LONG_PANELS)]
+
+
 def panel_of(count: int, days: int) -> pd.DataFrame:
-    columns = windows(count, (days,), _SEED, _LONG_PANELS)
+    columns = windows(count, (days,), _SEED, LONG_PANELS)
     return pd.DataFrame(100 * np.array(columns).T, pd.bdate_range("2000-01-03", periods=days))
+
+
+def arch_seconds(panel: pd.DataFrame) -> list[float]:
+    columns = (panel[i].to_numpy() for i in range(_ARCH_SERIES))
+    return [peers.timed(partial(peers.arch_fit, own, "gjr", "t"), 1)[0] for own in columns]
 
 
 def peak_memory(work) -> float:
@@ -54,10 +63,9 @@ def peak_memory(work) -> float:
 
 
 def measure() -> Iterator[tuple[str, float, float]]:
-    for days in (5_000, 500):
-        series = [100 * window for window in windows(_SERIES, (days,), _SEED, _LONG_PANELS)]
-        for vol, dist in MODELS if days == 5_000 else MODELS[:3:2]:
-            yield from one_fit(series, vol, dist)
+    for days, models in LENGTHS.items():
+        for vol, dist in models:
+            yield from one_fit(real_series(days), vol, dist)
     longest = 100 * long_series(50_000)
     for vol, dist in MODELS[:3:2]:
         yield from one_fit([longest], vol, dist)
@@ -69,14 +77,11 @@ def measure() -> Iterator[tuple[str, float, float]]:
 
     frame = panel_of(5_000, 2_500)
     panels = {
-        n: partial(volfit.fit_panel, frame.iloc[:, :n], vol="gjr", dist="t")
+        n: partial(volfit.fit_panel, frame.iloc[:, :n], vol="gjr", dist="t", workers=1)
         for n in (10, 500, 1_000, 5_000)
     }
     seconds = {count: best_of(work, 2) for count, work in panels.items()}
-    each = [
-        peers.timed(partial(peers.arch_fit, frame[i].to_numpy(), "gjr", "t"), 1)[0]
-        for i in range(_ARCH_SERIES)
-    ]
+    each = arch_seconds(frame)
     for count in (10, 1_000, 5_000):
         work = f"fit_panel, GJR-t, {count:,} x 2,500 days, against arch"
         yield work, seconds[count], count * np.mean(each[:count])

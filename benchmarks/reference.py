@@ -10,14 +10,8 @@ import pandas as pd
 FOLDER = Path(
     os.environ.get("VOLFIT_REFERENCE_DATA", Path(__file__).parents[2] / "shared" / "data")
 )
-PANELS = (
-    "dji30_logret",
-    "ecb_fx_prices",
-    "ftse100_prices",
-    "indices_prices",
-    "nepse_prices",
-    "sp500_452_unadjusted_prices",
-)
+LONG_PANELS = ("dji30_logret", "ecb_fx_prices", "ftse100_prices", "indices_prices")
+PANELS = (*LONG_PANELS, "nepse_prices", "sp500_452_unadjusted_prices")
 
 
 @cache

@@ -14,7 +14,7 @@ from volfit.assessment.jobs import Job, Own, Plan
 from volfit.assessment.records import CrosscheckRecord, Estimate, Fallback, RiskFigure, SeriesResult
 from volfit.assessment.windows import (
     Regressors,
-    checked_window,
+    checked_windows,
     measures_in,
     next_day,
     refilter,
@@ -121,7 +121,7 @@ def failed(job: Job, reason: str) -> SeriesResult:
 
 def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
     """Each step is taken for all before the next, which keeps its code in the processor's cache."""
-    windows = [checked_window(job.quotes, plan.as_of, job.recipe) for job in jobs]
+    windows = checked_windows([(job.quotes, job.recipe) for job in jobs], plan.as_of)
     usable = [(job, own) for job, own in zip(jobs, windows, strict=True) if own.status != "failed"]
     measures = [_measures(plan, job, checked) for job, checked in usable]
     attempts: Sequence[Attempt]
@@ -221,9 +221,9 @@ def _concluded(
     is_carried = fallback is not None and fallback.source == Source.LAST_GOOD
     model = own.model if own and not is_carried else forecaster.model
 
-    def refit(trials: list[pd.Series]) -> list[Fit | VolfitError]:
-        mended = [_mended(tried.measures, checked.returns, trial) for trial in trials]
-        return fit_many(trials, model, measures=mended, **(regressors if own or is_carried else {}))
+    def refit(trial: pd.Series) -> Fit | VolfitError:
+        mended, used = _mended(tried.measures, checked.returns, trial), own or is_carried
+        return fit_many([trial], model, measures=[mended], **(regressors if used else {}))[0]
 
     verdict, (headline, *_) = judged(job, checked, forecaster, refit, plan.risk), risks
     result = _result(

@@ -3,7 +3,7 @@
 A live run and a later look at a stored one both come this way, so they see the same series.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
@@ -23,14 +23,23 @@ from volfit.fitting.specification.regressors import require_lag
 from volfit.fitting.specification.sample import specify
 from volfit.forecasting import Source
 from volfit.ingest import Checked, Finding, Quotes, Rules, check
+from volfit.ingest.quality.checks import check_all
 from volfit.models.base import POOL, REALISED
 
 Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regressors of volfit.fit
 
 
 def checked_window(quotes: Quotes, as_of: date, recipe: Recipe) -> Checked:
-    until = as_of if quotes.dated else recipe.last_day
-    return check(quotes, until, recipe.window, Rules(**recipe.rules))
+    return checked_windows([(quotes, recipe)], as_of)[0]
+
+
+def checked_windows(series: Sequence[tuple[Quotes, Recipe]], as_of: date) -> list[Checked]:
+    rules = {id(recipe.rules): recipe.rules for _, recipe in series}  # a source's are shared
+    parsed = {key: Rules(**own) for key, own in rules.items()}
+    return check_all(
+        (quotes, as_of if quotes.dated else own.last_day, own.window, parsed[id(own.rules)])
+        for quotes, own in series
+    )
 
 
 def next_day(checked: Checked, calendar: str | None) -> Day:

@@ -6,6 +6,7 @@ import pytest
 
 from volfit import read_returns
 from volfit.ingest import Quotes, ReadOptions, Rules, check, load
+from volfit.ingest.quality.checks import check_all
 
 DATES = pd.bdate_range(end="2024-06-28", periods=600).to_numpy().astype("M8[D]")
 RETURNS = np.random.default_rng(1).standard_t(6, 600) * 0.008
@@ -71,15 +72,13 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
     np.testing.assert_allclose(checked(values, adjust={day: ratio}).values, RETURNS[1:], atol=1e-12)
     excluded = checked(values, exclude=[day])
     np.testing.assert_allclose(excluded.values, np.delete(RETURNS, [0, row]), atol=1e-12)
-    said_adjusted = {doubt.finding.code for doubt in checked(values, adjusted=True).doubts}
-    assert bool(said_adjusted & {"break", "unit_change"}) == (not 0.4 < ratio < 2.5)
-    assert ("split" in said_adjusted) == (ratio in (2, 0.5))
-    assert ("adjusted: true" in result.reason) == (0.6 < ratio < 1.8)
+    assert bool(checked(values, adjusted=True).doubts) == (row == 599 or not 0.6 < ratio < 1.8)
+    assert ("adjusted: true" in result.reason) == (0.6 < ratio < 1.8 and row != 599)
 
 
 def test_an_adjusted_series_may_halve_in_a_crash():
     off_the_ratio, shaken = scaled(slice(400, None), 0.44), scaled(slice(400, None), 0.5)
-    shaken[401:406] *= 1.04, 0.99, 1.03, 0.98, 1.02
+    shaken[401:406] *= 1.08, 0.97, 1.05, 0.96, 1.04
     for values in off_the_ratio, shaken:
         assert checked(values).doubts and not checked(values, adjusted=True).doubts
 
@@ -95,11 +94,46 @@ def test_a_bad_tick(factor, length):
     np.testing.assert_allclose(mended.values, without(rows).values, atol=1e-12)
 
 
-def test_an_extreme_last_move_is_doubted_until_the_next_quote():
+def test_an_extreme_move_is_doubted_until_later_quotes_confirm_it():
     result = checked(scaled(-1, 1.3))
     assert found(result) == [("jump", str(DATES[-1]), "warning")]
     assert doubtful_dates(result) == [DATES[-1]]
-    assert checked(scaled(slice(-2, None), 1.3)).doubts == ()
+    asked = [bool(checked(scaled(slice(-age, None), 1.1)).doubts) for age in (1, 6, 100)]
+    assert asked == [True, False, False]
+
+
+def test_a_move_that_multiplies_the_figures_is_asked_about_though_it_is_like_no_split():
+    assert found(checked(scaled(slice(-10, None), 0.58))) == [("break", str(DATES[-10]), "warning")]
+
+
+def test_only_the_first_step_of_a_policy_rate_is_a_break():
+    rate = 2 + RETURNS / 8 + 0.25 * (np.arange(600) // 150)
+    assert doubtful_dates(checked(rate, kind="level")) == [DATES[150]]
+
+
+@pytest.mark.parametrize("factor", [1.03, 1.05, 1.08, 0.95, 2 / 3])
+@pytest.mark.parametrize("is_lasting", [False, True])
+def test_a_question_that_has_ended_never_comes_back(factor, is_lasting):
+    for row in range(300, 500, 25):
+        quotes = Quotes(
+            "x", "price", DATES, scaled(slice(row, None if is_lasting else row + 1), factor)
+        )
+        days = [(quotes, day, 250, Rules()) for day in DATES[row : row + 100]]
+        date = str(DATES[row])
+        asked = [
+            any(d.matters and d.finding.date == date for d in c.doubts) for c in check_all(days)
+        ]
+        assert np.count_nonzero(np.diff(np.array([0, *asked])) > 0) <= 1
+
+
+def test_a_series_is_judged_the_same_in_any_block():
+    faulty = scaled(400, 1.15), scaled(slice(2, None), 0.5), scaled(-1, 1.3), PRICES
+    series = [
+        (Quotes("x", "price", DATES[first:], values[first:]), None, window, Rules())
+        for values in faulty
+        for first, window in ((0, None), (0, 300), (350, None), (599, None))
+    ]
+    assert [own.findings for own in check_all(series)] == [check(*own).findings for own in series]
 
 
 def test_units_that_change_in_levels_and_in_returns():

@@ -100,31 +100,51 @@ def planted(row, *sizes):
     return pd.Series(np.exp(returns.cumsum()), DATES, name="Close")
 
 
-@pytest.mark.parametrize(("row", "size"), [(398, 0.05), (380, 0.06), (200, 0.08)])
-def test_the_newer_a_round_trip_the_smaller_it_may_be(read, row, size):
-    (doubt,) = check(read(planted(row, size, -size))).doubts
-    assert doubt.positions == (row - 1, row) and doubt.is_unsure == (row == 200)
-    assert codes(read(planted(row, 0.85 * size, -0.85 * size))) == []
+def asked(quotes):
+    return [doubt.finding.code for doubt in check(quotes).doubts if doubt.matters]
+
+
+def test_the_newer_a_round_trip_the_smaller_it_may_be(read):
+    assert [asked(read(planted(row, 0.06, -0.06))) for row in (398, 200)] == [["bad_tick"], []]
+    (doubt,) = check(read(planted(200, 0.09, -0.09))).doubts
+    assert doubt.positions == (199, 200) and doubt.matters
 
 
 def test_a_round_trip_that_is_inexact_or_among_wild_days_is_real(read):
-    assert codes(read(planted(200, 0.09, -0.09))) == ["bad_tick"]
-    assert codes(read(planted(200, 0.14, -0.08))) == []
-    assert codes(read(planted(199, 0.06, 0.09, -0.09))) == []
+    assert asked(read(planted(200, 0.14, -0.05))) == []
+    assert asked(read(planted(198, 0.06, -0.06, 0.09, -0.09, 0.05, -0.06, 0.05))) == []
 
 
-def test_a_fall_of_a_third_with_aftershocks_is_likely_real(read):
-    calm, wild = (planted(200, np.log(2 / 3), *[s, -s] * 2, s) for s in (0.01, 0.05))
-    assert [check(read(close)).doubts[0].is_faint for close in (calm, wild)] == [False, True]
+def test_a_fall_of_a_third_with_aftershocks_is_real(read):
+    calm, wild = (planted(200, np.log(2 / 3), *[s, -s] * 2, s) for s in (0.01, 0.07))
+    assert [asked(read(close)) for close in (calm, wild)] == [["split"], []]
 
 
-def test_small_splits_are_not_sought_where_there_are_none(read):
+def test_a_small_split_is_found_in_returns_and_in_adjusted_closes(read):
     close = bars(2 / 3)["Close"]
-    assert codes(read(close)) == ["split"]
-    assert codes(read(close.rename("Adj Close"))) == []
-    assert codes(read(np.log(close).diff().rename("log_return"), units="decimal")) == []
-    assert codes(read(close.set_axis(pd.date_range(end="2024-06-28", periods=400)))) == []
-    assert codes(read(bars(0.5)["Close"].rename("Adj Close"))) == ["split"]
+    assert asked(read(close)) == asked(read(close.rename("Adj Close"))) == ["split"]
+    assert asked(read(np.log(close).diff().rename("log_return"), units="decimal")) == ["split"]
+
+
+@pytest.mark.parametrize("kind", ["price", "level"])
+def test_a_move_that_the_market_shared_is_real(read, kind):
+    frame = pd.DataFrame(np.log(PRICES) if kind == "level" else PRICES, DATES).add_prefix("S")
+    frame.iloc[-1] = frame.iloc[-1] - 0.15 if kind == "level" else frame.iloc[-1] * 0.85
+    assert asked(read(frame["S0"], kind=kind)) == ["jump"]
+    assert asked(read(frame, kind=kind)) == [] and check(read(frame, kind=kind)).status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "days"),
+    [
+        ("usd_zero_yields", "level", ["2008-09-15", "2008-09-19", "1987-10-20"]),
+        ("indices_prices", "price", ["1987-10-19", "1987-10-26", "1987-12-01"]),
+    ],
+)
+def test_the_crashes_of_1987_and_2008_are_real(reference_data, file, kind, days):
+    series = load(reference_data / "panels" / f"{file}.csv", ReadOptions(kind=kind)).series
+    doubts = [d for day in days for q in series.values() for d in check(q, day, 2500).doubts]
+    assert not [d for d in doubts if d.finding.date[:7] in ("2008-09", "1987-10") and d.positions]
 
 
 def test_a_row_of_bad_ticks_does_not_bear_itself_out(read):
@@ -138,8 +158,9 @@ def test_the_market_ignores_later_days_and_travels_light(read):
     frame.iloc[200:] *= 0.9
     whole, cut = read(frame, kind="price"), read(frame[:201], kind="price")
     sent = pickle.dumps(whole.market)
-    moves = [[m.move(day, -1) for day in cut.days] for m in (pickle.loads(sent), cut.market)]
-    assert moves[0] == moves[1] and moves[0][-1] == 0.1 and len(sent) < 1000
+    falls = [m.surprise(cut.days, np.False_) for m in (pickle.loads(sent), cut.market)]
+    np.testing.assert_array_equal(*falls)
+    assert 10 < falls[0][-1] < 16 and len(sent) < 2000  # a fall of 10.5%, where 0.8% is usual
 
 
 @pytest.mark.parametrize("days", [250, 2000])

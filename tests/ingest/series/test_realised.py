@@ -111,3 +111,16 @@ def test_a_volatility_or_a_years_variance_is_not_taken_for_a_days(given, bars, r
 def test_a_ticker_called_rv_stays_a_series(prices, saved):
     path = saved(prices.set_axis(["A", "RV"], axis=1).to_csv())
     assert list(load(path, ReadOptions(kind="price")).series) == ["A", "RV"]
+
+
+@pytest.mark.parametrize(
+    ("code", "factor"),
+    [("frozen_measure", None), *(("measure_unit", each) for each in (1e-4, 1 / 252, 1e4))],
+)
+def test_a_measure_that_freezes_or_changes_its_unit_is_left_out(code, factor, bars, saved):
+    quotes = load(saved(bars.to_csv())).series["file"]
+    measure = quotes.extras["realised"]
+    measure[-40:] = measure[-40:] * factor if factor else measure[-41]
+    checked = check(quotes)
+    assert np.isnan(checked.realised[-38:]).all() and np.isfinite(checked.realised[:-40]).all()
+    assert [f.code for f in checked.findings if f.status == "warning"] == [code]

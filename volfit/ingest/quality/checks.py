@@ -4,7 +4,7 @@
 be repeated from the inputs that it stored.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +16,10 @@ from volfit.errors import SettingError
 from volfit.ingest.quality import halts, remedies
 from volfit.ingest.quality.findings import Checked, Doubt, Finding
 from volfit.ingest.quality.measures import realised_of
-from volfit.ingest.quality.moves import doubtful_moves, scale_change
+from volfit.ingest.quality.moves import scale_change, window_of, worded
 from volfit.ingest.quality.patterns import repeated_block
 from volfit.ingest.quality.returns import Returns, returns_of
+from volfit.ingest.quality.surprise import doubtful
 from volfit.ingest.series.quotes import Day, Quotes, day_number, day_numbers
 from volfit.options.reading import CASH_RETURN, RETURN_KINDS
 from volfit.options.rules import Rules
@@ -54,65 +55,85 @@ def check(
     >>> check(quotes, as_of="2030-01-01", window=500).status
     'stale'
     """
-    if window is not None and window < 2:
-        raise SettingError(f"window must be at least 2; got {window}.")
-    until = None
-    if as_of is not None and quotes.dated != isinstance(as_of, int | np.integer):
-        until = day_number(as_of, "as_of")
-    history = returns_of(quotes, until, rules)
-    history, frozen = halts.without_frozen_end(quotes, history, until, rules)
-    start = max(len(history.days) - window, 0) if window else 0
-    findings = [f for day, f in history.events if not start or day > history.starts[start]]
-    filled, notes = halts.filled_back(quotes, history.days[start:], history.returns[start:])
-    start += filled
-    findings += notes
-    days, returns = history.days[start:], history.returns[start:]
-    realised, unmeasured = realised_of(quotes, history, rules, start)
-    findings += unmeasured
-    doubts: list[Doubt] = []
-    periods = float(calendars.TRADING_YEAR)
-    if quotes.dated and len(days):
-        periods = calendars.periods_in_year(len(days), int((days - history.starts[start:]).sum()))
+    return check_all([(quotes, as_of, window, rules)])[0]
 
-    fewest = min(rules.min_returns, window or rules.min_returns)
-    if problem := _unfit(quotes, history, days, returns, fewest):
-        if not any(finding.status == "failed" for finding in findings):
+
+def check_all(series: Iterable[tuple[Quotes, Day | None, int | None, Rules]]) -> list[Checked]:
+    """`check` for each of these arguments. The moves of all are judged in one block."""
+    checks = [_Check(*arguments) for arguments in series]
+    usable = [own for own in checks if own.is_usable]
+    windows = [window_of(own.quotes, own.history, own.start, own.rules) for own in usable]
+    for own, window, moves in zip(usable, windows, doubtful(windows), strict=True):
+        own.look_closer(*worded(moves, window, own.history, own.rules))
+    return [own.concluded() for own in checks]
+
+
+class _Check:
+    def __init__(self, quotes: Quotes, as_of: Day | None, window: int | None, rules: Rules) -> None:
+        if window is not None and window < 2:
+            raise SettingError(f"window must be at least 2; got {window}.")
+        self.quotes, self.rules, self.until = quotes, rules, None
+        if as_of is not None and quotes.dated != isinstance(as_of, int | np.integer):
+            self.until = day_number(as_of, "as_of")
+        history = returns_of(quotes, self.until, rules)
+        history, self.frozen = halts.without_frozen_end(quotes, history, self.until, rules)
+        start = max(len(history.days) - window, 0) if window else 0
+        findings = [f for day, f in history.events if not start or day > history.starts[start]]
+        filled, notes = halts.filled_back(quotes, history.days[start:], history.returns[start:])
+        self.history, self.start = history, start + filled
+        self.days, self.returns = history.days[self.start :], history.returns[self.start :]
+        self.realised, unmeasured = realised_of(quotes, history, rules, self.start)
+        self.findings = findings + notes + unmeasured
+        self.doubts: list[Doubt] = []
+        self.periods = float(calendars.TRADING_YEAR)
+        if quotes.dated and len(self.days):
+            span = int((self.days - history.starts[self.start :]).sum())
+            self.periods = calendars.periods_in_year(len(self.days), span)
+
+        fewest = min(rules.min_returns, window or rules.min_returns)
+        problem = _unfit(quotes, history, self.days, self.returns, fewest)
+        self.is_usable = problem is None
+        if problem and not any(finding.status == "failed" for finding in self.findings):
             told = (*(f.message for f in (*notes, problem)), remedies.leaving_out(quotes.name))
-            message = " ".join(told).strip()
-            findings.append(replace(problem, message=message))
-    else:
-        doubts, jumps = doubtful_moves(quotes, history, start, rules)
-        flats, still = halts.stillness(quotes, days, returns, rules)
+            self.findings.append(replace(problem, message=" ".join(told).strip()))
+
+    def look_closer(self, doubts: list[Doubt], jumps: list[Finding]) -> None:
+        quotes, history, days, rules = self.quotes, self.history, self.days, self.rules
+        flats, still = halts.stillness(quotes, history, self.start, rules)
         # A move across a hole is asked about once, and as a split if it looks like one.
-        asked = {doubt.day for doubt in doubts if doubt.finding.code != "jump"}
-        holes = [
-            hole for hole in halts.holes(quotes, history, start, rules) if hole.day not in asked
-        ]
+        asked = {doubt.day for doubt in doubts if doubt.finding.code not in ("jump", "break")}
+        holes = [h for h in halts.holes(quotes, history, self.start, rules) if h.day not in asked]
         asked = {hole.day for hole in holes}
         doubts = [doubt for doubt in doubts if doubt.day not in asked] + holes + flats
-        doubts.sort(key=lambda doubt: doubt.day)
-        findings += [doubt.finding for doubt in doubts] + still
+        self.doubts = sorted(doubts, key=lambda doubt: doubt.day)
         dates = {hole.finding.date for hole in holes}
-        findings += [jump for jump in jumps if jump.date not in dates]
-        findings += repeated_block(quotes, days, returns)
-        findings += _frequency(quotes, days, periods, rules)
-        findings += _change_of_units(quotes, days, returns, rules)
-    if frozen:
-        findings.append(frozen)
-    elif until is not None and len(history.quoted_days):
-        findings += _lateness(quotes, history, until, rules)
-    findings.sort(key=lambda finding: (len(finding.date or ""), finding.date or ""))
-    unit = "M8[D]" if quotes.dated else np.int64
-    return Checked(
-        name=quotes.name,
-        dates=days.view(unit),
-        values=returns,
-        last_date=history.quoted_days.view(unit)[-1] if len(history.quoted_days) else None,
-        periods_per_year=rules.periods_per_year or periods,
-        findings=tuple(findings),
-        doubts=tuple(doubts),
-        realised=realised,
-    )
+        self.findings += [
+            *(doubt.finding for doubt in self.doubts),
+            *still,
+            *(jump for jump in jumps if jump.date not in dates),
+            *repeated_block(quotes, days, self.returns),
+            *_frequency(quotes, days, self.periods, rules),
+            *_change_of_units(quotes, days, self.returns, rules),
+        ]
+
+    def concluded(self) -> Checked:
+        findings, quoted = self.findings, self.history.quoted_days
+        if self.frozen:
+            findings.append(self.frozen)
+        elif self.until is not None and len(quoted):
+            findings += _lateness(self.quotes, self.history, self.until, self.rules)
+        findings.sort(key=lambda finding: (len(finding.date or ""), finding.date or ""))
+        unit = "M8[D]" if self.quotes.dated else np.int64
+        return Checked(
+            name=self.quotes.name,
+            dates=self.days.view(unit),
+            values=self.returns,
+            last_date=quoted.view(unit)[-1] if len(quoted) else None,
+            periods_per_year=self.rules.periods_per_year or self.periods,
+            findings=tuple(findings),
+            doubts=tuple(self.doubts),
+            realised=self.realised,
+        )
 
 
 def misread_as_returns(quotes: Quotes, days: Array, returns: Array) -> Finding | None:

@@ -12,7 +12,6 @@ from volfit.flags import ACTION_STATUSES, STATUSES, worst
 from volfit.ingest.series.quotes import Quotes, index_of
 
 _TOLD = 3  # findings in a reason
-RECENT_DAYS = 40  # for which a day still bears heavily on the volatility
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Doubt:
-    """Something that may be an error. Only a fit can tell whether a lesser one matters."""
+    """Something that may be an error."""
 
     finding: Finding
     day: int
@@ -37,9 +36,7 @@ class Doubt:
     remedy: str
     positions: tuple[int, ...]  # of its returns in the window
     mended: float | None  # what each would be if it is an error; None if they would be left out
-    is_grave: bool  # it needs a decision if it bears on the figures at all
-    is_faint: bool = False  # more likely real than not, so it is asked about only while it is new
-    is_unsure: bool = False  # as likely real as not, so it takes a larger effect to be asked about
+    matters: bool  # so that it needs a decision, if it bears on the figures at all
 
     @classmethod
     def on(
@@ -51,10 +48,10 @@ class Doubt:
         remedy: str,
         positions: tuple[int, ...],
         mended: float | None,
-        is_grave: bool,
+        matters: bool,
     ) -> "Doubt":
         finding = Finding.on(quotes, day, code, "warning", f"{cause} {remedy}")
-        return cls(finding, int(day), cause, remedy, positions, mended, is_grave)
+        return cls(finding, int(day), cause, remedy, positions, mended, matters)
 
 
 @dataclass(frozen=True, eq=False)

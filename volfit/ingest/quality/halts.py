@@ -7,12 +7,14 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.ingest.quality import remedies
-from volfit.ingest.quality.findings import RECENT_DAYS, Doubt, Finding
+from volfit.ingest.quality.findings import Doubt, Finding
 from volfit.ingest.quality.returns import LONGEST_BRIDGE, Returns
+from volfit.ingest.quality.surprise import ASK, weight
 from volfit.ingest.series.quotes import Quotes, day_number, day_numbers
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import FLAT_START, Rules
 
+_RECENT_DAYS = 63  # for which missing days still bear on the volatility
 _MANY_ZEROS = 0.15
 _ALWAYS_STALE = 10  # unchanged days
 _RARE = 1e-3
@@ -76,18 +78,26 @@ def holes(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Iterato
             accept = remedies.dates_line(quotes, rules, "accept", [hole.day])
             exclude = remedies.dates_line(quotes, rules, "exclude", [hole.day])
             remedy = f"If the move is real: {accept}. If not: {exclude}."
-        is_recent = len(days) - at <= RECENT_DAYS and history.spacing < 5
+        is_recent = len(days) - at <= _RECENT_DAYS and history.spacing < 5
         cause = hole.message
         if is_recent:
             cause += " Today's volatility depends on the days that are missing."
         places = (at,) if hole.is_kept and at < len(days) else ()
-        yield Doubt.on(quotes, hole.day, "hole", cause, remedy, places, 0.0, is_recent)
+        matters = is_recent or (bool(places) and _weighs(history, start, at))
+        yield Doubt.on(quotes, hole.day, "hole", cause, remedy, places, 0.0, matters)
+
+
+def _weighs(history: Returns, start: int, at: int) -> bool:
+    """Whether the move that ends a halt is too large to pass for one day's."""
+    days, surprise = len(history.days) - start, history.returns / history.sizes
+    return bool(abs(surprise[start + at]) * weight(days - 1 - at, days) > ASK)
 
 
 def stillness(
-    quotes: Quotes, days: Array, returns: Array, rules: Rules
+    quotes: Quotes, history: Returns, start: int, rules: Rules
 ) -> tuple[list[Doubt], list[Finding]]:
     """Runs of unchanged quotes, judged by how often this series stands still anyway."""
+    days, returns = history.days[start:], history.returns[start:]
     still = _still(quotes, returns)
     if (count := np.count_nonzero(still)) < 3:
         return [], []
@@ -109,12 +119,14 @@ def stillness(
         )
         findings.append(Finding.on(quotes, days[0], "zeros", "warning", message))
     has_run = b"\1" * (LONGEST_BRIDGE + 1) in still.tobytes()
-    return list(_flat_stretches(quotes, days, still, rules)) if has_run else [], findings
+    return list(_flat_stretches(quotes, history, start, still, rules)) if has_run else [], findings
 
 
-def _flat_stretches(quotes: Quotes, days: Array, still: Array, rules: Rules) -> Iterator[Doubt]:
+def _flat_stretches(
+    quotes: Quotes, history: Returns, start: int, still: Array, rules: Rules
+) -> Iterator[Doubt]:
     """Halts that were filled forward. The day that ends one carries the move of them all."""
-    moved = np.flatnonzero(~still)
+    days, moved = history.days[start:], np.flatnonzero(~still)
     runs = np.diff(moved, prepend=-1) - 1
     accepted = day_numbers(rules.accept)
     # By the share of moves that a still day follows, which one long halt does not raise.
@@ -126,8 +138,9 @@ def _flat_stretches(quotes: Quotes, days: Array, still: Array, rules: Rules) -> 
         if (day := days[end - length]) in accepted:
             continue
         cause = f"The quote did not move for {length} days from {quotes.label(day)}."
-        if is_recent := len(days) - end <= RECENT_DAYS:
+        if is_recent := len(days) - end <= _RECENT_DAYS:
             cause += " Today's volatility takes them for calm days."
         remedy = _if_halted(quotes, rules, day)
         places = tuple(range(end - length, end + 1))
-        yield Doubt.on(quotes, day, "flat", cause, remedy, places, None, is_recent)
+        matters = is_recent or _weighs(history, start, end)
+        yield Doubt.on(quotes, day, "flat", cause, remedy, places, None, matters)

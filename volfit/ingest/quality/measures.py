@@ -10,13 +10,18 @@ from volfit.ingest.series.realised import is_broken
 from volfit.options.rules import Rules
 
 _WILD = 36  # times both the recent measures and the day's squared return: six times the range
+_OTHER_UNIT = 100  # times the square of the usual move, or that many times less
 _RECENT, _FEWEST = 22, 5  # days
 _CAUSES = {
     "broken_bar": "The high is below the close, or the low above it,",
     "no_range": "The high equals the low",
     "wild_bar": "The realised variance is far beyond both its recent size and the day's return",
     "no_measure": "The realised variance is missing",
+    "frozen_measure": "The realised variance only repeats the day before's",
+    "measure_unit": "The realised variance is out of scale with the returns, as in another unit,",
 }
+_OF_THE_FEED = ("frozen_measure", "measure_unit")
+_LASTING = 3  # days, after which a fault that is still there is the feed's and not a day's
 
 
 def realised_of(
@@ -42,14 +47,30 @@ def realised_of(
         measure[splits[splits < len(measure)]] = np.nan
     if rules.exclude:
         measure[np.isin(quotes.days[rows - 1], day_numbers(rules.exclude))] = np.nan
-    faults["wild_bar"] = _is_wild(measure, history.returns)
-    measure[faults["wild_bar"]] = np.nan
+    for code, fault in (
+        ("frozen_measure", measure == np.append(np.nan, measure[:-1])),
+        ("wild_bar", _is_wild(measure, history.returns)),
+        ("measure_unit", _is_in_other_unit(measure, history)),
+    ):
+        faults[code] = fault & ~np.isnan(measure)
+        measure[fault] = np.nan
     notes = [
-        _note(quotes, code, days)
+        _note(quotes, code, days, code in _OF_THE_FEED and all(fault[-_LASTING:]))
         for code, fault in faults.items()
         if len(days := history.days[start:][fault[start:]])
     ]
     return measure[start:], notes
+
+
+def _is_in_other_unit(measure: Array, history: Returns) -> Array:
+    """From a day that is far off, until the measure is nearer the right unit than the wrong one."""
+    usual = history.sizes**2
+    off = np.maximum(usual / measure, measure / np.maximum(usual, history.returns**2))
+    days = np.arange(1, len(off) + 1)
+    left, back = (
+        np.maximum.accumulate(days * is_so) for is_so in (off > _OTHER_UNIT, off**2 < _OTHER_UNIT)
+    )
+    return left > back
 
 
 def _is_wild(measure: Array, returns: Array) -> Array:
@@ -63,9 +84,11 @@ def _is_wild(measure: Array, returns: Array) -> Array:
     return measure > _WILD * np.maximum(recent, returns**2)
 
 
-def _note(quotes: Quotes, code: str, days: Array) -> Finding:
+def _note(quotes: Quotes, code: str, days: Array, is_lasting: bool) -> Finding:
     when = quotes.label(days[-1])
     if len(days) > 1:
         when = f"{len(days):,} days, last on {when}"
     message = f"{_CAUSES[code]} on {when}. A model that uses the measure goes without it there."
+    if is_lasting:
+        return Finding.on(quotes, days[-1], code, "warning", f"{message} Check the feed.")
     return Finding.on(quotes, days[-1], code, "ok", message)

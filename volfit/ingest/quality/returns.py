@@ -6,6 +6,7 @@ without trading.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from volfit.calendars import FRIDAY, SATURDAY, SUNDAY
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Finding
 from volfit.ingest.series.quotes import Quotes, day_numbers
+from volfit.ingest.series.scale import usual_sizes
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import Rules
 
@@ -46,6 +48,11 @@ class Returns:
     events: list[Event]
     holes: list[Hole]
 
+    @cached_property
+    def sizes(self) -> Array:
+        """The usual size of a move, before each day."""
+        return usual_sizes(self.returns)
+
 
 def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
     days, values = quotes.days, quotes.values
@@ -61,11 +68,10 @@ def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
         values = _adjusted(quotes.kind, days, values, rules)
     quoted_days, quoted = days, values
     spacing = calendars.spacing(days[-250:]) if quotes.dated else 1
+    returns = quotes.returns_between(values)
     if quotes.kind in RETURN_KINDS:
-        returns = np.log1p(values) if quotes.kind == "simple_return" else values
         starts = np.append(days[:1] - spacing, days[:-1])
     else:
-        returns = np.log(values[1:] / values[:-1]) if quotes.kind == "price" else np.diff(values)
         starts, days = days[:-1], days[1:]
 
     holes, dropped = _holes(quotes, starts, days, returns, spacing, rules)

@@ -20,7 +20,7 @@ _DAYS = np.dtype("M8[D]")
 
 
 class Peers(Protocol):
-    def move(self, day: int, sign: float) -> float: ...
+    def surprise(self, days: Array, rose: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,14 @@ class Quotes:
 
     def as_series(self) -> pd.Series:
         return pd.Series(self.values, index_of(self.days, self.dated))
+
+    def returns_between(self, values: Array) -> Array:
+        """Of quotes of this kind. Prices and levels give one fewer."""
+        if self.kind == "price":
+            return np.log(values[1:] / values[:-1])
+        if self.kind == "level":
+            return np.diff(values)
+        return np.log1p(values) if self.kind == "simple_return" else values
 
     def until(self, last: Day) -> "Quotes":
         """Up to and including `last`. A date does not cut a series that has none."""

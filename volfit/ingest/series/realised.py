@@ -14,7 +14,7 @@ from volfit.ingest.reading.dates import DAY
 
 IN_PERCENT = "Realised variances are in percent squared, going by their size."
 _PARKINSON = 4 * log(2)  # a random walk's mean squared range, over its variance
-_ROUNDING = 1e-3  # by which a close may lie outside its bar
+ROUNDING = 1e-3  # by which a close may lie outside its bar
 _STEP = 300  # seconds; over shorter steps, the bounce between bid and ask adds variance
 _FEWEST_STEPS = 4
 _SHORTEST = 0.25  # of the usual session
@@ -25,7 +25,7 @@ _FURTHEST = 12  # times the returns' variance, or that many times less; annualis
 
 def is_broken(closes: Array, bar: Mapping[str, Array]) -> Array:
     """Where the high is below the close, or the low above it."""
-    return (bar["high"] < closes * (1 - _ROUNDING)) | (bar["low"] > closes * (1 + _ROUNDING))
+    return (bar["high"] < closes * (1 - ROUNDING)) | (bar["low"] > closes * (1 + ROUNDING))
 
 
 def from_range(closes: Array, bar: Mapping[str, Array]) -> Array:

@@ -1,0 +1,262 @@
+"""The one rule for a move that may be an error, for a block of series at once.
+
+A day's surprise is its move over the usual size. For each large one, the odds of an error are how
+much likelier the days around it become once that error is mended, times how common the error is.
+The evidence against it is in the same likelihood: wild days on either side widen the day's scale,
+as does a market that moved too. A move is asked about while
+
+    the chance of an error x its surprise x the day's weight in the figures
+
+is over `ASK`. The weight falls with age, and after a month the chance is settled. Within that month
+a question that has ended stays so. So none comes back.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from volfit.arrays import Array
+from volfit.ingest.series.quotes import Quotes
+from volfit.ingest.series.realised import ROUNDING
+from volfit.ingest.series.scale import CAP
+from volfit.options.reading import RETURN_KINDS
+
+ASK = 0.0025  # which about one sound stock in fifty exceeds on a given day
+HALVING = np.log(1.8)  # the least that a 2-for-1 split shows as, with the day's own move
+LASTING, UNCONFIRMED, UNTRADED = 0, -1, -2  # in place of the days after which a move is undone
+
+# Real moves are Student's t in usual sizes, with its scale on each of the next days raised by the
+# surprise to these powers. These numbers were tuned by `benchmarks.gate --tuning`.
+_NU, _PEAK = 3, 0.3676  # and its density at zero
+_AFTERSHOCKS = np.array([0.27, *[0.17] * 4])
+_BEFORE, _UNDER_WAY = 3, 0.4  # days, this share of whose mean move is the least that is usual
+_MONTH, _HINDSIGHT = 21, 0.4  # days after a move, and their weight in its usual size
+_CRASH, _BAD_ROW = 4.0, 8.0  # surprises of the market: on one day, and on two in turn
+_DECAY = 0.97  # of a day's weight in today's volatility
+_LEAST, _EXTREME = 2.5, 12.0  # surprises: that is looked at, and that is told of while it is new
+_PRECEDENT_DAYS, _UNPRECEDENTED = 1000, 1.5  # times the largest move of so many days before
+
+# How often a series has each error on a day. Errors of any size are spread evenly over its log.
+_TICKS = 1e-4 * np.array([1, *[0.003] * 4])  # by the days that the quote stays wrong
+_BREAK = 1e-7
+_SPLITS = {2: 2e-4, 3 / 2: 6e-5, 5 / 4: 3e-7, 4 / 3: 3e-7}
+_SPLITS |= dict.fromkeys((5 / 2, *range(3, 11), 12, 15, 20, 25, 30, 40, 50), 2e-5)
+_SPLITS |= {1 / ratio: 5e-6 if ratio >= 2 else 3e-7 for ratio in _SPLITS if ratio >= 1.5}
+_RATIOS, _RATES = np.array([*_SPLITS.items()]).T
+_ONCE_ADJUSTED = 0.5  # the share of splits that is left in returns and in adjusted closes
+_VOUCHED = 0.001  # the same, where the user says that there are none
+_LEAST_IF_VOUCHED = HALVING, np.log(2.7)  # split, and break
+
+AFTER = len(_AFTERSHOCKS)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A series' returns as decimals, of which those from `start` on are to be judged."""
+
+    quotes: Quotes
+    days: Array
+    returns: Array
+    sizes: Array  # the usual ones
+    start: int
+    is_vouched: bool  # by the rule `adjusted`
+
+    @property
+    def splits(self) -> float:
+        """As a share of those in plain prices."""
+        if self.quotes.kind == "level":
+            return 0.0
+        is_adjusted = self.quotes.adjusted or self.quotes.kind in RETURN_KINDS
+        return _VOUCHED if self.is_vouched else _ONCE_ADJUSTED if is_adjusted else 1.0
+
+
+@dataclass(frozen=True)
+class Move:
+    """A large move, with the likeliest error to explain it."""
+
+    at: int  # in its window's returns
+    surprise: float
+    undone: int  # after so many days
+    ratio: float  # of the split that a lasting move looks like, or NaN
+    chance: float
+    matters: bool
+    is_borne_out: bool  # by the market or by the day's range
+
+
+class _Large(NamedTuple):
+    """The large moves of a block, a row each."""
+
+    owner: Array  # its window's place in the block
+    at: Array
+    age: Array
+    size: Array  # the usual one, by the days before
+    moves: Array  # [move, day], from its own day for a month
+    market: Array  # [move, day], as far as aftershocks go
+    reach: Array
+    days: Array  # in its window
+    splits: Array
+    is_vouched: Array
+
+    def take(self, rows: Any) -> "_Large":
+        return _Large(*(column[rows] for column in self))
+
+
+class _Verdicts(NamedTuple):
+    surprise: Array
+    odds: Array  # [move, error]: a tick that lasts for each number of days, a split, a break
+    is_borne_out: Array
+    chance: Array
+    matters: Array
+
+
+def weight(age: Array | int, days: Array | int) -> Array:
+    """A day's in the figures: in a window of so many days, and in today's volatility."""
+    return 1 / days + (1 - _DECAY) * np.power(_DECAY, age)
+
+
+@np.errstate(all="ignore")
+def doubtful(windows: Sequence[Window]) -> list[list[Move]]:
+    """For each, the moves that matter or are probably errors, and the last days' extreme ones."""
+    found: list[list[Move]] = [[] for _ in windows]
+    if not windows or not (large := _large_moves(windows)).at.size:
+        return found
+    surprise, odds, is_borne_out, chance, matters = _judged(large, windows)
+    if (rows := matters.nonzero()[0]).size:
+        ages = np.minimum(np.arange(_MONTH + 1), large.age[rows, None])
+        then = large.take(rows.repeat(_MONTH + 1))._replace(age=ages.ravel())
+        asked = _judged(then, windows).matters.reshape(ages.shape)
+        matters[rows] = ~(asked[:, :-1] & ~asked[:, 1:]).any(axis=1)
+    is_news = (large.age < AFTER) & (surprise > _EXTREME)
+    for row in (matters | (chance > 0.5) | is_news).nonzero()[0]:
+        own = large.take(row)
+        undone, ratio = _likeliest(own, odds[row], surprise[row])
+        move = Move(
+            int(own.at),
+            surprise[row],
+            undone,
+            ratio,
+            chance[row],
+            bool(matters[row]),
+            is_borne_out[row],
+        )
+        found[own.owner].append(move)
+    return found
+
+
+def _likeliest(one: _Large, odds: Array, surprise: float) -> tuple[int, float]:
+    """A move's `undone` and `ratio`."""
+    error, move = int(odds.argmax()), one.moves[0]
+    if _is_untraded(one.reach):
+        return UNTRADED, np.nan
+    if error < min(int(one.age), AFTER):
+        return error + 1, np.nan
+    # Near a split's ratio, that remedy is worth offering even while a tick is far likelier.
+    ratio = float(_RATIOS[_nearest_split(move)])
+    if abs(move + np.log(ratio)) < 4 * abs(move) / surprise and odds[AFTER] > odds[error] / 1000:
+        return LASTING, ratio
+    return LASTING if error >= AFTER else UNCONFIRMED, np.nan
+
+
+def _judged(large: _Large, windows: Sequence[Window]) -> _Verdicts:
+    """As each move stood at its `age`. Days that were still to come count as calm."""
+    is_seen, before = np.arange(1, _MONTH + 1) <= large.age[:, None], large.size[:, None]
+    move, later = large.moves[:, :1], large.moves[:, 1:] * is_seen
+    after = np.where(later != 0, np.minimum(np.abs(later), CAP * before), before)[:, 1:]
+    size = before * (after.mean(axis=1, keepdims=True) / before) ** _HINDSIGHT
+    surprise, later, is_seen = np.abs(move) / size, later[:, :AFTER], is_seen[:, :AFTER]
+    market = np.hstack([large.market[:, :1], np.where(is_seen, large.market[:, 1:], 1)])
+    # No real market makes an extreme round trip overnight: the whole row is wrong.
+    market[(market[:, :2].min(axis=1) > _BAD_ROW) & (move[:, 0] * later[:, 0] < 0)] = 1
+    today, calm = size * market[:, :1], size * market[:, 1:]
+
+    # What each error gains over a real move in log-likelihood, with its own log rate.
+    wild, if_calm = calm * np.maximum(np.abs(move) / today, 1) ** _AFTERSHOCKS, _cost(later, calm)
+    gain = _cost(move, today) + (_cost(later, wild) - if_calm).sum(axis=1, keepdims=True)
+    of_any_size = gain - np.log(2 * np.abs(move))
+    undoing = np.where(is_seen, if_calm - _cost(move + later, np.sqrt(2) * calm), 0)
+    split = _nearest_split(move)[:, None]
+    of_split = gain - _cost(left := move + np.log(_RATIOS[split]), today)
+    odds = np.exp(np.minimum(np.hstack([of_any_size + undoing, of_split, of_any_size]), 99))
+    odds[:, :AFTER] *= _TICKS
+    odds[:, AFTER:] *= np.column_stack([_RATES[split[:, 0]] * large.splits, [_BREAK] * len(move)])
+    # A split may fall on the day of a crash, so no market accounts for a halving.
+    is_shared = (market[:, :1] >= _CRASH) & (surprise < market[:, :1] ** 2) & (abs(move) < HALVING)
+    is_borne_out = is_shared[:, 0] | _is_traded(large.reach)
+    odds[:, AFTER:] *= np.abs(move) > large.is_vouched[:, None] * _LEAST_IF_VOUCHED
+    harm = surprise[:, 0] * weight(large.age, large.days)
+    for row in (odds[:, -1] * harm > ASK / 10).nonzero()[0]:
+        odds[row, -1] *= not _has_precedent(windows[large.owner[row]].returns, large.at[row])
+    # However wild the days around it, a clean halving of plain prices is a split as likely as not.
+    is_halving = (large.splits == 1) & ((abs(move) > HALVING) & (abs(left) < 2 * size))[:, 0]
+    chance = 1 - 1 / (1 + np.maximum(odds.sum(axis=1), is_halving))
+    chance = np.where(_is_untraded(large.reach), 1, chance) * ~is_borne_out
+    return _Verdicts(surprise[:, 0], odds, is_borne_out, chance, chance * harm > ASK)
+
+
+def _cost(moves: Array, scale: Array) -> Array:
+    """Minus the log of a real move's density."""
+    return (_NU + 1) / 2 * np.log1p(np.square(moves / scale) / _NU) + np.log(scale / _PEAK)
+
+
+def _nearest_split(move: Array) -> Array:
+    return np.abs(move + np.log(_RATIOS)).argmin(axis=-1)
+
+
+def _is_traded(reach: Array) -> Array:
+    """A split moves the day's high and low with the close. A bar that is far too long is bad."""
+    return (reach >= 0.5) & (reach < 2)
+
+
+def _is_untraded(reach: Array) -> Array:
+    return reach < -0.5
+
+
+def _large_moves(windows: Sequence[Window]) -> _Large:
+    """Those that could come to matter, were they errors."""
+    width = max(len(window.returns) - window.start for window in windows) + _BEFORE
+    # All end on one day, with zeros around them.
+    returns, sizes = np.zeros((len(windows), width + _MONTH)), np.empty((len(windows), width))
+    days = np.zeros((len(windows), width + AFTER), np.int64)
+    for row, window in enumerate(windows):
+        first = max(window.start - _BEFORE, 0)
+        own, judged = width - len(window.returns) + np.array([first, window.start])
+        returns[row, own:width], days[row, own:width] = window.returns[first:], window.days[first:]
+        sizes[row, :judged], sizes[row, judged:] = np.inf, window.sizes[window.start :]
+    owner, day = (np.abs(returns[:, :width]) > _LEAST * sizes).nonzero()
+    facts = [(len(w.returns), len(w.returns) - w.start, w.splits, w.is_vouched) for w in windows]
+    age, lengths = width - 1 - day, np.array([fact[1] for fact in facts])[owner]
+    could = np.abs(returns[owner, day]) / sizes[owner, day] * weight(age, lengths) > ASK / 1.5
+    owner, day, age = owner[could], day[could], age[could]
+    ends, lengths, splits, is_vouched = (np.array(fact)[owner] for fact in zip(*facts, strict=True))
+
+    around = owner[:, None], day[:, None] + np.arange(-_BEFORE, _MONTH + 1)
+    before, moves = np.split(returns[around], [_BEFORE], axis=1)
+    size = np.maximum(sizes[owner, day], _UNDER_WAY * np.abs(before).mean(axis=1))
+    dates = days[owner[:, None], day[:, None] + np.arange(AFTER + 1)]
+    market, reach, at = np.ones(dates.shape), np.zeros(len(owner)), ends - 1 - age
+    for peers in {window.quotes.market for window in windows if window.quotes.market}:
+        rows = np.array([window.quotes.market is peers for window in windows])[owner]
+        market[rows] = peers.surprise(dates[rows], moves[rows, : AFTER + 1] > 0)
+    for row, window in enumerate(windows):
+        if window.quotes.kind == "price" and {"high", "low"} <= window.quotes.extras.keys():
+            reach[owner == row] = _reach(window, at[owner == row])
+    return _Large(owner, at, age, size, moves, market, reach, lengths, splits, is_vouched)
+
+
+def _reach(window: Window, places: Array) -> Array:
+    """How much of each move the day's range spans; negative if the close lies outside the range."""
+    quotes, moves = window.quotes, window.returns[places]
+    rows = quotes.days.searchsorted(window.days[places]) - np.array([[0], [1]])
+    low, high = (np.log(quotes.extras[key][rows] / quotes.values[rows]) for key in ("low", "high"))
+    holds_close = (low < ROUNDING) & (high > -ROUNDING)
+    behind, ahead = np.where(moves > 0, [-low[0], high[0]], [high[0], -low[0]]) / np.abs(moves)
+    # Where the bar before is off too, the bars are on another basis than the closes.
+    return np.where(holds_close[0], behind, np.minimum(ahead, 0) * holds_close[1])
+
+
+def _has_precedent(returns: Array, at: int) -> bool:
+    """As each step of a policy rate has, after the first."""
+    largest = np.abs(returns[max(at - _PRECEDENT_DAYS, 0) : at]).max(initial=0)
+    return bool(abs(returns[at]) < _UNPRECEDENTED * largest)

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from volfit.processes import on_threads
+
 LOOKING_FOR_AN_EXTRA = """
 with processes.without_extras():
     print(find_spec("matplotlib") is not None)
@@ -10,14 +12,18 @@ print(find_spec("matplotlib") is not None)
 """
 
 
-A_THREAD = "; import threading as t; t.Thread(target=t.Event().wait, daemon=True).start()"
-
-
 @pytest.mark.parametrize(
     ("start", "is_seen"),
-    [("processes.tune()", "False"), ("", "True"), ("processes.tune()" + A_THREAD, "True")],
+    [("processes.tune()", "False"), ("", "True"), ("processes.tune(); processes.settle()", "True")],
 )
-def test_extras_are_hidden_only_in_volfits_own_processes_and_only_meanwhile(start, is_seen):
+def test_extras_are_hidden_only_in_a_command_and_only_meanwhile(start, is_seen):
     script = f"from importlib.util import find_spec\nfrom volfit import processes\n{start}"
     printed = subprocess.check_output([sys.executable, "-c", script + LOOKING_FOR_AN_EXTRA])
     assert printed.decode().split() == [is_seen, "True"]
+
+
+def test_threads_keep_the_order_and_do_not_run_far_ahead():
+    begun = []
+    results = on_threads(lambda item: begun.append(item) or 2 * item, range(100), 2)
+    assert next(results) == 0 and len(begun) < 10
+    assert list(results) == list(range(2, 200, 2))

@@ -1,20 +1,24 @@
-"""Setting up the processes that volfit owns: its command's, and its workers'. Nothing heavy."""
+"""Sharing work among threads, and setting up the process that volfit's command owns."""
 
 import atexit
 import gc
 import logging
 import os
-import signal
 import sys
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event, Thread, active_count
-from typing import Any
+from threading import Event
+from typing import TypeVar
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8  # by default. Only compiled code runs side by side, so more would only wait
 _SECONDS_BETWEEN_REPORTS = 2.0
-_is_ours = Event()  # the process
+_is_a_command = Event()  # the process, which does one job and ends
 
 
 class Progress:
@@ -32,67 +36,58 @@ class Progress:
             logging.getLogger("volfit").info(self._words, f"{self._done:,}", extra=progress)
 
 
+def thread_count(asked: int | None) -> int:
+    """By default, one for each core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return asked or min(cores, _MOST_THREADS)
+
+
+def on_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], count: int
+) -> Iterator[Result]:
+    """As `map`. Few results are made before they are wanted, so memory stays bounded."""
+    if count == 1:
+        yield from map(work, items)
+        return
+    threads, started = ThreadPoolExecutor(count), deque[Future[Result]]()
+    try:
+        for item in items:
+            started.append(threads.submit(work, item))
+            if len(started) > 4 * count:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
 def tune() -> None:
     """Call this before numpy is imported."""
-    # The matrices are tiny, so threads would only wait on each other and on other workers.
+    # The matrices are tiny, so threads would only wait on each other.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and results are many long-lived objects, which the collector need not keep walking.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    _is_ours.set()
+    _is_a_command.set()
 
 
 def settle() -> None:
     """For a process that goes on for days: what it has loaded stays, and garbage goes sooner."""
     gc.freeze()
     gc.set_threshold(100_000)
+    _is_a_command.clear()
 
 
 @contextmanager
 def without_extras() -> Iterator[None]:
     """For importing arch, which loads these if it can, though the cross-check needs neither.
 
-    A user's own process may want them of it later, and another thread may want them now.
+    They are over half of its import. A user's own process, or a server, may want them.
     """
-    is_safe = _is_ours.is_set() and active_count() == 1
-    hidden = {"matplotlib", "polars"} - sys.modules.keys() if is_safe else set()
+    hidden = {"matplotlib", "polars"} - sys.modules.keys() if _is_a_command.is_set() else set()
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         yield
     finally:
         for name in hidden:
             del sys.modules[name]
-
-
-def forked_workers(count: int) -> Executor | None:
-    """Copies of this process, which have nothing to import; None where a copy is not safe."""
-    if sys.platform != "linux" or not _is_ours.is_set() or active_count() > 1:
-        return None
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    gc.freeze()  # or a collection would copy every page that they share
-    return ProcessPoolExecutor(count, get_context("fork"), _start_fork, (os.getpid(),))
-
-
-def worker_options() -> dict[str, Any]:
-    """For joblib."""
-    return {"initializer": _start_worker, "initargs": (os.getpid(),), "max_nbytes": None}
-
-
-def _start_fork(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends the workers
-    _start_worker(parent)
-
-
-def _start_worker(parent: int) -> None:
-    """A worker that outlived a killed run would keep its memory and the job's output open."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    tune()
-    if os.name == "posix":  # elsewhere a process keeps the id of a dead parent
-        Thread(target=watch, daemon=True).start()

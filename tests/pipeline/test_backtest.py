@@ -94,8 +94,8 @@ def test_the_command_holds_only_the_forecasts_that_it_may_draw(configure, prices
 
 
 def test_results_keep_the_configs_order_whichever_finishes_first(configure, monkeypatch):
-    in_order, seen = Workers.map, []
-    monkeypatch.setattr(Workers, "map", lambda *given: list(in_order(*given))[::-1])
+    in_order, seen = Workers.each, []
+    monkeypatch.setattr(Workers, "each", lambda *given: list(in_order(*given))[::-1])
     validate(configure(), days=20, keep=lambda series: seen.append(series.name) or series)
     assert seen == ["USD", "GBP"]
 

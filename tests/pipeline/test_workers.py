@@ -4,15 +4,13 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import pytest
-from joblib import parallel_config
 
 import volfit
-from volfit.pipeline import workers
-from volfit.pipeline.workers import open_workers
+from volfit.pipeline.cluster import Cluster
+from volfit.pipeline.workers import Workers, open_workers
 
 KEYS = {"risk": {"horizons": [10]}, "positions": {"USD": 1e6, "GBP": 1e6}, "seed": 3}
 
@@ -39,12 +37,12 @@ def doubling(marker):
 
 
 def mapped(pool, work):
-    batches = pool.map(work, [[0, 1], [2, 3], [4, 5], [6]], on_death=lambda item: -item)
+    batches = pool.cluster.map(work, [[0, 1], [2, 3], [4, 5], [6]], on_death=lambda item: -item)
     return sorted(result for batch in batches for result in batch)
 
 
 def test_two_workers_give_the_same_results_as_one(new_desk):
-    one, two = new_desk("one", **KEYS).run(), new_desk("two", **KEYS).run(workers=2)
+    one, two = new_desk("one", **KEYS).run(workers=1), new_desk("two", **KEYS).run(workers=2)
     assert (two.series, two.portfolio, two.fingerprint) == (
         one.series,
         one.portfolio,
@@ -52,73 +50,37 @@ def test_two_workers_give_the_same_results_as_one(new_desk):
     )
 
 
-def test_a_worker_that_dies_costs_a_retry(tmp_path):
-    with open_workers(2) as pool:
-        assert mapped(pool, doubling(tmp_path / "died")) == [0, 2, 4, 6, 8, 10, 12]
-    assert (tmp_path / "died").exists()
-
-
 def test_an_item_that_always_kills_its_worker_stops_no_other():
+    class AtHome(Cluster):
+        def results(self, tasks):
+            return (task() for task in tasks)
+
     def work(items):
         if 3 in items:
-            raise BrokenProcessPool  # as joblib reports a death, without the wait for new processes
+            raise ChildProcessError
         return [2 * item for item in items]
 
-    with parallel_config("threading"):
-        assert mapped(workers.Workers(2), work) == [-3, 0, 2, 4, 8, 10, 12]
+    assert mapped(Workers(2, AtHome(None, ChildProcessError)), work) == [-3, 0, 2, 4, 8, 10, 12]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="workers are tied to their parent only there")
-def test_workers_end_with_a_run_that_is_killed():
-    script = (
-        "import os, joblib; from volfit.processes import worker_options\n"
-        "parallel = joblib.Parallel(2, **worker_options())\n"
-        "parallel(joblib.delayed(abs)(n) for n in range(2))\n"
-        "os.kill(os.getpid(), 9)"
+def test_a_backfills_earlier_dates_are_not_checked_or_charted_again(with_report, new_desk):
+    desk = new_desk("desk", crosscheck="sample")
+    last, page = desk.run(since="2020-03-19"), desk.output / "2020-03-19" / "report.html"
+    brief = page.read_text()
+    first = desk.run(as_of="2020-03-19")
+    assert all(one.crosscheck for one in last.series)
+    assert first.revision == 1 and not any(one.crosscheck for one in first.series)
+    assert brief.count("Q-Q plot, in-sample") == sum(one.needs_action for one in first.series)
+    assert (full := page.read_text()).count("Q-Q plot, in-sample") > brief.count(
+        "Q-Q plot, in-sample"
     )
-    # This returns only when every process that shares the output has ended.
-    answer = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
-    assert answer.returncode == -9
+    desk.run(since="2020-03-19")
+    assert page.read_text() == full
 
 
-forks = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only there")
-ON_FORKS = """
-import os, sys
-from pathlib import Path
-from volfit import processes
-from volfit.pipeline.workers import open_workers
-
-def double(item):
-    if item == 5 and not Path(sys.argv[1]).exists():
-        Path(sys.argv[1]).touch()
-        os._exit(1)
-    return 2 * item
-
-processes.tune()
-with open_workers(2) as pool:
-    with pool.starting(int):
-        print(pool._forks is not None)
-    print(pool.in_order(double, range(9)), flush=True)
-"""
-
-
-@forks
-def test_a_commands_workers_are_forks_and_others_replace_one_that_dies(tmp_path):
-    command = [sys.executable, "-c", ON_FORKS, tmp_path / "died"]
-    answer = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    assert answer.stdout.splitlines() == ["True", str(list(range(0, 18, 2)))]
-    assert "A worker died" in answer.stderr
-
-
-def test_a_users_own_process_is_never_forked():
-    with open_workers(2) as pool, pool.starting(int):
-        assert pool._forks is None
-
-
-@forks
 def test_the_command_writes_the_same_files_on_two_workers_as_on_one(with_report, new_desk):
     one, two = new_desk("one", **KEYS), new_desk("two", **KEYS)
-    one.run(since="2020-03-19")
+    one.run(since="2020-03-19", workers=1)
     command = [sys.executable, "-m", "volfit", "run", two.config, "--from", "2020-03-19"]
     subprocess.run([*command, "--workers", "2"], capture_output=True, timeout=120)
     timed = rb"\d\d:\d\d(:\d\d)?|<!-- sha256 \w+"
@@ -164,7 +126,7 @@ def test_a_cluster_that_is_lost_in_mid_run_is_a_clear_error(monkeypatch, lost):
         pytest.raises(volfit.VolfitError, match="dask cluster was lost"),
         open_workers(1, own.scheduler_address) as pool,
     ):
-        results = pool.map(lambda items: [time.sleep(0.05)], [[n] for n in range(200)], str)
+        results = pool.cluster.map(lambda items: [time.sleep(0.05)], [[n] for n in range(200)], str)
         next(results)
         own.scale(0) if lost == "worker" else own.close()
         list(results)

@@ -165,7 +165,7 @@ class Config(Settings):
     store: Text | None = Field(None, repr=False)
     webhook: Annotated[Text, passing(_web_address)] | None = Field(None, repr=False)
     webhook_format: Annotated[str, passing(one_of(("json", "slack", "teams")))] | None = None
-    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None = None
     scheduler: Text | None = None
     backtest: BacktestSection = Field(default_factory=BacktestSection)
     _path: Path = PrivateAttr()
@@ -189,7 +189,7 @@ class Config(Settings):
     def output_folder(self) -> Path:
         return within(self.folder, self.output).resolve()
 
-    def worker_count(self, asked: int | None) -> int:
+    def worker_count(self, asked: int | None) -> int | None:
         """The number asked for, else the config's."""
         if asked is not None:
             require_count("workers", asked, 1, MAX_WORKERS)

@@ -1,6 +1,6 @@
 """One model fitted to every column of a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import specify
 from volfit.flags import codes_of
 from volfit.options.declaring import require_count
-from volfit.processes import Progress, worker_options
+from volfit.processes import Progress, on_threads, thread_count
 
 _CHUNK = 128
 
@@ -45,7 +45,7 @@ def fit_panel(
     returns: Any,
     model: Model | Mapping[str, Any] | str | None = None,
     *,
-    workers: int = 1,
+    workers: int | None = None,
     realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
@@ -60,8 +60,8 @@ def fit_panel(
     model : Model, mapping or str, optional
         A model, its settings or a `vol` name. Default: a constant mean and GARCH(1,1), by
         Gaussian quasi-likelihood.
-    workers : int, default 1
-        Processes to fit on.
+    workers : int, optional
+        Threads to fit on. Default: one for each core, up to eight.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
@@ -82,7 +82,7 @@ def fit_panel(
     model = Model.of(model, **settings)
     plain = specify(model, mean_regressors, variance_regressors).labels
     frame = as_frame(returns)
-    require_count("workers", workers)
+    require_count("workers", threads := thread_count(None) if workers is None else workers)
     measures = for_table(frame, frame.columns, model, realised)
     parts = (slice(first, first + _CHUNK) for first in range(0, frame.shape[1], _CHUNK))
     jobs = [
@@ -91,7 +91,7 @@ def fit_panel(
     ]
     done: list[tuple[Fit | VolfitError, dict]] = []
     progress = Progress("Fitted", frame.shape[1])
-    for chunk in _run(jobs, workers):
+    for chunk in on_threads(lambda job: _fit_chunk(*job), jobs, min(threads, len(jobs))):
         done += chunk
         progress.advance(len(chunk))
     # A blend's parameters depend on whether a series has a measure.
@@ -110,15 +110,6 @@ def as_frame(returns: Any) -> pd.DataFrame:
     if (frame := as_table(returns)).empty:
         raise InputError("The table of returns is empty.")
     return frame
-
-
-def _run(jobs: list[tuple], workers: int) -> Iterator[list]:
-    if workers == 1 or len(jobs) == 1:
-        return (_fit_chunk(*job) for job in jobs)
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(workers, return_as="generator", **worker_options())
-    return parallel(delayed(_fit_chunk)(*job) for job in jobs)
 
 
 def _fit_chunk(

@@ -49,7 +49,7 @@ def validate(
     days : int, optional
         Forecast only the last so many days.
     workers : int, optional
-        Processes to fit on. Default: the config's.
+        Threads to fit on. Default: the config's.
     horizon : int, optional
         The days that each forecast is for. Default: the `backtest` section's, or 1.
     keep : callable, optional

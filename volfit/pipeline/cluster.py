@@ -1,20 +1,77 @@
-"""A dask cluster as a run's workers, in such a way that a lost cluster is an error and no hang."""
+"""A dask cluster as a run's workers: a dead worker costs a retry, and a lost cluster is an error.
+
+When a batch is given up for killing its workers, those that had not come back are sent again, one
+at a time. One that still kills its worker is halved until the item to blame is found, so that even
+it stops no other.
+"""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from volfit.errors import VolfitError, missing_extra
+from volfit.processes import Item, Result
+
+Task = Callable[[Sequence[Item]], list[Result]]
 
 _WAIT_FOR_CLUSTER = 10  # seconds
+_MOST_DEATHS = 40  # beyond this the machines are at fault, and not a series
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+    death: type[Exception]  # by which the client tells of a worker's
+
+    def map(
+        self,
+        work: Task[Item, Result],
+        batches: Sequence[Sequence[Item]],
+        on_death: Callable[[Item], Result],
+    ) -> Iterator[list[Result]]:
+        """Each batch's results, in the order in which they finish."""
+
+        def numbered(number: int, batch: Sequence[Item]) -> tuple[int, list[Result]]:
+            return number, work(batch)
+
+        pending = dict(enumerate(batches))
+        try:
+            for number, results in self.results([partial(numbered, *b) for b in pending.items()]):
+                del pending[number]
+                yield results
+        except self.death:
+            log.warning("A worker died. Trying its work again.")
+        left, deaths = list(pending.values()), 0
+        while left:
+            try:
+                yield from list(self.results([partial(work, batch := left.pop())]))
+            except self.death:
+                if (deaths := deaths + 1) > _MOST_DEATHS:
+                    raise VolfitError(
+                        "The workers keep dying, perhaps for lack of memory. Try fewer of them."
+                    ) from None
+                if half := len(batch) // 2:
+                    left += [batch[:half], batch[half:]]
+                else:
+                    yield [on_death(batch[0])]
+
+    def results(self, tasks: Iterable[Callable[[], Any]]) -> Iterator[Any]:
+        """All are sent at once, and each result comes as it is ready."""
+        with _on_cluster(self.client):
+            futures = {self.client.submit(task, pure=False) for task in tasks}
+        return _as_finished(self.client, futures)
 
 
 @contextmanager
-def connected(scheduler: str) -> Iterator[tuple[Any, type[Exception]]]:
-    """A client, and the error by which it tells of a worker's death."""
+def connected(scheduler: str) -> Iterator[Cluster]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -26,13 +83,12 @@ def connected(scheduler: str) -> Iterator[tuple[Any, type[Exception]]]:
             _require_worker(client)
         except (OSError, ValueError) as error:
             raise VolfitError(f"The dask cluster at {scheduler} cannot be used: {error}") from None
-        yield client, KilledWorker
-
-
-def results_of(client: Any, tasks: Iterable[Callable[[], Any]]) -> Iterator[Any]:
-    """All are sent at once, and each result comes as it is ready."""
-    with _on_cluster(client):
-        return _as_finished(client, {client.submit(task, pure=False) for task in tasks})
+        cluster = Cluster(client, KilledWorker)
+        try:
+            list(cluster.results([lambda: import_module("volfit").__name__]))
+        except ImportError as error:
+            raise VolfitError(f"The workers need volfit installed: {error}.") from None
+        yield cluster
 
 
 def _as_finished(client: Any, futures: set[Any]) -> Iterator[Any]:

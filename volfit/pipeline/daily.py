@@ -78,7 +78,7 @@ def run(
     since : date or str, optional
         First run every date of the data from this one on; with "last", since the last one stored.
     workers : int, optional
-        Processes to fit on. Default: the config's.
+        Threads to fit on. Default: the config's.
     take_over : bool, default False
         Go on with a history or an output folder that belongs to another config file.
     replace_positions : bool, default False
@@ -139,8 +139,9 @@ def run_dates(
     hook = Webhook(url, config.webhook_format) if (url := config.expanded("webhook")) else None
     try:
         with open_workers(count, config.expanded("scheduler") or None) as pool:
-            with pool.starting(partial(warm_up, config.model.models())):
-                data = read_data(config, config.folder)
+            if pool.count > 1 and not pool.cluster:
+                pool.meanwhile(partial(warm_up, config.model.models(), config.crosscheck))
+            data = read_data(config, config.folder)
             dates = dates_to_run(data, first, last or last_date(config, data))
             with WritableStore(config.store_location(), config.name) as store:
                 claim(config, store, take_over)
@@ -150,13 +151,14 @@ def run_dates(
                 for day in dates:
                     keeps = day < today and not replace_positions
                     settings, seen = _inputs(config, data, day, store, keeps)
-                    stored, is_new = _stored_run(settings, seen, day, store, pool)
+                    is_last = day == dates[-1]
+                    stored, is_new = _stored_run(settings, seen, day, store, pool, is_last)
                     matrix = covariance_files(store, stored, config.output_folder)
-                    folder = publish(store, stored, config.output_folder, matrix, pool)
-                    if hook and day == dates[-1]:
+                    folder = publish(store, stored, config.output_folder, matrix, pool, is_last)
+                    if hook and is_last:
                         hook.tell_of_actions(store, stored)
                     yield PublishedRun(stored, is_new, folder)
-                    if day != dates[-1]:
+                    if not is_last:
                         gc.collect(0)  # a date's cycles are few objects, but hold large arrays
     except Exception as error:
         if hook:
@@ -206,7 +208,12 @@ def _inputs(
 
 
 def _stored_run(
-    config: Config, data: MarketData, as_of: date, store: WritableStore, workers: Workers
+    config: Config,
+    data: MarketData,
+    as_of: date,
+    store: WritableStore,
+    workers: Workers,
+    is_last: bool,
 ) -> tuple[Run, bool]:
     identity = workers.meanwhile(partial(_identity, config, data, as_of))
     identical = None
@@ -222,7 +229,7 @@ def _stored_run(
     previous = workers.meanwhile(partial(store.run_before, as_of))
     with ThreadPoolExecutor(1) as thread:  # the database takes the inputs while they are fitted
         entries = thread.submit(lambda: store.add_blocks(identity()[0]))
-        found = evaluate(config, data, as_of, workers, earlier)
+        found = evaluate(config if is_last else _in_passing(config), data, as_of, workers, earlier)
     before, (_, fingerprint) = previous(), identity()
     new = Run(
         name=config.name,
@@ -246,6 +253,12 @@ def _stored_run(
     if identical and _mishaps(identical, data) <= _mishaps(new, data):
         return identical, False
     return store.add(alerts.compared(new, before, config.alerts), listed, after=revision)
+
+
+def _in_passing(config: Config) -> Config:
+    """For a backfill's earlier dates: arch would take most of their time to check the same code."""
+    is_sampled = config.crosscheck == "sample"
+    return config.model_copy(update={"crosscheck": "none"}) if is_sampled else config
 
 
 def _earlier_runs(

@@ -15,6 +15,7 @@ from volfit.assessment.jobs import Job, Own, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.fitting import Model, fit
+from volfit.fitting.uncertainty.arch_twin import arch_models
 from volfit.forecasting import Forecaster
 from volfit.pipeline.books.source import RunMarket, net_positions
 from volfit.pipeline.covariance import covariance_of
@@ -105,12 +106,15 @@ def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str =
     return Work(plan, jobs, data.sources, unread, notes, list(data.inputs.files))
 
 
-def warm_up(models: Sequence[Model]) -> None:
-    """Load the compiled loops. Any fault will be met again, and told, in the real fits."""
+def warm_up(models: Sequence[Model], crosscheck: str) -> None:
+    """Load the compiled loops and arch. Any fault will be met again, and told, in the real fits."""
     returns = np.random.default_rng(0).normal(0, 0.01, 500)
     for model in models:
         with suppress(Exception):
             fit(returns, model)
+    if crosscheck != "none":
+        with suppress(Exception):
+            arch_models()
 
 
 def _own(settings: Settings, record: str) -> Own:
@@ -145,7 +149,7 @@ def crosscheck_sample(names: Sequence[str], as_of: date, setting: str) -> set[st
 def _on_workers(
     plan: Plan, jobs: Sequence[Job], workers: Workers, earlier: EarlierRuns
 ) -> dict[str, Assessed]:
-    # The sample goes first and together, so that only one worker has to import arch.
+    # The sample goes first and together, so that arch's slow fits overlap the others.
     ordered = sorted(jobs, key=lambda job: not job.crosscheck)
     tracked = [(job, earlier.tracks.get(job.quotes.name, ())) for job in ordered]
     size = max(1, min(BATCH, ceil(len(jobs) / workers.count)))

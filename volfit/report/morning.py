@@ -15,7 +15,7 @@ from volfit.report.facts import by_urgency, currency_of
 from volfit.report.overview import Overview, overview_of
 from volfit.report.page import render
 from volfit.report.portfolio import portfolio_view
-from volfit.report.series import FEW_SERIES, Apply, charted_views, plain_view
+from volfit.report.series import FEW_SERIES, charted_views, plain_view
 from volfit.report.series_table import series_table
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
 from volfit.store import Run, Store
@@ -25,15 +25,15 @@ _OTHERS_VIEWED = 100
 _LISTED = 5  # on the first screen, of each kind
 
 
-def render_run(store: Store, run: Run, apply: Apply = map) -> str:
+def render_run(store: Store, run: Run, *, brief: bool = False) -> str:
     """A stored run's morning report, as one HTML page that needs no network.
 
     Parameters
     ----------
     store : Store
     run : Run
-    apply : callable, default `map`
-        Draws the series' charts. An executor's `map` shares them out.
+    brief : bool, default False
+        Draw charts only for the series that need action.
 
     Returns
     -------
@@ -48,7 +48,7 @@ def render_run(store: Store, run: Run, apply: Apply = map) -> str:
     True
     """
     overview = overview_of(run)
-    return _page(store, run, overview, _views(store, run, overview, apply), served=False)
+    return _page(store, run, overview, _views(store, run, overview, brief), served=False)
 
 
 def render_served_run(store: Store, run: Run) -> str:
@@ -78,13 +78,13 @@ def _page(
     return str(page)
 
 
-def _views(store: Store, run: Run, overview: Overview, apply: Apply) -> dict[str, Markup]:
+def _views(store: Store, run: Run, overview: Overview, brief: bool) -> dict[str, Markup]:
     ranked, urgent = _by_interest(run, overview), sum(one.needs_action for one in run.series)
     charted = len(ranked) if len(ranked) <= FEW_SERIES else urgent + _OTHERS_CHARTED
     viewed = len(ranked) if len(ranked) <= MOST_VIEWS else urgent + _OTHERS_VIEWED
     return views_of(
         {result.series: result for result in ranked[: min(viewed, MOST_VIEWS)]},
-        charted_views(store, run, ranked[: min(charted, MOST_CHARTED)], apply),
+        charted_views(store, run, ranked[: min(urgent if brief else charted, MOST_CHARTED)]),
         partial(plain_view, run),
     )
 

@@ -1,10 +1,9 @@
 """One series of a run: the evidence behind its figures."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,10 @@ from volfit.report.page import render
 from volfit.report.past_runs import PastRuns
 from volfit.store import NotStored, Run, Store
 from volfit.store.outlines import MOST_OUTLINES, outline_from
-from volfit.store.records import SERIES_JSON, PortfolioResult
+from volfit.store.records import SERIES_JSON
 
 FEW_SERIES = 120  # so many all get charts, of their whole windows; more get only the recent days
 _LONGEST_HISTORY = 366  # days
-
-Apply = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # as `map`
-_Material = tuple[SeriesResult, Inputs, PastRuns]
 
 log = logging.getLogger(__name__)
 
@@ -56,28 +52,17 @@ def render_series(store: Store, run: Run, name: str) -> str:
 
 
 def charted_views(
-    store: Store, run: Run, results: Sequence[SeriesResult], apply: Apply = map
+    store: Store, run: Run, results: Sequence[SeriesResult]
 ) -> Iterable[tuple[str, Markup]]:
     names = {result.series for result in results}
     inputs = store.inputs(run, inputs_needed(results))
     days = min(_LONGEST_HISTORY, MOST_OUTLINES // max(1, len(results)))
     past = store.past_outlines(names, run.as_of - timedelta(days), run.as_of - timedelta(1))
-
-    def material(result: SeriesResult) -> _Material:
-        name = result.series
-        own = {name: inputs.series[name]} if name in inputs.series else {}
+    for result in results:
         today = outline_from(SERIES_JSON.dump_json(result), run.as_of)
-        return result, Inputs(own, inputs.regressors), PastRuns.of([*past[name], today])
-
-    portfolio = run.portfolio and PortfolioResult("ok", "", run.portfolio.currency)
-    header = replace(run, series=(), portfolio=portfolio)  # all that a view needs of the run
-    draw = partial(_charted_view, header, len(results) <= FEW_SERIES)
-    return apply(draw, list(map(material, results)))
-
-
-def _charted_view(run: Run, is_whole: bool, material: _Material) -> tuple[str, Markup]:
-    result = material[0]
-    return result.series, _view(run, result, _details(run, *material, is_whole))
+        history = PastRuns.of([*past[result.series], today])
+        details = _details(run, result, inputs, history, len(results) <= FEW_SERIES)
+        yield result.series, _view(run, result, details)
 
 
 def plain_view(run: Run, result: SeriesResult) -> Markup:

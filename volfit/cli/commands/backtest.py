@@ -32,7 +32,7 @@ def backtest(
         list[str] | None,
         Option(metavar="NAME", help="Only this series, or portfolio/BOOK; may be repeated."),
     ] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Processes to fit on.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Threads to fit on.")] = None,
     output: Annotated[
         Path | None,
         Option(metavar="DIR", help="For the files. A config's go to <output>/backtest/<date>."),

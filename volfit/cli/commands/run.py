@@ -26,7 +26,7 @@ def run(
             help="Also run every date from this one on; `last` catches up.",
         ),
     ] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Processes to fit on.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Threads to fit on.")] = None,
     replace_positions: Annotated[
         bool,
         Option("--replace-positions", help="Give stored past dates the config's positions."),

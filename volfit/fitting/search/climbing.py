@@ -78,7 +78,8 @@ def climb(
     status = np.where(np.isnan(inputs).any(axis=1), newton.DROPPED, newton.CLIMBING)
     data = np.ascontiguousarray(batch.data)
     problem = (data, engine.lower, engine.upper, engine.rough, tolerance, safe_lead)
-    newton.climb(engine.likelihood.address, inputs, series, *problem, outputs, status, opening)
+    kernel = engine.likelihood  # held, as its code is freed with it
+    newton.climb(kernel.address, inputs, series, *problem, outputs, status, opening)
     flat = (inputs, outputs, status, opening)
     return Climbs(*(part.reshape(count, each, *part.shape[1:]) for part in flat))
 

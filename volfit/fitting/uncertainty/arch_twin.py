@@ -1,5 +1,6 @@
 """The same model on the same scaled data in arch, and the translation between the two."""
 
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from volfit.fitting.specification.sample import Sample, Specification
 from volfit.inference.maximiser import Point
 from volfit.processes import without_extras
 
+ARCH_IN_USE = RLock()  # it changes the warning filters, which all threads share
 _GARCH_POWERS = {"arch": 2.0, "garch": 2.0, "gjr": 2.0, "tarch": 1.0}
 _LONG_MEMORY = ("figarch", "harch", "midas", "riskmetrics2006")
 _VOLS = (*_GARCH_POWERS, "egarch", "aparch", "ewma", *_LONG_MEMORY)
@@ -131,9 +133,15 @@ class ArchTwin:
         return bool(coarse or flat_tail or kinked or optimum.peak.held.size)
 
 
-def _arch_volatility(model: Model) -> Any:
-    from arch import univariate as arch
+def arch_models() -> Any:
+    with ARCH_IN_USE, without_extras():
+        from arch import univariate
 
+    return univariate
+
+
+def _arch_volatility(model: Model) -> Any:
+    arch: Any = arch_models()
     ours: Any = model.volatility
     match model.vol:
         case "ewma":
@@ -152,10 +160,7 @@ def _arch_volatility(model: Model) -> Any:
 
 
 def _arch_model(specification: Specification, columns: Array) -> Any:
-    with without_extras():
-        from arch import univariate as arch
-
-    model, equations = specification.model, specification.engine.equations
+    arch, model, equations = arch_models(), specification.model, specification.engine.equations
     common: dict[str, Any] = {
         "x": columns[1:].T if specification.in_mean else None,
         "lags": equations.ar or None,

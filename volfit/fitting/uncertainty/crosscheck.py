@@ -15,7 +15,7 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.specification.sample import Sample
-from volfit.fitting.uncertainty.arch_twin import ArchTwin, why_no_twin
+from volfit.fitting.uncertainty.arch_twin import ARCH_IN_USE, ArchTwin, why_no_twin
 from volfit.fitting.uncertainty.covariance import std_errors
 
 _SAME_HEIGHT = 0.01  # in log-likelihood
@@ -41,8 +41,7 @@ def crosscheck(estimation: Estimation, sample: Sample) -> Crosscheck:
     table = pd.DataFrame(columns | {"se_arch": np.nan}, estimation.specification.names)
     if reason := why_no_twin(estimation.specification):
         return Crosscheck("not_comparable", reason, table)
-    # arch warns freely, and changes the process's warning filters.
-    with warnings.catch_warnings(record=True), np.errstate(all="ignore"):
+    with ARCH_IN_USE, warnings.catch_warnings(record=True), np.errstate(all="ignore"):
         twin = ArchTwin(estimation, sample)
         try:
             theirs = twin.fit()

@@ -20,20 +20,32 @@ _REPORT = "report.html"
 
 
 def publish(
-    store: WritableStore, run: Run, output: Path, more: dict[str, bytes], workers: Workers
+    store: WritableStore,
+    run: Run,
+    output: Path,
+    more: dict[str, bytes],
+    workers: Workers,
+    is_last: bool = True,
 ) -> Path:
-    """Write the files unless they are there already, or a later revision has replaced the run."""
+    """Write the files unless they are there already, or a later revision has replaced the run.
+
+    A backfill's earlier dates get a brief report, which a run of that date alone draws in full.
+    """
     folder = output / run.as_of.isoformat()
     figures = workers.meanwhile(lambda: more | _figures(run))
     # A staging folder is what a killed run left, and writing again clears it.
-    is_whole = _is_sealed(_content(folder / _REPORT), run) and not (output / _STAGING).exists()
+    page = _content(folder / _REPORT)
+    is_whole = any(_is_sealed(page, run, is_brief) for is_brief in {False, not is_last})
+    is_whole &= not (output / _STAGING).exists()
     if is_whole and all(_content(folder / name) == own for name, own in figures().items()):
         return folder
     from volfit.report import render_run
 
     report = {}
     try:
-        report[_REPORT] = _sealed(render_run(store, run, workers.in_order).encode(), run)
+        report[_REPORT] = _sealed(
+            render_run(store, run, brief=not is_last).encode(), run, not is_last
+        )
     finally:  # a fault in the report must not hold back the figures
         _replace(store, run, report | figures(), folder)
     return folder
@@ -66,12 +78,14 @@ def _content(path: Path) -> bytes:
         return b""
 
 
-def _sealed(page: bytes, run: Run) -> bytes:
+def _sealed(page: bytes, run: Run, is_brief: bool) -> bytes:
     """With a digest before its last tag, as the page takes too long to draw just to compare."""
-    digest = sha256(f"{run.label} {run.fingerprint}".encode() + page).hexdigest()
+    digest = sha256(
+        f"{run.label} {run.fingerprint}{' brief' * is_brief}".encode() + page
+    ).hexdigest()
     before, *rest = page.rpartition(b"</html>")
     return b"".join([before, f"<!-- sha256 {digest} -->".encode(), *rest])
 
 
-def _is_sealed(page: bytes, run: Run) -> bool:
-    return page == _sealed(re.sub(rb"<!-- sha256 \w+ -->", b"", page), run)
+def _is_sealed(page: bytes, run: Run, is_brief: bool) -> bool:
+    return page == _sealed(re.sub(rb"<!-- sha256 \w+ -->", b"", page), run, is_brief)

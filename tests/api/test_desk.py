@@ -6,7 +6,7 @@ from volfit.config import load_config
 
 
 def test_a_store_that_is_made_anew_is_the_one_served(tmp_path, connect, monkeypatch):
-    monkeypatch.setattr("volfit.report.render_run", lambda *_: "")
+    monkeypatch.setattr("volfit.report.render_run", lambda *_, brief: "")
     config = write_desk(tmp_path, prices())
     pipeline.run(config, "2025-12-30")
     with connect(config) as client:

@@ -56,7 +56,7 @@ def command(*arguments):
 
 @pytest.fixture
 def desk(tmp_path, monkeypatch):
-    monkeypatch.setattr("volfit.report.render_run", lambda *_: "")
+    monkeypatch.setattr("volfit.report.render_run", lambda *_, brief: "")
 
     def configured(columns, text="", **keys):
         pd.DataFrame(columns).to_csv(tmp_path / "prices.csv")

@@ -166,7 +166,7 @@ def test_a_fault_in_the_report_does_not_hold_back_the_results(desk, prices, monk
     desk.run()
     desk.save(prices.round(2))
     with monkeypatch.context() as patch:
-        patch.setattr("volfit.report.render_run", lambda *_: 1 / 0)
+        patch.setattr("volfit.report.render_run", lambda *_, brief: 1 / 0)
         assert desk.command("run").exit_code == 2
     folder = desk.output / "2020-03-20"
     assert json.loads((folder / "results.json").read_text())["revision"] == 2

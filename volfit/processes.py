@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from threading import Event
 from typing import TypeVar
 
@@ -18,6 +20,7 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # by default. Only compiled code runs side by side, so more would only wait
 _SECONDS_BETWEEN_REPORTS = 2.0
+_is_shared = ContextVar("is_shared", default=False)  # the work at hand, among threads already
 _is_a_command = Event()  # the process, which does one job and ends
 
 
@@ -42,10 +45,24 @@ def thread_count(asked: int | None) -> int:
     return asked or min(cores, _MOST_THREADS)
 
 
+def spare_threads() -> int:
+    """How many a piece of work may spread itself over."""
+    return 1 if _is_shared.get() else thread_count(None)
+
+
+def on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
+    token = _is_shared.set(True)
+    try:
+        return work(item)
+    finally:
+        _is_shared.reset(token)
+
+
 def on_threads(
     work: Callable[[Item], Result], items: Iterable[Item], count: int
 ) -> Iterator[Result]:
     """As `map`. Few results are made before they are wanted, so memory stays bounded."""
+    work = partial(on_one_thread, work)
     if count == 1:
         yield from map(work, items)
         return

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
 
+from volfit.inference.confirming import confirmed
 from volfit.inference.covariance import inverse_information, newey_west, sandwich
 from volfit.inference.maximiser import Point, judge, maximise
 
@@ -64,3 +65,20 @@ def test_holding_a_parameter_inverts_the_rest():
     held = inverse_information(information, np.array([[0.0, 1, 0]]))
     np.testing.assert_allclose(held[::2, ::2], np.linalg.inv(information[::2, ::2]))
     assert np.isnan(inverse_information(information)).all()
+
+
+def test_a_batch_is_confirmed_only_where_a_solve_of_its_own_would_stay():
+    """Quadratics whose tops lie inside, beyond a bound, off the point, and on a constraint."""
+    curvature, limits = np.array([[4.0, 1.0], [1.0, 3.0]]), (np.zeros(2), np.ones(2))
+    tops = np.array([[0.3, 0.4], [-0.3, 0.4], [0.3, 0.4], [0.5, 0.5], [0.3, 0.4]])
+    x = np.array([[0.3, 0.4], [0.0, 0.3], [0.3, 0.41], [0.5, 0.5], [0.3, 0.4]])
+    hessians = -curvature * np.array([1, 1, 1, 1, -1])[:, None, None]  # the last is a trough
+    gradients = np.einsum("rij,rj->ri", hessians, x - tops)
+    slack, normals = 1 - x.sum(axis=1, keepdims=True), -np.ones((5, 1, 2))
+    points = Point(x, np.zeros(5), gradients, hessians, slack, normals)
+    peaks = confirmed(points, *limits)
+    assert [peak is not None for peak in peaks] == [True, True, False, False, False]
+    for row in 0, 1:
+        alone = judge(points[row], *limits)
+        assert alone.converged and alone.on_bound.tolist() == peaks[row].on_bound.tolist()
+        np.testing.assert_array_equal(alone.held, peaks[row].held)

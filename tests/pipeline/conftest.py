@@ -80,7 +80,9 @@ def with_report():
 @pytest.fixture
 def new_desk(tmp_path, prices, request, monkeypatch):
     if "with_report" not in request.fixturenames:
-        monkeypatch.setattr("volfit.report.render_run", lambda *_, brief: f"<html>{' ' * 10**5}</html>")
+        monkeypatch.setattr(
+            "volfit.report.render_run", lambda *_, brief: f"<html>{' ' * 10**5}</html>"
+        )
 
     def new_desk(name, **keys):
         (folder := tmp_path / name).mkdir()

@@ -88,6 +88,13 @@ class Fit(Estimates, Shown):
         """Each day's residual over its volatility."""
         return self._by_day(self._observations.filtered[0])
 
+    @property
+    def _snapshot(self) -> Snapshot:
+        """As `Snapshot.of` would give, without dating the days."""
+        z, volatility = self._observations.filtered
+        past = z, volatility * self._estimation.optimum.scale
+        return Snapshot(self.name, *self._next_day, *past, self.shocks, self.path_returns)
+
     def _by_day(self, values: Array) -> pd.Series:
         index = self._observations.sample.index
         days = index[-values.size :] if values.size < len(index) else index

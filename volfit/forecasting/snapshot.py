@@ -24,6 +24,8 @@ class Snapshot:
 
     @classmethod
     def of(cls, model: Forecaster) -> "Snapshot":
+        if own := getattr(model, "_snapshot", None):
+            return own
         past = model.std_residuals.to_numpy(), model.volatility.to_numpy()
         today = model.next_mean, model.next_volatility
         return cls(model.name, *today, *past, model.shocks, model.path_returns)

@@ -19,7 +19,7 @@ from volfit.inference.linear import eigen, null_space
 GAIN_TOLERANCE = 1e-6  # log-likelihood left to gain at a point that counts as a peak
 _SETTLED_GAIN = 1e-12  # below this another solve cannot move the answer
 _ROUNDING = 2e-14  # of a log-likelihood; asked for less, SLSQP searches the noise for ever
-_TOUCHING = 1e-6  # distance from a constraint, in standard errors, that counts as on it
+TOUCHING = 1e-6  # distance from a constraint, in standard errors, that counts as on it
 _ROUNDS = 6
 
 
@@ -33,6 +33,11 @@ class Point:
     hessian: Array
     slack: Array | None = None
     normals: Array | None = None  # the gradient of each slack, a row each
+
+    def __getitem__(self, row: int) -> "Point":
+        """Of several with their constraints, which have a row each in every field."""
+        x, value, *others = (part[row] for part in vars(self).values())
+        return Point(x, float(value), *others)
 
     @property
     def is_feasible(self) -> bool:
@@ -139,10 +144,10 @@ class _Neighbourhood:
         self.reach = reach + ~self.movable
         self.walls = walls / self.reach[:, None]
         # Along a flat direction a standard error is huge, so the parameters' size limits it too.
-        self.near = _TOUCHING * np.minimum(reach, np.abs(self.normals) @ (1 + np.abs(point.x)))
+        self.near = TOUCHING * np.minimum(reach, np.abs(self.normals) @ (1 + np.abs(point.x)))
 
     def limits(self, point: Point, x: Array) -> tuple[Array, Array]:
-        slack, normals = [x - self.lower, self.upper - x], [_bound_normals(x.size)]
+        slack, normals = [x - self.lower, self.upper - x], [bound_normals(x.size)]
         if point.slack is not None and point.normals is not None:
             slack.append(point.slack)
             normals.append(point.normals)
@@ -202,7 +207,7 @@ class _Neighbourhood:
         """
         if len(visited) == 1:
             return self.point
-        near = np.where(self.near > 0, self.near, _TOUCHING)
+        near = np.where(self.near > 0, self.near, TOUCHING)
         merits = np.array([p.value + (slack / near + 0.1).min(initial=0) for p, slack in visited])
         noise = 1e-13 * (1 + abs(self.point.value))
         return visited[np.flatnonzero(~(merits < merits.max() - noise))[-1]][0]
@@ -232,7 +237,7 @@ class _Neighbourhood:
 
 
 @cache
-def _bound_normals(size: int) -> Array:
+def bound_normals(size: int) -> Array:
     return np.concatenate([np.eye(size), -np.eye(size)])
 
 

@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from volfit.errors import VolfitError, missing_extra
-from volfit.processes import Item, Result
+from volfit.processes import Item, Result, on_one_thread
 
 Task = Callable[[Sequence[Item]], list[Result]]
 
@@ -40,7 +40,7 @@ class Cluster:
         """Each batch's results, in the order in which they finish."""
 
         def numbered(number: int, batch: Sequence[Item]) -> tuple[int, list[Result]]:
-            return number, work(batch)
+            return number, on_one_thread(work, batch)
 
         pending = dict(enumerate(batches))
         try:

@@ -9,6 +9,7 @@ from volfit.arrays import Array
 from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, variations, with_shapes
 from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
+from volfit.processes import on_threads, spare_threads
 
 EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight digits
 
@@ -18,6 +19,7 @@ _UNEVEN_GAIN = 0.2  # the same, a day, where some years are far calmer than othe
 _OUTLIER_SHARE = 0.09  # of the variance, in one day
 _LARGE_MOVE, _LARGE_SHOCK = 9.0, 18.0  # in the sample's deviations, and in the day's own
 _FEW_DAYS = 750  # on which rivals are so common that all the starts may as well go together
+_DAYS_FOR_A_THREAD = 20_000  # of all the series together; fewer do not repay starting one
 _EXTREME_TAIL = 0.8  # of the highest 1/nu
 
 _HANDICAP = np.zeros(newton.DROPPED + 1)  # by status
@@ -79,7 +81,18 @@ def climb(
     data = np.ascontiguousarray(batch.data)
     problem = (data, engine.lower, engine.upper, engine.rough, tolerance, safe_lead)
     kernel = engine.likelihood  # held, as its code is freed with it
-    newton.climb(kernel.address, inputs, series, *problem, outputs, status, opening)
+
+    def climb_part(jobs: slice) -> None:
+        ends = outputs[jobs], status[jobs], opening[jobs]
+        newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends)
+
+    if (threads := min(count, count * data.shape[2] // _DAYS_FOR_A_THREAD)) > 1:
+        edges = (
+            np.linspace(0, count, (threads := min(threads, spare_threads())) + 1, dtype=int) * each
+        )
+        list(on_threads(climb_part, map(slice, edges, edges[1:]), threads))
+    else:
+        climb_part(slice(None))
     flat = (inputs, outputs, status, opening)
     return Climbs(*(part.reshape(count, each, *part.shape[1:]) for part in flat))
 

@@ -13,6 +13,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.fitting.search.climbing import Climbs, climb
 from volfit.fitting.specification.batch import Batch
+from volfit.inference.confirming import confirmed
 from volfit.inference.maximiser import Peak, Point, maximise
 from volfit.kernels import newton
 
@@ -20,6 +21,16 @@ _PROBES = np.outer([-1, 1], [0.003, 0.01, 0.03, 0.1, 0.3, 1]).ravel()  # in stan
 _KINK_TOLERANCE = 1e-4  # log-likelihood that a probe may gain on a point that counts as a peak
 _SPIKES, _DEEP_DIP = 100, 0.003
 _BESIDE_SPIKE = 1e-8  # on its very tip, the likelihood would depend on rounding
+
+
+def smooth_peaks(batch: Batch, climbs: Climbs) -> dict[int, Peak]:
+    """By row, those that scipy confirms all at once. The others need `finish`."""
+    engine, x = batch.engine, climbs.inputs[:, : batch.engine.size]
+    (rows,) = ((climbs.status == newton.ARRIVED) & ~is_spiky(batch, x)).nonzero()
+    if not (rows.size and engine.size):
+        return {}
+    peaks = confirmed(engine.point(x[rows], climbs.outputs[rows]), engine.lower, engine.upper)
+    return {row: peak for row, peak in zip(rows.tolist(), peaks, strict=True) if peak}
 
 
 def finish(batch: Batch, climbed: Climbs) -> tuple[Peak, bool]:

@@ -10,7 +10,7 @@ from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import Climbs
-from volfit.fitting.search.finishing import finish
+from volfit.fitting.search.finishing import finish, smooth_peaks
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Description, Engine
 from volfit.forecasting import Trouble
@@ -102,15 +102,18 @@ def described(
 
 
 def finished(batch: Batch, climbs: Climbs) -> list[Optimum | VolfitError]:
-    """Each series' climb, carried to its end. All but scipy's solves is done for all at once."""
+    """Each series' climb, carried to its end. Only a hard one gets a solve of its own."""
     engine, inputs = batch.engine, climbs.inputs.copy()
     outcomes: dict[int, Optimum | VolfitError] = {}
     ends: dict[int, tuple[Peak, bool]] = {}
+    smooth = smooth_peaks(batch, climbs)
     for row, is_finite in enumerate(np.isfinite(climbs.loglik).tolist()):
         if not is_finite:
             outcomes[row] = InputError(_NOT_FINITE)
             continue
-        peak, kinked = finish(batch.singly[row], climbs[row])
+        peak, kinked = (
+            (smooth[row], False) if row in smooth else finish(batch.singly[row], climbs[row])
+        )
         if engine.equations.fixed and not peak.converged and not peak.point.is_feasible:
             broken = engine.constraints[np.asarray(peak.point.slack).argmin()]
             outcomes[row] = SettingError(f"the fixed values break the limit on {broken}.")

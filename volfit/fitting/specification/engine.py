@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -253,12 +254,13 @@ class Engine:
         return self._compile(outputs + [Derivatives(slack, 1) for slack in slacks])
 
     def point(self, x: Array, output: Array) -> Point:
-        """The likelihood kernel's output, unpacked."""
+        """The likelihood kernel's output, unpacked. Rows of both give a row in each field."""
         size, count = self.size, len(self.constraints)
-        rest = output[output.size - count * (size + 1) :]
-        normals = rest[count:].reshape(count, size)
-        hessian = output[self._triangle]
-        return Point(x, float(output[0]), output[1 : 1 + size], hessian, rest[:count], normals)
+        rest = output[..., output.shape[-1] - count * (size + 1) :]
+        normals = rest[..., count:].reshape(*x.shape[:-1], count, size)
+        value: Any = output[:, 0] if x.ndim > 1 else float(output[0])
+        slopes = output[..., 1 : 1 + size], output[..., self._triangle]
+        return Point(x, value, *slopes, rest[..., :count], normals)
 
     @cached_property
     def _summaries(self) -> list[Expr]:

@@ -1,7 +1,7 @@
 """What the checks found."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -69,7 +69,7 @@ class Checked:
 
     @cached_property
     def returns(self) -> pd.Series:
-        index = index_of(self.dates.view(np.int64), self.dates.dtype.kind == "M")
+        index = _index(self.dates.tobytes(), self.dates.dtype.kind == "M")
         return pd.Series(self.values, index, name=self.name, copy=False)
 
     @property
@@ -87,3 +87,8 @@ class Checked:
         untold = len(grave) - len(told)
         more = f" And {untold} more: see `volfit check`." if untold else ""
         return " ".join(finding.message for finding in told) + more
+
+
+@lru_cache(16)  # most series share their dates, and pandas then checks their order only once
+def _index(days: bytes, dated: bool) -> pd.Index:
+    return index_of(np.frombuffer(days, np.int64), dated)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from volfit.assessment import figures
 from volfit.assessment.gate import judged
-from volfit.assessment.jobs import Job, Own, Plan
+from volfit.assessment.jobs import Job, OwnModel, Plan
 from volfit.assessment.records import CrosscheckRecord, Estimate, Fallback, RiskFigure, SeriesResult
 from volfit.assessment.windows import (
     Regressors,
@@ -90,7 +90,7 @@ def assess(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
     for first in range(0, len(jobs), BATCH):
         batch = jobs[first : first + BATCH]
         try:
-            alike: dict[Own | None, list[Job]] = {}
+            alike: dict[OwnModel | None, list[Job]] = {}
             for job in batch:
                 alike.setdefault(job.own, []).append(job)
             each = {own: _assessed(plan.of(same[0]), same) for own, same in alike.items()}

@@ -26,7 +26,7 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Own:
+class OwnModel:
     """What a source or a series fits in place of the plan's. Jobs that share it fit together."""
 
     models: Sequence[Model]
@@ -40,7 +40,7 @@ class Job:
     position: float | None = None
     crosscheck: bool = False
     last_good: Fallback | None = None  # to use if the fit fails
-    own: Own | None = None
+    own: OwnModel | None = None
 
     def sides(self, risk: RiskOptions) -> tuple[str, ...]:
         """Those that get figures. The first is the side of the headline VaR."""

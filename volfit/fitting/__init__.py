@@ -1,8 +1,7 @@
 """Volatility fits: from a series of returns to estimates, errors, forecasts and risk.
 
-`model` holds the settings, `equations` turns them into formulas and `engine` into kernels.
-`sample` and `batch` ready the data; `starts`, `search` and `solving` find the peak; `review` flags
-it. `result.Fit` is the face that users see, over the remaining modules.
+`specification` turns the settings into kernels and readies the data, `search` finds and reviews the
+peak, and `uncertainty` says how sure it is. `result.Fit` is the face that users see.
 """
 
 from volfit.fitting.entry import fit, fit_many

@@ -5,6 +5,7 @@ day to day. Stretches are independent, so they run side by side.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from volfit.arrays import Array, is_padding
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting.following import TOLERANCE, Follower
 from volfit.fitting.search import soundness
-from volfit.fitting.search.first_step import Member, as_member, blended, by_regression
-from volfit.fitting.search.starts import has_ridge, moment_starts
+from volfit.fitting.search.blend import Member, as_member, blended
+from volfit.fitting.search.regression import by_regression
+from volfit.fitting.search.starts import has_ridge
 from volfit.fitting.specification.batch import Batch, batch_size
 from volfit.fitting.specification.model import EWMA
 from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
@@ -22,7 +24,7 @@ from volfit.fitting.specification.windows import FilteredWindows, Windows
 from volfit.forecasting import Shocks, Snapshot
 from volfit.forecasting.flat_ends import flat_ends
 from volfit.forecasting.rolling import Forecasts
-from volfit.forecasting.sources import LAST_GOOD_DAYS, Source, Trouble
+from volfit.forecasting.sources import LAST_GOOD_DAYS, Source, Trouble, fall_back_rows
 from volfit.options.backtest import Design
 from volfit.options.declaring import require_count
 from volfit.parameters import Theta
@@ -102,7 +104,11 @@ class _Roller:
         filtered = batch.filtered(inputs)
         troubles = soundness.troubles(batch, inputs, filtered.behaviour, self.arrived[refits])
         self.sound[numbers] = troubles == Trouble.NONE
-        sources = self._fall_back(batch, numbers, troubles, inputs)
+        offers = {
+            Source.REACTIVE_PEAK: partial(soundness.make_reactive, batch, inputs, TOLERANCE),
+            Source.LAST_GOOD: partial(self._last_good, batch, numbers, inputs),
+        }
+        sources = fall_back_rows(troubles, offers)
         if troubles.any():
             filtered = batch.filtered(inputs)
         own = FilteredWindows(batch, inputs, filtered, self.flat[numbers])
@@ -150,26 +156,12 @@ class _Roller:
             inputs[:, place] = self.constants[refits, place]
         return inputs
 
-    def _fall_back(self, batch: Batch, numbers: Array, troubles: Array, inputs: Array) -> Array:
-        """Each troubled row's source, by the policy. Its parameters replace the row's inputs."""
-        offers = {Source.REACTIVE_PEAK: self._reactive, Source.LAST_GOOD: self._last_good}
-        sources = np.full(len(batch), None)
-        for trouble in map(Trouble, np.unique(troubles[troubles != Trouble.NONE])):
-            rows = np.flatnonzero(troubles == trouble)
-            sources[rows] = Source.EWMA
-            for source in trouble.sources:
-                if source in offers and rows.size:
-                    offered, sound = offers[source](batch.take(rows), numbers[rows])
-                    inputs[rows[sound]], sources[rows[sound]] = offered[sound], source
-                    rows = rows[~sound]
-        return sources
-
-    def _reactive(self, batch: Batch, numbers: Array) -> tuple[Array, Array]:
-        climbed = soundness.best_reacting(batch, moment_starts(batch), TOLERANCE)
-        return climbed.inputs, climbed.arrived
-
-    def _last_good(self, batch: Batch, numbers: Array) -> tuple[Array, Array]:
+    def _last_good(self, batch: Batch, numbers: Array, inputs: Array, rows: Array) -> Array:
+        """Give these rows the latest sound parameters, and say which took them."""
+        batch, numbers = batch.take(rows), numbers[rows]
         latest = np.maximum.accumulate(np.where(self.sound, np.arange(self.count), 0))[numbers]
         is_recent = self.clock[numbers] - self.clock[latest] <= self.last_good_days
-        inputs = self._inputs(batch, latest - latest % self.every)
-        return inputs, self.sound[latest] & is_recent & soundness.is_sound(batch, inputs)
+        offered = self._inputs(batch, latest - latest % self.every)
+        is_sound = self.sound[latest] & is_recent & soundness.is_sound(batch, offered)
+        inputs[rows[is_sound]] = offered[is_sound]
+        return is_sound

@@ -1,12 +1,17 @@
 """Where forecasts come from when the estimate will not do.
 
-This table is the whole policy. A single fit, an update, a rolling refit and a run each offer the
-sources that they have at hand, and the first that is sound is used.
+This table is the whole policy, and `fall_back_rows` alone applies it. A fit, an update, a member of
+a blend, a rolling refit and a run each offer the sources that they have at hand.
 """
 
 from collections.abc import Callable, Mapping
 from enum import IntEnum, StrEnum
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from volfit.arrays import Array
 
 T = TypeVar("T")
 LAST_GOOD_DAYS = 7  # calendar days for which earlier parameters may replace a failed fit
@@ -55,11 +60,28 @@ _POLICY = {  # the cause in words, and what to try before EWMA
 }
 
 
+def fall_back_rows(troubles: Array, offers: Mapping[Source, Callable[[Array], Array]]) -> Array:
+    """Each row's source, or None if it needs none. An offer takes rows, and says which it took."""
+    sources = np.full(len(troubles), None)
+    for trouble in map(Trouble, np.unique(troubles[troubles != Trouble.NONE])):
+        rows = np.flatnonzero(troubles == trouble)
+        sources[rows] = Source.EWMA
+        for source in trouble.sources:
+            if source in offers and rows.size:
+                is_served = offers[source](rows)
+                sources[rows[is_served]], rows = source, rows[~is_served]
+    return sources
+
+
 def fall_back(
     trouble: Trouble, offers: Mapping[Source, Callable[[], T | None]]
 ) -> tuple[Source, T]:
-    """The first source on offer that has something sound to give. EWMA always must."""
-    for source in trouble.sources:
-        if source in offers and (found := offers[source]()) is not None:
-            return source, found
-    raise AssertionError("EWMA was not offered")
+    """For one series: the first source that has something sound to give. EWMA always must."""
+    found: dict[Source, Any] = {}
+
+    def serves(source: Source, _: Array) -> Array:
+        found[source] = offers[source]()
+        return np.array([found[source] is not None])
+
+    (source,) = fall_back_rows(np.array([trouble]), {own: partial(serves, own) for own in offers})
+    return source, found[source]

@@ -11,7 +11,7 @@ from math import ceil
 import numpy as np
 
 from volfit.assessment.assess import BATCH, FIT_FAILED, assess, failed
-from volfit.assessment.jobs import Job, Own, Plan, Work
+from volfit.assessment.jobs import Job, OwnModel, Plan, Work
 from volfit.assessment.records import Fallback, SeriesResult
 from volfit.config import Settings
 from volfit.fitting import Model, fit
@@ -117,9 +117,9 @@ def warm_up(models: Sequence[Model], crosscheck: str) -> None:
             arch_models()
 
 
-def _own(settings: Settings, record: str) -> Own:
+def _own(settings: Settings, record: str) -> OwnModel:
     model = model_in(json.loads(record), settings)
-    return Own(model.models(), model.options())
+    return OwnModel(model.models(), model.options())
 
 
 def _results(work: Work, workers: Workers, earlier: EarlierRuns) -> dict[str, Assessed]:

@@ -8,9 +8,10 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import SettingError, VolfitError
 from volfit.fitting.search import soundness
+from volfit.fitting.search.blend import Member, blended
 from volfit.fitting.search.climbing import EXACT, search
-from volfit.fitting.search.first_step import Member, blended, by_regression
 from volfit.fitting.search.optimum import Optimum, finished
+from volfit.fitting.search.regression import by_regression
 from volfit.fitting.search.review import Review, review
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare

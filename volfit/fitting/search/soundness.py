@@ -4,6 +4,7 @@ import numpy as np
 
 from volfit.arrays import Array, is_padding
 from volfit.fitting.search.climbing import Climbs, every_peak
+from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
 from volfit.forecasting import Trouble
@@ -49,6 +50,13 @@ def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:
     if (rows := sound.nonzero()[0]).size:
         sound[peaks.arrived] = is_sound(batch.take(rows), peaks.inputs[sound])
     return peaks.keeping(sound).highest()
+
+
+def make_reactive(batch: Batch, inputs: Array, tolerance: float, rows: Array) -> Array:
+    """Move these rows of the inputs to their highest sound peaks, and say which had one."""
+    peaks = best_reacting(own := batch.take(rows), moment_starts(own), tolerance)
+    inputs[rows[peaks.arrived]] = peaks.inputs[peaks.arrived]
+    return peaks.arrived
 
 
 def is_blind(after_fall: Array | float, after_rise: Array | float) -> Array:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.fitting.search.estimation import Estimation
-from volfit.fitting.search.first_step import regressed
+from volfit.fitting.search.regression import regressed
 from volfit.fitting.specification.sample import Sample
 from volfit.fitting.uncertainty import covariance
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck

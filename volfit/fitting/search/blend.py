@@ -1,11 +1,11 @@
-"""Parameters that are found before the likelihood is climbed, and held while it is.
+"""A blend's parameters, from its members. Each is fitted alone, and then held in the likelihood.
 
-A blend takes them from its members, each fitted alone; HAR from least squares. They are in the
-user's unit, with a value for each series.
+They are in the user's unit, with a value for each series.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import nnls
@@ -13,14 +13,11 @@ from scipy.optimize import nnls
 from volfit.arrays import Array
 from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import Climbs
-from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.measures import FEWEST_MEASURED
-from volfit.forecasting import Trouble
+from volfit.forecasting.sources import Source, fall_back_rows
 from volfit.models.auto import LEADER, STAND_IN, WEIGHTS
-from volfit.models.har import Har
 from volfit.models.measured import Tarchx
-from volfit.parameters import Theta
 
 _TRUSTED = 0.4  # the measure's share in the reaction to a day
 _LEAST_REACTION = 0.05
@@ -33,22 +30,12 @@ class Member:
     is_sound: Array
 
 
-def by_regression(batch: Batch) -> dict[str, Array]:
-    found = np.array([regressed(batch.alone(row))[0] for row in range(len(batch))])
-    return dict(zip(batch.engine.equations.volatility.first_step, found.T, strict=True))
-
-
 def as_member(batch: Batch, best: Climbs, tolerance: float) -> Member:
     """From each series' highest peak, where no member's own report is wanted."""
     inputs = best.inputs.copy()
     troubles = soundness.troubles(batch, inputs, batch.filtered(inputs).behaviour, best.arrived)
-    is_sound = troubles == Trouble.NONE
-    if (rows := np.flatnonzero(troubles == Trouble.IGNORES_SHOCKS)).size:
-        blind = batch.take(rows)
-        reacting = soundness.best_reacting(blind, moment_starts(blind), tolerance)
-        rows = rows[reacting.arrived]
-        inputs[rows], is_sound[rows] = reacting.inputs[reacting.arrived], True
-    return Member(batch, inputs, is_sound)
+    offers = {Source.REACTIVE_PEAK: partial(soundness.make_reactive, batch, inputs, tolerance)}
+    return Member(batch, inputs, fall_back_rows(troubles, offers) != Source.EWMA)
 
 
 def blended(members: Mapping[str, Member]) -> dict[str, Array]:
@@ -75,7 +62,8 @@ def _weights(members: Mapping[str, Member], params: Mapping[str, Array]) -> Arra
     sound[0] |= ~sound.any(axis=0)
     weights = {name: WEIGHTS[name] * own for name, own in zip(members, sound, strict=True)}
     if "trendx" in weights:
-        # It takes the measure on trust, which lasts only as far as the estimate finds it of use.
+        # trendx's weight on the measure is fixed, so it counts only as far as tarchx's estimate
+        # shows that the measure helps.
         alpha, gamma, delta = (params[f"tarchx_{name}"] for name in ("alpha", "gamma", "delta"))
         share = delta / np.maximum(delta + alpha + gamma / 2, _LEAST_REACTION)
         weights["trendx"] *= np.where(weights["tarchx"] > 0, np.clip(share / _TRUSTED, 0, 1), 1)
@@ -102,29 +90,3 @@ def _stand_in(realised: Array, e: Array, level: Array) -> Array:
         return np.array([xi, phi, tau, psi])
     more = np.clip(np.std(measure / level) / np.std(fall / level) - tau - psi, 0, phi / exchange)
     return np.array([xi, phi - more * exchange, tau, psi + more])
-
-
-def regressed(batch: Batch, row: int = 0) -> tuple[Array, Array]:
-    """HAR's coefficients, and White's errors of them."""
-    equations = batch.engine.equations
-    har, count = equations.volatility, len(equations.volatility.measures)
-    assert isinstance(har, Har)
-    outcomes, factors = har.regression(batch.data[row, -count:])
-    names = har.first_step
-    if outcomes.size < 2 * len(names) or not np.isfinite(factors).all():
-        return np.full((2, len(names)), np.nan)  # type: ignore[return-value]
-    solver = np.linalg.pinv(factors)
-    residuals = outcomes - factors @ (slopes := solver @ outcomes)
-    deviation = np.sqrt(residuals @ residuals / (outcomes.size - slopes.size))
-    units = [batch.constant(name)[row] for name in ("scale", *equations.unit_names[-count:])]
-
-    def in_units(slopes: Array) -> Array:
-        values = dict(zip(names, [*slopes, deviation + 0 * slopes[0]], strict=False))
-        values |= har.rescale(Theta(**values, ratio=1.0), *units)
-        return np.array([values[name] for name in names])
-
-    # The change of unit is linear, so each day's influence goes through it as it stands.
-    found = in_units(slopes)
-    influence = in_units(slopes[:, None] + solver * residuals) - found[:, None]
-    errors = np.sqrt(np.vecdot(influence, influence))
-    return found, np.where(errors > 0, errors, np.nan)

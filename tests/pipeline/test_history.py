@@ -39,7 +39,11 @@ def test_published_forecasts_are_scored_against_the_next_day(desk, prices):
 def test_breaches_turn_the_light_and_change_no_status(desk, prices):
     prices.iloc[-3:, 0] = prices.iloc[-4, 0] * np.array([0.97, 0.91, 0.79])
     desk.save(prices)
-    desk.configure({"columns": ["USD"], "adjusted": True}, model={"vol": "ewma"})
+    desk.configure(
+        {"columns": ["USD"]},
+        model={"vol": "ewma"},
+        series={"USD": {"accept": ["2020-03-18", "2020-03-19", "2020-03-20"]}},
+    )
     (usd,) = desk.run(since="2020-03-17").series
     assert (usd.scores[0].breaches, usd.scores[0].zone) == (3, "yellow")
     assert {"breach", "traffic_light", "var_move"} <= set(codes(usd)) and not usd.needs_action

@@ -49,7 +49,7 @@ def test_the_store_does_no_more_for_a_run_after_a_longer_history(
     for dates in 10, 60:
         desk = with_history(new_desk(f"after{dates}"), dates)
         work.clear()
-        assert desk.run("2020-03-18").series[0].scores
+        assert desk.run("2020-03-18", workers=1).series[0].scores
         counts.append(dict(work))
     assert counts[0]["statements"] == counts[1]["statements"]
     assert counts[1]["steps"] - counts[0]["steps"] < 50  # less than one for each further run
@@ -63,6 +63,6 @@ def test_a_backfill_decodes_each_earlier_record_once(with_report, desk, monkeypa
     backfill = run_dates(with_history(desk, 30).config, "2020-03-19", "2020-03-18")
     damage.outline_in.cache_clear()
     next(backfill)
-    assert len(decoded) == 2 * 30
+    assert len(decoded) == 30  # the charts, which need the outlines, wait for the last date
     list(backfill)
     assert len(decoded) == 2 * 31

@@ -1,5 +1,6 @@
 """A source's or a series' own model, and the realised measure in a run."""
 
+import numpy as np
 import pytest
 
 import volfit
@@ -49,7 +50,7 @@ def test_an_own_model_that_cannot_be_fitted_is_refused_by_its_place(desk):
 
 def test_the_measure_is_stored_and_pinned(desk, prices):
     bars = prices[["USD"]].set_axis(["Close"], axis=1).eval("High = Close * 1.004")
-    desk.save(bars := bars.eval("Low = Close * 0.997"))
+    desk.save(bars := bars.assign(Low=bars["Close"] * np.linspace(0.996, 0.998, len(bars))))
     run = desk.run()
     with volfit.open_store(desk.config) as store:
         stored = store.inputs(run).series["prices"].extras["realised"]

@@ -122,5 +122,5 @@ def test_a_measure_that_freezes_or_changes_its_unit_is_left_out(code, factor, ba
     measure = quotes.extras["realised"]
     measure[-40:] = measure[-40:] * factor if factor else measure[-41]
     checked = check(quotes)
-    assert np.isnan(checked.realised[-38:]).all() and np.isfinite(checked.realised[:-40]).all()
+    assert np.isnan(checked.realised[-37:]).all() and np.isfinite(checked.realised[:-40]).all()
     assert [f.code for f in checked.findings if f.status == "warning"] == [code]

@@ -14,7 +14,7 @@ from volfit.ingest.series.quotes import Quotes, day_number, day_numbers
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import FLAT_START, Rules
 
-_RECENT_DAYS = 63  # for which missing days still bear on the volatility
+_RECENT_DAYS = 40
 _MANY_ZEROS = 0.15
 _ALWAYS_STALE = 10  # unchanged days
 _RARE = 1e-3
@@ -78,13 +78,18 @@ def holes(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Iterato
             accept = remedies.dates_line(quotes, rules, "accept", [hole.day])
             exclude = remedies.dates_line(quotes, rules, "exclude", [hole.day])
             remedy = f"If the move is real: {accept}. If not: {exclude}."
-        is_recent = len(days) - at <= _RECENT_DAYS and history.spacing < 5
+        is_recent = _is_recent(len(days) - at, hole.missed) and history.spacing < 5
         cause = hole.message
         if is_recent:
             cause += " Today's volatility depends on the days that are missing."
         places = (at,) if hole.is_kept and at < len(days) else ()
         matters = is_recent or (bool(places) and _weighs(history, start, at))
         yield Doubt.on(quotes, hole.day, "hole", cause, remedy, places, 0.0, matters)
+
+
+def _is_recent(age: int, missed: int) -> bool:
+    """Whether the missing days still bear on the volatility, which more of them do for longer."""
+    return age <= _RECENT_DAYS + min(missed, _RECENT_DAYS)
 
 
 def _weighs(history: Returns, start: int, at: int) -> bool:
@@ -138,7 +143,7 @@ def _flat_stretches(
         if (day := days[end - length]) in accepted:
             continue
         cause = f"The quote did not move for {length} days from {quotes.label(day)}."
-        if is_recent := len(days) - end <= _RECENT_DAYS:
+        if is_recent := _is_recent(len(days) - end, length):
             cause += " Today's volatility takes them for calm days."
         remedy = _if_halted(quotes, rules, day)
         places = tuple(range(end - length, end + 1))

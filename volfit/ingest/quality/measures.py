@@ -17,7 +17,7 @@ _CAUSES = {
     "no_range": "The high equals the low",
     "wild_bar": "The realised variance is far beyond both its recent size and the day's return",
     "no_measure": "The realised variance is missing",
-    "frozen_measure": "The realised variance only repeats the day before's",
+    "frozen_measure": "The realised variance only repeats that of the days before",
     "measure_unit": "The realised variance is out of scale with the returns, as in another unit,",
 }
 _OF_THE_FEED = ("frozen_measure", "measure_unit")
@@ -47,8 +47,9 @@ def realised_of(
         measure[splits[splits < len(measure)]] = np.nan
     if rules.exclude:
         measure[np.isin(quotes.days[rows - 1], day_numbers(rules.exclude))] = np.nan
+    repeats = measure == np.append(np.nan, measure[:-1])
     for code, fault in (
-        ("frozen_measure", measure == np.append(np.nan, measure[:-1])),
+        ("frozen_measure", repeats & np.append(False, repeats[:-1])),
         ("wild_bar", _is_wild(measure, history.returns)),
         ("measure_unit", _is_in_other_unit(measure, history)),
     ):

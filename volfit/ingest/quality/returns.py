@@ -32,6 +32,7 @@ Event = tuple[int, Finding]  # with its day, to tell whether it lies inside a wi
 @dataclass(frozen=True)
 class Hole:
     day: int  # of the quote that ends it
+    missed: int  # trading days
     message: str
     is_kept: bool  # the move across it, as one day's return
     is_settled: bool  # by a rule
@@ -208,7 +209,7 @@ def _holes(
             message += f", so the return across that hole is dropped ({move})."
             dropped.append(at)
         is_settled = day in settled or count <= (rules.stale_after or 0)
-        holes.append(Hole(day, message, is_kept, is_settled))
+        holes.append(Hole(day, count, message, is_kept, is_settled))
     return holes, np.array(dropped, int)
 
 

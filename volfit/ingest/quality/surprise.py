@@ -94,7 +94,7 @@ class _Large(NamedTuple):
     size: Array  # the usual one, by the days before
     moves: Array  # [move, day], from its own day for a month
     market: Array  # [move, day], as far as aftershocks go
-    reach: Array
+    reach: Array  # the same
     days: Array  # in its window
     splits: Array
     is_vouched: Array
@@ -183,15 +183,24 @@ def _judged(large: _Large, windows: Sequence[Window]) -> _Verdicts:
     odds[:, AFTER:] *= np.column_stack([_RATES[split[:, 0]] * large.splits, [_BREAK] * len(move)])
     # A split may fall on the day of a crash, so no market accounts for a halving.
     is_shared = (market[:, :1] >= _CRASH) & (surprise < market[:, :1] ** 2) & (abs(move) < HALVING)
-    is_borne_out = is_shared[:, 0] | _is_traded(large.reach)
+    # A split moves the day's high and low with the close. A bad close may stretch one of them,
+    # but the bar of the day that undoes it then shows no way back.
+    is_traded = (large.reach >= 0.5) & (large.reach < 2)
+    odds[:, :AFTER] *= ~is_traded[:, :1] | (is_seen & ~is_traded[:, 1:])
+    odds[:, AFTER:] *= ~is_traded[:, :1]
     odds[:, AFTER:] *= np.abs(move) > large.is_vouched[:, None] * _LEAST_IF_VOUCHED
     harm = surprise[:, 0] * weight(large.age, large.days)
     for row in (odds[:, -1] * harm > ASK / 10).nonzero()[0]:
         odds[row, -1] *= not _has_precedent(windows[large.owner[row]].returns, large.at[row])
     # However wild the days around it, a clean halving of plain prices is a split as likely as not.
-    is_halving = (large.splits == 1) & ((abs(move) > HALVING) & (abs(left) < 2 * size))[:, 0]
+    is_halving = (
+        (large.splits == 1)
+        & ~is_traded[:, 0]
+        & ((abs(move) > HALVING) & (abs(left) < 2 * size))[:, 0]
+    )
     chance = 1 - 1 / (1 + np.maximum(odds.sum(axis=1), is_halving))
-    chance = np.where(_is_untraded(large.reach), 1, chance) * ~is_borne_out
+    chance = np.where(_is_untraded(large.reach), 1, chance) * ~is_shared[:, 0]
+    is_borne_out = is_shared[:, 0] | is_traded[:, 0]
     return _Verdicts(surprise[:, 0], odds, is_borne_out, chance, chance * harm > ASK)
 
 
@@ -204,13 +213,8 @@ def _nearest_split(move: Array) -> Array:
     return np.abs(move + np.log(_RATIOS)).argmin(axis=-1)
 
 
-def _is_traded(reach: Array) -> Array:
-    """A split moves the day's high and low with the close. A bar that is far too long is bad."""
-    return (reach >= 0.5) & (reach < 2)
-
-
 def _is_untraded(reach: Array) -> Array:
-    return reach < -0.5
+    return reach[..., 0] < -0.5
 
 
 def _large_moves(windows: Sequence[Window]) -> _Large:
@@ -235,20 +239,21 @@ def _large_moves(windows: Sequence[Window]) -> _Large:
     before, moves = np.split(returns[around], [_BEFORE], axis=1)
     size = np.maximum(sizes[owner, day], _UNDER_WAY * np.abs(before).mean(axis=1))
     dates = days[owner[:, None], day[:, None] + np.arange(AFTER + 1)]
-    market, reach, at = np.ones(dates.shape), np.zeros(len(owner)), ends - 1 - age
+    market, reach, at = np.ones(dates.shape), np.zeros(dates.shape), ends - 1 - age
     for peers in {window.quotes.market for window in windows if window.quotes.market}:
         rows = np.array([window.quotes.market is peers for window in windows])[owner]
         market[rows] = peers.surprise(dates[rows], moves[rows, : AFTER + 1] > 0)
     for row, window in enumerate(windows):
         if window.quotes.kind == "price" and {"high", "low"} <= window.quotes.extras.keys():
-            reach[owner == row] = _reach(window, at[owner == row])
+            reach[owner == row] = _reach(window, at[owner == row, None] + np.arange(AFTER + 1))
     return _Large(owner, at, age, size, moves, market, reach, lengths, splits, is_vouched)
 
 
 def _reach(window: Window, places: Array) -> Array:
     """How much of each move the day's range spans; negative if the close lies outside the range."""
-    quotes, moves = window.quotes, window.returns[places]
-    rows = quotes.days.searchsorted(window.days[places]) - np.array([[0], [1]])
+    quotes, moves = window.quotes, window.returns.take(places, mode="clip")
+    rows = quotes.days.searchsorted(window.days.take(places, mode="clip"))
+    rows = np.array([rows, rows - 1])
     low, high = (np.log(quotes.extras[key][rows] / quotes.values[rows]) for key in ("low", "high"))
     holds_close = (low < ROUNDING) & (high > -ROUNDING)
     behind, ahead = np.where(moves > 0, [-low[0], high[0]], [high[0], -low[0]]) / np.abs(moves)

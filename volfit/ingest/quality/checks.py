@@ -84,6 +84,12 @@ class _Check:
         self.days, self.returns = history.days[self.start :], history.returns[self.start :]
         self.realised, unmeasured = realised_of(quotes, history, rules, self.start)
         self.findings = findings + notes + unmeasured
+        if rules.calendar and quotes.dated and len(self.days):
+            last = int(self.days[-1] if self.until is None else self.until)
+            if message := calendars.run_out(rules.calendar, last):
+                self.findings.append(Finding("calendar_ended", None, "warning", message))
+                # Or each holiday would make the series stale.
+                self.rules = replace(rules, calendar=None)
         self.doubts: list[Doubt] = []
         self.periods = float(calendars.TRADING_YEAR)
         if quotes.dated and len(self.days):

@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from volfit.processes import on_threads
+import volfit
+from volfit.processes import on_one_thread, on_threads
 
 LOOKING_FOR_AN_EXTRA = """
 with processes.without_extras():
@@ -27,3 +29,12 @@ def test_threads_keep_the_order_and_do_not_run_far_ahead():
     results = on_threads(lambda item: begun.append(item) or 2 * item, range(100), 2)
     assert next(results) == 0 and len(begun) < 10
     assert list(results) == list(range(2, 200, 2))
+
+
+def test_a_backtest_is_the_same_on_one_thread_as_on_three(rates, monkeypatch):
+    def forecasts(_):
+        returns = np.log(rates["USD"]).diff().iloc[-3000:]
+        return volfit.backtest(returns, "gjr", dist="t", window=1000).forecasts
+
+    monkeypatch.setattr("volfit.processes.thread_count", lambda _: 3)
+    assert forecasts(None).equals(on_one_thread(forecasts, None))

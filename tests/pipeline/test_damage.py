@@ -96,10 +96,10 @@ def test_a_spoilt_report_is_written_again(desk, monkeypatch, spoil):
 
 
 def test_a_missed_friday_is_caught_up(desk):
-    desk.run("2020-03-12", since="last")
-    assert desk.command("run", "--as-of", "2020-03-16", "--from", "last").exit_code == 0
-    desk.run("2020-03-16", since="last")
-    assert desk.labels() == ["2020-03-12.1", "2020-03-13.1", "2020-03-16.1"]
+    desk.run("2020-02-13", since="last")
+    assert desk.command("run", "--as-of", "2020-02-17", "--from", "last").exit_code == 0
+    desk.run("2020-02-17", since="last")
+    assert desk.labels() == ["2020-02-13.1", "2020-02-14.1", "2020-02-17.1"]
     for example in "crontab", "volfit.service":
         assert "today --from last" in (ROOT / "configs" / "schedulers" / example).read_text()
 

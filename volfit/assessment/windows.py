@@ -23,7 +23,7 @@ from volfit.fitting.specification.regressors import require_lag
 from volfit.fitting.specification.sample import specify
 from volfit.forecasting import Source
 from volfit.ingest import Checked, Finding, Quotes, Rules, check
-from volfit.ingest.quality.checks import check_all
+from volfit.ingest.quality.checks import check_all, usable_part
 from volfit.models.base import POOL, REALISED
 
 Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regressors of volfit.fit
@@ -31,6 +31,12 @@ Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regress
 
 def checked_window(quotes: Quotes, as_of: date, recipe: Recipe) -> Checked:
     return checked_windows([(quotes, recipe)], as_of)[0]
+
+
+def usable_window(quotes: Quotes, as_of: date, recipe: Recipe) -> Checked:
+    """For a series that has been judged already."""
+    until = as_of if quotes.dated else recipe.last_day
+    return usable_part(quotes, until, recipe.window, Rules(**recipe.rules))
 
 
 def checked_windows(series: Sequence[tuple[Quotes, Recipe]], as_of: date) -> list[Checked]:
@@ -124,7 +130,7 @@ def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
     recipe, fitted = result.recipe, result.forecaster
     if recipe is None or fitted is None:
         raise InputError(f"{result.series!r} has no figures. {result.reason}")
-    checked = checked_window(inputs.series[result.series], as_of, recipe)
+    checked = usable_window(inputs.series[result.series], as_of, recipe)
     if checked.status == "failed":
         raise InputError(checked.reason)
     is_ewma = result.fallback is not None and result.fallback.source == Source.EWMA

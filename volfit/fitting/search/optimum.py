@@ -97,7 +97,8 @@ def described(
     descriptions, behaviour, scores = batch.engine.describe(inputs, batch.data)
     converged = np.array([peak.converged for peak in peaks])
     troubles = map(Trouble, soundness.troubles(batch, inputs, behaviour, converged).tolist())
-    parts = (batch.singly, inputs, peaks, kinked, descriptions, outer_product(scores), troubles)
+    singly = [batch.take(slice(row, row + 1)) for row in range(len(batch))]
+    parts = (singly, inputs, peaks, kinked, descriptions, outer_product(scores), troubles)
     return [Optimum(*own) for own in zip(*parts, strict=True)]
 
 
@@ -112,7 +113,9 @@ def finished(batch: Batch, climbs: Climbs) -> list[Optimum | VolfitError]:
             outcomes[row] = InputError(_NOT_FINITE)
             continue
         peak, kinked = (
-            (smooth[row], False) if row in smooth else finish(batch.singly[row], climbs[row])
+            (smooth[row], False)
+            if row in smooth
+            else finish(batch.take(slice(row, row + 1)), climbs[row])
         )
         if engine.equations.fixed and not peak.converged and not peak.point.is_feasible:
             broken = engine.constraints[np.asarray(peak.point.slack).argmin()]

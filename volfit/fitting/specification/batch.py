@@ -72,15 +72,6 @@ class Batch:
         parts = self.data[rows], self.constants[rows], self.residuals[rows]
         return Batch(self.engine, *parts, coefficients)
 
-    @property
-    def singly(self) -> list["Batch"]:
-        """A batch for each series."""
-        return self._each if len(self) > 1 else [self]  # a cycle would keep the arrays alive
-
-    @cached_property
-    def _each(self) -> list["Batch"]:
-        return [self.take(slice(row, row + 1)) for row in range(len(self))]
-
     def inputs(self, x: Array, series: Array | slice = slice(None)) -> Array:
         """Kernel inputs for a row of coordinates a job."""
         multipliers = np.zeros((len(x), len(self.engine.constraints)))

@@ -68,6 +68,11 @@ def check_all(series: Iterable[tuple[Quotes, Day | None, int | None, Rules]]) ->
     return [own.concluded() for own in checks]
 
 
+def usable_part(quotes: Quotes, as_of: Day | None, window: int | None, rules: Rules) -> Checked:
+    """The same window as `check` gives, far sooner: it has no doubts, and says only what fails."""
+    return _Check(quotes, as_of, window, rules).concluded()
+
+
 class _Check:
     def __init__(self, quotes: Quotes, as_of: Day | None, window: int | None, rules: Rules) -> None:
         if window is not None and window < 2:

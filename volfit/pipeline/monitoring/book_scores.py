@@ -10,7 +10,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.assessment.jobs import Work
 from volfit.assessment.records import Score, ScoredDay
-from volfit.assessment.windows import checked_window
+from volfit.assessment.windows import usable_window
 from volfit.calendars import is_weekend
 from volfit.pipeline.monitoring.scores import zone_of
 from volfit.portfolios.calendar import Daily, calendar, has_weekends
@@ -59,7 +59,7 @@ class _HeldReturns:
         self._series: dict[str, Daily] = {}
         volatility, self.dated = {}, True
         for job in (job for job in work.jobs if job.quotes.name in names):
-            checked = checked_window(job.quotes, work.plan.as_of, job.recipe)
+            checked = usable_window(job.quotes, work.plan.as_of, job.recipe)
             if checked.status != "failed":
                 days, self.dated = checked.dates.view(np.int64), job.quotes.dated
                 own = Daily(days, checked.values, self.dated)

@@ -7,22 +7,20 @@ random numbers, whatever the run's seed.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import product
 from math import inf, isfinite, log
 
 import numpy as np
 import pandas as pd
 
+from volfit.assessment.figures import risk_figures
 from volfit.assessment.jobs import Job
 from volfit.display import with_share
 from volfit.errors import VolfitError
 from volfit.fitting import Fit
-from volfit.forecasting import RiskMeter, Snapshot
 from volfit.ingest import Checked, Rules
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Doubt
 from volfit.options.risk import RiskOptions
-from volfit.risk import RiskSpec
 
 SUSPECT_CHANGE = 0.07  # in a figure, beyond which a doubt cannot be passed over
 _NO_CHANGE = 0.005
@@ -95,16 +93,15 @@ def _effect(job: Job, fit: Fit, trial: Fit | VolfitError, risk: RiskOptions) -> 
 def _figures(job: Job, fit: Fit | VolfitError, risk: RiskOptions) -> dict[Figure, float]:
     if isinstance(fit, VolfitError):
         return {}
-    figures: dict[Figure, float] = {}
-    meter = RiskMeter(Snapshot.of(fit), seed=0)
     try:
-        for horizon, side in product(risk.horizons, job.sides(risk)):
-            spec = RiskSpec(risk.level, risk.es_level, horizon, side, risk.method)
-            found = meter.risk(spec, risk.paths)
-            figures |= {(horizon, side, "VaR"): found.var, (horizon, side, "ES"): found.es}
+        risks = risk_figures(fit, job, replace(risk, seed=0)).values()
     except VolfitError:
         return {}
-    return figures
+    return {
+        (own.horizon, own.side, name): value
+        for own in risks
+        for name, value in (("VaR", own.var), ("ES", own.es))
+    }
 
 
 def _name(figure: Figure) -> str:

@@ -285,3 +285,10 @@ def test_every_real_series_has_a_verdict(reference_data):
             assert (result.status == "ok") == (result.reason == "")
             if path.stem == "indices_prices" and name != "VIX":
                 assert {doubt.finding.code for doubt in result.doubts} <= {"flat", "hole"}
+
+
+@pytest.mark.parametrize("factor", [1.1, 1.12, 1.14])
+def test_a_quote_that_stays_wrong_for_days_is_asked_about_once_it_is_undone(factor):
+    doubts = checked(scaled(slice(-8, -4), factor)).doubts
+    assert [doubt.matters for doubt in doubts] in ([], [True])
+    assert doubts or factor < 1.14

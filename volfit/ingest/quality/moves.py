@@ -16,6 +16,7 @@ from volfit.ingest.quality.surprise import (
     AFTER,
     HALVING,
     LASTING,
+    LIKELY,
     UNCONFIRMED,
     UNTRADED,
     Move,
@@ -51,7 +52,7 @@ def worded(
         explained |= places | ({move.at + 1} if move.undone == UNTRADED else set())
         if accepted.isdisjoint(window.days[list(places)].tolist()):
             words = _Words(move, window, history, rules)
-            if move.matters or move.chance > 0.5:
+            if move.matters or move.chance > LIKELY:
                 doubts.append(words.doubt())
             else:
                 news.append(words.news())

@@ -8,7 +8,7 @@ as does a market that moved too. A move is asked about while
     the chance of an error x its surprise x the day's weight in the figures
 
 is over `ASK`. The weight falls with age, and after a month the chance is settled. Within that month
-a question that has ended stays so. So none comes back.
+a question that has ended stays so, unless a later quote makes an error likely.
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ from volfit.ingest.series.scale import CAP
 from volfit.options.reading import RETURN_KINDS
 
 ASK = 0.0025  # which about one sound stock in fifty exceeds on a given day
+LIKELY = 0.5
 HALVING = np.log(1.8)  # the least that a 2-for-1 split shows as, with the day's own move
 LASTING, UNCONFIRMED, UNTRADED = 0, -1, -2  # in place of the days after which a move is undone
 
@@ -47,7 +48,7 @@ _SPLITS |= {1 / ratio: 5e-6 if ratio >= 2 else 3e-7 for ratio in _SPLITS if rati
 _RATIOS, _RATES = np.array([*_SPLITS.items()]).T
 _ONCE_ADJUSTED = 0.5  # the share of splits that is left in returns and in adjusted closes
 _VOUCHED = 0.001  # the same, where the user says that there are none
-_LEAST_IF_VOUCHED = HALVING, np.log(2.7)  # split, and break
+_IF_VOUCHED = HALVING, np.log(2.7)  # the least split, and the least break
 
 AFTER = len(_AFTERSHOCKS)
 
@@ -127,21 +128,12 @@ def doubtful(windows: Sequence[Window]) -> list[list[Move]]:
         ages = np.minimum(np.arange(_MONTH + 1), large.age[rows, None])
         then = large.take(rows.repeat(_MONTH + 1))._replace(age=ages.ravel())
         asked = _judged(then, windows).matters.reshape(ages.shape)
-        matters[rows] = ~(asked[:, :-1] & ~asked[:, 1:]).any(axis=1)
+        matters[rows] = ~(asked[:, :-1] & ~asked[:, 1:]).any(axis=1) | (chance[rows] > LIKELY)
     is_news = (large.age < AFTER) & (surprise > _EXTREME)
-    for row in (matters | (chance > 0.5) | is_news).nonzero()[0]:
-        own = large.take(row)
+    for row in (matters | (chance > LIKELY) | is_news).nonzero()[0]:
+        own, facts = large.take(row), (chance[row], bool(matters[row]), is_borne_out[row])
         undone, ratio = _likeliest(own, odds[row], surprise[row])
-        move = Move(
-            int(own.at),
-            surprise[row],
-            undone,
-            ratio,
-            chance[row],
-            bool(matters[row]),
-            is_borne_out[row],
-        )
-        found[own.owner].append(move)
+        found[own.owner].append(Move(int(own.at), surprise[row], undone, ratio, *facts))
     return found
 
 
@@ -165,43 +157,47 @@ def _judged(large: _Large, windows: Sequence[Window]) -> _Verdicts:
     move, later = large.moves[:, :1], large.moves[:, 1:] * is_seen
     after = np.where(later != 0, np.minimum(np.abs(later), CAP * before), before)[:, 1:]
     size = before * (after.mean(axis=1, keepdims=True) / before) ** _HINDSIGHT
-    surprise, later, is_seen = np.abs(move) / size, later[:, :AFTER], is_seen[:, :AFTER]
+    later, is_seen = later[:, :AFTER], is_seen[:, :AFTER]
     market = np.hstack([large.market[:, :1], np.where(is_seen, large.market[:, 1:], 1)])
     # No real market makes an extreme round trip overnight: the whole row is wrong.
     market[(market[:, :2].min(axis=1) > _BAD_ROW) & (move[:, 0] * later[:, 0] < 0)] = 1
-    today, calm = size * market[:, :1], size * market[:, 1:]
+    odds = _odds(move, later, is_seen, size * market, large.splits)
 
-    # What each error gains over a real move in log-likelihood, with its own log rate.
-    wild, if_calm = calm * np.maximum(np.abs(move) / today, 1) ** _AFTERSHOCKS, _cost(later, calm)
-    gain = _cost(move, today) + (_cost(later, wild) - if_calm).sum(axis=1, keepdims=True)
-    of_any_size = gain - np.log(2 * np.abs(move))
-    undoing = np.where(is_seen, if_calm - _cost(move + later, np.sqrt(2) * calm), 0)
-    split = _nearest_split(move)[:, None]
-    of_split = gain - _cost(left := move + np.log(_RATIOS[split]), today)
-    odds = np.exp(np.minimum(np.hstack([of_any_size + undoing, of_split, of_any_size]), 99))
-    odds[:, :AFTER] *= _TICKS
-    odds[:, AFTER:] *= np.column_stack([_RATES[split[:, 0]] * large.splits, [_BREAK] * len(move)])
-    # A split may fall on the day of a crash, so no market accounts for a halving.
-    is_shared = (market[:, :1] >= _CRASH) & (surprise < market[:, :1] ** 2) & (abs(move) < HALVING)
     # A split moves the day's high and low with the close. A bad close may stretch one of them,
     # but the bar of the day that undoes it then shows no way back.
     is_traded = (large.reach >= 0.5) & (large.reach < 2)
     odds[:, :AFTER] *= ~is_traded[:, :1] | (is_seen & ~is_traded[:, 1:])
-    odds[:, AFTER:] *= ~is_traded[:, :1]
-    odds[:, AFTER:] *= np.abs(move) > large.is_vouched[:, None] * _LEAST_IF_VOUCHED
-    harm = surprise[:, 0] * weight(large.age, large.days)
+    odds[:, AFTER:] *= ~is_traded[:, :1] & (abs(move) > large.is_vouched[:, None] * _IF_VOUCHED)
+    surprise, is_large = (np.abs(move) / size)[:, 0], np.abs(move[:, 0]) > HALVING
+    harm = surprise * weight(large.age, large.days)
     for row in (odds[:, -1] * harm > ASK / 10).nonzero()[0]:
         odds[row, -1] *= not _has_precedent(windows[large.owner[row]].returns, large.at[row])
+
     # However wild the days around it, a clean halving of plain prices is a split as likely as not.
-    is_halving = (
-        (large.splits == 1)
-        & ~is_traded[:, 0]
-        & ((abs(move) > HALVING) & (abs(left) < 2 * size))[:, 0]
-    )
+    is_clean = np.abs(move + np.log(_RATIOS)).min(axis=1) < 2 * size[:, 0]
+    is_halving = is_large & is_clean & (large.splits == 1) & ~is_traded[:, 0]
     chance = 1 - 1 / (1 + np.maximum(odds.sum(axis=1), is_halving))
-    chance = np.where(_is_untraded(large.reach), 1, chance) * ~is_shared[:, 0]
-    is_borne_out = is_shared[:, 0] | is_traded[:, 0]
-    return _Verdicts(surprise[:, 0], odds, is_borne_out, chance, chance * harm > ASK)
+    # A split may fall on the day of a crash, so no market accounts for a halving.
+    is_shared = (market[:, 0] >= _CRASH) & (surprise < market[:, 0] ** 2) & ~is_large
+    chance = np.where(_is_untraded(large.reach), 1, chance) * ~is_shared
+    return _Verdicts(surprise, odds, is_shared | is_traded[:, 0], chance, chance * harm > ASK)
+
+
+def _odds(move: Array, later: Array, is_seen: Array, scales: Array, splits: Array) -> Array:
+    """Of each error against a real move: the ratio of their likelihoods, times the error's rate."""
+    today, calm = scales[:, :1], scales[:, 1:]
+    wild, if_calm = calm * np.maximum(np.abs(move) / today, 1) ** _AFTERSHOCKS, _cost(later, calm)
+    gain = _cost(move, today) + (_cost(later, wild) - if_calm).sum(axis=1, keepdims=True)
+    of_any_size, split = gain - np.log(2 * np.abs(move)), _nearest_split(move)[:, None]
+    undoing = np.where(is_seen, if_calm - _cost(move + later, np.sqrt(2) * calm), 0)
+    logs = (
+        np.log(_TICKS) + of_any_size + undoing,
+        np.log(_RATES[split] * splits[:, None])
+        + gain
+        - _cost(move + np.log(_RATIOS[split]), today),
+        np.log(_BREAK) + of_any_size,
+    )
+    return np.exp(np.minimum(np.hstack(logs), 99))
 
 
 def _cost(moves: Array, scale: Array) -> Array:

@@ -15,7 +15,7 @@ def prices():
     """JPY ends on a breach, SEK is stale, NOK has split, and DEAD has no quotes."""
     frame = pd.read_csv(DATA / "ecb_rates.csv", index_col=0).loc["2023-06":LAST]
     frame = frame[["USD", "GBP", "JPY", "SEK", "NOK", "AUD"]].rename(columns={"AUD": MARKUP})
-    frame.loc[LAST, "JPY"] = frame.loc[BEFORE, "JPY"] * np.exp(-0.018)
+    frame.loc[LAST, "JPY"] = frame.loc[BEFORE, "JPY"] * np.exp(-0.015)
     frame.loc["2025-12-10":, "SEK"] = frame.loc["2025-12-10", "SEK"]
     frame.loc["2025-12-22":, "NOK"] /= 2
     return frame.assign(DEAD=np.nan)

@@ -29,7 +29,7 @@ def test_the_first_screen_says_what_to_do(visit, report, run, results):
     assert page.locator("#actions .who").all_inner_texts() == ["lost", "DEAD", "SEK", "NOK"]
     assert "2-for-1 split" in page.inner_text("#actions")
     jpy, total = results["JPY"], run.portfolio.figures[0]
-    breach = ["JPY", "-2.20%", f"{jpy.previous.var:.2%}", f"{0.022 / jpy.previous.var:.1f}"]
+    breach = ["JPY", "-1.50%", f"{jpy.previous.var:.2%}", f"{0.015 / jpy.previous.var:.1f}"]
     assert page.locator("#breaches tbody tr").first.inner_text().split() == breach
     largest = max(abs(r.var / r.previous.var - 1) for r in run.series if r.previous)
     assert f"{largest:.1%}" in page.locator("#moves tbody tr").first.inner_text()
@@ -79,7 +79,7 @@ def test_a_series_opens_with_its_evidence(visit, report, results):
     plot = view.locator(".u-over").first
     size = plot.bounding_box()
     plot.hover(position={"x": size["width"] - 2, "y": 50})
-    expect(view.locator(".readout").first).to_contain_text("2025-12-31 · Return -2.2%")
+    expect(view.locator(".readout").first).to_contain_text("2025-12-31 · Return -1.5%")
     view.get_by_role("button", name="All").click()
     plot.hover(position={"x": 2, "y": 50})
     expect(view.locator(".readout").first).to_contain_text(str(results["JPY"].first_date))

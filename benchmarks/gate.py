@@ -123,14 +123,20 @@ def alarms() -> Iterator[str]:
             yield f"| {part.shape[1]} | `{kind}`{', `adjusted`' if adjusted else ''} |{shares}"
 
 
+def is_asked_about(result: SeriesResult, dates: set[str]) -> bool:
+    return any(each.status == "suspect" and each.date in dates for each in result.findings)
+
+
 def flicker() -> Iterator[str]:
     yield "| Fault | Series | Whose call for action ended, and came back within 30 days |"
     yield "| --- | --: | --: |"
     series = [quotes for quotes, _ in sound_stocks()]
+    ages, days = (30, 100, 1000), (dates := series[0].dates)[-30:].tolist()
     for name, plant in FAULTS.items():
-        faulty = [plant(q, len(q.values) - age) for q in series for age in (30, 100, 1000)]
-        days = series[0].dates[-30:].tolist()
-        red = np.array([[r.status == "suspect" for r in results(faulty, day)] for day in days])
+        faulty = [plant(q, len(dates) - age) for q in series for age in ages]
+        # Questions about the stock's real moves come and go too, and are not the fault's.
+        own = [set(map(str, dates[-age - 10 : -age + 2])) for _ in series for age in ages]
+        red = np.array([[*map(is_asked_about, results(faulty, day), own)] for day in days])
         has_ended = np.maximum.accumulate(red[:-1] & ~red[1:])
         yield f"| {name} | {len(faulty)} | {(has_ended & red[1:]).any(axis=0).sum()} |"
 

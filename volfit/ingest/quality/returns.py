@@ -6,6 +6,7 @@ without trading.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from volfit.calendars import FRIDAY, SATURDAY, SUNDAY
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Finding
 from volfit.ingest.series.quotes import Quotes, day_numbers
+from volfit.ingest.series.scale import usual_sizes
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import Rules
 
@@ -30,6 +32,7 @@ Event = tuple[int, Finding]  # with its day, to tell whether it lies inside a wi
 @dataclass(frozen=True)
 class Hole:
     day: int  # of the quote that ends it
+    missed: int  # trading days
     message: str
     is_kept: bool  # the move across it, as one day's return
     is_settled: bool  # by a rule
@@ -46,6 +49,11 @@ class Returns:
     events: list[Event]
     holes: list[Hole]
 
+    @cached_property
+    def sizes(self) -> Array:
+        """The usual size of a move, before each day."""
+        return usual_sizes(self.returns)
+
 
 def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
     days, values = quotes.days, quotes.values
@@ -61,11 +69,10 @@ def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
         values = _adjusted(quotes.kind, days, values, rules)
     quoted_days, quoted = days, values
     spacing = calendars.spacing(days[-250:]) if quotes.dated else 1
+    returns = quotes.returns_between(values)
     if quotes.kind in RETURN_KINDS:
-        returns = np.log1p(values) if quotes.kind == "simple_return" else values
         starts = np.append(days[:1] - spacing, days[:-1])
     else:
-        returns = np.log(values[1:] / values[:-1]) if quotes.kind == "price" else np.diff(values)
         starts, days = days[:-1], days[1:]
 
     holes, dropped = _holes(quotes, starts, days, returns, spacing, rules)
@@ -202,7 +209,7 @@ def _holes(
             message += f", so the return across that hole is dropped ({move})."
             dropped.append(at)
         is_settled = day in settled or count <= (rules.stale_after or 0)
-        holes.append(Hole(day, message, is_kept, is_settled))
+        holes.append(Hole(day, count, message, is_kept, is_settled))
     return holes, np.array(dropped, int)
 
 

@@ -104,6 +104,22 @@ def test_every_way_in(desk, quotes, case, horizon):
     assert codes(of_config.flags) == codes(in_python.flags) == flags
 
 
+def test_a_run_by_plain_history_is_published_and_backtested(desk, prices, with_report):
+    risk = {"method": "historical", "horizons": [5]}
+    desk.configure(
+        positions=ALWAYS, risk=risk, margin={}, model={"window": 500}, backtest={"days": 20}
+    )
+    run, moves = desk.run(), prices.pct_change().iloc[-500:]
+    losses = -moves[list(ALWAYS)] @ pd.Series(ALWAYS)
+    assert run.portfolio.var == pytest.approx(np.quantile(losses, 0.99, method="weibull"))
+    assert run.series[0].var == pytest.approx(
+        np.quantile(-np.log1p(moves["USD"]), 0.99, method="weibull")
+    )
+    assert run.portfolio.margin.margin > run.portfolio.var
+    assert desk.command("backtest").exit_code in (0, 1)
+    assert "as they fell" in next(desk.output.glob("backtest/*/report.html")).read_text()
+
+
 def test_a_series_that_has_stopped_is_flagged_in_python_too(desk, prices):
     prices.loc["2020-03-10":, "GBP"] = np.nan
     desk.save(prices)

@@ -157,7 +157,7 @@ def test_random_numbers_depend_on_seed_and_name_alone_and_the_import_is_light():
         {"horizon": 0},
         {"horizon": 2.5},
         {"side": "lng"},
-        {"method": "historical"},
+        {"method": "normal"},
         {"amount": -1.0},
     ],
 )

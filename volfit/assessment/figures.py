@@ -85,9 +85,7 @@ def measure(
     return fit.risk(*asked, risk.paths, risk.seed)
 
 
-@lru_cache(64)  # every series has the same few, and each is checked as it is made
-def _spec(level: float, es_level: float | None, horizon: int, side: str, method: str) -> RiskSpec:
-    return RiskSpec(level, es_level, horizon, side, method)
+_spec = lru_cache(64)(RiskSpec.of)  # every series has the same few
 
 
 def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk]:
@@ -96,12 +94,12 @@ def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk
     if risk.horizons[-1] > 1:
         ahead = fit.cumulative_volatility(risk.horizons[-1], risk.seed, risk.path_count)
         volatilities = ahead.tolist()
-    figures, meter = {}, RiskMeter(Snapshot.of(fit), risk.seed)
+    figures, meter = {}, RiskMeter(Snapshot.of(fit))
     for horizon, side in product(risk.horizons, job.sides(risk)):
-        spec = _spec(risk.level, risk.es_level, horizon, side, risk.method)
-        answer, money = meter.risk(spec, risk.paths), None
+        spec = _spec(risk, horizon, side)
+        answer, money = meter.risk(spec), None
         if job.position is not None and side == side_of(job.position, job.quotes.kind):
-            money = meter.risk(replace(spec, amount=abs(job.position)), risk.paths)
+            money = meter.risk(replace(spec, amount=abs(job.position)))
             answer = replace(answer, flags=answer.flags or money.flags)
         volatility = volatilities[horizon - 1] * meter.serial_scale(spec)
         figures[_figure(answer, volatility, money)] = answer

@@ -22,7 +22,6 @@ from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Doubt
 from volfit.options.risk import RiskOptions
 
-SUSPECT_CHANGE = 0.07  # in a stressed figure, beyond which its doubtful moves need action
 _NO_CHANGE = 0.005
 
 Refit = Callable[[pd.Series], Fit | VolfitError]

@@ -20,11 +20,13 @@ from volfit.flags import Flag
 from volfit.ingest.series.quotes import index_of
 from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.portfolios.book import Book
-from volfit.portfolios.calendar import Daily, aligned, calendar, changes, require_one_frequency
+from volfit.portfolios.calendar import Daily, aligned, calendar, require_one_frequency
 from volfit.portfolios.joint import JointForecast
-from volfit.portfolios.measures import PortfolioSpec, backtest_figures
+from volfit.portfolios.measures import backtest_figures
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
+from volfit.risk import RiskSpec
+from volfit.risk.history import changes
 
 T = TypeVar("T")
 
@@ -34,7 +36,7 @@ def backtest_books(
     books: Sequence[Exposures],
     desk: Exposures,
     design: Design,
-    spec: PortfolioSpec,
+    spec: RiskSpec,
 ) -> list[Backtest | VolfitError]:
     """A forecast of the spec's horizon is made once in each of the design's.
 
@@ -89,7 +91,7 @@ class _Record:
         legs: Mapping[Any, Leg],
         designs: Mapping[Any, Design],
         design: Design,
-        spec: PortfolioSpec,
+        spec: RiskSpec,
     ) -> None:
         if not held.series:
             raise InputError("There is no position to backtest: every amount is zero.")
@@ -160,7 +162,7 @@ def _forecast(
     joint: JointForecast,
     whole: Book | None,
     marks: Mapping[Any, str],
-    spec: PortfolioSpec,
+    spec: RiskSpec,
 ) -> None:
     """Books with as many scenarios are measured together."""
     alike = defaultdict(list)

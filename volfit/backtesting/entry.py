@@ -67,7 +67,7 @@ def backtest(
     horizon : int, default 1
         The days that each forecast is for. The periods do not overlap, and each stands on its
         last day.
-    level, es_level, side, method
+    level, es_level, side, method, paths, seed
         As for `Fit.risk`.
     **settings
         Those of `Model`, such as ``vol="gjr", dist="t"``.
@@ -177,7 +177,7 @@ def parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]:
     rest = dict(given)
     design, risk = (
         {name: rest.pop(name) for name in names if name in rest}
-        for names in (options_of(Design), ("side", "method"))
+        for names in (options_of(Design), ("side", "method", "paths", "seed"))
     )
     spec = RiskSpec(*levels(rest.pop("level", None), rest.pop("es_level", None)), **risk)
     checked = Design(**design)

@@ -28,6 +28,7 @@ _COUNTS = ("days", "breaches", "failed_tests", "bad_windows")
 _HOW = {
     "fhs": "by filtered historical simulation: the forecast volatility times the tail of the "
     "window's standardised residuals",
+    "historical": "from the window's returns as they fell",
     "parametric": "from the fitted distribution of the shocks",
     "gpd": "from a generalised Pareto tail over the worst tenth of the window's standardised "
     "residuals",

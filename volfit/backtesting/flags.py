@@ -33,7 +33,7 @@ def window_flags(
             first = label(days[0])
             when = f"{len(days):,} days, the first {first}," if len(days) > 1 else first
             yield Flag(status, f"On {when} {meaning}.")
-    if spec.method != "parametric" and not (design.expanding and design.days):
+    if spec.method in ("fhs", "gpd") and not (design.expanding and design.days):
         yield from extrapolation(spec, fewest or design.shortest)
 
 

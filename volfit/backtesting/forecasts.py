@@ -18,7 +18,7 @@ from volfit.fitting.specification.series import title
 from volfit.forecasting import RiskMeter, Snapshot
 from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.options.backtest import FEWEST_TESTED, Design
-from volfit.options.risk import RiskOptions, default_paths
+from volfit.options.risk import require_paths
 from volfit.risk import RiskSpec, window_risk
 
 STATUSES = ("ok", "carried", "fallback", "failed")
@@ -46,7 +46,7 @@ def rolling_forecasts(
             f"window of {design.shortest:,} and {FEWEST_TESTED * design.horizon:,} days or more "
             "after it. Give a longer history or a shorter `window`."
         )
-    if design.horizon > 1:
+    if design.horizon > 1 or specs[0].method == "historical":
         return _over_periods(returns, roll, design, specs)
     first = day = design.first_day(len(returns))
     realised, kept, figures = returns.to_numpy(), [], []
@@ -66,15 +66,20 @@ def _over_periods(
 ) -> list[pd.DataFrame]:
     """A row for each period, on its last day. An unfinished last period is left out."""
     values, horizon = returns.to_numpy(), design.horizon
+    if specs[0].is_simulated:
+        require_paths(specs[0].path_count, horizon, max(specs[0].levels))
     rows: dict[RiskSpec, dict[Any, tuple]] = {spec: {} for spec in specs}
     for day, status, snapshot in snapshots(returns, roll, design):
         realised = values[day : day + horizon].sum()
-        meter = RiskMeter(snapshot, RiskOptions.seed) if snapshot else None
+        meter = None
+        if snapshot:
+            window = values[day - snapshot.past_residuals.size : day]
+            meter = RiskMeter(replace(snapshot, past_returns=window))
         for spec, found in rows.items():
-            outcomes = meter.outcomes(spec, default_paths(max(spec.levels))) if meter else None
-            row = period_row(spec, returns.index[day - 1], outcomes, realised, status)
+            outcomes = meter.outcomes(spec, spec.path_count) if meter else None
+            row = _period_row(spec, returns.index[day - 1], outcomes, realised, status)
             found[returns.index[day + horizon - 1]] = row
-    return [period_table(found).rename_axis(returns.index.name) for found in rows.values()]
+    return [_period_table(found).rename_axis(returns.index.name) for found in rows.values()]
 
 
 def snapshots(
@@ -89,19 +94,19 @@ def snapshots(
             day += 1
 
 
-def period_row(
+def _period_row(
     spec: RiskSpec, as_of: Any, outcomes: Array | None, realised: float, status: str
 ) -> tuple:
     """One forecast by its scenarios, and what became of it, in the order of `COLUMNS`."""
     if outcomes is None:
         return as_of, nan, nan, nan, realised, False, "failed", nan, nan, nan
-    simulated = spec if spec.horizon == 1 and spec.method == "gpd" else replace(spec, method="fhs")
-    var, es_var, es, pit = window_risk(simulated, outcomes[None], np.array([realised]))[:, 0]
+    sampled = replace(spec, method="fhs") if spec.is_simulated else spec  # the paths have its tails
+    var, es_var, es, pit = window_risk(sampled, outcomes[None], np.array([realised]))[:, 0]
     breach, status = spec.sign * realised > var, "failed" if np.isnan(var) else status
     return as_of, outcomes.std(), var, es, realised, breach, status, outcomes.mean(), es_var, pit
 
 
-def period_table(rows: Mapping[Any, tuple]) -> pd.DataFrame:
+def _period_table(rows: Mapping[Any, tuple]) -> pd.DataFrame:
     table = pd.DataFrame(rows.values(), pd.Index(rows), COLUMNS)
     return table.assign(status=pd.Categorical(table["status"], STATUSES))
 

@@ -24,10 +24,10 @@ from volfit.portfolios.calendar import Daily
 from volfit.portfolios.entry import Estimator
 from volfit.portfolios.history import History
 from volfit.portfolios.margin import Anchors, history_flags, margins, terms_of
-from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.stress import BookHistory
 from volfit.portfolios.table import ReturnsTable
+from volfit.risk import RiskSpec
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +123,7 @@ def backtest_margin(
     table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
-    spec = PortfolioSpec(asked.level, horizon=asked.horizon, **simulation)
+    spec = RiskSpec(asked.level, horizon=asked.horizon, **simulation)
     whole = {name: Daily.of(table.returns(name)) for name in legs}.__getitem__
     return backtest_margins(legs, desk.within(book), desk, whole, design, spec, asked)
 
@@ -134,7 +134,7 @@ def backtest_margins(
     desk: Exposures,
     returns: Callable[[Any], Daily],
     design: Design,
-    spec: PortfolioSpec,
+    spec: RiskSpec,
     asked: MarginOptions,
 ) -> MarginBacktest:
     """`returns` gives a series' whole history, of which a leg may hold only the end."""

@@ -18,7 +18,6 @@ from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import specify
 from volfit.forecasting.rolling import walk
 from volfit.portfolios.entry import Estimator, model_of
-from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.table import ReturnsTable
 
@@ -63,8 +62,7 @@ def backtest_portfolio(
         Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
-        Those of `backtest`, such as `window`, `days`, `horizon` and `level`; `method`, `paths` and
-        `seed`, as for `Portfolio.risk`; and those of `Model`.
+        Those of `backtest`, such as `window`, `days`, `horizon` and `method`, and of `Model`.
 
     Returns
     -------
@@ -80,9 +78,7 @@ def backtest_portfolio(
     """
     if "side" in settings:
         raise SettingError("A portfolio has no side: a short position is a negative amount.")
-    own = {key: settings.pop(key) for key in ("method", "paths", "seed") if key in settings}
-    design, risk, settings = parted(settings)
-    spec = PortfolioSpec(*risk.levels, risk.horizon, **own)
+    design, spec, settings = parted(settings)
     window = None if design.expanding else design.window
     table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
     desk = Exposures(table.valuer.positions(positions))

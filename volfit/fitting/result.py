@@ -93,7 +93,8 @@ class Fit(Estimates, Shown):
         """As `Snapshot.of` would give, without dating the days."""
         z, volatility = self._observations.filtered
         past = z, volatility * self._estimation.optimum.scale
-        return Snapshot(self.name, *self._next_day, *past, self.shocks, self.path_returns)
+        returns = self._observations.sample.columns[0, -z.size :]
+        return Snapshot(self.name, *self._next_day, *past, self.shocks, self.path_returns, returns)
 
     def _by_day(self, values: Array) -> pd.Series:
         index = self._observations.sample.index
@@ -287,8 +288,8 @@ class Fit(Estimates, Shown):
             In days. Beyond one, the figures come from simulated paths.
         side : {"long", "short", "fall", "rise"}, default "long"
             The last two are for changes in a yield or a spread.
-        method : {"fhs", "parametric", "gpd"}, default "fhs"
-            Filtered historical simulation, the fitted distribution, or a Pareto tail.
+        method : {"fhs", "parametric", "gpd", "historical"}, default "fhs"
+            Filtered history, the fitted distribution, a Pareto tail, or the returns as they fell.
         amount : float, optional
             A position's size, for an answer in money. The returns must then be decimals.
         paths, seed : int
@@ -311,10 +312,10 @@ class Fit(Estimates, Shown):
         >>> risk.level, risk.es_level, round(risk.var, 2)
         (0.99, 0.975, 0.03)
         """
-        spec = RiskSpec(*levels(level, es_level), horizon, side, method, amount)
+        spec = RiskSpec(*levels(level, es_level), horizon, side, method, amount, paths, seed)
         if amount is not None and side in ("long", "short"):
             self._observations.require_decimals()
-        risk = RiskMeter(Snapshot.of(self.forecaster), seed).risk(spec, paths)
+        risk = RiskMeter(Snapshot.of(self.forecaster)).risk(spec)
         return replace(risk, flags=(*risk.flags, *own)) if (own := self._forecast_flags) else risk
 
     def simulate(

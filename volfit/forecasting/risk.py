@@ -10,7 +10,7 @@ from volfit.flags import Flag
 from volfit.forecasting.snapshot import Snapshot
 from volfit.options.risk import DEFAULT_PATHS
 from volfit.risk import Risk, RiskSpec, draw_shocks, generator, one_day_risk, quantile_risk
-from volfit.risk.history import serial_scale
+from volfit.risk.history import changes, serial_scale
 from volfit.risk.simulation import Draws, reviewed, settled_risk
 
 _WORTH_A_NOTE = 0.05  # the change that autocorrelation makes to a figure
@@ -19,17 +19,18 @@ _WORTH_A_NOTE = 0.05  # the change that autocorrelation makes to a figure
 class RiskMeter:
     """Figures from one snapshot. Those of one horizon share their paths, whatever the side."""
 
-    def __init__(self, snapshot: Snapshot, seed: int) -> None:
-        self.snapshot, self.seed = snapshot, seed
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self._draws: dict[tuple, Draws] = {}
         self._serial_scales = {1: 1.0}  # by horizon
 
-    def risk(self, spec: RiskSpec, paths: int | None = None) -> Risk:
-        """Without `paths`, as many are drawn as the figure needs."""
+    def risk(self, spec: RiskSpec) -> Risk:
+        if spec.method == "historical":
+            return reviewed(one_day_risk(spec, self.outcomes(spec, 0)))
         if spec.horizon == 1:
             return reviewed(self._one_day(spec))
         size = None if spec.method == "parametric" else self.snapshot.residuals.size
-        risk = settled_risk(spec, lambda count: self.outcomes(spec, count), paths, size)
+        risk = settled_risk(spec, lambda count: self.outcomes(spec, count), size)
         if abs(change := self.serial_scale(spec) - 1) > _WORTH_A_NOTE:
             habit = "run on" if change > 0 else "turn back"
             message = (
@@ -40,11 +41,14 @@ class RiskMeter:
         return reviewed(risk)
 
     def outcomes(self, spec: RiskSpec, paths: int) -> Array:
-        """The returns over the horizon on so many paths or a few more."""
-        key = spec.horizon, spec.method, spec.levels, min(paths, DEFAULT_PATHS)
+        """The returns over the horizon on so many paths or a few more; or as they fell."""
+        if spec.method == "historical":
+            assert self.snapshot.past_returns is not None
+            return changes(self.snapshot.past_returns, spec.horizon)
+        key = spec.horizon, spec.method, spec.levels, spec.seed, min(paths, DEFAULT_PATHS)
         if key not in self._draws:
             # Every series draws the same days, so that a portfolio of one has its own figures.
-            rng = stream_of(self.snapshot.name if spec.method == "parametric" else None, self.seed)
+            rng = stream_of(self.snapshot.name if spec.method == "parametric" else None, spec.seed)
             self._draws[key] = Draws(partial(_simulated, self.snapshot, spec, rng))
         return stretched(self._draws[key].at_least(paths), self.serial_scale(spec))
 

@@ -21,6 +21,7 @@ class Snapshot:
     past_volatility: Array
     shocks: Shocks
     path_returns: Callable[[Array, Bounds], Array]  # as a forecaster's
+    past_returns: Array | None = None  # for plain historical simulation alone
 
     @classmethod
     def of(cls, model: Forecaster) -> "Snapshot":

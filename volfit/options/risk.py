@@ -14,7 +14,7 @@ from volfit.options.declaring import (
     whole,
 )
 
-METHODS = ("fhs", "parametric", "gpd")
+METHODS = ("fhs", "parametric", "gpd", "historical")
 DEFAULT_PATHS = 10_000
 MOST_SIMULATED_DAYS = 50_000_000  # paths times days, for one series
 FEWEST_PATHS_IN_TAIL = 10  # with fewer, the Monte Carlo error is itself a guess
@@ -25,7 +25,9 @@ class RiskOptions(Options):
     level: float = option(0.99, "Of the VaR.", confidence, read=share)
     es_level: float = option(0.975, "Of the ES.", confidence, read=share)
     horizons: tuple[int, ...] = option((1,), "In days.", whole(1, 1000), flag="--horizon")
-    method: str = option("fhs", "fhs (filtered history), parametric or gpd.", one_of(METHODS))
+    method: str = option(
+        "fhs", "fhs (filtered history), parametric, gpd or historical.", one_of(METHODS)
+    )
     paths: int | None = option(None, "To simulate, beyond one day.", whole(1000))
     short: bool = option(False, "Also give the short side.", true_or_false)
     seed: int = option(0, "Fixes the random numbers.", whole(0, 2**63 - 1))

@@ -163,11 +163,7 @@ def _backtest(
         return replace(_failed(job, checked.reason), findings=checked.findings, published=today)
     models = sorted(plan.models, key=lambda model: model.label != in_use)
     candidates = specified(plan, job, checked, models)
-    risk = plan.risk
-    specs = [
-        RiskSpec(risk.level, risk.es_level, design.horizon, side, risk.method)
-        for side in job.sides(risk)
-    ]
+    specs = [RiskSpec.of(plan.risk, design.horizon, side) for side in job.sides(plan.risk)]
     found = comparisons(checked.returns, candidates, design, specs, last_good_days)
     if why := found[0].failures.get(in_use):
         raise InputError(why)

@@ -25,9 +25,9 @@ from volfit.options.backtest import Design
 from volfit.pipeline.books.source import RunSeries, problems_of
 from volfit.pipeline.day import valued
 from volfit.pipeline.inputs import MarketData
-from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.positions import Exposures, book_name, lineage, members_of
 from volfit.portfolios.valuation import Valued
+from volfit.risk import RiskSpec
 
 
 def specified(
@@ -103,7 +103,7 @@ class BookBacktests:
 
     def each(self, books: Sequence[str]) -> Iterator[SeriesBacktest]:
         """Those of the books that hold anything."""
-        risk, found = self._plan.risk, dict[str, Backtest | VolfitError]()
+        found: dict[str, Backtest | VolfitError] = {}
         held = {}
         for book in books:
             try:
@@ -111,7 +111,7 @@ class BookBacktests:
                     held[book] = own
             except VolfitError as error:
                 found[book] = error
-        spec = self._spec(risk.level, risk.es_level, self._design.horizon)
+        spec = RiskSpec.of(self._plan.risk, self._design.horizon)
         tested = backtest_books(self._legs, list(held.values()), self._desk, self._design, spec)
         found |= zip(held, tested, strict=True)
         for book in (book for book in books if book in found):
@@ -128,14 +128,10 @@ class BookBacktests:
             return None
         asked, held = self._market.margin, self._held("")
         daily = self._config.design(days=self._design.days, horizon=1)
-        spec = self._spec(asked.level, asked.level, asked.horizon)
-        return backtest_margins(self._legs, held, held, self._market.returns, daily, spec, asked)
-
-    def _spec(self, level: float, es_level: float, horizon: int) -> PortfolioSpec:
-        risk = self._plan.risk
-        return PortfolioSpec(
-            level, es_level, horizon, method=risk.method, paths=risk.paths, seed=risk.seed
+        spec = replace(
+            RiskSpec.of(self._plan.risk, asked.horizon), level=asked.level, es_level=None
         )
+        return backtest_margins(self._legs, held, held, self._market.returns, daily, spec, asked)
 
     def _held(self, book: str) -> Exposures:
         held, rows = self._desk.within(book), (self._rows[i] for i in self._desk.members[book])

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from volfit.assessment.assess import status_of
-from volfit.assessment.gate import SUSPECT_CHANGE
 from volfit.errors import VolfitError, first_few
 from volfit.flags import ACTION_STATUSES, Flag, worst
 from volfit.options.stress import WORST, StressOptions
@@ -19,6 +18,8 @@ from volfit.portfolios.stress import StressedRisk
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import MarginResult, StressMove, StressPart, StressResult
 from volfit.strict_json import jsonable
+
+_SUSPECT_CHANGE = 0.07  # in a figure, beyond which its doubtful moves need action
 
 Part = TypeVar("Part", StressResult, MarginResult)
 
@@ -119,7 +120,7 @@ def _judged(
     key = next(key for key in ("margin", "es", "loss") if hasattr(found, key))
     trial = measure(book.with_history(source.without_doubts))
     figure, without = getattr(found, key), getattr(trial, key)
-    if abs(figure - without) <= SUSPECT_CHANGE * min(abs(figure), abs(without)):
+    if abs(figure - without) <= _SUSPECT_CHANGE * min(abs(figure), abs(without)):
         return found, found.flags
     effect = f"Without the doubtful moves the figure is {without:,.0f}, not {figure:,.0f}."
     return found, (Flag("doubtful_stress", f"{first_few(doubts)} {effect}"), *found.flags)

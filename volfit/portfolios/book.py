@@ -10,10 +10,10 @@ from volfit.arrays import Array
 from volfit.errors import listing
 from volfit.flags import Flag
 from volfit.portfolios.joint import MOST_OUTCOMES, JointForecast
-from volfit.portfolios.measures import PortfolioSpec, risk_of
+from volfit.portfolios.measures import risk_of
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
-from volfit.risk import Risk, empirical
+from volfit.risk import Risk, RiskSpec, empirical
 from volfit.risk.simulation import settled_risk
 
 SERIES_FLAGS = "fallback", "stale"  # a run says these by the series' own statuses
@@ -31,18 +31,18 @@ class Book:
     held: Exposures
     joint: JointForecast
     whole: "Book | None" = None  # that it is a part of
-    _simulated: dict[PortfolioSpec, Measured] = field(default_factory=dict)
+    _simulated: dict[RiskSpec, Measured] = field(default_factory=dict)
 
     def within(self, name: str) -> "Book":
         return Book(self.held.within(name), self.joint, self.whole or self)
 
-    def scenarios(self, spec: PortfolioSpec) -> Scenarios:
+    def scenarios(self, spec: RiskSpec) -> Scenarios:
         """Those that its figures are read from."""
         if spec.is_simulated and spec.paths is None:
             return self._settled(spec).scenarios
         return self.joint.scenarios(spec, spec.path_count)
 
-    def measured(self, spec: PortfolioSpec) -> Measured:
+    def measured(self, spec: RiskSpec) -> Measured:
         if not (spec.is_simulated and self.held.series):
             pnl = self.held.total(scenarios := self.scenarios(spec))
             return Measured(risk_of(spec, pnl), scenarios, pnl)
@@ -51,7 +51,7 @@ class Book:
             empirical.require_support(max(spec.levels), self.joint.days.size, cure)
         return self._settled(spec)
 
-    def _settled(self, spec: PortfolioSpec) -> Measured:
+    def _settled(self, spec: RiskSpec) -> Measured:
         """On the whole portfolio's paths, and on more of the same if a figure would be noise."""
         if spec in self._simulated:
             return self._simulated[spec]
@@ -73,7 +73,7 @@ class Book:
             risk = risk_of(spec, pnl)
         else:
             most = MOST_OUTCOMES // (2 * len(self.joint.factors) + 1)
-            risk = settled_risk(spec, simulate, spec.paths, None, most, len(self.held.series) > 1)
+            risk = settled_risk(spec, simulate, None, most, len(self.held.series) > 1)
             if spec.method == "gpd" and not np.isnan(risk.var):
                 risk = replace(risk_of(spec, pnl), var_error=risk.var_error, es_error=risk.es_error)
         return self._simulated.setdefault(spec, Measured(risk, scenarios, pnl))

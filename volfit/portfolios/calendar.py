@@ -86,16 +86,6 @@ def _add(own: Array, values: Array, days: Array, sums: Array, counts: Array) -> 
             counts[place] += 1
 
 
-def changes(returns: Array, horizon: int) -> Array:
-    """Over each run of so many days, along the last axis. They overlap."""
-    if horizon == 1:
-        return returns
-    sums = returns.cumsum(axis=-1)
-    found = sums[..., horizon - 1 :].copy()
-    found[..., 1:] -= sums[..., :-horizon]
-    return found
-
-
 def require_one_frequency(series: Mapping[Any, Daily]) -> None:
     if empty := [str(name) for name, one in series.items() if not one.days.size]:
         raise InputError(f"There are no returns for {listing(empty)}.")

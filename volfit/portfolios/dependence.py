@@ -14,7 +14,7 @@ from volfit.arrays import Array
 from volfit.inference.linear import eigen
 from volfit.kernels.compiling import compiled
 from volfit.multivariate.directions import WILD, tamed, whitening
-from volfit.risk.history import _beyond as beyond
+from volfit.risk.history import beyond
 
 _DECAY = 0.98
 _BELIEVED = 0.5  # of a change that may be chance. With more, each series would disturb the others

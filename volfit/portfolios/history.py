@@ -14,10 +14,11 @@ from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
 from volfit.ingest.quality.returns import LONGEST_BRIDGE
 from volfit.ingest.series.quotes import index_of
-from volfit.portfolios.calendar import Daily, aligned, calendar, changes
+from volfit.portfolios.calendar import Daily, aligned, calendar
 from volfit.portfolios.crises import as_close_as_then, as_rough_as_then
 from volfit.portfolios.filling import filling
 from volfit.portfolios.scenarios import Scenarios
+from volfit.risk.history import changes
 
 MONTH = 21  # days, over which a past volatility is measured
 # So that a past period's figures hold still, only a series' first days lend their noise, and a new

@@ -11,14 +11,14 @@ from volfit.errors import InputError, SettingError
 from volfit.forecasting.risk import stream_of, stretched
 from volfit.kernels.compiling import compiled
 from volfit.multivariate.directions import over_days, tamed
-from volfit.options.risk import DEFAULT_PATHS
+from volfit.options.risk import DEFAULT_PATHS, require_paths
 from volfit.portfolios.calendar import Daily, aligned, calendar
 from volfit.portfolios.dependence import as_today
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.filling import filling
 from volfit.portfolios.history import History
-from volfit.portfolios.measures import PortfolioSpec
 from volfit.portfolios.scenarios import Scenarios
+from volfit.risk import RiskSpec
 from volfit.risk.history import serial_scale
 from volfit.risk.sampling import resample_days
 from volfit.risk.simulation import Draws
@@ -115,7 +115,7 @@ class JointForecast:
         found.ravel()[places.ravel()] = self._ranked.ravel()
         return found
 
-    def scenarios(self, spec: PortfolioSpec, paths: int) -> Scenarios:
+    def scenarios(self, spec: RiskSpec, paths: int) -> Scenarios:
         """One day ahead, each date is used once and nothing is random.
 
         Asking for more paths extends the same ones.
@@ -124,6 +124,7 @@ class JointForecast:
         if not self.factors:  # nothing but cash
             return Scenarios.of([], np.empty((0, 1)), horizon)
         if spec.is_simulated:
+            require_paths(paths, horizon)
             if (count := len(self.factors)) * paths > MOST_OUTCOMES:
                 raise SettingError(
                     f"{paths:,} paths of {count:,} series are over the limit of "

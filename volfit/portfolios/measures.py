@@ -4,45 +4,17 @@ A contribution is Euler's: the position's expected loss given that the portfolio
 more than its ES's quantile. Contributions sum to the total.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from volfit.arrays import Array
-from volfit.options.declaring import require_choice, require_count
-from volfit.options.risk import METHODS, RiskOptions, default_paths, require_paths
 from volfit.risk import Risk, RiskSpec, empirical, one_day_risk, window_risk
 
 _REACH = 10  # times the VaR's rank: the scenarios that its contributions are read from
 _FEWEST = 20  # scenarios, behind any contribution that is estimated
-
-
-@dataclass(frozen=True)
-class PortfolioSpec(RiskSpec):
-    """A checked request for a portfolio's VaR and ES, which has one more method than a series'."""
-
-    paths: int | None = None
-    seed: int = RiskOptions.seed
-
-    def __post_init__(self) -> None:
-        RiskSpec(self.level, self.es_level, self.horizon)
-        require_choice("method", self.method, (*METHODS, "historical"))
-        require_count("seed", self.seed, least=0)
-        if self.paths is not None:
-            require_count("paths", self.paths)
-        if self.is_simulated:
-            require_paths(self.path_count, self.horizon)
-
-    @property
-    def is_simulated(self) -> bool:
-        return self.horizon > 1 and self.method != "historical"
-
-    @property
-    def path_count(self) -> int:
-        """To begin with."""
-        return self.paths or default_paths(max(self.levels))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,35 +33,29 @@ class PortfolioRisk(Risk):
         return "\n".join([*self.lines(), "", self.contributions.to_string()])
 
 
-def risk_of(spec: PortfolioSpec, pnl: Array) -> Risk:
+def risk_of(spec: RiskSpec, pnl: Array) -> Risk:
     """From the P&L in each scenario."""
     if spec.method == "parametric" or not pnl.any():
         var, _, es = _normal(spec) * pnl.std()
         return spec.answer(var, es)
-    return replace(one_day_risk(_supported(spec, pnl.size), pnl), horizon=spec.horizon)
+    return one_day_risk(spec, pnl)
 
 
-def backtest_figures(spec: PortfolioSpec, pnl: Array, realised: Array) -> Array:
+def backtest_figures(spec: RiskSpec, pnl: Array, realised: Array) -> Array:
     """The same figures as the rows of `window_risk`, for `pnl[book, scenario]`."""
     if spec.method == "parametric":
         volatility = pnl.std(axis=1)
         chance = ndtr(realised / np.maximum(volatility, 1e-300))
         return np.vstack([np.outer(_normal(spec), volatility), chance])
-    return window_risk(_supported(spec, pnl.shape[1]), pnl, realised)
+    return window_risk(spec, pnl, realised)
 
 
-def _normal(spec: PortfolioSpec) -> Array:
+def _normal(spec: RiskSpec) -> Array:
     """The VaR, the VaR at the ES's level, and the ES, in standard deviations."""
     var, es_var = ndtri(spec.levels)
     return np.array(
         [var, es_var, np.exp(-(es_var**2) / 2) / np.sqrt(2 * np.pi) / (1 - spec.levels[1])]
     )
-
-
-def _supported(spec: PortfolioSpec, size: int) -> PortfolioSpec:
-    if spec.method == "historical":
-        empirical.require_support(max(spec.levels), size, "Use a longer window, or the method gpd.")
-    return spec
 
 
 def euler_weights(risk: Risk, pnl: Array) -> Array:

@@ -20,11 +20,12 @@ from volfit.portfolios.calendar import Daily
 from volfit.portfolios.history import History
 from volfit.portfolios.margin import Margin, margin_today
 from volfit.portfolios.market import Market
-from volfit.portfolios.measures import PortfolioRisk, PortfolioSpec, euler_weights
+from volfit.portfolios.measures import PortfolioRisk, euler_weights
 from volfit.portfolios.positions import TOTAL, Exposures, Position, merged, require_few
 from volfit.portfolios.scenarios import Scenarios
 from volfit.portfolios.shocks import StressLoss, replayed, shocked
 from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
+from volfit.risk import RiskSpec
 from volfit.risk.simulation import reviewed
 
 
@@ -97,17 +98,10 @@ class Portfolio(Shown):
         method: str | None,
         paths: int | None,
         seed: int | None,
-    ) -> PortfolioSpec:
-        usual = self._market.risk
-        es_level = es_level if es_level is not None else usual.es_level if level is None else level
-        return PortfolioSpec(
-            usual.level if level is None else level,
-            es_level,
-            horizon,
-            method=usual.method if method is None else method,
-            paths=usual.paths if paths is None else paths,
-            seed=usual.seed if seed is None else seed,
-        )
+    ) -> RiskSpec:
+        given: dict[str, Any] = {"level": level, "method": method, "paths": paths, "seed": seed}
+        given["es_level"] = level if es_level is None else es_level
+        return replace(RiskSpec.of(self._market.risk, horizon), **_chosen(given))
 
     def risk(
         self,
@@ -408,14 +402,15 @@ class Portfolio(Shown):
         >>> found.margin == max(found.var, found.floor)
         True
         """
-        given: dict[str, Any] = {"level": level, "horizon": horizon, "tool": tool, "buffer": buffer}
-        given |= {
-            "release": release,
-            "weight": weight,
+        given = {
+            "level": level,
+            "horizon": horizon,
+            "tool": tool,
+            "buffer": buffer,
             "period": period,
-            "floor_years": floor_years,
         }
-        asked = replace(self._market.margin, **{k: v for k, v in given.items() if v is not None})
+        given |= {"release": release, "weight": weight, "floor_years": floor_years}
+        asked = replace(self._market.margin, **_chosen(given))
         if previous is not None:
             previous = require("previous", previous, number("0 or more", lambda x: x >= 0))
         history = self._history
@@ -430,3 +425,7 @@ class Portfolio(Shown):
         )
         books = [self.by_book()] if len(held.members) > 1 else []
         return Summary(title, [*risk.lines(), *books, risk.contributions])
+
+
+def _chosen(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}

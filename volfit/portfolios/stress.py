@@ -18,11 +18,11 @@ from volfit.display import Shown, Summary, counted
 from volfit.errors import InputError, listing
 from volfit.flags import Flag
 from volfit.options.stress import WORST, StressOptions
-from volfit.portfolios.calendar import changes
 from volfit.portfolios.history import History
 from volfit.portfolios.measures import euler_weights
 from volfit.portfolios.positions import Exposures
 from volfit.risk import RiskSpec, empirical
+from volfit.risk.history import changes
 from volfit.risk.spec import as_percent
 
 FILLED_IN = "are filled in from related series"

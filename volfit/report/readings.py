@@ -25,6 +25,7 @@ VERDICTS = {
 }
 METHODS = {
     "fhs": "filtered historical simulation",
+    "historical": "plain historical simulation",
     "parametric": "the fitted distribution",
     "gpd": "a generalised Pareto tail",
 }

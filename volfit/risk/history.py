@@ -37,11 +37,11 @@ def _without_drift(residuals: Array, volatility: Array, today: Array, sizes: Arr
         return residuals
     usual = today.copy()
     usual[rows] = [np.median(volatility[row, -sizes[row] :]) for row in rows]
-    drift = lean * _beyond(np.abs(lean), chance) * np.fmax(1 - usual / today, 0)
+    drift = lean * beyond(np.abs(lean), chance) * np.fmax(1 - usual / today, 0)
     return residuals - drift[:, None]
 
 
-def _beyond(evidence: Array | float, chance: Array | float) -> Array:
+def beyond(evidence: Array | float, chance: Array | float) -> Array:
     """A weight that rises smoothly from 0, at what chance explains, to 1."""
     return 1 - (chance / np.maximum(evidence, chance)) ** 4
 
@@ -58,6 +58,16 @@ def _without_jumps(residuals: Array, volatility: Array, today: Array) -> Array:
     found, jumps = residuals.copy(), residuals[at]
     limit = np.maximum(JUMP, np.abs(jumps) * volatility[at] / today[at[0]])
     found[at] = np.clip(jumps, -limit, limit)
+    return found
+
+
+def changes(returns: Array, horizon: int) -> Array:
+    """Over each run of so many days, along the last axis. They overlap."""
+    if horizon == 1:
+        return returns
+    sums = returns.cumsum(axis=-1)
+    found = sums[..., horizon - 1 :].copy()
+    found[..., 1:] -= sums[..., :-horizon]
     return found
 
 
@@ -82,6 +92,6 @@ def serial_scale(residuals: Array, horizon: int) -> float:
     first, whole = np.log(np.maximum(1 + np.cumsum(weights * correlations)[[0, -1]], 1 / horizon))
     error = 1 / np.sqrt(residuals.size)
     # The first lag is often clear where the noise of all nine would hide it.
-    first *= _beyond(abs(correlations[0]), _CLEAR * error)
-    sureness = _beyond(abs(whole), _CLEAR * error * np.sqrt(weights @ weights))
+    first *= beyond(abs(correlations[0]), _CLEAR * error)
+    sureness = beyond(abs(whole), _CLEAR * error * np.sqrt(weights @ weights))
     return float(np.exp((sureness * whole + (1 - sureness) * first) / 2))

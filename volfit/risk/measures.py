@@ -29,7 +29,7 @@ _TAIL_GRID = (np.arange(2000) + 0.5) / 2000
 def one_day_risk(
     spec: RiskSpec, residuals: Array, mean: float = 0.0, volatility: float = 1.0
 ) -> Risk:
-    """By fhs or gpd, for a day whose outcome is mean + volatility * a standardised residual."""
+    """From a sample, for a day whose outcome is mean + volatility * a standardised residual."""
     shocks = spec.sign * residuals
     tail = _pareto_tail(spec, shocks) if uses_pareto(spec, shocks.size) else None
     var, _, es = _figures(
@@ -80,6 +80,7 @@ def _figures(
     if tail is not None:
         by_level = {each: _with_tail(spec, each, shocks, tail, loss) for each in {level, es_level}}
         return by_level[level][0], by_level[es_level][0], by_level[es_level][1]
+    empirical.require_support(max(spec.levels), shocks.shape[-1], "Use a longer window, or gpd.")
     return _at_ranks(spec, loss(_ranked(spec, shocks)), shocks.shape[-1])
 
 

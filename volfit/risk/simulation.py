@@ -8,8 +8,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.flags import Flag
-from volfit.options.declaring import require_count
-from volfit.options.risk import DEFAULT_PATHS, MOST_SIMULATED_DAYS, default_paths, require_paths
+from volfit.options.risk import DEFAULT_PATHS, MOST_SIMULATED_DAYS, require_paths
 from volfit.risk.measures import simulated_risk
 from volfit.risk.spec import Risk, RiskSpec, as_percent
 
@@ -47,18 +46,14 @@ class Draws:
 def settled_risk(
     spec: RiskSpec,
     outcomes: Callable[[int], Array],
-    paths: int | None,
     sample_size: int | None,
     most_paths: int = MOST_SIMULATED_DAYS,
     is_book: bool = False,
 ) -> Risk:
-    """From so many paths; or, without a number, from enough for the figure not to be noise."""
-    if paths is not None:
-        require_count("paths", paths)
-        require_paths(paths, spec.horizon, max(spec.levels))
+    """From the spec's paths; or, without a number, from enough for the figure not to be noise."""
+    require_paths(paths := spec.path_count, spec.horizon, max(spec.levels))
+    if spec.paths is not None:
         return simulated_risk(spec, outcomes(paths), sample_size)
-    paths = default_paths(max(spec.levels))
-    require_paths(paths, spec.horizon)
     most = min(_MOST_PATHS * paths, MOST_SIMULATED_DAYS // spec.horizon, most_paths)
     while True:
         risk = simulated_risk(spec, found := outcomes(paths), sample_size)

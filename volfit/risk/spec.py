@@ -15,7 +15,7 @@ from volfit.arrays import Array
 from volfit.errors import SettingError
 from volfit.flags import Flag
 from volfit.options.declaring import confidence, require, require_choice, require_count
-from volfit.options.risk import METHODS, RiskOptions
+from volfit.options.risk import METHODS, RiskOptions, default_paths
 
 SIDES = ("long", "short", "fall", "rise")
 
@@ -77,6 +77,8 @@ class RiskSpec:
     side: str = "long"
     method: str = RiskOptions.method
     amount: float | None = None  # the size of a position on that side, for an answer in money
+    paths: int | None = None  # by default, as many as the figure needs
+    seed: int = RiskOptions.seed
 
     def __post_init__(self) -> None:
         for setting, level in zip(("level", "es_level"), self.levels, strict=True):
@@ -84,6 +86,9 @@ class RiskSpec:
         require_count("horizon", self.horizon)
         require_choice("side", self.side, SIDES)
         require_choice("method", self.method, METHODS)
+        require_count("seed", self.seed, least=0)
+        if self.paths is not None:
+            require_count("paths", self.paths)
         if self.amount is not None and not (
             isinstance(self.amount, Real) and 0 <= self.amount < inf
         ):
@@ -92,10 +97,25 @@ class RiskSpec:
                 f"got {self.amount!r}."
             )
 
+    @classmethod
+    def of(cls, risk: RiskOptions, horizon: int, side: str = "long") -> "RiskSpec":
+        return cls(
+            risk.level, risk.es_level, horizon, side, risk.method, None, risk.paths, risk.seed
+        )
+
     @property
     def levels(self) -> tuple[float, float]:
         """The levels of the VaR and of the ES."""
         return self.level, self.level if self.es_level is None else self.es_level
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.horizon > 1 and self.method != "historical"
+
+    @property
+    def path_count(self) -> int:
+        """To begin with."""
+        return self.paths or default_paths(max(self.levels))
 
     @property
     def sign(self) -> float:

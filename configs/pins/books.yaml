@@ -74,17 +74,17 @@ series:
 portfolio:
   data: 0c429ab91d896fbf
   status: ok
-  figures: {var_1d: 634012.9419, es_1d: 680378.399, var_10d: 2022465.753, es_10d: 2044849.689, loss of autumn 2008: 1753348.426,
+  figures: {var_1d: 634012.9419, es_1d: 680378.399, var_10d: 2022462.899, es_10d: 2044989.036, loss of autumn 2008: 1753348.426,
     loss of oil falls a fifth: 1971224.255, var of worst year: 3819775.84, es of worst year: 3597995.334,
-    margin_none: 918152.6324, margin_buffer: 1059091.264, margin_stressed: 1110768.352, margin_floor: 918152.6324,
-    var_1d of energy: 652544.0016, es_1d of energy: 668378.8662, var_10d of energy: 1940264.962, es_10d of energy: 1982184.167,
-    var_1d of energy/crude: 633703.4181, es_1d of energy/crude: 669096.2641, var_10d of energy/crude: 1962968.148,
-    es_10d of energy/crude: 1985498.883, var_1d of energy/hedges: 65658.59319, es_1d of energy/hedges: 72054.00721,
-    var_10d of energy/hedges: 213870.9408, es_10d of energy/hedges: 219793.1417, var_1d of fx: 120887.8459,
-    es_1d of fx: 122177.5194, var_10d of fx: 366036.4459, es_10d of fx: 365511.9506, var_1d of fx/majors: 110699.8803,
-    es_1d of fx/majors: 113968.7568, var_10d of fx/majors: 328844.021, es_10d of fx/majors: 330445.0716,
-    var_1d of fx/nordics: 34808.62543, es_1d of fx/nordics: 34960.12849, var_10d of fx/nordics: 108753.0456,
-    es_10d of fx/nordics: 110833.6109}
+    margin_none: 918209.6096, margin_buffer: 1059156.987, margin_stressed: 1110811.085, margin_floor: 918209.6096,
+    var_1d of energy: 652544.0016, es_1d of energy: 668378.8662, var_10d of energy: 1941765.342, es_10d of energy: 1982258.863,
+    var_1d of energy/crude: 633703.4181, es_1d of energy/crude: 669096.2641, var_10d of energy/crude: 1966243.208,
+    es_10d of energy/crude: 1985611.553, var_1d of energy/hedges: 65658.59319, es_1d of energy/hedges: 72054.00721,
+    var_10d of energy/hedges: 213877.7789, es_10d of energy/hedges: 219793.2765, var_1d of fx: 120887.8459,
+    es_1d of fx: 122177.5194, var_10d of fx: 366128.7306, es_10d of fx: 365504.919, var_1d of fx/majors: 110699.8803,
+    es_1d of fx/majors: 113968.7568, var_10d of fx/majors: 328831.9134, es_10d of fx/majors: 330451.6034,
+    var_1d of fx/nordics: 34808.62543, es_1d of fx/nordics: 34960.12849, var_10d of fx/nordics: 108745.6407,
+    es_10d of fx/nordics: 110814.3597}
 versions: {volfit: 0.3.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
   exchange-calendars: 4.13.6}
 settings:

@@ -98,7 +98,7 @@ series:
 portfolio:
   data: 6a10cb65dc71e592
   status: ok
-  figures: {var_1d: 111210.575, es_1d: 109725.6453, var_10d: 317095.2082, es_10d: 318188.8151}
+  figures: {var_1d: 111210.575, es_1d: 109725.6453, var_10d: 317097.3859, es_10d: 318196.7222}
 versions: {volfit: 0.3.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
   exchange-calendars: 4.13.6}
 settings:

@@ -50,6 +50,39 @@ def test_ten_days_allow_for_closes_half_a_day_apart(sign):
     assert abs(np.mean(errors)) < 0.06 and np.median(np.abs(errors)) < 0.15
 
 
+@pytest.mark.parametrize("horizon", [1, 10])
+@pytest.mark.parametrize("others", [0, 40, 230])
+def test_a_tight_hedge_gets_no_noise_from_the_pairing(horizon, others):
+    """A fund tracks ten stocks closely, and three yields have a still tighter butterfly."""
+    rng = np.random.default_rng(0)
+    level, slope, bend, market, error = rng.standard_t(5, (5, 1500)) * (3 / 5) ** 0.5
+    stocks = 0.006 * market[:, None] + 0.008 * rng.normal(size=(1500, 10 + others))
+    returns = pd.DataFrame(stocks).assign(
+        fund=stocks[:, :10].mean(axis=1) + 3e-4 * error,
+        short=0.05 * (level - 0.1 * slope),
+        middle=0.05 * (level + 0.005 * bend),
+        long=0.05 * (level + 0.1 * slope),
+    )
+    held = {
+        "basis": dict.fromkeys(range(10), 1e6) | {"fund": -1e7},
+        "fly": {"short": 1e6, "middle": -2e6, "long": 1e6},
+        "rest": dict.fromkeys(range(10 + others), 1e6),
+    }
+    fixed = {"alpha": 0, "beta": 0}  # so that all the noise would be the pairing's
+    desk = volfit.portfolio(returns, held, levels=returns.columns, fixed=fixed)
+    found = [desk.book(name).risk(horizon=horizon).volatility for name in ("basis", "fly")]
+    assert np.array(found) / horizon**0.5 == pytest.approx([3000, 500], rel=0.12)
+
+
+def test_a_very_large_set_keeps_each_variance_and_follows_a_hedge():
+    returns = changed(0, 0.95, 0.6, others=260)
+    held = {"pair": {"a": 1e6, "b": -1e6}, "rest": dict.fromkeys(returns.columns[2:], 1e6)}
+    desk = volfit.portfolio(returns, held)
+    own = volfit.portfolio(returns, {"a": 1}).moves()["a"]
+    assert desk.moves()["a"].std() == pytest.approx(own.std(), rel=0.01)
+    assert desk.book("pair").risk().var == pytest.approx(1e4 * Z99 * 0.8**0.5, rel=0.15)
+
+
 def test_ten_days_keep_a_series_own_autocorrelation():
     market = one_factor()
     market["b"] = market["b"].rolling(2, min_periods=1).mean()

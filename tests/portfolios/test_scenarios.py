@@ -107,6 +107,47 @@ def test_historical_var_is_the_windows_returns_as_they_fell(fx):
         assert book.moves(horizon, method="historical").index.equals(pnl.index)
     with pytest.raises(volfit.InputError, match="beyond what 500 days can show"):
         book.risk(0.999, method="historical")
+    with pytest.raises(volfit.InputError, match="beyond what 0 days can show"):
+        book.risk(horizon=600, method="historical")
+
+
+@pytest.mark.parametrize("method", ["fhs", "historical"])
+def test_a_dead_series_costs_a_live_book_no_date(method):
+    whole = one_factor()
+    dead = whole.assign(d=whole["d"].iloc[:700], e=whole["e"].iloc[:900])
+    live = {"a": 1e6, "b": -1e6}
+    desk = volfit.portfolio(dead, {"live": live, "dead": {"d": 1, "e": 1}}, window=500)
+    found, alone = (
+        desk.book("live").risk(method=method),
+        volfit.portfolio(dead, live, window=500).risk(method=method),
+    )
+    assert desk.dates.equals(whole.index[-500:]) and not found.flags
+    assert found.es == pytest.approx(alone.es, rel=0.03)
+    assert [flag.code for flag in desk.book("dead").risk(method=method).flags][-2:] == [
+        "stale",
+        "filled",
+    ]
+
+
+def test_a_return_that_spans_a_hole_is_not_counted_twice():
+    whole = one_factor()
+    whole.iloc[1200:1220] -= 0.015
+    prices = whole.cumsum()
+    prices.iloc[1200:1220, 0] = np.nan
+    book = volfit.portfolio(
+        prices.apply(lambda own: own.dropna().diff()), dict.fromkeys("abc", 1e6)
+    )
+    assert book.moves(method="historical")["a"].sum() == pytest.approx(whole["a"].iloc[1:].sum())
+    replay = book.stress(replay=tuple(whole.index[[1195, 1225]]))
+    assert np.log1p(replay.moves.at["a", "move"]) == pytest.approx(whole["a"].iloc[1195:1226].sum())
+
+
+def test_names_of_any_kind(fx):
+    returns = fx[["USD", "GBP"]].set_axis(
+        pd.Index([("a", 1), ("b", 2)], tupleize_cols=False), axis=1
+    )
+    book = volfit.portfolio(returns, {("a", 1): 1e6, ("b", 2): 1e6}, levels={("b", 2)})
+    assert book.stress(shocks={("a", 1): -0.1}, others="fixed").loss == pytest.approx(1e5)
 
 
 @pytest.mark.parametrize("horizon", [1, 10])
@@ -169,6 +210,12 @@ def test_any_forecaster_can_drive_a_series(market):
     )
     with pytest.raises(volfit.InputError, match="Give it the same days"):
         volfit.portfolio(market, held, forecasters={"d": volfit.fit(market["d"][:-1])})
+    with pytest.raises(volfit.InputError, match="another unit"):
+        volfit.portfolio(market, held, forecasters={"d": volfit.fit(100 * market["d"])})
+    panel = volfit.fit_panel(market[["a", "d"]])
+    assert volfit.portfolio(market, held, forecasters=panel).risk().var == pytest.approx(
+        volfit.portfolio(market, held).risk().var
+    )
     with pytest.raises(volfit.SettingError, match="must be a fit"):
         volfit.portfolio(market, held, forecasters={"d": "gjr"})
 

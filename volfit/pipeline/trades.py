@@ -1,5 +1,6 @@
 """A stored run's books, and what trades would do to them. Nothing is fitted or stored."""
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -23,6 +24,12 @@ from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 
 LONGEST_HORIZON = 250
+_OTHER_VERSIONS = (
+    "Other versions made this run. Its figures are worked out again by those installed, and may "
+    "differ from the published ones."
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,8 @@ class StoredBooks:
     def portfolio(self) -> Portfolio:
         if not self._holdings:
             raise InputError(f"Run {self._label} has no positions: give the config `positions`.")
+        if not self._published:
+            log.warning("%s", _OTHER_VERSIONS)
         return Books(self._series, self._holdings).portfolio()
 
     def what_if(self, trades: Sequence[Holding], horizon: int = 1) -> WhatIf:
@@ -90,10 +99,7 @@ class StoredBooks:
         was = {book.book: book for book in before.every_book} if before else {}
         notes = [f"The run has no book {name!r}: it is new." for name in sorted(names - {"", *was})]
         if before and not self._published:
-            notes.append(
-                "Other versions made this run. The figures before the trades are worked out again "
-                "by those installed, and may differ from the published ones."
-            )
+            notes.append(_OTHER_VERSIONS)
         return WhatIf(
             self._label,
             self._settings.currency,

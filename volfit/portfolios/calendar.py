@@ -37,6 +37,9 @@ class Daily(NamedTuple):
     def quotes(self, name: str, kind: str) -> Quotes:
         return Quotes(name, kind, self.days.view("M8[D]") if self.dated else self.days, self.values)
 
+    def since(self, day: int) -> "Daily":
+        return self.part(slice(self.days.searchsorted(day), None))
+
     def until(self, day: int) -> "Daily":
         return self.part(slice(self.days.searchsorted(day, "right")))
 

@@ -13,7 +13,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.inference.linear import eigen
 from volfit.kernels.compiling import compiled
-from volfit.multivariate.directions import WILD, tamed, whitening
+from volfit.multivariate.directions import WILD, whitening
 from volfit.risk.history import beyond
 
 _DECAY = 0.98
@@ -21,9 +21,8 @@ _BELIEVED = 0.5  # of a change that may be chance. With more, each series would 
 _CLEAR = 0.1  # how far a change must lie beyond what chance gives
 
 
-def as_today(residuals: Array) -> Array:
-    """Of `residuals[series, date]`. Only the order within each row of the result is of use."""
-    z, scale = tamed(residuals)
+def as_today(z: Array) -> Array:
+    """Of tamed residuals, `[series, date]`. Each series' own variance is left to be restored."""
     recency = _recency(z.shape[1])
     weights = whitening(z, lambda spreads: np.abs(np.log(spreads**2 @ recency + 1e-300)))
     # A series' own variance is its model's affair, so only recent correlations count.
@@ -38,7 +37,7 @@ def as_today(residuals: Array) -> Array:
     sureness = beyond(ratios - 1 - logs, _CLEAR + len(y) * recency[-1])
     shares = np.vecdot(loadings.T, loadings.T) / len(z)
     _rescale(y, np.exp(_BELIEVED * (1 - sureness) * logs), sureness, shares)
-    return residuals / scale + loadings @ y
+    return z + loadings @ y
 
 
 @lru_cache(16)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from volfit.errors import InputError, SettingError, VolfitError
-from volfit.fitting import Model, Regressor, fit_many
+from volfit.fitting import Model, Panel, Regressor, fit_many
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.options.declaring import require_count
@@ -29,7 +29,7 @@ def portfolio(
     fx: pd.DataFrame | None = None,
     per: str | None = None,
     window: int | None = None,
-    forecasters: Mapping[Any, Forecaster] | None = None,
+    forecasters: Mapping[Any, Forecaster] | Panel | None = None,
     realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
@@ -58,7 +58,7 @@ def portfolio(
     per : str, optional
     window : int, optional
         The latest returns of each series to fit on. Default: all.
-    forecasters : mapping of name to Forecaster, optional
+    forecasters : mapping of name to Forecaster, or Panel, optional
         Such as fits, for series that `model` is not to forecast. Each stands after its last return.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
@@ -85,6 +85,8 @@ def portfolio(
     if window is not None:
         require_count("window", window)
     table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
+    if isinstance(forecasters, Panel):
+        forecasters = {name: forecasters[name] for name in forecasters.table.index}
     given, regressors = dict(forecasters or {}), (mean_regressors, variance_regressors)
     fitted = model_of(model, settings, realised, *regressors)
     for name, forecaster in given.items():
@@ -127,3 +129,6 @@ def _require_current(name: Any, forecaster: Any, returns: pd.Series) -> None:
             f"The forecaster of {name!r} stands after {last}, and its returns end on "
             f"{returns.index[-1]}. Give it the same days, with `update` if it is behind."
         )
+    surprises = forecaster.std_residuals * forecaster.volatility
+    if not 0.1 < surprises.std() / returns.iloc[-surprises.size :].std() < 10:
+        raise InputError(f"The forecaster of {name!r} is in another unit: fit it to these returns.")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.errors import InputError
 from volfit.kernels.compiling import compiled
 from volfit.multivariate.directions import recent_correlations
 
@@ -37,6 +38,8 @@ def filling(residuals: Array, weights: Array, days: Array, donors: int | None = 
     Given a number of `donors`, only so many of a series' first days lend their noise.
     """
     known = weights > 0
+    if not known.any(axis=1).all():
+        raise InputError("A series that is held has no return on any of the others' days.")
     rows = np.flatnonzero(~known.all(axis=1))
     correlations, count = recent_correlations(residuals, rows)
     # With zeros in the gaps, this is a correlation times the root of the days that it rests on.

@@ -21,6 +21,7 @@ from volfit.portfolios.scenarios import Scenarios
 from volfit.risk.history import changes
 
 MONTH = 21  # days, over which a past volatility is measured
+_ONE_DAY = 3.0  # deviations
 # So that a past period's figures hold still, only a series' first days lend their noise, and a new
 # day takes a quarter to count in full.
 _DONORS, _FADING_IN = 100, 63
@@ -83,6 +84,15 @@ class History:
         expected, filled = self.returns.copy(), self.returns.copy()
         expected[rows] = np.where(known, self.returns[rows], implied * volatility)
         filled[rows] = expected[rows] + ~known * noise * volatility
+        for place, end in np.argwhere(known[:, 1:] > known[:, :-1]) + np.array([0, 1]):
+            # A return that is too large for one day spans its hole, and so gives the hole's total.
+            move, earlier = self.returns[rows[place], end], np.flatnonzero(known[place, :end])
+            if earlier.size and abs(move) > _ONE_DAY * volatility[place, end]:
+                for hole in (
+                    each[rows[place], earlier[-1] + 1 : end + 1] for each in (expected, filled)
+                ):
+                    hole[-1] = 0
+                    hole += (move - hole.sum()) / hole.size
         return expected, filled
 
     @property

@@ -9,14 +9,14 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError
 from volfit.forecasting.risk import stream_of, stretched
-from volfit.kernels.compiling import compiled
-from volfit.multivariate.directions import over_days, tamed
+from volfit.multivariate.directions import over_days
 from volfit.options.risk import DEFAULT_PATHS, require_paths
 from volfit.portfolios.calendar import Daily, aligned, calendar
 from volfit.portfolios.dependence import as_today
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.filling import filling
 from volfit.portfolios.history import History
+from volfit.portfolios.pairing import paired_anew, ranked
 from volfit.portfolios.scenarios import Scenarios
 from volfit.risk import RiskSpec
 from volfit.risk.history import serial_scale
@@ -49,16 +49,11 @@ class JointForecast:
         self._made: dict[tuple, Scenarios] = {}
 
     def _start_with_the_fullest(self) -> None:
-        """A thinly traded series' window reaches back to years that the others have left behind."""
+        """The window of a thinly traded or dead series reaches back beyond the others'."""
         known = self._counts > 0
         counts = known.sum(axis=1)
-        starts = np.sort(known[counts == counts.max()].argmax(axis=1))
-        kept = np.s_[starts[(starts.size - 1) // 2] :]
-        self.days, self._sums, self._counts = (
-            self.days[kept],
-            self._sums[:, kept],
-            self._counts[:, kept],
-        )
+        kept = np.s_[..., known[counts > 0.99 * counts.max()].argmax(axis=1).max() :]
+        self.days, self._sums, self._counts = self.days[kept], self._sums[kept], self._counts[kept]
 
     @cached_property
     def filled(self) -> Array:
@@ -76,12 +71,10 @@ class JointForecast:
             if len(self.factors) == 1:
                 found = self._sums
             elif horizon == 1:
-                found = self._own_in_order_of(as_today(self._without_gaps()))
+                found = paired_anew(self._without_gaps(), as_today, self._ranked)
             else:
                 daily = self.residuals()
-                capped, scale = tamed(daily)
-                capped *= scale  # a jump stays in its own series
-                found = self._own_in_order_of(daily - capped + over_days(daily, horizon)(capped))
+                found = paired_anew(daily, lambda z: over_days(z, horizon)(z), self._ranked)
             self._paired[horizon] = found
         return self._paired[horizon]
 
@@ -101,19 +94,8 @@ class JointForecast:
         return residuals
 
     @cached_property
-    def _ranked(self) -> Array:
-        """Each series' own residuals in order, spread over as many places as there are dates."""
-        found = np.empty(self._sums.shape)
-        for row, (_, own, _) in zip(found, self._residuals, strict=True):
-            _spread(np.sort(own), row)
-        return found
-
-    def _own_in_order_of(self, others: Array) -> Array:
-        """So only the pairing changes, and each series keeps its own distribution."""
-        found, places = np.empty(others.shape), others.argsort()
-        places += np.arange(0, found.size, self.days.size)[:, None]
-        found.ravel()[places.ravel()] = self._ranked.ravel()
-        return found
+    def _ranked(self) -> Array | None:
+        return ranked([own.values for own in self._residuals], self.days.size)
 
     def scenarios(self, spec: RiskSpec, paths: int) -> Scenarios:
         """One day ahead, each date is used once and nothing is random.
@@ -145,21 +127,6 @@ class JointForecast:
         return self._draws.setdefault((horizon, at_a_time, seed), Draws(draw))
 
 
-@compiled
-def _spread(values: Array, into: Array) -> None:
-    """Each place takes the mean of its stretch of the values, which keeps every tail's mean."""
-    source, left = 0, into.size  # a value is as long as there are places, and the other way round
-    for place in range(into.size):
-        total, wanted = 0.0, values.size
-        while wanted:
-            taken = min(wanted, left)
-            total += taken / values.size * values[source]
-            wanted, left = wanted - taken, left - taken
-            if not left:
-                source, left = source + 1, into.size
-        into[place] = total
-
-
 def _filtered(joint: JointForecast, horizon: int, rounds: list[Array]) -> Scenarios:
     move = partial(_move, joint.factors, joint.rows, joint.residuals(horizon), rounds)
     if horizon == 1:
@@ -189,11 +156,9 @@ def _normal(joint: JointForecast, horizon: int, rounds: list[Array]) -> Scenario
 
 def _historical(joint: JointForecast, horizon: int, _: list[Array]) -> Scenarios:
     """The window's returns as they fell."""
-    windows = {}
-    for name, factor in joint.factors.items():
-        own, first = joint.returns(name), max(factor.residuals.days[0], joint.days[0])
-        windows[name] = own.part(slice(own.days.searchsorted(first), None))
-    return History.of(windows).scenarios(horizon)
+    first = min(factor.residuals.days[0] for factor in joint.factors.values())
+    past = History.of({name: joint.returns(name).since(first) for name in joint.factors})
+    return past.scenarios(horizon, slice(past.days.searchsorted(joint.days[0]), None))
 
 
 SCENARIOS = {"fhs": _filtered, "gpd": _filtered, "parametric": _normal, "historical": _historical}

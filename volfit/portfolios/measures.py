@@ -35,7 +35,7 @@ class PortfolioRisk(Risk):
 
 def risk_of(spec: RiskSpec, pnl: Array) -> Risk:
     """From the P&L in each scenario."""
-    if spec.method == "parametric" or not pnl.any():
+    if spec.method == "parametric" or (pnl.size and not pnl.any()):
         var, _, es = _normal(spec) * pnl.std()
         return spec.answer(var, es)
     return one_day_risk(spec, pnl)

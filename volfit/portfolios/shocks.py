@@ -176,7 +176,7 @@ def _priced(
     if not np.isfinite(losses).all():
         raise InputError("These moves are too large to value. Check their units.")
     moves = [np.expm1(both[n][0]) if is_price(n) else both[n][0] for n in is_implied]
-    index = pd.Index(list(is_implied), name="series")
+    index = pd.Index(list(is_implied), name="series", tupleize_cols=False)
     table = pd.DataFrame({"move": moves, "implied": list(is_implied.values())}, index)
     loss, direct = losses.sum(axis=0).tolist()
     return loss, direct, pd.DataFrame({"loss": losses[:, 0]}, held.index), table

@@ -113,6 +113,10 @@ def stressed_risk(book: BookHistory, asked: StressOptions) -> StressedRisk:
     spec, searched_from = RiskSpec(asked.level, asked.es_level, horizon), None
     if span == WORST:
         first = int(past.days.searchsorted(past.bounds(asked.since)[0])) if asked.since else 0
+        if first and past.days.size - first < past.year:
+            raise InputError(
+                f"Since {asked.since} there is not a year's history. Set an earlier `since`."
+            )
         years = Years.of(book.losses(horizon)[first:], book.covered[first:], past.year, spec)
         start, searched_from = first + int(years.worst_yet[-1]), past.day(first + years.first)
         days = slice(start, start + past.year)

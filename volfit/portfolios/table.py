@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from volfit.errors import InputError, SettingError, listing, suggestion
 from volfit.fitting import Model
@@ -41,7 +42,9 @@ class ReturnsTable:
             frame.to_numpy(copy=True), frame.index, frame.columns, copy=False
         )
         are_levels = frame.attrs.get("kind") == "level"
-        self._levels = {*frame.columns} if are_levels else {*np.atleast_1d(levels).tolist()}
+        self._levels = (
+            {*frame.columns} if are_levels else {*(levels if is_list_like(levels) else [levels])}
+        )
         codes = {name: currency_code(code) for name, code in dict(currencies or {}).items()}
         self.require([*self._levels, *codes])
         if currency is None and (codes or fx is not None):

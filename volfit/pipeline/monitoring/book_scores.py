@@ -63,7 +63,7 @@ class _HeldReturns:
             if checked.status != "failed":
                 days, self.dated = checked.dates.view(np.int64), job.quotes.dated
                 own = Daily(days, checked.values, self.dated)
-                self._series[job.quotes.name] = own.part(slice(days.searchsorted(since), None))
+                self._series[job.quotes.name] = own.since(since)
                 volatility[job.quotes.name] = checked.values.std()
         # An instrument trades when its own series does. One that has since gone never does.
         gone = Daily(np.empty(0, np.int64), np.empty(0), self.dated)

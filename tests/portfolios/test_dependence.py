@@ -17,7 +17,7 @@ def test_var_and_its_parts_follow_a_correlation_that_has_changed(before, after, 
     amounts, ratios, signs = 1e6 * np.array([1, hedge]), [], []
     parts = amounts * (np.array([[1, after], [after, 1]]) @ amounts)
     truth = 0.01 * Z99 * np.sqrt(horizon * parts.sum())
-    for seed in range(12):
+    for seed in range(40):
         held = dict(zip("ab", amounts, strict=True))
         book = volfit.portfolio(changed(seed, before, after), held, levels=["a", "b"])
         risk = book.risk(horizon=horizon)

@@ -1,7 +1,7 @@
 """A run as the terminal shows it: the figures, then the reasons, with what needs action last."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from volfit.assessment.records import SeriesResult
 from volfit.cli.book_summary import book_tables
@@ -35,7 +35,8 @@ def headline(run: Run) -> str:
     return printable(f"{run.name} as of {run.as_of}, revision {run.revision}: {', '.join(parts)}")
 
 
-def summary(run: Run) -> str:
+def summary(run: Run, by_run: Mapping[str, Sequence[tuple[str, str, str]]]) -> str:
+    """`by_run` has the actions of each date that was run, up to this one."""
     parts, portfolio = [headline(run)], run.portfolio
     if run.series:
         parts += _series(run)
@@ -48,8 +49,16 @@ def summary(run: Run) -> str:
     alerts = [f"{s.series}: {alert.message}" for s in run.series for alert in s.alerts]
     alerts += [f"{b.book or 'portfolio'}: {alert.message}" for b in books for alert in b.alerts]
     actions = [f"{name} ({status}): {reason}" for name, status, reason in run.actions]
-    sections = {"Warnings": _warnings(run), "Since earlier runs": alerts, "Needs action": actions}
-    return printable("\n\n".join([*parts, *reasons(sections, bool(actions))]))
+    still_open = {action[:2] for action in run.actions}
+    earlier = {  # each once, on the last date that had it
+        (name, status): f"{label}, {name} ({status}): {reason}"
+        for label, own in by_run.items()
+        for name, status, reason in own
+        if (name, status) not in still_open
+    }
+    sections = {"Warnings": _warnings(run), "Since earlier runs": alerts}
+    sections |= {"Needed action on earlier dates": [*earlier.values()], "Needs action": actions}
+    return printable("\n\n".join([*parts, *reasons(sections, bool(actions or earlier))]))
 
 
 def _warnings(run: Run) -> list[str]:

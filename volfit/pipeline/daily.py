@@ -12,6 +12,7 @@ import logging
 import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, partial
@@ -34,7 +35,7 @@ from volfit.pipeline.covariance import covariance_files
 from volfit.pipeline.dates import DateLike, as_date, dates_to_run, last_date
 from volfit.pipeline.day import data_on, valued
 from volfit.pipeline.evaluation import EarlierRuns, evaluate, warm_up, work_of
-from volfit.pipeline.export.run_files import publish
+from volfit.pipeline.export.run_files import has_report, publish
 from volfit.pipeline.inputs import MarketData, model_in, read_data
 from volfit.pipeline.monitoring import alerts, scores
 from volfit.pipeline.monitoring.webhook import Webhook
@@ -146,6 +147,7 @@ def run_dates(
             with WritableStore(config.store_location(), config.name) as store:
                 claim(config, store, take_over)
                 if since == "last" and (done := store.last_date_before(dates[-1])):
+                    _finish(done, config, store, pool, hook)
                     dates = sorted({*data.dates_between(done + timedelta(1), dates[-1]), *dates})
                 today = max(dates[-1], data.last_date() or dates[-1])
                 for day in dates:
@@ -155,7 +157,7 @@ def run_dates(
                     stored, is_new = _stored_run(settings, seen, day, store, pool, is_last)
                     matrix = covariance_files(store, stored, config.output_folder)
                     folder = publish(store, stored, config.output_folder, matrix, pool, is_last)
-                    if hook and is_last:
+                    if hook and (is_last or since == "last"):  # a backfill is no news
                         hook.tell_of_actions(store, stored)
                     yield PublishedRun(stored, is_new, folder)
                     if not is_last:
@@ -164,6 +166,19 @@ def run_dates(
         if hook:
             hook.tell_of_failure(config.name, error)
         raise
+
+
+def _finish(
+    day: date, config: Config, store: WritableStore, workers: Workers, hook: Webhook | None
+) -> None:
+    """Make good the files and the notice of a date that was stored, and then cut short."""
+    with suppress(Damaged):
+        if not has_report(store.run(day, series=()), config.output_folder, may_be_brief=True):
+            stored = store.run(day)
+            matrix = covariance_files(store, stored, config.output_folder)
+            publish(store, stored, config.output_folder, matrix, workers)
+            if hook:
+                hook.tell_of_actions(store, stored)
 
 
 def config_day(config: Config, as_of: DateLike | None) -> tuple[MarketData, date]:

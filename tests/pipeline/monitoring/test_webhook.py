@@ -2,9 +2,11 @@ import json
 import socket
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
+from unittest.mock import patch
 
 import pytest
 
+from tests.pipeline.test_books import hold
 from volfit.pipeline.monitoring.messages import body_for
 
 
@@ -48,6 +50,31 @@ def test_only_what_needs_action_is_sent_and_only_once(desk, prices, hook):
     assert (
         body["actions"][0]["name"] == "<!channel>" and "&lt;!channel&gt; (failed)" in body["text"]
     )
+
+
+def test_an_action_on_a_caught_up_date_is_sent_and_printed(desk, hook):
+    rows = [f"2020-03-{day},USD,{1e9 if day == 19 else 1}" for day in (18, 19, 20)]
+    hold(
+        desk, *rows, header="date,series,amount", limits={"total": {"var": 1000}}, webhook="${HOOK}"
+    )
+    desk.run("2020-03-18")
+    ended = desk.command("run", "--from", "last")
+    assert [body["run"] for body in hook.bodies] == ["2020-03-19.1"]
+    assert ended.exit_code == 1 and "2020-03-19.1, limit on total (breach)" in ended.stdout
+    assert "Nothing needs action" not in ended.stdout
+
+
+def test_catching_up_finishes_a_date_that_was_stored_and_then_cut_short(desk, prices, hook):
+    desk.save(prices.assign(flat=1.0))
+    desk.configure(webhook="${HOOK}")
+    cut = patch("volfit.pipeline.daily.publish", side_effect=KeyboardInterrupt)
+    with cut, pytest.raises(KeyboardInterrupt):
+        desk.run("2020-03-19")
+    desk.run(since="last")
+    assert (
+        desk.labels() == [body["run"] for body in hook.bodies] == ["2020-03-19.1", "2020-03-20.1"]
+    )
+    assert desk.rows("2020-03-19")["USD"]["status"] == "ok"
 
 
 def test_a_notice_that_fails_is_logged_and_sent_by_the_next_run(desk, hook, caplog):

@@ -44,10 +44,10 @@ def run(
     from volfit.pipeline.daily import run_dates
     from volfit.store.records import RUN_JSON
 
-    needs_action = False
+    actions: dict[str, list[tuple[str, str, str]]] = {}  # by run
     for published in run_dates(config, as_of, since, workers, take_over, replace_positions):
         last = published.run
-        needs_action |= bool(last.actions)
+        actions[last.label] = last.actions
         fields = {"run": last.label, "new": published.is_new, "actions": len(last.actions)}
         stored = "Stored" if published.is_new else "Nothing has changed since"
         log.info(
@@ -57,5 +57,5 @@ def run(
             published.folder,
             extra={"fields": fields},
         )
-    print(RUN_JSON.dump_json(last).decode() if as_json else summary(last))
-    raise typer.Exit(1 if needs_action else 0)
+    print(RUN_JSON.dump_json(last).decode() if as_json else summary(last, actions))
+    raise typer.Exit(1 if any(actions.values()) else 0)

@@ -33,10 +33,7 @@ def publish(
     """
     folder = output / run.as_of.isoformat()
     figures = workers.meanwhile(lambda: more | _figures(run))
-    # A staging folder is what a killed run left, and writing again clears it.
-    page = _content(folder / _REPORT)
-    is_whole = any(_is_sealed(page, run, is_brief) for is_brief in {False, not is_last})
-    is_whole &= not (output / _STAGING).exists()
+    is_whole = has_report(run, output, may_be_brief=not is_last)
     if is_whole and all(_content(folder / name) == own for name, own in figures().items()):
         return folder
     from volfit.report import render_run
@@ -49,6 +46,13 @@ def publish(
     finally:  # a fault in the report must not hold back the figures
         _replace(store, run, report | figures(), folder)
     return folder
+
+
+def has_report(run: Run, output: Path, may_be_brief: bool) -> bool:
+    """A staging folder is what a killed run left, and writing again clears it."""
+    page = _content(output / run.as_of.isoformat() / _REPORT)
+    is_sealed = any(_is_sealed(page, run, is_brief) for is_brief in {False, may_be_brief})
+    return is_sealed and not (output / _STAGING).exists()
 
 
 def _figures(run: Run) -> dict[str, bytes]:

@@ -143,11 +143,26 @@ def test_sides_follow_the_kind_and_the_positions(configure):
     assert sides(configure(source={"kind": "level"})) == ["fall", "rise"] * 2
 
 
-def test_the_candidate_that_a_run_chooses_is_the_one_judged(configure, prices):
-    config = configure(model={"candidates": [{"vol": "arch"}, {"vol": "garch"}]})
-    (series,) = validate(config, series=["GBP"], days=20).series
-    labels = ["GARCH(1,1)-normal", "ARCH(1)-normal", "EWMA"]
-    assert list(series.comparisons["long"].backtests) == labels
+@pytest.mark.parametrize("method", ["fhs", "parametric"])
+def test_each_date_is_judged_on_the_candidate_that_its_run_would_choose(configure, prices, method):
+    candidates = [{"vol": "ewma"}, {"vol": "ewma", "dist": "t"}]
+    model = {"candidates": candidates, "window": 250}
+    config = configure(model=model, risk={"method": method}, positions={"USD": 1.0}, backtest={})
+    series, book = validate(config, series=["USD", "portfolio"], days=400).series
+    assert series.comparisons["long"].main.label == "Best by BIC"
+    forecasts, returns, chosen = (
+        series.comparisons["long"].main.forecasts,
+        np.log(prices["USD"]).diff(),
+        set(),
+    )
+    for day, var in forecasts[["as_of", "var"]].iloc[::20].itertuples(index=False):
+        best = volfit.select(returns[:day].iloc[-250:], candidates).best
+        assert var == pytest.approx(best.risk(method=method).var, rel=1e-3)
+        chosen.add(best.model.dist)
+    assert chosen == {"normal", "t"}
+    if method == "fhs":
+        in_money = book.comparisons["long"].main.forecasts["var"]
+        assert in_money.tolist() == pytest.approx((-np.expm1(-forecasts["var"])).tolist(), rel=1e-3)
 
 
 def test_a_window_other_than_the_daily_runs_is_noted(configure):

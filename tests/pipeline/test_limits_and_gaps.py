@@ -1,9 +1,10 @@
-"""Input past a stated limit, and series that vanish."""
+"""Input past a stated limit, series that vanish, and runs that a correction has outdated."""
 
 import pytest
 
 import volfit
 from tests.pipeline.test_books import LAST, hold
+from volfit.report import render_served_run
 
 
 def test_a_series_that_vanishes_needs_action_until_it_is_back_or_ignored(desk, prices, with_report):
@@ -55,3 +56,25 @@ def test_a_name_too_long_to_store_fails_its_source_and_no_other(desk, prices):
     desk.configure(data=[{"path": name, "kind": "price"} for name in ("prices.csv", "other.csv")])
     ((name, status, reason),) = desk.run().actions
     assert (name, status) == ("other.csv", "failed") and "more than 200 characters" in reason
+
+
+def test_later_runs_say_that_they_rest_on_quotes_that_were_corrected(desk, prices, caplog):
+    desk.run(since="2020-03-18")
+    desk.configure(seed=1)
+    desk.run("2020-03-18")
+    assert "old ones" not in caplog.text
+    prices.loc["2020-03-17", "USD"] *= 1.001
+    desk.save(prices)
+    desk.run("2020-03-18")
+    assert "Run 2020-03-18.3 corrected past quotes" in caplog.text
+    with volfit.open_store(desk.config) as store:
+        assert "rest on old data" in render_served_run(store, store.run("2020-03-19"))
+        desk.run(since="2020-03-18")
+        assert "rest on old data" not in render_served_run(store, store.run("2020-03-19"))
+
+
+def test_a_what_if_is_refused_if_it_would_keep_the_server_long(desk):
+    desk.configure(positions={"USD": 1e6})
+    desk.run()
+    with pytest.raises(volfit.InputError, match="up to 200 books"):
+        volfit.what_if(desk.config, {f"book {n}": {"USD": 1} for n in range(201)})

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Path
+from anyio import from_thread
+from fastapi import APIRouter, HTTPException, Path, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from volfit.api.desk import TheDesk
@@ -92,7 +93,13 @@ async def book_history(desk: TheDesk, name: BookName) -> list[dict[str, Any]]:
 
 
 @router.post("/api/runs/{run}/what-if")
-async def what_if(desk: TheDesk, run: Label, request: WhatIfRequest) -> WhatIf:
+async def what_if(desk: TheDesk, run: Label, request: WhatIfRequest, client: Request) -> WhatIf:
     """What trades would do to a run's VaR, ES and limits. Nothing is stored."""
     trades = [trade.holding() for trade in request.trades]
-    return await desk.what_ifs.run(lambda: desk.books(run).what_if(trades, request.horizon))
+
+    def measured() -> WhatIf:
+        if from_thread.run(client.is_disconnected):  # it gave up while others were measured
+            raise HTTPException(408, "The client has left.")
+        return desk.books(run).what_if(trades, request.horizon)
+
+    return await desk.what_ifs.run(measured)

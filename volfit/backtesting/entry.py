@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from volfit.backtesting.choosing import label_of_choice, roll_best
 from volfit.backtesting.comparison import Comparison, Horizons
 from volfit.backtesting.forecasts import rolling_forecasts
 from volfit.backtesting.result import Backtest
@@ -191,8 +192,12 @@ def comparisons(
     specs: Sequence[RiskSpec],
     last_good_days: int = LAST_GOOD_DAYS,
     realised: pd.Series | None = None,
+    criterion: str | None = None,
 ) -> list[Comparison]:
-    """One for each spec. A candidate that fails is recorded, unless all do."""
+    """One for each spec. A candidate that fails is recorded, unless all do.
+
+    With a `criterion`, each day's best candidate comes first, as one more model.
+    """
     series = shared_days(returns, candidates.values())
     results, failures = [], {}
     benchmark = {} if EWMA.label in candidates else {"EWMA": specify(EWMA)}
@@ -204,6 +209,11 @@ def comparisons(
             failures[label] = str(error)
     if failures.keys() >= candidates.keys():
         raise InputError(next(iter(failures.values())))
+    if criterion and len(usable := [s for n, s in candidates.items() if n not in failures]) > 1:
+        best = partial(roll_best, usable, criterion, last_good_days=last_good_days)
+        results.insert(
+            0, _backtests(series, label_of_choice(criterion), best, design, specs, realised)
+        )
     return [Comparison.of(backtests, failures) for backtests in zip(*results, strict=True)]
 
 

@@ -60,6 +60,7 @@ class _Roller:
         self.x = np.full((count, self.engine.size), np.nan)
         self.constants = np.full((count, len(self.engine.constants)), np.nan)
         self.flat = flat_ends(sample.columns[0])[self.first - 1 : -1]
+        self.logliks = np.full(count, -np.inf)
         self.arrived, self.sound = np.zeros((2, count), bool)
         index = sample.index[self.first - 1 : -1]
         is_dated = isinstance(index, pd.DatetimeIndex)
@@ -94,6 +95,8 @@ class _Roller:
             best = follower.highest(batch)
             self.x[numbers] = best.inputs[:, : self.engine.size]
             self.arrived[numbers], self.constants[numbers] = best.arrived, batch.constants
+            per_day = best.loglik / batch.days - np.log(batch.constant("scale"))
+            self.logliks[numbers] = np.where(best.arrived, per_day, -np.inf)
 
     @np.errstate(all="ignore")
     def _forecast(self, windows: Windows, numbers: Array) -> Forecasts:
@@ -146,7 +149,8 @@ class _Roller:
 
         bounded = rescalable(residuals, past, (volatility / scale)[:, None], sizes)
         status = np.select(marks, ["failed", "carried", "fallback"], "ok")
-        return Forecasts(mean, volatility, bounded, sizes, shocks, status, snapshot)
+        logliks = np.where(failed | (troubles == Trouble.DEGENERATE), -np.inf, self.logliks[refits])
+        return Forecasts(mean, volatility, bounded, sizes, shocks, status, snapshot, logliks)
 
     def _inputs(self, batch: Batch, refits: Array) -> Array:
         """The parameters of these refits, in the scale of the batch's windows."""

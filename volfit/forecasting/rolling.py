@@ -1,7 +1,7 @@
 """Forecasts for a run of past days, each made from the days before it: what a backtest tests."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from volfit.arrays import Array
 from volfit.forecasting.forecaster import Forecaster, Shocks
 from volfit.forecasting.snapshot import Snapshot
 from volfit.options.backtest import Design
+from volfit.parameters import Theta
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,16 @@ class Forecasts:
     shocks: Sequence[tuple[Array, Shocks]]  # each fitted distribution, with the rows that have it
     status: Array  # ok, carried (the last good parameters), fallback or failed
     snapshot: Callable[[int], Snapshot]  # of one row, for paths beyond a day
+    logliks: Array | None = None  # of each window's estimate, per day; -inf if it is no maximum
+
+    def part(self, start: int, stop: int) -> "Forecasts":
+        rows, shocks = slice(start, stop), []
+        for has, own in self.shocks:
+            kept = slice(has[:start].sum(), has[:stop].sum())
+            theta = Theta(**{name: values[kept] for name, values in vars(own.theta).items()})
+            shocks.append((has[rows], replace(own, theta=theta)))
+        days = self.mean[rows], self.volatility[rows], self.residuals[rows], self.sizes[rows]
+        return Forecasts(*days, shocks, self.status[rows], lambda row: self.snapshot(start + row))
 
 
 Roll = Callable[[pd.Series, Design], Iterator[Forecasts]]

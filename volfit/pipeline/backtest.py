@@ -118,11 +118,6 @@ def _design_notes(config: Config, design: Design, work: Work) -> Iterator[str]:
         )
     if others := [job.quotes.name for job in work.jobs if job.recipe.window != config.model.window]:
         yield f"The daily run has another window for {listing(others)} than this backtest."
-    if any(len(work.plan.of(job).models) > 1 for job in work.jobs):
-        yield (
-            "Each series is judged on the candidate that a run for this date would choose. Its "
-            "parameters are always out of sample, but that choice has seen the latest days."
-        )
 
 
 def _in_order(results: Iterator[SeriesBacktest], jobs: Sequence[Job]) -> Iterator[SeriesBacktest]:
@@ -144,9 +139,8 @@ def _backtests(
     today = Published(result.status, result.reason, result.volatility, result.var, result.es)
     if result.status == "failed":
         return [replace(_failed(job, result.reason), findings=result.findings, published=today)]
-    in_use = result.estimate.label if result.estimate else plan.models[0].label
     try:
-        return [_backtest(plan, design, last_good_days, job, in_use, today)]
+        return [_backtest(plan, design, last_good_days, job, today)]
     except Exception as error:
         return [replace(_failed(job, explained(error, job)), published=today)]
 
@@ -156,15 +150,12 @@ def _failed(job: Job, reason: str) -> SeriesBacktest:
 
 
 def _backtest(
-    plan: Plan, design: Design, last_good_days: int, job: Job, in_use: str, today: Published
+    plan: Plan, design: Design, last_good_days: int, job: Job, today: Published
 ) -> SeriesBacktest:
     checked = span(plan, design, job)
     if checked.status == "failed":
         return replace(_failed(job, checked.reason), findings=checked.findings, published=today)
-    models = sorted(plan.models, key=lambda model: model.label != in_use)
-    candidates = specified(plan, job, checked, models)
+    candidates, criterion = specified(plan, job, checked, plan.models), plan.fitting.criterion
     specs = [RiskSpec.of(plan.risk, design.horizon, side) for side in job.sides(plan.risk)]
-    found = comparisons(checked.returns, candidates, design, specs, last_good_days)
-    if why := found[0].failures.get(in_use):
-        raise InputError(why)
+    found = comparisons(checked.returns, candidates, design, specs, last_good_days, None, criterion)
     return SeriesBacktest.of(job.quotes.name, job.quotes.kind, checked.findings, found, today)

@@ -10,6 +10,7 @@ from volfit.assessment.records import SeriesResult
 from volfit.assessment.windows import checked_window, measures_in, regressors_of
 from volfit.backtesting import Backtest, Comparison, SeriesBacktest
 from volfit.backtesting.books import backtest_books
+from volfit.backtesting.choosing import label_of_choice, roll_best
 from volfit.backtesting.entry import shared_days
 from volfit.backtesting.legs import Leg
 from volfit.backtesting.margins import MarginBacktest, backtest_margins
@@ -67,7 +68,7 @@ def books_among(
 
 
 class BookBacktests:
-    """Each series is under the model that a run uses for it, and each book on its own days."""
+    """Each series is under the models that a run uses for it, and each book on its own days."""
 
     def __init__(self, work: Work, data: MarketData, config: Config, design: Design) -> None:
         self._plan, self._design, self._config = work.plan, design, config
@@ -95,10 +96,15 @@ class BookBacktests:
         if checked.status == "failed":
             self._failures[name] = f"{name} cannot be backtested. {checked.reason}"
             return
-        in_use = today.fit.model if today.fit else self._plan.of(job).models[0]
-        ((label, model),) = specified(self._plan, job, checked, [in_use]).items()
-        rolled = partial(roll, model, last_good_days=self._config.fallback.days)
-        returns = shared_days(checked.returns, [model])
+        plan, days = self._plan.of(job), self._config.fallback.days
+        candidates = specified(plan, job, checked, plan.models)
+        (label, first), *others = candidates.items()
+        rolled = partial(roll, first, last_good_days=days)
+        if others:
+            criterion = plan.fitting.criterion
+            label = label_of_choice(criterion)
+            rolled = partial(roll_best, [*candidates.values()], criterion, last_good_days=days)
+        returns = shared_days(checked.returns, candidates.values())
         self._legs[name] = Leg(returns, label, rolled, today.result.status == "stale")
 
     def each(self, books: Sequence[str]) -> Iterator[SeriesBacktest]:

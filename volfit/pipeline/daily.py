@@ -162,6 +162,7 @@ def run_dates(
                     yield PublishedRun(stored, is_new, folder)
                     if not is_last:
                         gc.collect(0)  # a date's cycles are few objects, but hold large arrays
+                warn_of_old_data(store)
     except Exception as error:
         if hook:
             hook.tell_of_failure(config.name, error)
@@ -179,6 +180,18 @@ def _finish(
             publish(store, stored, config.output_folder, matrix, workers)
             if hook:
                 hook.tell_of_actions(store, stored)
+
+
+def warn_of_old_data(store: Store) -> None:
+    """If the latest run was made before a past date was corrected."""
+    with suppress(NotStored, Damaged):
+        if label := store.correction_before(store.run(series=())):
+            log.warning(
+                "Run %s corrected past quotes, and later runs still rest on the old ones. "
+                "Renew them: run with --from %s.",
+                label,
+                label.partition(".")[0],
+            )
 
 
 def config_day(config: Config, as_of: DateLike | None) -> tuple[MarketData, date]:

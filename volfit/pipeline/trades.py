@@ -24,6 +24,7 @@ from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 
 LONGEST_HORIZON = 250
+MOST_BOOKS = 200  # with those above them. A server measures one what-if at a time
 _OTHER_VERSIONS = (
     "Other versions made this run. Its figures are worked out again by those installed, and may "
     "differ from the published ones."
@@ -91,6 +92,8 @@ class StoredBooks:
         if problems := [row.problem for row in rows if row.problem]:
             raise InputError(first_few(problems))
         names = {name for trade in trades for name in lineage(trade.book)}
+        if len(names) - 1 > MOST_BOOKS:
+            raise InputError(f"A what-if may trade in up to {MOST_BOOKS} books: split the trades.")
         limits = self._settings.limits or {}
         limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
         horizons = sorted({horizon, *(limit.horizon for limit in limits.values())})

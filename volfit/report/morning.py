@@ -66,6 +66,7 @@ def _page(
         run=run,
         before=before,
         correction=store.run(run.as_of, series=()) if is_corrected else None,
+        restated=store.correction_before(run) if served else None,
         latest=store.last_date_before(date.max) if served else run.as_of,
         actions=actions_of(run, before),
         portfolio=portfolio_view(store, run, before),

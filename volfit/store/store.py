@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Select, select
 
@@ -160,6 +161,30 @@ class Store(Reader):
         return unpack(
             sorted(entries, key=lambda entry: place.get(entry.name, 0)), contents, run.label
         )
+
+    def correction_before(self, run: Run) -> str | None:
+        """The label of an earlier date's revision that has since changed quotes which this run saw.
+
+        Parameters
+        ----------
+        run : Run
+
+        Examples
+        --------
+        >>> store.correction_before(store.run()) is None
+        True
+        """
+        with self._database.reading() as connection:
+            since = runs.c.id > self._id_of(connection, run.label), runs.c.revision > 1
+            query = self._newest(runs.c.as_of).where(runs.c.as_of < run.as_of, *since).limit(1)
+            if (day := connection.scalar(query)) is None:
+                return None
+        corrected = self.run(day, series=())
+        now, seen = self.inputs(corrected).series, self.inputs(run).series
+        for name in now.keys() & seen.keys():
+            if not np.array_equal(now[name].values, seen[name].until(day).values):
+                return corrected.label
+        return None
 
     def _frame(self, query: Select) -> pd.DataFrame:
         with self._database.reading() as connection:

@@ -23,11 +23,12 @@ def history(
     """Show a series' or the portfolio's figures and breaches over time."""
     from volfit.cli.series_table import model_name
     from volfit.display import with_share
-    from volfit.pipeline import open_store
+    from volfit.pipeline.daily import open_store, warn_of_old_data
     from volfit.risk.spec import as_percent
     from volfit.store.rows import series_rows
 
     with open_store(config) as store:
+        warn_of_old_data(store)
         if book != "total" and series != "portfolio":
             raise SettingError("Give a series or a --book, not both.")
         if series == "portfolio" and (book != "total" or not store.past_results(series)):

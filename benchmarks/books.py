@@ -17,7 +17,7 @@ import yaml
 import volfit
 from benchmarks.daily_run import simulated_returns
 from benchmarks.reference import FOLDER
-from volfit.pipeline.trades import StoredBooks
+from volfit.analysis.trades import StoredBooks
 from volfit.portfolios.valuation import holdings_of
 
 GJR_T = {"vol": "gjr", "dist": "t"}

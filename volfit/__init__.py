@@ -18,9 +18,11 @@ _HOMES = {
     "estimators": ("mle", "mom", "ols", "rank_distributions"),
     "credit": ("default_rate",),
     "forecasting": ("Forecaster",),
-    "pipeline": ("run", "open_store", "diff", "reproduce", "pin", "verify"),
-    "pipeline.trades": ("what_if", "open_portfolio"),
-    "pipeline.backtest": ("validate",),
+    "pipeline": ("run", "open_store"),
+    "analysis.attribution": ("diff",),
+    "analysis.trades": ("what_if", "open_portfolio"),
+    "validation.pinning": ("reproduce", "pin", "verify"),
+    "validation.backtest": ("validate",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME_OF)

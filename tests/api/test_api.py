@@ -14,7 +14,7 @@ import pytest
 import volfit
 from tests.report.desks import BEFORE, LAST, MARKUP, prices, write_desk
 from volfit import pipeline
-from volfit.api import desk, routes
+from volfit.api import routes, service
 
 RETURNS = np.diff(np.log(prices()["USD"])).tolist()
 JSON = {"content-type": "application/json"}
@@ -147,7 +147,7 @@ def test_fits_queue_up_to_a_limit_and_do_not_hold_up_readers(client, monkeypatch
         return answer(request)
 
     monkeypatch.setattr(routes, "answer", slow)
-    monkeypatch.setattr(desk, "LONGEST_QUEUE", 1)
+    monkeypatch.setattr(service, "LONGEST_QUEUE", 1)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(client.post, "/api/fit", json={"returns": RETURNS})
         assert started.wait(60)

@@ -8,7 +8,7 @@ import volfit
 from tests.conftest import ROOT
 from volfit.fitting.pooling import factors
 from volfit.fitting.search import soundness
-from volfit.forecasting import Trouble
+from volfit.forecasting import Defect
 from volfit.models.garch import Gjr
 
 
@@ -110,11 +110,11 @@ def test_a_long_stale_stretch_is_not_left_to_the_trend_alone(sp500, sp500_range)
 
 
 def test_an_unsound_member_gives_up_its_weight(sp500, monkeypatch):
-    def troubles(batch, *others, usual=soundness.troubles):
+    def defects(batch, *others, usual=soundness.defects):
         is_gjr = batch.engine.equations.volatility == Gjr()
-        return np.array([Trouble.NO_MAXIMUM]) if is_gjr else usual(batch, *others)
+        return np.array([Defect.NO_MAXIMUM]) if is_gjr else usual(batch, *others)
 
-    monkeypatch.setattr(soundness, "troubles", troubles)
+    monkeypatch.setattr(soundness, "defects", defects)
     fit = volfit.fit(sp500[-1000:], vol="auto")
     assert fit.weights.tolist() == pytest.approx([0.6 / 0.85, 0.25 / 0.85, 0])
     assert [flag.code for flag in fit.flags] == ["left_out"] and not fit.fallback

@@ -45,18 +45,18 @@ def test_a_run_publishes_stores_and_redraws_the_blend(with_report, desk, bars):
     with pipeline.open_store(desk.config) as store:
         assert redraw(store, run, ["SPX"])["SPX"].risk().var == pytest.approx(own.var, rel=1e-10)
     assert "Internal error" not in (desk.output / "2018-12-31" / "report.html").read_text()
-    assert pipeline.reproduce(desk.config, "2018-12-31.1")
+    assert volfit.reproduce(desk.config, "2018-12-31.1")
     assert desk.command("diff", "2018-12-28", "2018-12-31").exit_code == 0
     printed = json.loads(desk.command("fit", "--column", "SPX", "--json").stdout)
     assert printed["var"] == pytest.approx(own.var) and len(printed["members"]) == 2
 
 
 def test_a_pin_puts_a_peers_new_quote_down_to_the_data(desk, bars):
-    pipeline.pin(desk.config, pin := desk.folder / "pin.yaml")
-    assert pipeline.verify(pin)
+    volfit.pin(desk.config, pin := desk.folder / "pin.yaml")
+    assert volfit.verify(pin)
     bars.loc[("NDX", bars.index[-1][1])] *= 0.95
     desk.save(bars)
-    moves = {move.name: move.causes for move in pipeline.verify(pin).moves}
+    moves = {move.name: move.causes for move in volfit.verify(pin).moves}
     assert moves["SPX"] == ("data",)
 
 

@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 
 import volfit
 from volfit.cli.main import app
-from volfit.pipeline import backtest as validation
-from volfit.pipeline.backtest import validate
-from volfit.pipeline.export.backtest_files import backtest_files
 from volfit.pipeline.workers import Workers
 from volfit.report import render_backtest
+from volfit.validation import backtest as validation
+from volfit.validation.backtest import validate
+from volfit.validation.backtest_files import backtest_files
 
 FILES = ["forecasts.csv", "report.html", "results.json", "summary.csv", "tests.csv"]
 

@@ -177,4 +177,4 @@ def test_a_week_in_either_store(desk, new_desk, location):
     desk.configure(store=str(location), positions={"USD": 1e6})
     run = desk.run(since="2020-03-18")
     assert run.series == new_desk("usual", positions={"USD": 1e6}).run(since="2020-03-18").series
-    assert desk.run() == run and pipeline.reproduce(desk.config, "2020-03-19")
+    assert desk.run() == run and volfit.reproduce(desk.config, "2020-03-19")

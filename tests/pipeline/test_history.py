@@ -6,8 +6,9 @@ import pytest
 
 import volfit
 from volfit import pipeline
+from volfit.analysis import attribution
 from volfit.assessment import assess
-from volfit.pipeline import attribution, daily
+from volfit.pipeline import daily
 from volfit.pipeline.monitoring import scores as monitor
 
 CAUSES = list(attribution.CAUSES)
@@ -124,7 +125,7 @@ def test_a_failed_fit_takes_the_last_good_parameters_and_later_ewma(desk, prices
     for shock in returns["2020-03-17":"2020-03-19"] - p["mu"]:
         variance = p["omega"] + p["alpha"] * shock**2 + p["beta"] * variance
     assert usd.volatility == pytest.approx(variance**0.5, rel=1e-9)
-    assert pipeline.reproduce(desk.config, "2020-03-19")
+    assert volfit.reproduce(desk.config, "2020-03-19")
 
     usd = desk.results("2020-03-20")["USD"]
     assert (usd.status, usd.fallback.source) == ("fallback", "ewma") and "EWMA" in usd.reason
@@ -146,7 +147,7 @@ def test_a_lost_regressor_makes_the_fits_fall_back(desk, prices):
 
 
 def shares(desk, a, b):
-    found = pipeline.diff(desk.config, a, b)
+    found = volfit.diff(desk.config, a, b)
     table = found.table
     assert table[CAUSES].sum(axis=1).tolist() == pytest.approx(table["change"].tolist(), abs=1e-10)
     return found, {name: [c for c in CAUSES if row[c] != 0] for name, row in table.iterrows()}
@@ -191,7 +192,7 @@ def test_diff_blames_the_software_for_what_an_older_version_did(desk, monkeypatc
         desk.run()
     desk.run()
     assert shares(desk, "2020-03-20.1", "2020-03-20.2")[1]["USD"] == ["software"]
-    assert pipeline.reproduce(desk.config, "2020-03-20.1").moves[0].causes == ("software",)
+    assert volfit.reproduce(desk.config, "2020-03-20.1").moves[0].causes == ("software",)
 
 
 def test_diff_leaves_blank_what_only_one_run_has(desk):

@@ -104,7 +104,7 @@ def test_a_restated_price_makes_a_revision_and_the_old_run_can_be_reproduced(des
     (desk.folder / "prices.csv").unlink()
     with pipeline.open_store(desk.config) as store:
         assert store.run("2020-03-20.1") == first
-    assert pipeline.reproduce(desk.config, "2020-03-20.1").checked == 3
+    assert volfit.reproduce(desk.config, "2020-03-20.1").checked == 3
     assert desk.command("verify", "--run", "2020-03-20.1").exit_code == 0
 
 
@@ -376,7 +376,7 @@ def test_default_rate_jobs_run_at_the_runs_date(desk):
     assert sheet["status"].to_dict() == {"book": "ok", "lost": "failed"}
     assert sheet.loc["book", "pd_1y"] == pytest.approx(1 - math.exp(-1 / total["exposure"]))
     (desk.folder / "loans.csv").write_text(loans + "2019-01-01,,0\n")
-    assert desk.run().revision == 2 and pipeline.reproduce(desk.config, "2020-03-20.1")
+    assert desk.run().revision == 2 and volfit.reproduce(desk.config, "2020-03-20.1")
 
     desk.configure(name="credit", data=[], default_rates=jobs[:1])
     with pytest.raises(volfit.InputError, match="still open: give as_of"):

@@ -10,11 +10,11 @@ from tests.api.serving import serving
 from tests.report.desks import BEFORE, MARKUP
 from tests.report.reading import fits_window, names, open_series
 from volfit.assessment.records import Inputs
-from volfit.pipeline.backtest import validate
 from volfit.report import render_backtest, render_run
 from volfit.report.page import link_to
 from volfit.store import WritableStore
 from volfit.store.inputs import pack
+from volfit.validation.backtest import validate
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -21,7 +21,7 @@ def amount(text):
 
 
 def test_the_change_is_split_as_diff_splits_it(visit, troubled):
-    split = pipeline.diff(troubled.config, BEFORE, LAST).portfolio
+    split = volfit.diff(troubled.config, BEFORE, LAST).portfolio
     page = visit(troubled.url)
     shown = {title: amount(cells[0]) for title, cells in rows_of(page, "#change").items()}
     assert shown == pytest.approx(
@@ -39,7 +39,7 @@ def test_the_change_is_split_as_diff_splits_it(visit, troubled):
 
 
 def test_the_refit_is_split_as_diff_splits_it(config, run):
-    split, change = pipeline.diff(config, BEFORE, LAST).portfolio, run.portfolio.change
+    split, change = volfit.diff(config, BEFORE, LAST).portfolio, run.portfolio.change
     assert (change.market, change.refit) == pytest.approx((split["new_data"], split["refit"]))
     assert change.refit and change.trades == 0
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+import volfit
 from tests.store.make_fixture import FIXTURES, LOANS, prices, write_desk
 from tests.store.redrawing import redraw
 from volfit import pipeline, what_if
@@ -66,7 +67,7 @@ def test_reading_it_writes_nothing(config):
 def test_its_history_carries_on(config):
     usd = pipeline.run(config).series[0]
     assert (usd.scores[0].days, str(usd.previous.as_of)) == (2, "2015-01-15")
-    assert pipeline.diff(config, "2015-01-15.1", "2015-01-15.2").table["restated_data"]["USD"] != 0
+    assert volfit.diff(config, "2015-01-15.1", "2015-01-15.2").table["restated_data"]["USD"] != 0
 
 
 def test_an_old_es_is_read_with_its_level(config):
@@ -75,7 +76,7 @@ def test_an_old_es_is_read_with_its_level(config):
 
 
 def test_only_the_software_is_blamed_when_an_old_run_comes_out_otherwise(config):
-    causes = {move.name: move.causes for move in pipeline.reproduce(config, "2015-01-15").moves}
+    causes = {move.name: move.causes for move in volfit.reproduce(config, "2015-01-15").moves}
     assert "portfolio" in causes and set(causes.values()) == {("software",)}
 
 

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 
 from volfit import __version__
 from volfit.api import books, pages, routes, stress
-from volfit.api.desk import Desk
 from volfit.api.guard import Guard
+from volfit.api.service import Service
 from volfit.config import Config, load_config
 from volfit.errors import VolfitError
 from volfit.store import NotStored, StoreError
@@ -46,15 +46,15 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
     Examples
     --------
     >>> from volfit.api import create_app
-    >>> "/api/fit" in create_app("configs/desk.yaml").openapi()["paths"]
+    >>> "/api/fit" in create_app("configs/service.yaml").openapi()["paths"]
     True
     """
-    desk = Desk(load_config(config))
+    service = Service(load_config(config))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        desk.close()
+        service.close()
 
     app = FastAPI(
         title="volfit",
@@ -70,7 +70,7 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
             HTTPException: _turned_away,
         },
     )
-    app.state.desk = desk
+    app.state.service = service
     app.include_router(routes.router)
     app.include_router(stress.router)
     app.include_router(books.router)
@@ -95,7 +95,7 @@ async def _turned_away(request: Request, error: HTTPException) -> Response:
 def _refusal(request: Request, status: int, why: str) -> Response:
     """A page for a browser, and JSON for a program."""
     if "text/html" in request.headers.get("accept", ""):
-        return pages.page("refusal.html", status, name=request.app.state.desk.name, why=why)
+        return pages.page("refusal.html", status, name=request.app.state.service.name, why=why)
     return JSONResponse({"detail": why}, status)
 
 

@@ -7,9 +7,9 @@ from anyio import from_thread
 from fastapi import APIRouter, HTTPException, Path, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from volfit.api.desk import TheDesk
+from volfit.analysis.trades import WhatIf
 from volfit.api.routes import NO_NUL, Label
-from volfit.pipeline.trades import WhatIf
+from volfit.api.service import TheService
 from volfit.portfolios.positions import TOTAL, book_name
 from volfit.portfolios.valuation import Holding
 from volfit.store.records import PortfolioResult
@@ -61,21 +61,21 @@ class WhatIfRequest(_Strict):
 
 
 @router.get("/api/runs/{run}/books")
-async def books(desk: TheDesk, run: Label) -> list[dict[str, Any]]:
+async def books(service: TheService, run: Label) -> list[dict[str, Any]]:
     """The total and then each book: status, VaR, ES, share, limits in use and score."""
 
     def rows() -> list[dict[str, Any]]:
-        found = desk.header(run)
+        found = service.header(run)
         names = [TOTAL, *(book.book for book in book_of(found, TOTAL).books)]
         return [{"book": name, **portfolio_row(found, name)} for name in names]
 
-    return await desk.reads.run(rows)
+    return await service.reads.run(rows)
 
 
 @router.get("/api/runs/{run}/books/{name:path}")
-async def book(desk: TheDesk, run: Label, name: BookName) -> PortfolioResult:
+async def book(service: TheService, run: Label, name: BookName) -> PortfolioResult:
     """One book's results in a run, with its limits and its positions."""
-    found = await desk.reads.run(desk.header, run)
+    found = await service.reads.run(service.header, run)
     whole, own = book_of(found, TOTAL), book_of(found, name)
     if own is whole:
         return whole
@@ -87,19 +87,23 @@ async def book(desk: TheDesk, run: Label, name: BookName) -> PortfolioResult:
 
 
 @router.get("/api/books/{name:path}/history")
-async def book_history(desk: TheDesk, name: BookName) -> list[dict[str, Any]]:
+async def book_history(service: TheService, name: BookName) -> list[dict[str, Any]]:
     """A book on each date, oldest first."""
-    return await desk.whole_runs.run(lambda: book_rows(desk.store.past_portfolios(book=name), name))
+    return await service.whole_runs.run(
+        lambda: book_rows(service.store.past_portfolios(book=name), name)
+    )
 
 
 @router.post("/api/runs/{run}/what-if")
-async def what_if(desk: TheDesk, run: Label, request: WhatIfRequest, client: Request) -> WhatIf:
+async def what_if(
+    service: TheService, run: Label, request: WhatIfRequest, client: Request
+) -> WhatIf:
     """What trades would do to a run's VaR, ES and limits. Nothing is stored."""
     trades = [trade.holding() for trade in request.trades]
 
     def measured() -> WhatIf:
         if from_thread.run(client.is_disconnected):  # it gave up while others were measured
             raise HTTPException(408, "The client has left.")
-        return desk.books(run).what_if(trades, request.horizon)
+        return service.books(run).what_if(trades, request.horizon)
 
-    return await desk.what_ifs.run(measured)
+    return await service.what_ifs.run(measured)

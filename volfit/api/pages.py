@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from volfit.api.desk import TheDesk
 from volfit.api.routes import NO_NUL, Label, entries_of
+from volfit.api.service import TheService
 from volfit.report import render_series
 from volfit.report.page import environment
 
@@ -16,38 +16,38 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-async def latest(desk: TheDesk) -> HTMLResponse:
-    return await report(desk, "latest")
+async def latest(service: TheService) -> HTMLResponse:
+    return await report(service, "latest")
 
 
 @router.get("/runs")
-async def runs(desk: TheDesk) -> HTMLResponse:
-    return await desk.reads.run(
-        lambda: page("runs.html", name=desk.name, runs=entries_of(desk.store))
+async def runs(service: TheService) -> HTMLResponse:
+    return await service.reads.run(
+        lambda: page("runs.html", name=service.name, runs=entries_of(service.store))
     )
 
 
 @router.get("/runs/{run}/")
-async def report(desk: TheDesk, run: Label) -> HTMLResponse:
+async def report(service: TheService, run: Label) -> HTMLResponse:
     """A reload must show a later run, or that this one has been corrected."""
-    content = await desk.whole_runs.run(lambda: desk.served(run).page(desk.store))
+    content = await service.whole_runs.run(lambda: service.served(run).page(service.store))
     return HTMLResponse(content, headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/runs/{run}/series")
 async def series(
-    desk: TheDesk, run: Label, name: Annotated[str, Query(max_length=1000, pattern=NO_NUL)]
+    service: TheService, run: Label, name: Annotated[str, Query(max_length=1000, pattern=NO_NUL)]
 ) -> HTMLResponse:
-    view = await desk.reads.run(
-        lambda: render_series(desk.store, desk.store.run(run, [name]), name)
+    view = await service.reads.run(
+        lambda: render_series(service.store, service.store.run(run, [name]), name)
     )
     return HTMLResponse(view)
 
 
 @router.get("/docs")
-def docs(desk: TheDesk, request: Request) -> HTMLResponse:
+def docs(service: TheService, request: Request) -> HTMLResponse:
     """FastAPI's own page would load its scripts from the internet."""
-    return page("docs.html", name=desk.name, api=request.app.openapi())
+    return page("docs.html", name=service.name, api=request.app.openapi())
 
 
 def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
-from volfit.api.desk import TheDesk
 from volfit.api.fitting import FitAnswer, FitRequest, answer
 from volfit.api.health import Health, health_of
+from volfit.api.service import TheService
 from volfit.assessment.records import SeriesResult
 from volfit.store import Run, Store, StoreError
 from volfit.store.rows import series_rows
@@ -44,7 +44,7 @@ def entries_of(store: Store) -> list[RunEntry]:
 
 @router.get("/health", responses={503: {"model": Health}})
 async def health(
-    desk: TheDesk,
+    service: TheService,
     response: Response,
     max_age_hours: Annotated[
         float | None, Query(gt=0, description="Answer 503 if that run is older.")
@@ -52,7 +52,7 @@ async def health(
 ) -> Health:
     """The last run that gave fresh figures, with its age; 503 without one. It needs no token."""
     try:
-        found = await desk.reads.run(lambda: health_of(desk.store, max_age_hours))
+        found = await service.reads.run(lambda: health_of(service.store, max_age_hours))
     except StoreError as error:
         log.warning("%s", error)
         found = Health("no_store")
@@ -61,22 +61,22 @@ async def health(
 
 
 @router.get("/api/runs")
-async def runs(desk: TheDesk) -> list[RunEntry]:
+async def runs(service: TheService) -> list[RunEntry]:
     """Every stored run and revision, newest first."""
-    return await desk.reads.run(lambda: entries_of(desk.store))
+    return await service.reads.run(lambda: entries_of(service.store))
 
 
 @router.get("/api/runs/{run}", response_model=Run)
-async def results(desk: TheDesk, run: Label) -> Response:
+async def results(service: TheService, run: Label) -> Response:
     """All of a run's results, as in results.json. /api/runs/latest has the latest."""
-    content = await desk.whole_runs.run(lambda: desk.served(run).json)
+    content = await service.whole_runs.run(lambda: service.served(run).json)
     return Response(content, media_type="application/json")
 
 
 @router.get("/api/runs/{run}/series/{name:path}")
-async def series(desk: TheDesk, run: Label, name: Name) -> SeriesResult:
+async def series(service: TheService, run: Label, name: Name) -> SeriesResult:
     """One series' results in a run."""
-    found = await desk.reads.run(lambda: desk.store.run(run, [name]))
+    found = await service.reads.run(lambda: service.store.run(run, [name]))
     if not found.series:
         raise HTTPException(404, f"Run {found.label} has no series {name!r}.")
     return found.series[0]
@@ -84,7 +84,7 @@ async def series(desk: TheDesk, run: Label, name: Name) -> SeriesResult:
 
 @router.get("/api/series/{name:path}/history")
 async def history(
-    desk: TheDesk,
+    service: TheService,
     name: Name,
     since: Annotated[date | None, Query(description="The first date.")] = None,
     until: Annotated[date | None, Query(description="The last date.")] = None,
@@ -94,15 +94,15 @@ async def history(
         raise HTTPException(422, f"since, {since}, is after until, {until}.")
 
     def rows() -> list[dict[str, Any]]:
-        past = desk.store.past_results(name, since, until)
+        past = service.store.past_results(name, since, until)
         if not past:
-            desk.store.require_series(name)
+            service.store.require_series(name)
         return series_rows(past)
 
-    return await desk.reads.run(rows)
+    return await service.reads.run(rows)
 
 
 @router.post("/api/fit")
-async def fit(desk: TheDesk, request: FitRequest) -> FitAnswer:
+async def fit(service: TheService, request: FitRequest) -> FitAnswer:
     """Fit a model to the posted returns, and forecast their risk. Nothing is stored."""
-    return await desk.fits.run(answer, request)
+    return await service.fits.run(answer, request)

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, HTTPException
 
-from volfit.api.desk import TheDesk
 from volfit.api.routes import Label
+from volfit.api.service import TheService
 from volfit.store import Run
 from volfit.store.stress_records import MarginResult, StressResult
 
@@ -11,18 +11,18 @@ router = APIRouter()
 
 
 @router.get("/api/runs/{run}/stress")
-async def stress(desk: TheDesk, run: Label) -> list[StressResult]:
+async def stress(service: TheService, run: Label) -> list[StressResult]:
     """Each stress test of a run, with every position's part in it."""
-    found = await desk.reads.run(desk.header, run)
+    found = await service.reads.run(service.header, run)
     if not (found.portfolio and found.portfolio.stress):
         raise _absent(found, "stress")
     return list(found.portfolio.stress)
 
 
 @router.get("/api/runs/{run}/margin")
-async def margin(desk: TheDesk, run: Label) -> MarginResult:
+async def margin(service: TheService, run: Label) -> MarginResult:
     """A run's margin, under the tool in use and under each of the others."""
-    found = await desk.reads.run(desk.header, run)
+    found = await service.reads.run(service.header, run)
     if not (found.portfolio and found.portfolio.margin):
         raise _absent(found, "margin")
     return found.portfolio.margin

@@ -26,7 +26,7 @@ from volfit.fitting.selection import labelled, ranked
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import EWMA
 from volfit.flags import ACTION_STATUSES, STATUSES
-from volfit.forecasting.sources import Source, Trouble, fall_back
+from volfit.forecasting.sources import Defect, Source, fall_back
 from volfit.ingest import Checked, Finding, Rules
 from volfit.ingest.quality import remedies
 from volfit.models.base import REALISED
@@ -266,19 +266,19 @@ def _forecaster(
         return None if found is None or found.fallback else found
 
     # A fit has already tried every source but the last good parameters, which only a run has.
-    trouble = own.trouble if own else Trouble.NO_MAXIMUM
+    defect = own.defect if own else Defect.NO_MAXIMUM
     its_own = Source.REACTIVE_PEAK if own and own.forecaster.model != EWMA else Source.EWMA
     offers = {
         Source.LAST_GOOD: last_good,
         its_own: lambda: own.forecaster if own else fit(returns, EWMA),
     }
-    source, forecaster = fall_back(trouble, offers)
+    source, forecaster = fall_back(defect, offers)
     if source is Source.LAST_GOOD and (fallback := job.last_good):
-        message = trouble.explained(f"the parameters of {fallback.fitted_on}")
+        message = defect.explained(f"the parameters of {fallback.fitted_on}")
     else:
         fallback = figures.fallback_of(forecaster, source, len(returns) - len(forecaster.returns))
-        message = own.fallback if own and own.fallback else trouble.explained("EWMA")
-    code = FIT_FAILED if Source.LAST_GOOD in trouble.sources else "fallback"
+        message = own.fallback if own and own.fallback else defect.explained("EWMA")
+    code = FIT_FAILED if Source.LAST_GOOD in defect.sources else "fallback"
     message = message if own else f"{message} {tried.outcome}"
     return forecaster, fallback, [*notes, _note(code, message)]
 

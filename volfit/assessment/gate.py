@@ -19,7 +19,7 @@ from volfit.errors import VolfitError
 from volfit.fitting import Fit
 from volfit.ingest import Checked, Rules
 from volfit.ingest.quality import remedies
-from volfit.ingest.quality.findings import Doubt
+from volfit.ingest.quality.findings import Anomaly
 from volfit.options.risk import RiskOptions
 
 _NO_CHANGE = 0.005
@@ -57,11 +57,11 @@ def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: Risk
     return replace(checked, findings=tuple(settled.get(f, f) for f in checked.findings))
 
 
-def _said(doubt: Doubt, effect: str) -> str:
+def _said(doubt: Anomaly, effect: str) -> str:
     return f"{doubt.cause} {effect} {doubt.remedy}"
 
 
-def _mended(checked: Checked, doubts: Sequence[Doubt]) -> pd.Series:
+def _mended(checked: Checked, doubts: Sequence[Anomaly]) -> pd.Series:
     """Returns keep their places where they can, so that both fits draw the same days."""
     values = checked.values.copy()
     for doubt in doubts:

@@ -10,7 +10,7 @@ from volfit.store.book_records import LimitUse
 from volfit.store.records import PortfolioResult
 
 if TYPE_CHECKING:
-    from volfit.pipeline.trades import WhatIf
+    from volfit.analysis.trades import WhatIf
 
 
 def book_tables(whole: PortfolioResult) -> Iterator[str]:

@@ -1,18 +1,16 @@
-"""The sections on what is held: positions, exchange rates and limits."""
+"""The sections on what is held: positions and exchange rates."""
 
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from volfit.config.fields import Name, OrOne, Section, passing
+from volfit.config.fields import Name, OrOne
 from volfit.config.sources import CheckRules, Currency, TableSource
 from volfit.ingest.reading.numbers import is_number
 from volfit.options.reading import ReadOptions
-from volfit.portfolios.positions import book_name
 
 MAX_POSITION_SOURCES = 1000
-_Limit = Annotated[float, Field(gt=0)]
 
 
 class PositionSource(TableSource):
@@ -40,18 +38,6 @@ class RateSource(CheckRules, TableSource):
         return super().read_options().updated(kind="price", **own)
 
 
-class LimitSection(Section):
-    var: _Limit | None = None
-    es: _Limit | None = None
-    horizon: Annotated[int, Field(ge=1)] = 1
-
-    @model_validator(mode="after")
-    def _limits_something(self) -> Self:
-        if self.var is None and self.es is None:
-            raise ValueError("give a limit on `var`, on `es` or on both.")
-        return self
-
-
 @cache
 def _forms() -> tuple[TypeAdapter, TypeAdapter]:
     sources: Any = Annotated[tuple[PositionSource, ...], Field(max_length=MAX_POSITION_SOURCES)]
@@ -72,4 +58,3 @@ def _positions(given: Any) -> Any:
 
 
 Positions = Annotated[dict[str, float] | tuple[PositionSource, ...], BeforeValidator(_positions)]
-Limits = dict[Annotated[Name, passing(book_name)], LimitSection]

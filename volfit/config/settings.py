@@ -22,8 +22,9 @@ from volfit.config.fields import (
     section_of,
     whole_section_of,
 )
+from volfit.config.limits import Limits
 from volfit.config.model import ModelSection
-from volfit.config.positions import Limits, Positions, RateSource
+from volfit.config.positions import Positions, RateSource
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
 from volfit.config.stress import MarginSection, StressTests
 from volfit.errors import SettingError

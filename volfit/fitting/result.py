@@ -21,7 +21,7 @@ from volfit.fitting.search.estimation import after_new_days
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import long_run
 from volfit.flags import Flag
-from volfit.forecasting import Bounds, RiskMeter, Shocks, Simulation, Snapshot, Trouble
+from volfit.forecasting import Bounds, Defect, RiskMeter, Shocks, Simulation, Snapshot
 from volfit.forecasting.paths import Process
 from volfit.forecasting.risk import stream_of
 from volfit.forecasting.term_structure import term_structure
@@ -149,9 +149,9 @@ class Fit(Estimates, Shown):
     # The days to come
 
     @property
-    def trouble(self) -> Trouble:
+    def defect(self) -> Defect:
         """What is wrong with the estimate on the days that it was fitted to, if anything."""
-        return self._estimation.review.trouble
+        return self._estimation.review.defect
 
     @property
     def fallback(self) -> str | None:

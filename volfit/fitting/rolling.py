@@ -24,7 +24,7 @@ from volfit.fitting.specification.windows import FilteredWindows, Windows
 from volfit.forecasting import Shocks, Snapshot
 from volfit.forecasting.flat_ends import flat_ends
 from volfit.forecasting.rolling import Forecasts
-from volfit.forecasting.sources import LAST_GOOD_DAYS, Source, Trouble, fall_back_rows
+from volfit.forecasting.sources import LAST_GOOD_DAYS, Defect, Source, fall_back_rows
 from volfit.options.backtest import Design
 from volfit.options.declaring import require_count
 from volfit.parameters import Theta
@@ -105,14 +105,14 @@ class _Roller:
         ahead, sizes = self.sample.columns[:, self.first + numbers], batch.days.astype(int)
         inputs = self._inputs(batch, refits)
         filtered = batch.filtered(inputs)
-        troubles = soundness.troubles(batch, inputs, filtered.behaviour, self.arrived[refits])
-        self.sound[numbers] = troubles == Trouble.NONE
+        defects = soundness.defects(batch, inputs, filtered.behaviour, self.arrived[refits])
+        self.sound[numbers] = defects == Defect.NONE
         offers = {
             Source.REACTIVE_PEAK: partial(soundness.make_reactive, batch, inputs, TOLERANCE),
             Source.LAST_GOOD: partial(self._last_good, batch, numbers, inputs),
         }
-        sources = fall_back_rows(troubles, offers)
-        if troubles.any():
+        sources = fall_back_rows(defects, offers)
+        if defects.any():
             filtered = batch.filtered(inputs)
         own = FilteredWindows(batch, inputs, filtered, self.flat[numbers])
         mean, volatility = own.next_day(self.engine.equations.parted(ahead[1:])[0])
@@ -136,7 +136,7 @@ class _Roller:
             (is_own, Shocks(self.engine.equations.shocks, Theta(**dict(params)))),
             (is_ewma & ~failed, Shocks(DISTRIBUTIONS[EWMA.dist], Theta())),
         ]
-        marks = [failed, sources == Source.LAST_GOOD, troubles != Trouble.NONE]
+        marks = [failed, sources == Source.LAST_GOOD, defects != Defect.NONE]
 
         def snapshot(row: int) -> Snapshot:
             day = self.first + numbers[row]
@@ -149,7 +149,7 @@ class _Roller:
 
         bounded = rescalable(residuals, past, (volatility / scale)[:, None], sizes)
         status = np.select(marks, ["failed", "carried", "fallback"], "ok")
-        logliks = np.where(failed | (troubles == Trouble.DEGENERATE), -np.inf, self.logliks[refits])
+        logliks = np.where(failed | (defects == Defect.DEGENERATE), -np.inf, self.logliks[refits])
         return Forecasts(mean, volatility, bounded, sizes, shocks, status, snapshot, logliks)
 
     def _inputs(self, batch: Batch, refits: Array) -> Array:

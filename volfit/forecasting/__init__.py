@@ -7,4 +7,4 @@ that is when the estimate will not do, and `paths` runs an equation forward.
 from volfit.forecasting.forecaster import Bounds, Forecaster, Shocks, Simulation
 from volfit.forecasting.risk import RiskMeter
 from volfit.forecasting.snapshot import Snapshot
-from volfit.forecasting.sources import Source, Trouble
+from volfit.forecasting.sources import Defect, Source

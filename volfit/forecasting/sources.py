@@ -23,7 +23,7 @@ class Source(StrEnum):
     EWMA = "ewma"
 
 
-class Trouble(IntEnum):
+class Defect(IntEnum):
     """Why forecasts must not come from an estimate."""
 
     NONE = 0
@@ -46,36 +46,34 @@ class Trouble(IntEnum):
 
 
 _POLICY = {  # the cause in words, and what to try before EWMA
-    Trouble.EXPLODES: ("The model's volatility has run far beyond any move in the data", ()),
-    Trouble.IGNORES_SHOCKS: (
+    Defect.EXPLODES: ("The model's volatility has run far beyond any move in the data", ()),
+    Defect.IGNORES_SHOCKS: (
         "The fitted model does not raise its risk after a large move, though it should",
         (Source.REACTIVE_PEAK,),
     ),
-    Trouble.SINKS: (
+    Defect.SINKS: (
         "The fitted model's volatility has sunk far below the recent moves",
         (Source.REACTIVE_PEAK,),
     ),
-    Trouble.DEGENERATE: ("The likelihood is degenerate", (Source.LAST_GOOD,)),
-    Trouble.NO_MAXIMUM: ("The fit failed", (Source.LAST_GOOD,)),
+    Defect.DEGENERATE: ("The likelihood is degenerate", (Source.LAST_GOOD,)),
+    Defect.NO_MAXIMUM: ("The fit failed", (Source.LAST_GOOD,)),
 }
 
 
-def fall_back_rows(troubles: Array, offers: Mapping[Source, Callable[[Array], Array]]) -> Array:
+def fall_back_rows(defects: Array, offers: Mapping[Source, Callable[[Array], Array]]) -> Array:
     """Each row's source, or None if it needs none. An offer takes rows, and says which it took."""
-    sources = np.full(len(troubles), None)
-    for trouble in map(Trouble, np.unique(troubles[troubles != Trouble.NONE])):
-        rows = np.flatnonzero(troubles == trouble)
+    sources = np.full(len(defects), None)
+    for defect in map(Defect, np.unique(defects[defects != Defect.NONE])):
+        rows = np.flatnonzero(defects == defect)
         sources[rows] = Source.EWMA
-        for source in trouble.sources:
+        for source in defect.sources:
             if source in offers and rows.size:
                 is_served = offers[source](rows)
                 sources[rows[is_served]], rows = source, rows[~is_served]
     return sources
 
 
-def fall_back(
-    trouble: Trouble, offers: Mapping[Source, Callable[[], T | None]]
-) -> tuple[Source, T]:
+def fall_back(defect: Defect, offers: Mapping[Source, Callable[[], T | None]]) -> tuple[Source, T]:
     """For one series: the first source that has something sound to give. EWMA always must."""
     found: dict[Source, Any] = {}
 
@@ -83,5 +81,5 @@ def fall_back(
         found[source] = offers[source]()
         return np.array([found[source] is not None])
 
-    (source,) = fall_back_rows(np.array([trouble]), {own: partial(serves, own) for own in offers})
+    (source,) = fall_back_rows(np.array([defect]), {own: partial(serves, own) for own in offers})
     return source, found[source]

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from volfit.assessment.assess import status_of
-from volfit.config.positions import LimitSection
+from volfit.config.limits import LimitSection
 from volfit.errors import InputError, VolfitError, first_few, listing
 from volfit.flags import STATUSES, worst
 from volfit.pipeline.books.limits import limit_uses

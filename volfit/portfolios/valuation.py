@@ -15,6 +15,7 @@ from volfit.options.declaring import number, require
 from volfit.portfolios.currencies import currency_code, fx_name, major_unit
 from volfit.portfolios.instruments import instrument_of
 from volfit.portfolios.positions import TOTAL, Position, book_name
+from volfit.portfolios.terms import Terms
 
 MOST_SUGGESTIONS = 20  # each searches all the names
 
@@ -40,6 +41,8 @@ class Holding:
     value: float | None = None  # in the base currency; for a level, the gain on a rise of one
     kind: str | None = None  # price, level or cash
     fx: str | None = None  # the series that carries its currency's risk
+    terms: Terms | None = None  # of anything but a plain holding of its series
+    tags: tuple[tuple[str, str], ...] = ()  # such as ("sector", "energy"), in order of name
     # For messages. It is not stored, since a row that moves in its file is the same position.
     where: Annotated[str, Field(exclude=True)] = field(default="", compare=False)
 

@@ -6,7 +6,6 @@ import yaml
 from typer.testing import CliRunner
 
 import volfit
-from volfit import pipeline
 from volfit.assessment import assess
 from volfit.cli.main import app
 
@@ -20,19 +19,19 @@ def pin(desk):
 
 
 def causes(pin):
-    return {move.name: move.causes for move in pipeline.verify(pin).moves}
+    return {move.name: move.causes for move in volfit.verify(pin).moves}
 
 
 @pytest.mark.parametrize("config", sorted(path.name for path in CONFIGS.glob("*.yaml")))
 def test_the_shipped_configs_hold_their_pins(config):
-    assert pipeline.verify(CONFIGS / "pins" / config)
+    assert volfit.verify(CONFIGS / "pins" / config)
 
 
 def test_a_pin_is_small_needs_no_store_and_outlives_new_data_and_a_move(desk, pin, rates):
     assert pin.stat().st_size < 4000 and not desk.output.exists()
     desk.save(rates.loc["2017":"2020", ["USD", "GBP", "JPY"]])
     moved = desk.folder.rename(desk.folder.with_name("moved"))
-    found = pipeline.verify(moved / "pins" / "pin.yaml")
+    found = volfit.verify(moved / "pins" / "pin.yaml")
     assert found and found.checked == 3
 
 
@@ -51,13 +50,13 @@ def test_a_changed_config_is_blamed_apart_from_the_data(desk, pin, prices):
     desk.save(prices)
     desk.configure({"columns": ["USD", "GBP"]}, model={"window": 500})
     assert causes(pin) == {"USD": ("config",), "GBP": ("data", "config"), "JPY": ("config",)}
-    assert "model.window: 2500 -> 500" in pipeline.verify(pin).config_changes
+    assert "model.window: 2500 -> 500" in volfit.verify(pin).config_changes
 
 
 def test_a_renamed_file_moves_nothing(desk, pin):
     (desk.folder / "prices.csv").rename(desk.folder / "new.csv")
     desk.configure({"path": "new.csv"})
-    assert pipeline.verify(pin)
+    assert volfit.verify(pin)
 
 
 def test_the_software_is_blamed_when_nothing_else_changed(pin, monkeypatch):
@@ -72,18 +71,18 @@ def test_tolerances_can_be_edited_and_survive_pinning_again(desk, pin, prices):
     pin.write_text(yaml.safe_dump(content))
     prices.loc["2020-03-02", "GBP"] *= 1.001
     desk.save(prices)
-    assert pipeline.verify(pin)
-    pipeline.pin(desk.config, pin)
+    assert volfit.verify(pin)
+    volfit.pin(desk.config, pin)
     assert yaml.safe_load(pin.read_text())["tolerances"] == loose
 
 
 def test_another_file_is_neither_overwritten_nor_verified(desk):
     before = desk.config.read_text()
     with pytest.raises(volfit.SettingError, match="left alone"):
-        pipeline.pin(desk.config, desk.config)
+        volfit.pin(desk.config, desk.config)
     assert desk.config.read_text() == before
     with pytest.raises(volfit.SettingError, match=r"not a pin.*--run latest"):
-        pipeline.verify(desk.config)
+        volfit.verify(desk.config)
 
 
 def test_a_pin_in_format_1_opens_and_its_estimates_hold(tmp_path):
@@ -121,5 +120,5 @@ def test_nothing_is_pinned_while_a_file_cannot_be_read(desk, pin, keys, caplog):
 
 def test_a_series_that_is_pinned_without_figures_is_named(desk, prices, caplog):
     desk.save(prices.assign(FLAT=1.0))
-    pipeline.pin(desk.config, desk.folder / "pin.yaml")
+    volfit.pin(desk.config, desk.folder / "pin.yaml")
     assert "without figures: 'FLAT'" in caplog.text

@@ -46,9 +46,9 @@ def backtest(
     from volfit.backtesting.columns import backtest_columns
     from volfit.cli.backtest_summary import summary
     from volfit.config import load_config
-    from volfit.pipeline.backtest import validate
-    from volfit.pipeline.export.backtest_files import backtest_files, folder_name, results_json
     from volfit.pipeline.ownership import claim_folder
+    from volfit.validation.backtest import validate
+    from volfit.validation.backtest_files import backtest_files, folder_name, results_json
 
     show = results_json if as_json else summary
     if is_config(source):

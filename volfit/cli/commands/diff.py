@@ -17,10 +17,10 @@ def diff(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every series.")] = False,
 ) -> None:
     """Split the change in one-day VaR into restated data, new data, refit, config and trades."""
-    from volfit import pipeline
+    import volfit
     from volfit.strict_json import jsonable
 
-    found = pipeline.diff(config, run_a, run_b)
+    found = volfit.diff(config, run_a, run_b)
     a, b, frame, portfolio = found.a, found.b, found.table, found.portfolio
     if as_json:
         content = {

@@ -15,7 +15,7 @@ def pin(
     as_of: Annotated[str | None, Option(metavar="DATE", help="Default: the data's last.")] = None,
 ) -> None:
     """Record a config's calibration in a small file, for `volfit verify`."""
-    from volfit import pipeline
+    import volfit
 
-    pipeline.pin(config, to, as_of)
+    volfit.pin(config, to, as_of)
     print(f"Pinned. Check it with: volfit verify {argument(to)}")

@@ -21,9 +21,9 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Refit a pinned calibration; say what moved, and whether data, config or software did it."""
-    from volfit import pipeline
+    import volfit
 
-    found = pipeline.verify(file) if run is None else pipeline.reproduce(file, run)
+    found = volfit.verify(file) if run is None else volfit.reproduce(file, run)
     content = {"ok": bool(found), **asdict(found)}
     print(json.dumps(content, indent=2, default=str) if as_json else printable(repr(found)))
     raise typer.Exit(0 if found else 1)

@@ -26,8 +26,8 @@ def what_if(
     """
     from pydantic import TypeAdapter
 
+    from volfit.analysis import trades as pipeline
     from volfit.cli.book_summary import what_if_summary
-    from volfit.pipeline import trades as pipeline
 
     amounts: dict[str, float] = {}
     for trade in trades:

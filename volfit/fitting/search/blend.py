@@ -33,9 +33,9 @@ class Member:
 def as_member(batch: Batch, best: Climbs, tolerance: float) -> Member:
     """From each series' highest peak, where no member's own report is wanted."""
     inputs = best.inputs.copy()
-    troubles = soundness.troubles(batch, inputs, batch.filtered(inputs).behaviour, best.arrived)
+    defects = soundness.defects(batch, inputs, batch.filtered(inputs).behaviour, best.arrived)
     offers = {Source.REACTIVE_PEAK: partial(soundness.make_reactive, batch, inputs, tolerance)}
-    return Member(batch, inputs, fall_back_rows(troubles, offers) != Source.EWMA)
+    return Member(batch, inputs, fall_back_rows(defects, offers) != Source.EWMA)
 
 
 def blended(members: Mapping[str, Member]) -> dict[str, Array]:

@@ -20,7 +20,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, Specification, specify
 from volfit.fitting.specification.series import title
 from volfit.flags import Flag
-from volfit.forecasting.sources import Source, Trouble, fall_back
+from volfit.forecasting.sources import Defect, Source, fall_back
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,9 @@ class Estimation:
     def flags(self) -> tuple[Flag, ...]:
         held = self.specification.held
         return self.review.flags + tuple(
-            Flag("left_out", f"The blend gives {name} no weight. {own.review.trouble.cause}.")
+            Flag("left_out", f"The blend gives {name} no weight. {own.review.defect.cause}.")
             for name, own in self.members.items()
-            if own.review.trouble and not held[f"{name}_weight"]
+            if own.review.defect and not held[f"{name}_weight"]
         )
 
     def with_regressors(
@@ -125,7 +125,7 @@ def estimate_one(specification: Specification, sample: Sample) -> Estimation:
 
 def _estimation(estimation: Estimation, sample: Sample) -> Estimation:
     """With a fallback, if it needs one."""
-    if (trouble := estimation.review.trouble) is Trouble.NONE:
+    if (defect := estimation.review.defect) is Defect.NONE:
         return estimation
 
     def reactive() -> Estimation | None:
@@ -136,13 +136,13 @@ def _estimation(estimation: Estimation, sample: Sample) -> Estimation:
         return _reviewed(estimation.specification, finished(batch, climbs)[0], start)
 
     offers = {Source.REACTIVE_PEAK: reactive, Source.EWMA: lambda: _ewma(sample)}
-    source, fallback = fall_back(trouble, offers)
+    source, fallback = fall_back(defect, offers)
     words = "EWMA"
     if source is Source.REACTIVE_PEAK:
         if estimation.optimum.loglik <= fallback.optimum.loglik:
             return fallback
         words = "the best fit that reacts to large moves"
-    return replace(estimation, fallback=fallback, fallback_reason=trouble.explained(words))
+    return replace(estimation, fallback=fallback, fallback_reason=defect.explained(words))
 
 
 def _reviewed(
@@ -154,17 +154,17 @@ def _reviewed(
 
 
 def after_new_days(estimation: Estimation, fitted: Sample, whole: Sample) -> Estimation:
-    """New days can show a trouble that the fitted days did not. An update searches no further."""
+    """New days can show a defect that the fitted days did not. An update searches no further."""
     used = estimation.fallback or estimation
     if used.specification.model == EWMA:
         return estimation
     batch, old = prepare(used.specification, whole.columns[None]), used.optimum
     inputs = batch.inputs(batch.carried(old.peak.point.x[None, None], old.batch.constants)[0])
-    (code,) = soundness.troubles(batch, inputs, batch.filtered(inputs).behaviour, True)
-    if (trouble := Trouble(code)) is Trouble.NONE:
+    (code,) = soundness.defects(batch, inputs, batch.filtered(inputs).behaviour, True)
+    if (defect := Defect(code)) is Defect.NONE:
         return estimation
-    _, fallback = fall_back(trouble, {Source.EWMA: lambda: _ewma(fitted)})
-    return replace(estimation, fallback=fallback, fallback_reason=trouble.explained("EWMA"))
+    _, fallback = fall_back(defect, {Source.EWMA: lambda: _ewma(fitted)})
+    return replace(estimation, fallback=fallback, fallback_reason=defect.explained("EWMA"))
 
 
 def _ewma(sample: Sample) -> Estimation:

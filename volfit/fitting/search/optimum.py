@@ -13,7 +13,7 @@ from volfit.fitting.search.climbing import Climbs
 from volfit.fitting.search.finishing import finish, smooth_peaks
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Description, Engine
-from volfit.forecasting import Trouble
+from volfit.forecasting import Defect
 from volfit.inference.covariance import outer_product
 from volfit.inference.maximiser import Peak
 from volfit.models.equations import Equations
@@ -33,7 +33,7 @@ class Optimum:
     kinked: bool
     description: Description
     score_products: Array
-    trouble: Trouble
+    defect: Defect
 
     @property
     def engine(self) -> Engine:
@@ -96,9 +96,9 @@ def described(
     """Each series' peak, at its row of inputs."""
     descriptions, behaviour, scores = batch.engine.describe(inputs, batch.data)
     converged = np.array([peak.converged for peak in peaks])
-    troubles = map(Trouble, soundness.troubles(batch, inputs, behaviour, converged).tolist())
+    defects = map(Defect, soundness.defects(batch, inputs, behaviour, converged).tolist())
     singly = [batch.take(slice(row, row + 1)) for row in range(len(batch))]
-    parts = (singly, inputs, peaks, kinked, descriptions, outer_product(scores), troubles)
+    parts = (singly, inputs, peaks, kinked, descriptions, outer_product(scores), defects)
     return [Optimum(*own) for own in zip(*parts, strict=True)]
 
 

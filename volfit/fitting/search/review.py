@@ -9,7 +9,7 @@ from volfit.arrays import Array
 from volfit.fitting.search import soundness
 from volfit.fitting.search.optimum import Optimum
 from volfit.flags import Flag
-from volfit.forecasting import Trouble
+from volfit.forecasting import Defect
 from volfit.inference.covariance import inverse_information
 
 _INTEGRATED = 0.9999
@@ -25,11 +25,11 @@ class Review:
     held: Array  # directions treated as known when computing errors
     withheld: frozenset[str]  # parameters whose errors are not given
     inverse_hessian: Array
-    trouble: Trouble
+    defect: Defect
 
     @property
     def has_maximum(self) -> bool:
-        return self.trouble not in (Trouble.DEGENERATE, Trouble.NO_MAXIMUM)
+        return self.defect not in (Defect.DEGENERATE, Defect.NO_MAXIMUM)
 
     def has(self, *codes: str) -> bool:
         return any(flag.code in codes for flag in self.flags)
@@ -38,7 +38,7 @@ class Review:
 def review(optimum: Optimum, names: Sequence[str]) -> Review:
     engine, equations, peak = optimum.engine, optimum.equations, optimum.peak
     flags, withheld, held = [], set(), peak.held
-    own, trouble = equations.own_names, optimum.trouble
+    own, defect = equations.own_names, optimum.defect
     in_variance = equations.regressor_names[equations.mean_regressors :]
     is_driven = any(abs(getattr(optimum.theta, name)) > 1e-3 for name in in_variance)
     is_driven |= equations.volatility.is_joint
@@ -55,7 +55,7 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
     if not peak.converged:
         withheld |= {parameter.name for parameter in equations.parameters}
         flags.append(Flag("not_converged", _NOT_CONVERGED.format(peak.gain)))
-    if trouble == Trouble.DEGENERATE:
+    if defect == Defect.DEGENERATE:
         zeros = soundness.repeated_share(optimum.batch.data[0, 0])
         withheld |= {parameter.name for parameter in equations.parameters}
         flags.append(Flag("degenerate", _DEGENERATE.format(zeros)))
@@ -72,7 +72,7 @@ def review(optimum: Optimum, names: Sequence[str]) -> Review:
         flags.append(Flag("short_sample", _SHORT.format(optimum.days, soundness.SHORT_SAMPLE)))
     if engine.size and not withheld and np.isnan(inverse[0, 0]):
         flags.append(Flag("unidentified", _FLAT))
-    return Review(tuple(flags), held, frozenset(withheld), inverse, trouble)
+    return Review(tuple(flags), held, frozenset(withheld), inverse, defect)
 
 
 def information(optimum: Optimum) -> Array:

@@ -7,7 +7,7 @@ from volfit.fitting.search.climbing import Climbs, every_peak
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
-from volfit.forecasting import Trouble
+from volfit.forecasting import Defect
 from volfit.options.model import RISKMETRICS_DECAY
 
 SHORT_SAMPLE = 250
@@ -20,27 +20,27 @@ _COLLAPSED = 2e-3  # a volatility, as a share of the sample's, that only repeate
 _STALE = 0.05  # the share of repeated returns that explains a blend's loss of members
 
 
-def troubles(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array | bool) -> Array:
-    """The `Trouble` with each series at its row of inputs."""
+def defects(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array | bool) -> Array:
+    """The `Defect` with each series at its row of inputs."""
     found = np.zeros(len(batch), int)
-    found[~(behaviour.next_volatility < 3 * batch.largest_residual)] = Trouble.EXPLODES
+    found[~(behaviour.next_volatility < 3 * batch.largest_residual)] = Defect.EXPLODES
     if batch.engine.is_judged:
-        found[_sinks(batch, behaviour)] = Trouble.SINKS
+        found[_sinks(batch, behaviour)] = Defect.SINKS
         # Realized GARCH reacts to the measure, and need not to the return.
         is_joint = batch.engine.equations.volatility.is_joint
         if not is_joint and (rows := is_blind(*behaviour.rises.T).nonzero()[0]).size:
-            found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Trouble.IGNORES_SHOCKS
+            found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Defect.IGNORES_SHOCKS
         if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
-            found[_ignores_recent_move(batch, inputs)] = Trouble.IGNORES_SHOCKS
-    found[np.logical_not(converged)] = Trouble.NO_MAXIMUM
+            found[_ignores_recent_move(batch, inputs)] = Defect.IGNORES_SHOCKS
+    found[np.logical_not(converged)] = Defect.NO_MAXIMUM
     if batch.engine.is_judged:
-        found[_is_degenerate(batch, inputs, behaviour.least_volatility)] = Trouble.DEGENERATE
+        found[_is_degenerate(batch, inputs, behaviour.least_volatility)] = Defect.DEGENERATE
     return found
 
 
 def is_sound(batch: Batch, inputs: Array) -> Array:
     """Whether forecasts may come from these parameters, wherever they were estimated."""
-    return troubles(batch, inputs, batch.filtered(inputs).behaviour, True) == Trouble.NONE
+    return defects(batch, inputs, batch.filtered(inputs).behaviour, True) == Defect.NONE
 
 
 def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:

@@ -14,7 +14,7 @@ from volfit.arrays import Array
 from volfit.display import counted
 from volfit.errors import SettingError
 from volfit.ingest.quality import halts, remedies
-from volfit.ingest.quality.findings import Checked, Doubt, Finding
+from volfit.ingest.quality.findings import Anomaly, Checked, Finding
 from volfit.ingest.quality.measures import realised_of
 from volfit.ingest.quality.moves import scale_change, window_of, worded
 from volfit.ingest.quality.patterns import repeated_block
@@ -95,7 +95,7 @@ class _Check:
                 self.findings.append(Finding("calendar_ended", None, "warning", message))
                 # Or each holiday would make the series stale.
                 self.rules = replace(rules, calendar=None)
-        self.doubts: list[Doubt] = []
+        self.doubts: list[Anomaly] = []
         self.periods = float(calendars.TRADING_YEAR)
         if quotes.dated and len(self.days):
             span = int((self.days - history.starts[self.start :]).sum())
@@ -108,7 +108,7 @@ class _Check:
             told = (*(f.message for f in (*notes, problem)), remedies.leaving_out(quotes.name))
             self.findings.append(replace(problem, message=" ".join(told).strip()))
 
-    def look_closer(self, doubts: list[Doubt], jumps: list[Finding]) -> None:
+    def look_closer(self, doubts: list[Anomaly], jumps: list[Finding]) -> None:
         quotes, history, days, rules = self.quotes, self.history, self.days, self.rules
         flats, still = halts.stillness(quotes, history, self.start, rules)
         # A move across a hole is asked about once, and as a split if it looks like one.

@@ -27,7 +27,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Anomaly:
     """Something that may be an error."""
 
     finding: Finding
@@ -49,7 +49,7 @@ class Doubt:
         positions: tuple[int, ...],
         mended: float | None,
         matters: bool,
-    ) -> "Doubt":
+    ) -> "Anomaly":
         finding = Finding.on(quotes, day, code, "warning", f"{cause} {remedy}")
         return cls(finding, int(day), cause, remedy, positions, mended, matters)
 
@@ -64,7 +64,7 @@ class Checked:
     last_date: Any  # of the last quote, or None
     periods_per_year: float
     findings: tuple[Finding, ...]
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[Anomaly, ...] = ()
     realised: Array | None = None  # each return's measured variance, or NaN
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.ingest.quality import remedies
-from volfit.ingest.quality.findings import Doubt, Finding
+from volfit.ingest.quality.findings import Anomaly, Finding
 from volfit.ingest.quality.returns import LONGEST_BRIDGE, Returns
 from volfit.ingest.quality.surprise import ASK, weight
 from volfit.ingest.series.quotes import Quotes, day_number, day_numbers
@@ -66,7 +66,7 @@ def _if_halted(quotes: Quotes, rules: Rules, day: int) -> str:
     return f"If trading was halted: {accept}. If not, mend the source{holidays}."
 
 
-def holes(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Iterator[Doubt]:
+def holes(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Iterator[Anomaly]:
     """Those in the window that the user has not decided on."""
     days = history.days[start:]
     for hole in history.holes:
@@ -84,7 +84,7 @@ def holes(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Iterato
             cause += " Today's volatility depends on the days that are missing."
         places = (at,) if hole.is_kept and at < len(days) else ()
         matters = is_recent or (bool(places) and _weighs(history, start, at))
-        yield Doubt.on(quotes, hole.day, "hole", cause, remedy, places, 0.0, matters)
+        yield Anomaly.on(quotes, hole.day, "hole", cause, remedy, places, 0.0, matters)
 
 
 def _is_recent(age: int, missed: int) -> bool:
@@ -100,7 +100,7 @@ def _weighs(history: Returns, start: int, at: int) -> bool:
 
 def stillness(
     quotes: Quotes, history: Returns, start: int, rules: Rules
-) -> tuple[list[Doubt], list[Finding]]:
+) -> tuple[list[Anomaly], list[Finding]]:
     """Runs of unchanged quotes, judged by how often this series stands still anyway."""
     days, returns = history.days[start:], history.returns[start:]
     still = _still(quotes, returns)
@@ -129,7 +129,7 @@ def stillness(
 
 def _flat_stretches(
     quotes: Quotes, history: Returns, start: int, still: Array, rules: Rules
-) -> Iterator[Doubt]:
+) -> Iterator[Anomaly]:
     """Halts that were filled forward. The day that ends one carries the move of them all."""
     days, moved = history.days[start:], np.flatnonzero(~still)
     runs = np.diff(moved, prepend=-1) - 1
@@ -148,4 +148,4 @@ def _flat_stretches(
         remedy = _if_halted(quotes, rules, day)
         places = tuple(range(end - length, end + 1))
         matters = is_recent or _weighs(history, start, end)
-        yield Doubt.on(quotes, day, "flat", cause, remedy, places, None, matters)
+        yield Anomaly.on(quotes, day, "flat", cause, remedy, places, None, matters)

@@ -10,7 +10,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.ingest.quality import remedies
-from volfit.ingest.quality.findings import Doubt, Finding
+from volfit.ingest.quality.findings import Anomaly, Finding
 from volfit.ingest.quality.returns import Returns
 from volfit.ingest.quality.surprise import (
     AFTER,
@@ -38,7 +38,7 @@ def window_of(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Win
 
 def worded(
     moves: list[Move], window: Window, history: Returns, rules: Rules
-) -> tuple[list[Doubt], list[Finding]]:
+) -> tuple[list[Anomaly], list[Finding]]:
     """The doubts that the user has not decided on, and word of other extreme recent moves."""
     doubts, news, accepted = [], [], set(day_numbers(rules.accept))
     explained: set[int] = set()
@@ -74,7 +74,7 @@ class _Words:
             status, rest = "ok", ", and the day's other quotes bear it out."
         return Finding.on(self.quotes, self.day, "jump", status, f"{self.told} {self.times}{rest}")
 
-    def doubt(self) -> Doubt:
+    def doubt(self) -> Anomaly:
         at, undone, returns = self.move.at, self.move.undone, self.window.returns
         code, places, mended, cure = "bad_tick", [at], 0.0, self._line("exclude", at)
         if undone > 0:
@@ -100,7 +100,7 @@ class _Words:
         if undone == LASTING and abs(self.size) < HALVING and at + AFTER < len(returns):
             adjusted = remedies.line(self.quotes.name, "adjusted", "true")
             cure += f". If the series is known to have no splits or breaks: {adjusted}"
-        return Doubt.on(
+        return Anomaly.on(
             self.quotes,
             self.day,
             code,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from volfit.config.positions import LimitSection
+from volfit.config.limits import LimitSection
 from volfit.errors import suggestion
 from volfit.portfolios.positions import TOTAL
 from volfit.store.book_records import LimitUse

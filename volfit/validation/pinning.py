@@ -25,10 +25,10 @@ from volfit.pipeline.day import data_on
 from volfit.pipeline.evaluation import Evaluation, evaluate
 from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import MarketData, read_data, stored_data
-from volfit.pipeline.pins.calibration import Calibration, Tolerances, calibration_of, differences
 from volfit.pipeline.replay import as_published, replay, settings_of
 from volfit.store.covariance import Covariance
 from volfit.store.records import DefaultRateResult, PortfolioResult
+from volfit.validation.calibration import Calibration, Tolerances, calibration_of, differences
 
 FORMAT = 1
 _HEADING = """\

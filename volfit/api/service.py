@@ -8,8 +8,8 @@ from typing import Annotated, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 
+from volfit.analysis.trades import StoredBooks
 from volfit.config import Config
-from volfit.pipeline.trades import StoredBooks
 from volfit.report import render_served_run
 from volfit.store import Run, Store
 from volfit.store.records import RUN_JSON
@@ -55,7 +55,7 @@ class ServedRun:
         return RUN_JSON.dump_json(self.run)
 
 
-class Desk:
+class Service:
     def __init__(self, config: Config) -> None:
         self.name = config.name
         self.whole_runs = Queue(1)  # thousands of records: one reads them, and the rest reuse that
@@ -93,8 +93,8 @@ class Desk:
             self._store.close()
 
 
-async def _desk_of(request: Request) -> Desk:
-    return request.app.state.desk
+async def _service_of(request: Request) -> Service:
+    return request.app.state.service
 
 
-TheDesk = Annotated[Desk, Depends(_desk_of)]
+TheService = Annotated[Service, Depends(_service_of)]

@@ -13,13 +13,13 @@ from volfit.backtesting.verdict import Published
 from volfit.config import Config, load_config
 from volfit.errors import InputError, SettingError, VolfitError, listing
 from volfit.options.backtest import Design
-from volfit.pipeline.book_backtests import BookBacktests, books_among, span, specified
 from volfit.pipeline.daily import ConfigLike, config_day, versions
 from volfit.pipeline.dates import DateLike
 from volfit.pipeline.day import valued
 from volfit.pipeline.evaluation import work_of
 from volfit.pipeline.workers import open_workers
 from volfit.risk import RiskSpec
+from volfit.validation.book_backtests import BookBacktests, books_among, span, specified
 
 _MOST_REASONS = 5
 

@@ -27,8 +27,7 @@ from volfit.options.risk import RiskOptions
 RISK = RiskOptions(horizons=(1, 10), short=True)
 DATES = (date(2008, 10, 15), date(2020, 3, 24), date(2024, 6, 7))
 AGES = (0, 1, 3, 10, 30, 60, 120, 250, 1000, 2400)  # trading days
-STOCKS = 12
-TUNING = slice(1, None, 3)
+TUNING, TEST = slice(1, None, 3), slice(2, None, 6)
 IS_TUNING = "--tuning" in sys.argv
 
 
@@ -90,7 +89,7 @@ def figures(result: SeriesResult) -> np.ndarray:
 
 def sound_stocks() -> list[tuple[Quotes, SeriesResult]]:
     series = list(stocks("price").values())
-    series = series[TUNING][::6] if IS_TUNING else series[:: 468 // STOCKS]
+    series = series[TUNING][::3] if IS_TUNING else series[TEST]
     found = zip(series, results(series, DATES[-1]), strict=True)
     return [(quotes, result) for quotes, result in found if not result.needs_action]
 
@@ -130,7 +129,7 @@ def is_asked_about(result: SeriesResult, dates: set[str]) -> bool:
 def flicker() -> Iterator[str]:
     yield "| Fault | Series | Whose call for action ended, and came back within 30 days |"
     yield "| --- | --: | --: |"
-    series = [quotes for quotes, _ in sound_stocks()]
+    series = [quotes for quotes, _ in sound_stocks()[::6]]
     ages, days = (30, 100, 1000), (dates := series[0].dates)[-30:].tolist()
     for name, plant in FAULTS.items():
         faulty = [plant(q, len(dates) - age) for q in series for age in ages]

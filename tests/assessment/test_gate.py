@@ -77,7 +77,7 @@ def desk(tmp_path, monkeypatch):
 @pytest.fixture
 def real_prices(reference_data):
     path = reference_data / "large" / "us_stocks_468_logret.csv.gz"
-    names = "date", "HD", "APH", "EXPD", "UNP"
+    names = "date", "HD", "APH", "EXPD", "UNP", "EIX"
     return np.exp(pd.read_csv(path, index_col=0, usecols=names).cumsum() / 100)
 
 
@@ -189,7 +189,9 @@ def test_the_stated_shares_of_real_stocks_need_action(reference_data):
     assert sum(status not in ("ok", "warning") for status in statuses) <= 0.03 * 468
 
 
-@pytest.mark.parametrize(("name", "age"), [("HD", 0), ("APH", 1), ("EXPD", 3), ("UNP", 30)])
+@pytest.mark.parametrize(
+    ("name", "age"), [("HD", 0), ("APH", 1), ("EXPD", 3), ("UNP", 30), ("EXPD", 1000)]
+)
 def test_a_tick_of_a_tenth_that_moves_a_figure_needs_action(desk, real_prices, name, age):
     series = real_prices[name].copy()
     series.iloc[-1 - age] *= 1.1
@@ -197,10 +199,15 @@ def test_a_tick_of_a_tenth_that_moves_a_figure_needs_action(desk, real_prices, n
     assert found["status"] == "suspect" and str(series.index[-1 - age]) in found["reason"]
 
 
+def test_an_old_round_trip_that_may_be_real_and_does_little_needs_no_action(desk, real_prices):
+    found = checked(desk({"EIX": real_prices["EIX"]}, model={"vol": "gjr", "dist": "t"}))
+    assert found["status"] == "ok"
+
+
 def test_an_old_error_that_does_little_is_a_note(desk):
     days = pd.bdate_range(end=DATES[-1], periods=2500)
     moves = 0.01 * np.random.default_rng(0).choice([-1, 1], 2500)
-    moves[500:502] = 0.055, -0.055
+    moves[500:502] = 0.04, -0.04
     close = pd.Series(np.exp(moves.cumsum()), days)
     bars = {"High": close * 1.004, "Low": close * 0.996, "Close": close}
     bars["High"].iloc[500], bars["Low"].iloc[500] = close.iloc[499] * np.array([1.004, 0.996])

@@ -97,6 +97,7 @@ def assess(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
             found = [next(each[job.own]) for job in batch]
         except Exception as error:
             if len(batch) > 1:
+                log.debug("A batch met %r, so its series are assessed one by one.", error)
                 found = [one for job in batch for one in assess(plan, [job])]
             else:
                 found = [Assessment(failed(batch[0], explained(error, batch[0])))]

@@ -1,8 +1,8 @@
 """What the doubts that matter do to the figures: the model is refitted without them.
 
-The data checks decide which doubts matter, by a rule that cannot flicker. A refit only says by how
-much, or clears them if the model has forgotten their days altogether. Both fits draw the same
-random numbers, whatever the run's seed.
+The data checks decide which doubts matter, by a rule that cannot flicker. A refit says by how much, or
+clears them if the model has forgotten their days altogether. It also finds the small error that
+tips a fit to another maximum. Both fits draw the same random numbers, whatever the run's seed.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,6 +23,7 @@ from volfit.ingest.quality.findings import Anomaly
 from volfit.options.risk import RiskOptions
 
 _NO_CHANGE = 0.005
+_RESHAPED = 0.1  # a change in the volatility of one day in ten, which today's does not decide
 
 Refit = Callable[[pd.Series], Fit | VolfitError]
 Figure = tuple[int, str, str]  # its horizon, side and measure
@@ -30,6 +31,7 @@ Figure = tuple[int, str, str]  # its horizon, side and measure
 
 def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: RiskOptions) -> Checked:
     """The findings again: `suspect` for the doubts that matter, and a note for each other."""
+    checked = _with_reshaping(checked, forecaster, refit)
     if not checked.doubts:
         return checked
     asked = [doubt for doubt in checked.doubts if doubt.matters]
@@ -55,6 +57,25 @@ def judged(job: Job, checked: Checked, forecaster: Fit, refit: Refit, risk: Risk
         verdicts[asked[-1].finding] = status, message
     settled = {f: replace(f, status=s, message=m) for f, (s, m) in verdicts.items()}
     return replace(checked, findings=tuple(settled.get(f, f) for f in checked.findings))
+
+
+def _with_reshaping(checked: Checked, fit: Fit, refit: Refit) -> Checked:
+    """Moves that do not matter in themselves do, if the model is another one without them."""
+    lesser = [doubt for doubt in (*checked.doubts, *checked.unlikely) if doubt.positions]
+    if not lesser or any(doubt.matters for doubt in checked.doubts):
+        return checked
+    if isinstance(trial := refit(_mended(checked, lesser)), VolfitError):
+        return checked
+    changes = np.log(fit.volatility / trial.forecaster.volatility).abs()
+    if not changes.quantile(0.9) > _RESHAPED:
+        return checked
+    doubts = [doubt for doubt in checked.doubts if doubt not in lesser]
+    doubts += [replace(doubt, matters=True) for doubt in lesser]
+    return replace(
+        checked,
+        doubts=tuple(sorted(doubts, key=lambda doubt: doubt.day)),
+        findings=(*checked.findings, *(doubt.finding for doubt in checked.unlikely)),
+    )
 
 
 def _said(doubt: Anomaly, effect: str) -> str:

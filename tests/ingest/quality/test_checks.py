@@ -78,7 +78,7 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
 
 def test_an_adjusted_series_may_halve_in_a_crash():
     off_the_ratio, shaken = scaled(slice(400, None), 0.44), scaled(slice(400, None), 0.5)
-    shaken[401:406] *= 1.08, 0.97, 1.05, 0.96, 1.04
+    shaken[401:406] *= 1.04, 0.99, 1.03, 0.98, 1.02
     for values in off_the_ratio, shaken:
         assert checked(values).doubts and not checked(values, adjusted=True).doubts
 

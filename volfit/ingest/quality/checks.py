@@ -96,6 +96,7 @@ class _Check:
                 # Or each holiday would make the series stale.
                 self.rules = replace(rules, calendar=None)
         self.doubts: list[Anomaly] = []
+        self.unlikely: list[Anomaly] = []
         self.periods = float(calendars.TRADING_YEAR)
         if quotes.dated and len(self.days):
             span = int((self.days - history.starts[self.start :]).sum())
@@ -108,7 +109,10 @@ class _Check:
             told = (*(f.message for f in (*notes, problem)), remedies.leaving_out(quotes.name))
             self.findings.append(replace(problem, message=" ".join(told).strip()))
 
-    def look_closer(self, doubts: list[Anomaly], jumps: list[Finding]) -> None:
+    def look_closer(
+        self, doubts: list[Anomaly], jumps: list[Finding], unlikely: list[Anomaly]
+    ) -> None:
+        self.unlikely = unlikely
         quotes, history, days, rules = self.quotes, self.history, self.days, self.rules
         flats, still = halts.stillness(quotes, history, self.start, rules)
         # A move across a hole is asked about once, and as a split if it looks like one.
@@ -144,6 +148,7 @@ class _Check:
             findings=tuple(findings),
             doubts=tuple(self.doubts),
             realised=self.realised,
+            unlikely=tuple(self.unlikely),
         )
 
 

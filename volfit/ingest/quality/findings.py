@@ -66,6 +66,7 @@ class Checked:
     findings: tuple[Finding, ...]
     doubts: tuple[Anomaly, ...] = ()
     realised: Array | None = None  # each return's measured variance, or NaN
+    unlikely: tuple[Anomaly, ...] = ()  # round trips that are probably real, and are no findings
 
     @cached_property
     def returns(self) -> pd.Series:

@@ -9,7 +9,7 @@ from volfit.arrays import Array
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Anomaly, Finding
 from volfit.ingest.quality.returns import LONGEST_BRIDGE, Returns
-from volfit.ingest.quality.surprise import ASK, weight
+from volfit.ingest.quality.surprise import ASK, harm
 from volfit.ingest.series.quotes import Quotes, day_number, day_numbers
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import FLAT_START, Rules
@@ -95,7 +95,7 @@ def _is_recent(age: int, missed: int) -> bool:
 def _weighs(history: Returns, start: int, at: int) -> bool:
     """Whether the move that ends a halt is too large to pass for one day's."""
     days, surprise = len(history.days) - start, history.returns / history.sizes
-    return bool(abs(surprise[start + at]) * weight(days - 1 - at, days) > ASK)
+    return bool(harm(abs(surprise[start + at]), days - 1 - at, days) > ASK)
 
 
 def stillness(

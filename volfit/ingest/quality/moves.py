@@ -38,9 +38,9 @@ def window_of(quotes: Quotes, history: Returns, start: int, rules: Rules) -> Win
 
 def worded(
     moves: list[Move], window: Window, history: Returns, rules: Rules
-) -> tuple[list[Anomaly], list[Finding]]:
-    """The doubts that the user has not decided on, and word of other extreme recent moves."""
-    doubts, news, accepted = [], [], set(day_numbers(rules.accept))
+) -> tuple[list[Anomaly], list[Finding], list[Anomaly]]:
+    """What the user has not decided on: the doubts, extreme recent moves, and round trips."""
+    doubts, news, unlikely, accepted = [], [], [], set(day_numbers(rules.accept))
     explained: set[int] = set()
     # The likeliest go first, as the move that undoes a bad tick is a large one too.
     for move in sorted(
@@ -54,9 +54,11 @@ def worded(
             words = _Words(move, window, history, rules)
             if move.matters or move.chance > LIKELY:
                 doubts.append(words.doubt())
-            else:
+            elif move.is_news:
                 news.append(words.news())
-    return doubts, news
+            elif move.undone > 0:
+                unlikely.append(words.doubt())
+    return doubts, news, unlikely
 
 
 class _Words:

@@ -5,9 +5,9 @@ much likelier the days around it become once that error is mended, times how com
 The evidence against it is in the same likelihood: wild days on either side widen the day's scale,
 as does a market that moved too. A move is asked about while
 
-    the chance of an error x its surprise x the day's weight in the figures
+    the chance of an error x the `harm` that it would do to the figures
 
-is over `ASK`. The weight falls with age, and after a month the chance is settled. Within that month
+is over `ASK`. The harm falls with age, and after a month the chance is settled. Within that month
 a question that has ended stays so, unless a later quote makes an error likely.
 """
 
@@ -23,31 +23,33 @@ from volfit.ingest.series.realised import ROUNDING
 from volfit.ingest.series.scale import CAP
 from volfit.options.reading import RETURN_KINDS
 
-ASK = 0.0025  # which about one sound stock in fifty exceeds on a given day
-LIKELY = 0.5
+ASK = 0.006  # which about one sound stock in fifty exceeds on a given day
+PLAUSIBLE, LIKELY = 0.03, 0.5  # chances of an error
 HALVING = np.log(1.8)  # the least that a 2-for-1 split shows as, with the day's own move
 LASTING, UNCONFIRMED, UNTRADED = 0, -1, -2  # in place of the days after which a move is undone
 
 # Real moves are Student's t in usual sizes, with its scale on each of the next days raised by the
 # surprise to these powers. These numbers were tuned by `benchmarks.gate --tuning`.
 _NU, _PEAK = 3, 0.3676  # and its density at zero
-_AFTERSHOCKS = np.array([0.27, *[0.17] * 4])
-_BEFORE, _UNDER_WAY = 3, 0.4  # days, this share of whose mean move is the least that is usual
-_MONTH, _HINDSIGHT = 21, 0.4  # days after a move, and their weight in its usual size
-_CRASH, _BAD_ROW = 4.0, 8.0  # surprises of the market: on one day, and on two in turn
-_DECAY = 0.97  # of a day's weight in today's volatility
+_AFTERSHOCKS = np.array([0.55, *[0.3] * 4])
+_WILDEST_WEEK = np.log(3000)  # the most that they say, as a change of unit makes them wild too
+_BEFORE, _UNDER_WAY = 3, 0.6  # days, this share of whose mean move is the least that is usual
+_MONTH, _HINDSIGHT = 21, 0.65  # days after a move, and their weight in its usual size
+_BAD_ROW = 8.0  # surprises of the market, on two days in turn
+_NEWEST, _DECAY = 0.03, 0.97  # a day's weight in today's volatility
+_UNDONE = 0.5  # the least share of a tick that shows on the way back, beside that day's move
 _LEAST, _EXTREME = 2.5, 12.0  # surprises: that is looked at, and that is told of while it is new
 _PRECEDENT_DAYS, _UNPRECEDENTED = 1000, 1.5  # times the largest move of so many days before
 
 # How often a series has each error on a day. Errors of any size are spread evenly over its log.
-_TICKS = 1e-4 * np.array([1, *[0.003] * 4])  # by the days that the quote stays wrong
+_TICKS = 4.5e-5 * np.array([1, *[0.003] * 4])  # by the days that the quote stays wrong
 _BREAK = 1e-7
-_SPLITS = {2: 2e-4, 3 / 2: 6e-5, 5 / 4: 3e-7, 4 / 3: 3e-7}
+_SPLITS = {2: 4e-4, 3 / 2: 1e-4, 5 / 4: 3e-7, 4 / 3: 3e-7}
 _SPLITS |= dict.fromkeys((5 / 2, *range(3, 11), 12, 15, 20, 25, 30, 40, 50), 2e-5)
-_SPLITS |= {1 / ratio: 5e-6 if ratio >= 2 else 3e-7 for ratio in _SPLITS if ratio >= 1.5}
+_SPLITS |= {1 / ratio: rate / 2 for ratio, rate in _SPLITS.items() if ratio >= 2} | {2 / 3: 3e-7}
 _RATIOS, _RATES = np.array([*_SPLITS.items()]).T
 _ONCE_ADJUSTED = 0.5  # the share of splits that is left in returns and in adjusted closes
-_VOUCHED = 0.001  # the same, where the user says that there are none
+_VOUCHED = 3e-4  # the same, where the user says that there are none
 _IF_VOUCHED = HALVING, np.log(2.7)  # the least split, and the least break
 
 AFTER = len(_AFTERSHOCKS)
@@ -83,6 +85,7 @@ class Move:
     ratio: float  # of the split that a lasting move looks like, or NaN
     chance: float
     matters: bool
+    is_news: bool  # extreme, and of the last days
     is_borne_out: bool  # by the market or by the day's range
 
 
@@ -112,14 +115,17 @@ class _Verdicts(NamedTuple):
     matters: Array
 
 
-def weight(age: Array | int, days: Array | int) -> Array:
-    """A day's in the figures: in a window of so many days, and in today's volatility."""
-    return 1 / days + (1 - _DECAY) * np.power(_DECAY, age)
+def harm(surprise: Array | float, age: Array | int, days: Array | int) -> Array:
+    """Of an error whose days' surprises add up to this, in the window and in today's volatility.
+
+    It grows faster than the error, though under fat tails not as fast as its square.
+    """
+    return np.power(surprise, 1.5) * (1 / days + _NEWEST * np.power(_DECAY, age))
 
 
 @np.errstate(all="ignore")
 def doubtful(windows: Sequence[Window]) -> list[list[Move]]:
-    """For each, the moves that matter or are probably errors, and the last days' extreme ones."""
+    """For each, the moves that matter or may well be errors, and the last days' extreme ones."""
     found: list[list[Move]] = [[] for _ in windows]
     if not windows or not (large := _large_moves(windows)).at.size:
         return found
@@ -130,10 +136,12 @@ def doubtful(windows: Sequence[Window]) -> list[list[Move]]:
         asked = _judged(then, windows).matters.reshape(ages.shape)
         matters[rows] = ~(asked[:, :-1] & ~asked[:, 1:]).any(axis=1) | (chance[rows] > LIKELY)
     is_news = (large.age < AFTER) & (surprise > _EXTREME)
-    for row in (matters | (chance > LIKELY) | is_news).nonzero()[0]:
-        own, facts = large.take(row), (chance[row], bool(matters[row]), is_borne_out[row])
+    for row in (matters | (chance > PLAUSIBLE) | is_news).nonzero()[0]:
+        own, facts = large.take(row), (bool(flag[row]) for flag in (matters, is_news, is_borne_out))
         undone, ratio = _likeliest(own, odds[row], surprise[row])
-        found[own.owner].append(Move(int(own.at), surprise[row], undone, ratio, *facts))
+        found[own.owner].append(
+            Move(int(own.at), surprise[row], undone, ratio, chance[row], *facts)
+        )
     return found
 
 
@@ -169,27 +177,34 @@ def _judged(large: _Large, windows: Sequence[Window]) -> _Verdicts:
     odds[:, :AFTER] *= ~is_traded[:, :1] | (is_seen & ~is_traded[:, 1:])
     odds[:, AFTER:] *= ~is_traded[:, :1] & (abs(move) > large.is_vouched[:, None] * _IF_VOUCHED)
     surprise, is_large = (np.abs(move) / size)[:, 0], np.abs(move[:, 0]) > HALVING
-    harm = surprise * weight(large.age, large.days)
-    for row in (odds[:, -1] * harm > ASK / 10).nonzero()[0]:
+    for row in (odds[:, -1] * harm(surprise, large.age, large.days) > ASK / 10).nonzero()[0]:
         odds[row, -1] *= not _has_precedent(windows[large.owner[row]].returns, large.at[row])
 
-    # However wild the days around it, a clean halving of plain prices is a split as likely as not.
+    # However wild its own days, a lone halving of plain prices is a split as likely as not.
+    is_shared = surprise < market[:, 0] ** 2
     is_clean = np.abs(move + np.log(_RATIOS)).min(axis=1) < 2 * size[:, 0]
     is_halving = is_large & is_clean & (large.splits == 1) & ~is_traded[:, 0]
+    is_halving &= ~is_shared | (move[:, 0] > 0)  # markets crash, and never double
     chance = 1 - 1 / (1 + np.maximum(odds.sum(axis=1), is_halving))
-    # A split may fall on the day of a crash, so no market accounts for a halving.
-    is_shared = (market[:, 0] >= _CRASH) & (surprise < market[:, 0] ** 2) & ~is_large
+    is_shared &= ~is_large  # a split may fall on the day of a crash, so its odds stand
     chance = np.where(_is_untraded(large.reach), 1, chance) * ~is_shared
-    return _Verdicts(surprise, odds, is_shared | is_traded[:, 0], chance, chance * harm > ASK)
+    # A tick makes two returns wrong, so the way back counts as far as a tick is the likely error.
+    back = np.nan_to_num((odds[:, :AFTER] * np.abs(later) / size).sum(axis=1) / odds.sum(axis=1))
+    matters = np.minimum(chance, LIKELY) * harm(surprise + back, large.age, large.days) > ASK
+    return _Verdicts(surprise, odds, is_shared | is_traded[:, 0], chance, matters)
 
 
 def _odds(move: Array, later: Array, is_seen: Array, scales: Array, splits: Array) -> Array:
     """Of each error against a real move: the ratio of their likelihoods, times the error's rate."""
     today, calm = scales[:, :1], scales[:, 1:]
     wild, if_calm = calm * np.maximum(np.abs(move) / today, 1) ** _AFTERSHOCKS, _cost(later, calm)
-    gain = _cost(move, today) + (_cost(later, wild) - if_calm).sum(axis=1, keepdims=True)
+    is_wilder = if_calm - _cost(later, wild)
+    # The day after a real move is nearly always wild. The rest of the week is, half of the time.
+    lasts = np.logaddexp(0, is_wilder[:, 1:].sum(axis=1, keepdims=True)) - np.log(2)
+    gain = _cost(move, today) - np.minimum(is_wilder[:, :1] + lasts, _WILDEST_WEEK)
     of_any_size, split = gain - np.log(2 * np.abs(move)), _nearest_split(move)[:, None]
     undoing = np.where(is_seen, if_calm - _cost(move + later, np.sqrt(2) * calm), 0)
+    undoing[is_seen & (-later / move < _UNDONE)] = -np.inf
     logs = (
         np.log(_TICKS) + of_any_size + undoing,
         np.log(_RATES[split] * splits[:, None])
@@ -227,7 +242,8 @@ def _large_moves(windows: Sequence[Window]) -> _Large:
     owner, day = (np.abs(returns[:, :width]) > _LEAST * sizes).nonzero()
     facts = [(len(w.returns), len(w.returns) - w.start, w.splits, w.is_vouched) for w in windows]
     age, lengths = width - 1 - day, np.array([fact[1] for fact in facts])[owner]
-    could = np.abs(returns[owner, day]) / sizes[owner, day] * weight(age, lengths) > ASK / 1.5
+    # With the way back, and a size that hindsight may lower.
+    could = harm(2.5 * np.abs(returns[owner, day]) / sizes[owner, day], age, lengths) > ASK
     owner, day, age = owner[could], day[could], age[could]
     ends, lengths, splits, is_vouched = (np.array(fact)[owner] for fact in zip(*facts, strict=True))
 

@@ -27,7 +27,11 @@ def view_of(page, name):
 
 
 def fits_window(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    """Once the charts have been redrawn, which takes a few frames after a change of size."""
+    return page.evaluate("""async () => {
+        for (let frame = 0; frame < 5; frame++) await new Promise(requestAnimationFrame);
+        return document.documentElement.scrollWidth <= innerWidth;
+    }""")
 
 
 def rows_of(page, selector):

@@ -64,7 +64,7 @@ def test_all_breaches_have_their_figures_and_only_the_side_that_is_held(visit, t
     assert rows["BARC.L"][:2] == ["-9.00%", f"{troubled.results['BARC.L'].previous.var:.2%}"]
     assert rows["NEW"][0] == "-69.31% -50.0% of value"
     assert troubled.results["SHORT"].scores[0].latest.breach and "SHORT" not in rows
-    assert "SHORT: The move" not in summary(troubled.run)
+    assert "SHORT: The move" not in summary(troubled.run, {})
 
 
 def test_a_large_log_figure_has_its_share_of_value(visit, troubled):
@@ -72,8 +72,8 @@ def test_a_large_log_figure_has_its_share_of_value(visit, troubled):
     share, page = f"{1 - np.exp(-var):.1%} of value", visit(troubled.url)
     assert share in " ".join(rows_of(page, "#series")["NEW"])
     assert share in open_series(page, "NEW").locator(".tiles").inner_text()
-    assert share in summary(troubled.run)
-    assert "-69.31% (-50.0% of value)" in summary(troubled.run)
+    assert share in summary(troubled.run, {})
+    assert "-69.31% (-50.0% of value)" in summary(troubled.run, {})
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """What the doubts that matter do to the figures: the model is refitted without them.
 
-The data checks decide which doubts matter, by a rule that cannot flicker. A refit says by how much, or
-clears them if the model has forgotten their days altogether. It also finds the small error that
+The data checks decide which doubts matter, by a rule that cannot flicker. A refit says by how
+much, or clears them if the model has forgotten their days. It also finds the small error that
 tips a fit to another maximum. Both fits draw the same random numbers, whatever the run's seed.
 """
 

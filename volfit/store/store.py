@@ -176,10 +176,11 @@ class Store(Reader):
         """
         with self._database.reading() as connection:
             since = runs.c.id > self._id_of(connection, run.label), runs.c.revision > 1
-            query = self._newest(runs.c.as_of).where(runs.c.as_of < run.as_of, *since).limit(1)
-            if (day := connection.scalar(query)) is None:
-                return None
-        corrected = self.run(day, series=())
+            # Asked by name and date, the database would walk the whole history.
+            later = connection.execute(select(runs.c.name, runs.c.as_of).where(*since)).all()
+        if not (days := [day for name, day in later if name == self.name and day < run.as_of]):
+            return None
+        corrected = self.run(day := max(days), series=())
         now, seen = self.inputs(corrected).series, self.inputs(run).series
         for name in now.keys() & seen.keys():
             if not np.array_equal(now[name].values, seen[name].until(day).values):

@@ -22,6 +22,7 @@ class PositionSource(TableSource):
     series_column: Name | None = None
     amount_column: Name | None = None
     quantity_column: Name | None = None
+    tags: Annotated[tuple[Name, ...], OrOne] = ()  # columns to group by
     stale_after: Annotated[int, Field(ge=0)] | None = None  # weekdays
 
 

@@ -19,10 +19,12 @@ from volfit.config.positions import PositionSource
 from volfit.display import counted
 from volfit.errors import InputError, VolfitError, listing
 from volfit.ingest import Table
+from volfit.ingest.reading.numbers import is_number
 from volfit.ingest.reading.sources import read_tables
 from volfit.ingest.reading.vocabulary import is_date_word
 from volfit.portfolios.currencies import currency_code
 from volfit.portfolios.positions import TOTAL, book_name, lineage, require_few
+from volfit.portfolios.terms import Terms
 from volfit.portfolios.valuation import Holding
 
 STALE_AFTER = 1  # weekdays, as positions often arrive a day after the prices
@@ -35,7 +37,23 @@ _USUAL_NAMES = {
     "currency": "currency ccy",
     "multiplier": "multiplier contract_size",
     "side": "side direction long_short long/short",
+    "type": "type instrument_type security_type asset_class",
+    "maturity": "maturity maturity_date expiry expiry_date expiration",
+    **{term: term for term in ("strike", "coupon", "frequency", "price", "implied")},
+    **{term: term for term in ("dv01", "delta", "gamma", "vega")},
 }
+_NUMBERS = (
+    "multiplier",
+    "strike",
+    "coupon",
+    "frequency",
+    "price",
+    "dv01",
+    "delta",
+    "gamma",
+    "vega",
+)
+_TYPES = dict.fromkeys(("equity", "stock", "etf", "cash"), "") | {"futures": "future"}
 _SIGNS = dict.fromkeys(("", "long", "l", "buy", "b"), 1) | dict.fromkeys(("short", "s", "sell"), -1)
 
 
@@ -54,6 +72,12 @@ class _Positions:
             for part in ("amount", "quantity", "multiplier")
             if part in columns
         }
+        self._terms = {
+            part: table.numbers(columns[part]) for part in _NUMBERS if part in columns
+        } | {part: table.text(columns[part]) for part in ("type", "implied") if part in columns}
+        if "maturity" in columns:
+            self._terms["maturity"] = table.dates(columns["maturity"])
+        self._tags = {tag: table.text(tag) for tag in sorted(source.tags)}
         self.dates = table.dates(columns["date"]) if "date" in columns else None
         if self.dates is not None and (blank := np.isnat(self.dates)).any():
             raise InputError(f"{table.where(int(blank.argmax()))}: the position has no date.")
@@ -83,13 +107,31 @@ class _Positions:
                 raise InputError(f"{where}: the position names no series.")
             if book.casefold() == TOTAL:
                 raise InputError(f"{where}: {book!r} names all books together. Rename this one.")
-            sizes = self._sizes(row, side)
+            terms = self._terms_of(row)
+            sizes = self._sizes(row, side, terms)
         except InputError as error:
             return Holding(book, series, None, None, day, "failed", str(error), where=where)
         code = currency_code(currency) or None
-        return Holding(book, series, *sizes, day, currency=code, where=where)
+        tags = tuple((tag, cells[row]) for tag, cells in self._tags.items() if cells[row])
+        return Holding(
+            book, series, *sizes, day, currency=code, terms=terms, tags=tags, where=where
+        )
 
-    def _sizes(self, row: int, side: str) -> tuple[float | None, float | None]:
+    def _terms_of(self, row: int) -> Terms | None:
+        cells = {part: column[row : row + 1].tolist()[0] for part, column in self._terms.items()}
+        given = {
+            part: cell for part, cell in cells.items() if cell == cell and cell not in (None, "")
+        }
+        kind = given.pop("type", "").casefold()
+        if not (kind := _TYPES.get(kind, kind)) and given.keys() <= {"price", "multiplier"}:
+            return None
+        if "frequency" in given:
+            given["frequency"] = int(given["frequency"])
+        if is_number(given.get("implied", "")):
+            given["implied"] = float(given["implied"].rstrip("%"))
+        return Terms(kind, **given)
+
+    def _sizes(self, row: int, side: str, terms: Terms | None) -> tuple[float | None, float | None]:
         """The amount, or else the quantity."""
         cells = {part: float(column[row]) for part, column in self._numbers.items()}
         cells = {part: cell for part, cell in cells.items() if not np.isnan(cell)}
@@ -98,6 +140,12 @@ class _Positions:
             if not abs(cell) < 1e100 or self._table.is_percent(self._columns[part]):
                 written = self._table.text(self._columns[part])[row]
                 raise InputError(f"{where}: the {part} {written[:60]!r} is not a plain number.")
+        if terms:
+            cells.pop("multiplier", None)
+            if "quantity" in cells and terms.type in ("future", "call", "put"):
+                cells.pop("amount", None)
+            if not cells and not terms.type:
+                return None, None
         if (size := cells.get("amount", cells.get("quantity"))) is None:
             raise InputError(f"{where}: there is no amount or quantity. Write 0 for no position.")
         if (sign := _SIGNS.get(side.casefold())) is None or (side and sign > 0 > size):
@@ -124,7 +172,7 @@ def _columns_of(table: Table, source: PositionSource) -> dict[str, str]:
     elif "date" not in found and table.columns[0] in others and table.holds_dates(table.columns[0]):
         found["date"] = table.columns[0]
     for wanted in ("series",), ("amount", "quantity"):
-        if not found.keys() & wanted:
+        if not found.keys() & {*wanted, *(("dv01", "delta", "vega") * (len(wanted) - 1))}:
             raise InputError(
                 f"{table.name} has no column {' or '.join(wanted)}; it has "
                 f"{listing(table.columns)}. Rename one, or name it with `{wanted[0]}_column`."
@@ -183,22 +231,24 @@ class Ledger:
 
     def on(self, as_of: date) -> tuple[Holding, ...]:
         """By book and series, so that the order of the rows changes nothing."""
-        found: dict[tuple[str, str], Holding] = {}
+        found: dict[tuple, Holding] = {}
         remarks = []
         for row in (*self.fixed, *(row for source in self.sources for row in source.on(as_of))):
             if not row.series:
                 remarks.append(row)
-            elif (first := found.setdefault((row.book, row.series), row)) is not row:
+            elif (
+                first := found.setdefault(key := (row.book, row.series, row.terms, row.tags), row)
+            ) is not row:
                 reason = (
                     f"{row.where} repeats {first.where}: {row.series!r} is in "
                     f"{row.book or 'the positions'} twice. Delete one, or add them up in one row."
                 )
-                found[row.book, row.series] = replace(first, status="failed", reason=reason)
+                found[key] = replace(first, status="failed", reason=reason)
         try:
             require_few([row.book for row in (*found.values(), *remarks)])
         except InputError as error:
             return (Holding("", "", status="failed", reason=str(error)),)
-        remarks += _near_twins({book for book, _ in found})
+        remarks += _near_twins({book for book, *_ in found})
         return tuple(sorted([*found.values(), *remarks], key=lambda row: (row.book, row.series)))
 
     def named_until(self, as_of: date) -> set[str]:

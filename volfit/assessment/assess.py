@@ -1,7 +1,7 @@
 """From quotes to a result: check, fit, fall back if need be, forecast, and give the status."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from volfit.assessment.windows import (
 )
 from volfit.errors import InputError, VolfitError
 from volfit.fitting import Fit, Selection, fit, fit_many
+from volfit.fitting.estimates import estimates_of
 from volfit.fitting.selection import labelled, ranked
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import EWMA
@@ -136,7 +137,8 @@ def _assessed(plan: Plan, jobs: Sequence[Job]) -> Iterator[Assessment]:
         for series, own, one in zip(usable, measures, attempts, strict=True)
     ]
     forecasts = [_forecast(plan, one, regressors) for one in tried]
-    estimates = [_estimate(plan, one) for one in tried]
+    numbers = iter(estimates_of([one.fit for one in tried if one.fit], plan.fitting.std_errors))
+    estimates = [_estimate(plan, one, next(numbers) if one.fit else {}) for one in tried]
     concluded = map(partial(_concluded, plan, regressors), tried, forecasts, estimates)
     for job, checked in zip(jobs, windows, strict=True):
         if checked.status == "failed":
@@ -195,12 +197,14 @@ def _forecast(plan: Plan, tried: _Tried, regressors: Regressors) -> _Forecast | 
     return _Forecast(forecaster, fallback, risks, notes)
 
 
-def _estimate(plan: Plan, tried: _Tried) -> tuple[Estimate | None, CrosscheckRecord | None]:
+def _estimate(
+    plan: Plan, tried: _Tried, numbers: Mapping[str, tuple[float, float]]
+) -> tuple[Estimate | None, CrosscheckRecord | None]:
     if (own := tried.fit) is None:
         return None, None
     crosscheck, of_members = figures.crosschecks_of(own) if tried.job.crosscheck else (None, {})
     skip = len(tried.checked.values) - len(own.returns) if tried.selection else 0
-    return figures.estimate_of(own, plan.fitting.std_errors, skip, of_members), crosscheck
+    return figures.estimate_of(own, numbers, plan.fitting.std_errors, skip, of_members), crosscheck
 
 
 def _concluded(

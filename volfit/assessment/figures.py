@@ -24,9 +24,12 @@ from volfit.strict_json import jsonable
 
 
 def estimate_of(
-    fit: Fit, std_errors: str, skip: int, checks: Mapping[str, CrosscheckRecord] | None = None
+    fit: Fit,
+    estimates: Mapping[str, tuple[float, float]],
+    std_errors: str,
+    skip: int = 0,
+    checks: Mapping[str, CrosscheckRecord] | None = None,
 ) -> Estimate:
-    estimates = fit.estimates(std_errors)
     figures = ("loglik", "aic", "bic", "persistence", "half_life", "long_run_volatility")
     return Estimate(
         fit.model.label,
@@ -48,7 +51,7 @@ def estimate_of(
 def _member(
     name: str, weight: float, fit: Fit, kind: str, check: CrosscheckRecord | None
 ) -> MemberRecord:
-    own = estimate_of(fit, kind, 0)
+    own = estimate_of(fit, fit.estimates(kind), kind)
     figures = own.params, own.std_errors, own.loglik, own.persistence, own.converged, own.flags
     return MemberRecord(name, own.label, weight, *figures, check)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, nan
 from typing import Any
@@ -103,7 +104,7 @@ class Estimates:
         >>> bool(fit.std_errors("newey_west")["beta"] < 0.01)
         True
         """
-        return self._by_parameter(two_steps.std_errors(self._estimation, kind))
+        return self._by_parameter(*two_steps.std_errors([self._estimation], kind))
 
     def estimates(self, kind: str = FitOptions.std_errors) -> dict[str, tuple[float, float]]:
         """Each parameter's estimate and error as plain numbers: quicker, over many fits.
@@ -119,9 +120,7 @@ class Estimates:
         >>> 0 < error < estimate
         True
         """
-        errors = two_steps.std_errors(self._estimation, kind).tolist()
-        pairs = zip(self._estimation.optimum.description.params.tolist(), errors, strict=True)
-        return dict(zip(self._estimation.specification.labels, pairs, strict=True))
+        return estimates_of([self], kind)[0]
 
     def covariance(self, kind: str = FitOptions.std_errors) -> pd.DataFrame:
         """The estimates' covariance matrix.
@@ -141,10 +140,8 @@ class Estimates:
         >>> fit.covariance().shape
         (6, 6)
         """
-        estimation = self._estimation
-        known = np.isfinite(covariance.std_errors(estimation.optimum, estimation.review, kind))
-        matrix = covariance.covariance(estimation.optimum, estimation.review, kind)
-        names = estimation.specification.names
+        (matrix,), (errors,) = covariance.covariances([self._estimation], kind)
+        known, names = np.isfinite(errors), self._estimation.specification.names
         return pd.DataFrame(np.where(known & known[:, None], matrix, nan), names, names)
 
     def _by_parameter(self, values: Array) -> pd.Series:
@@ -333,3 +330,12 @@ class Estimates:
         names = [parameter.name for parameter in equations.free[:estimated]]
         pit = equations.shocks.cdf(optimum.theta, z)
         return diagnose(z, optimum.scores()[:estimated], pit, names, equations.ar + equations.ma)
+
+
+def estimates_of(fits: Sequence[Estimates], kind: str) -> list[dict[str, tuple[float, float]]]:
+    """Each one's `estimates`, with the errors worked out for all at once."""
+    estimations, found = [fit._estimation for fit in fits], []
+    for own, errors in zip(estimations, two_steps.std_errors(estimations, kind), strict=True):
+        pairs = zip(own.optimum.description.params.tolist(), errors.tolist(), strict=True)
+        found.append(dict(zip(own.specification.labels, pairs, strict=True)))
+    return found

@@ -9,6 +9,7 @@ import pandas as pd
 from volfit.columns import as_table
 from volfit.errors import InputError, VolfitError
 from volfit.fitting.entry import fit_many
+from volfit.fitting.estimates import estimates_of
 from volfit.fitting.measuring import for_table
 from volfit.fitting.result import Fit
 from volfit.fitting.specification.model import Model
@@ -16,6 +17,7 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import specify
 from volfit.flags import codes_of
 from volfit.options.declaring import require_count
+from volfit.options.model import FitOptions
 from volfit.processes import Progress, on_threads, thread_count
 
 _CHUNK = 128
@@ -117,13 +119,18 @@ def _fit_chunk(
 ) -> list[tuple[Fit | VolfitError, dict]]:
     gaps = frame.isna().any().to_numpy()
     series = [s.dropna() if gap else s for (_, s), gap in zip(frame.items(), gaps, strict=True)]
-    return [(fit, _row(fit)) for fit in fit_many(series, model, *others)]
+    outcomes = fit_many(series, model, *others)
+    fits = [fit for fit in outcomes if isinstance(fit, Fit)]
+    rows = map(_row, fits, estimates_of(fits, FitOptions.std_errors))
+    failure = {"converged": False, "nobs": 0, "flags": ""}
+    return [
+        (one, next(rows) if isinstance(one, Fit) else failure | {"error": str(one)})
+        for one in outcomes
+    ]
 
 
-def _row(fit: Fit | VolfitError) -> dict[str, Any]:
-    if isinstance(fit, VolfitError):
-        return {"converged": False, "nobs": 0, "flags": "", "error": str(fit)}
+def _row(fit: Fit, estimates: Mapping[str, tuple[float, float]]) -> dict[str, Any]:
     row = {name: getattr(fit, name) for name in ("loglik", "converged", "persistence", "nobs")}
-    for name, (estimate, error) in fit.estimates().items():
+    for name, (estimate, error) in estimates.items():
         row[name], row[f"se_{name}"] = estimate, error
     return row | {"flags": codes_of(fit.flags), "error": ""}

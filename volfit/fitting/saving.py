@@ -19,7 +19,7 @@ from volfit.errors import InputError, VolfitError
 from volfit.fitting.observations import Observations
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.search.optimum import described
-from volfit.fitting.search.review import review
+from volfit.fitting.search.review import reviews
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
@@ -181,7 +181,7 @@ def _restored(
         found, [saved["loglik"], *params], rtol=1e-6, atol=1e-12
     ):
         raise InputError(_CHANGED)
-    reviewed = review(optimum, specification.labels)
+    (reviewed,) = reviews([optimum], specification.labels)
     return Estimation(specification, optimum, reviewed, start, members=members)
 
 

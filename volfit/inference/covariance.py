@@ -4,29 +4,38 @@
 treated as known, since a Wald error is invalid along them and would distort the others.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.inference.linear import eigen, null_space
+from volfit.inference.linear import null_space
 
 WAVES = 8  # behind a `serial` covariance, and so its degrees of freedom
 
 
 def inverse_information(information: Array, held: Array | None = None) -> Array:
     """The inverse within the free directions; all NaN where the estimate is not a strict peak."""
-    diagonal = information.diagonal()
-    scale = 1 / np.sqrt(np.abs(diagonal) + (diagonal == 0))
-    scaled = information * scale * scale[:, None]
-    if held is None or not held.size:
-        values, vectors = eigen(scaled)
-    else:
-        face = null_space(held * scale)
-        values, vectors = eigen(face.T @ scaled @ face)
-        vectors = face @ vectors
-    if values.size and not values[0] > 1e-13 * values[-1]:
-        return np.full_like(information, np.nan)
-    root = scale[:, None] * vectors / np.sqrt(values)
-    return root @ root.T
+    return inverse_informations(information[None], [held])[0]
+
+
+def inverse_informations(informations: Array, held: Sequence[Array | None]) -> Array:
+    """The same for a stack of them."""
+    diagonals = informations.diagonal(axis1=1, axis2=2)
+    scales = 1 / np.sqrt(np.abs(diagonals) + (diagonals == 0))
+    scaled, faces = informations * scales[:, None] * scales[..., None], {}
+    for row, own in enumerate(held):
+        if own is not None and own.size:  # held directions get a unit curvature, and no variance
+            basis = null_space(own * scales[row])
+            face = faces[row] = basis @ basis.T
+            scaled[row] = face @ scaled[row] @ face - face + np.eye(len(face))
+    is_finite = np.isfinite(scaled.sum(axis=(1, 2)))
+    values, vectors = np.linalg.eigh(np.where(is_finite[:, None, None], scaled, 0))
+    for row, face in faces.items():
+        vectors[row] = face @ vectors[row]
+    values = np.where(values[:, :1] > 1e-13 * values[:, -1:], values, np.nan)
+    roots = scales[..., None] * vectors / np.sqrt(values)[:, None]
+    return roots @ roots.mT
 
 
 def sandwich(information: Array, meat: Array, held: Array | None = None) -> Array:

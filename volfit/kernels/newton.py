@@ -64,8 +64,8 @@ def climb(
     A series' jobs are adjacent. The likelihood may have kinks in the first `rough` parameters; a
     job that keeps tripping on one holds them still and ends as KINKED. A job arrives when it has
     under `tolerance` of log-likelihood left to gain. It is given up when a rival is `safe_lead`
-    ahead of twice its next gain; that lead shrinks once most jobs would have arrived. One that
-    never gets within the constraints ends as OUTSIDE.
+    ahead of twice its next gain, or three times its first; that lead shrinks once most jobs
+    would have arrived. One that never gets within the constraints ends as OUTSIDE.
     """
     jobs, k = len(inputs), len(lower)
     m = (outputs.shape[1] - first_slack(k)) // (1 + k)
@@ -147,15 +147,16 @@ def rounds(
 
         if round_ >= _PATIENCE:
             safe_lead = max(0.5 * safe_lead, min(safe_lead, _LEAST_LEAD))
-        for slot in range(count if round_ else 0):
+        for slot in range(count):
             job = rival = live[slot]
             while rival and series[rival - 1] == series[job]:
                 rival -= 1
             while rival < jobs and series[rival] == series[job] and status[job] == CLIMBING:
                 lead = _merit(outputs[rival], k, m, 1e5) - outputs[job, 0]
                 if lead > 0 and status[rival] != DROPPED:
-                    hopeless = lead > 2 * progress[job, _GAIN] * progress[job, _SHARE] + safe_lead
-                    settled = progress[job, _CONCAVE] and progress[rival, _CONCAVE]
+                    reach = 2 * progress[job, _SHARE] if round_ else 3.0
+                    hopeless = lead > reach * progress[job, _GAIN] + safe_lead
+                    settled = round_ and progress[job, _CONCAVE] and progress[rival, _CONCAVE]
                     if hopeless or (
                         settled and _same_goal(inputs, steps, job, rival, outputs, lower, upper)
                     ):

@@ -12,7 +12,7 @@ from volfit.fitting.search.blend import Member, blended
 from volfit.fitting.search.climbing import EXACT, search
 from volfit.fitting.search.optimum import Optimum, finished
 from volfit.fitting.search.regression import by_regression
-from volfit.fitting.search.review import Review, review
+from volfit.fitting.search.review import Review, reviews
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.model import EWMA
@@ -107,10 +107,10 @@ def _by_likelihood(
     batch = prepare(specification, np.array([sample.columns for sample in samples]))
     starts = moment_starts(batch)
     results: list[Estimation | VolfitError] = []
-    optima = finished(batch, search(batch, starts))
-    for sample, optimum, start in zip(samples, optima, starts, strict=True):
+    found = _reviewed(specification, finished(batch, search(batch, starts)), starts)
+    for sample, estimation in zip(samples, found, strict=True):
         try:
-            results.append(_estimation(_reviewed(specification, optimum, start), sample))
+            results.append(_estimation(estimation, sample))
         except VolfitError as error:
             results.append(type(error)(f"{title(sample.name)} cannot be fitted: {error}"))
     return results
@@ -123,8 +123,10 @@ def estimate_one(specification: Specification, sample: Sample) -> Estimation:
     return result
 
 
-def _estimation(estimation: Estimation, sample: Sample) -> Estimation:
+def _estimation(estimation: Estimation | VolfitError, sample: Sample) -> Estimation:
     """With a fallback, if it needs one."""
+    if isinstance(estimation, VolfitError):
+        raise estimation
     if (defect := estimation.review.defect) is Defect.NONE:
         return estimation
 
@@ -133,7 +135,8 @@ def _estimation(estimation: Estimation, sample: Sample) -> Estimation:
         climbs = soundness.best_reacting(batch, start[None], EXACT)
         if not climbs.arrived[0]:
             return None
-        return _reviewed(estimation.specification, finished(batch, climbs)[0], start)
+        (own,) = _reviewed(estimation.specification, finished(batch, climbs), start[None])
+        return None if isinstance(own, VolfitError) else own
 
     offers = {Source.REACTIVE_PEAK: reactive, Source.EWMA: lambda: _ewma(sample)}
     source, fallback = fall_back(defect, offers)
@@ -146,11 +149,13 @@ def _estimation(estimation: Estimation, sample: Sample) -> Estimation:
 
 
 def _reviewed(
-    specification: Specification, optimum: Optimum | VolfitError, start: Array
-) -> Estimation:
-    if isinstance(optimum, VolfitError):
-        raise optimum
-    return Estimation(specification, optimum, review(optimum, specification.labels), start)
+    specification: Specification, optima: Sequence[Optimum | VolfitError], starts: Array
+) -> list[Estimation | VolfitError]:
+    found = iter(reviews([own for own in optima if isinstance(own, Optimum)], specification.labels))
+    return [
+        Estimation(specification, own, next(found), start) if isinstance(own, Optimum) else own
+        for own, start in zip(optima, starts, strict=True)
+    ]
 
 
 def after_new_days(estimation: Estimation, fitted: Sample, whole: Sample) -> Estimation:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from volfit.fitting.search import soundness
 from volfit.fitting.search.optimum import Optimum
 from volfit.flags import Flag
 from volfit.forecasting import Defect
-from volfit.inference.covariance import inverse_information
+from volfit.inference.covariance import inverse_informations
 
 _INTEGRATED = 0.9999
 _SHARP_CUSP = 0.6  # near 1/2, where the information about the mean becomes infinite
@@ -35,23 +36,44 @@ class Review:
         return any(flag.code in codes for flag in self.flags)
 
 
-def review(optimum: Optimum, names: Sequence[str]) -> Review:
-    engine, equations, peak = optimum.engine, optimum.equations, optimum.peak
-    flags, withheld, held = [], set(), peak.held
-    own, defect = equations.own_names, optimum.defect
-    in_variance = equations.regressor_names[equations.mean_regressors :]
-    is_driven = any(abs(getattr(optimum.theta, name)) > 1e-3 for name in in_variance)
-    is_driven |= equations.volatility.is_joint
-    blind = engine.has_shape and soundness.is_blind(*optimum.description.rises) and not is_driven
-    if blind:
-        flat = [p.name in own and p.name != "omega" for p in equations.free]
-        held = np.concatenate([held, np.eye(engine.size)[flat]])
-        withheld |= set(own)
-    if engine.rough and equations.volatility.cusp(optimum.theta) < _SHARP_CUSP:
-        held = np.concatenate([held, np.eye(engine.size)[: engine.rough]])
-        flags.append(Flag("spiky", _SPIKY))
-    inverse = inverse_information(information(optimum), held)
+def reviews(optima: Sequence[Optimum], names: Sequence[str]) -> list[Review]:
+    """Of peaks of one model."""
+    if not optima:
+        return []
+    shapes = [_Shape.of(optimum) for optimum in optima]
+    informations = np.array([information(optimum) for optimum in optima])
+    inverses = inverse_informations(informations, [shape.held for shape in shapes])
+    return [_review(*own, names) for own in zip(optima, shapes, inverses, strict=True)]
 
+
+class _Shape(NamedTuple):
+    """What leaves a likelihood without curvature in some directions."""
+
+    is_driven: bool  # by something other than its own shocks
+    is_blind: bool
+    is_spiky: bool
+    held: Array
+
+    @classmethod
+    def of(cls, optimum: Optimum) -> "_Shape":
+        engine, equations, held = optimum.engine, optimum.equations, optimum.peak.held
+        is_driven = equations.volatility.is_joint or any(
+            abs(getattr(optimum.theta, name)) > 1e-3
+            for name in equations.regressor_names[equations.mean_regressors :]
+        )
+        rises = optimum.description.rises
+        if is_blind := engine.has_shape and soundness.is_blind(*rises) and not is_driven:
+            flat = [p.name in equations.own_names and p.name != "omega" for p in equations.free]
+            held = np.concatenate([held, np.eye(engine.size)[flat]])
+        if is_spiky := engine.rough and equations.volatility.cusp(optimum.theta) < _SHARP_CUSP:
+            held = np.concatenate([held, np.eye(engine.size)[: engine.rough]])
+        return cls(is_driven, bool(is_blind), bool(is_spiky), held)
+
+
+def _review(optimum: Optimum, shape: _Shape, inverse: Array, names: Sequence[str]) -> Review:
+    engine, equations, peak = optimum.engine, optimum.equations, optimum.peak
+    own, defect, (is_driven, blind, is_spiky, held) = equations.own_names, optimum.defect, shape
+    flags, withheld = [Flag("spiky", _SPIKY)] if is_spiky else [], set(own if blind else ())
     if not peak.converged:
         withheld |= {parameter.name for parameter in equations.parameters}
         flags.append(Flag("not_converged", _NOT_CONVERGED.format(peak.gain)))

@@ -1,10 +1,13 @@
 """The covariance of a fit's parameters, by each of the published recipes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from volfit.arrays import Array
 from volfit.distributions.base import half_line
 from volfit.errors import SettingError
+from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.search.optimum import Optimum
 from volfit.fitting.search.review import Review, information
 from volfit.inference.covariance import inverse_information, newey_west, outer_product, sandwich
@@ -13,40 +16,44 @@ from volfit.options.model import ERROR_KINDS
 from volfit.parameters import Theta
 
 
-def covariance(optimum: Optimum, review: Review, kind: str) -> Array:
-    """In the user's unit, with zeros for what was held fixed."""
+def covariances(estimations: Sequence[Estimation], kind: str) -> tuple[Array, Array]:
+    """Of one model's fits, in the user's unit and with zeros for what was held; and the errors."""
     require_choice("kind", kind, ERROR_KINDS)
+    optima = [own.optimum for own in estimations]
+    if kind == "sandwich" and not optima[0].equations.targeting:
+        bread = np.array([own.review.inverse_hessian for own in estimations])
+        result = bread @ np.array([optimum.score_products for optimum in optima]) @ bread
+    else:
+        result = np.array([_by_recipe(own.optimum, own.review, kind) for own in estimations])
+    jacobians = np.array([optimum.description.jacobian for optimum in optima])
+    result = jacobians @ result @ jacobians.mT
+
+    # What constraints pin down has a variance of rounding error, far below any that data give.
+    curvatures = np.abs([optimum.peak.point.hessian.diagonal() for optimum in optima]) + 1
+    variances = result.diagonal(axis1=1, axis2=2)
+    given = variances > 1e-14 * np.vecdot(jacobians, jacobians / curvatures[:, None])
+    for row, own in enumerate(estimations):
+        if withheld := own.review.withheld:
+            given[row] &= [p.name not in withheld for p in own.optimum.equations.parameters]
+    return result, np.sqrt(np.where(given, variances, np.nan))
+
+
+def _by_recipe(optimum: Optimum, review: Review, kind: str) -> Array:
     bread, products = review.inverse_hessian, optimum.score_products
     if optimum.equations.targeting:
         if kind not in ("sandwich", "newey_west"):
             raise SettingError("Variance targeting has only 'sandwich' and 'newey_west' errors.")
         daily = influence(optimum, bread, optimum.scores())
-        result = outer_product(daily) if kind == "sandwich" else newey_west(daily)
-    elif kind == "sandwich":
-        result = bread @ products @ bread
-    elif kind == "newey_west":
-        result = bread @ newey_west(optimum.scores()) @ bread
-    elif kind == "hessian":
-        result = bread
-    elif kind == "opg":
-        result = inverse_information(products, review.held)
-    elif optimum.equations.volatility.is_joint:
+        return outer_product(daily) if kind == "sandwich" else newey_west(daily)
+    if kind == "newey_west":
+        return bread @ newey_west(optimum.scores()) @ bread
+    if kind == "hessian":
+        return bread
+    if kind == "opg":
+        return inverse_information(products, review.held)
+    if optimum.equations.volatility.is_joint:
         raise SettingError("A likelihood of the measure too has no 'bollerslev_wooldridge' errors.")
-    else:
-        result = sandwich(_expected_information(optimum), products, review.held)
-    jacobian = optimum.description.jacobian
-    return jacobian @ result @ jacobian.T
-
-
-def std_errors(optimum: Optimum, review: Review, kind: str) -> Array:
-    variances = covariance(optimum, review, kind).diagonal()
-    # What constraints pin down has a variance of rounding error, far below any that data give.
-    curvatures = np.abs(optimum.peak.point.hessian.diagonal()) + 1
-    floor = 1e-14 * np.square(optimum.description.jacobian) @ (1 / curvatures)
-    given = variances > floor
-    if review.withheld:
-        given &= [p.name not in review.withheld for p in optimum.equations.parameters]
-    return np.sqrt(np.where(given, variances, np.nan))
+    return sandwich(_expected_information(optimum), products, review.held)
 
 
 def _expected_information(optimum: Optimum) -> Array:

@@ -16,7 +16,7 @@ from volfit.display import Shown, Summary
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.specification.sample import Sample
 from volfit.fitting.uncertainty.arch_twin import ARCH_IN_USE, ArchTwin, why_no_twin
-from volfit.fitting.uncertainty.covariance import std_errors
+from volfit.fitting.uncertainty.covariance import covariances
 
 _SAME_HEIGHT = 0.01  # in log-likelihood
 _SAME_ESTIMATE = 0.25  # in standard errors; peaks of the same height can differ by 0.14
@@ -36,7 +36,7 @@ class Crosscheck(Shown):
 
 def crosscheck(estimation: Estimation, sample: Sample) -> Crosscheck:
     optimum = estimation.optimum
-    errors = std_errors(optimum, estimation.review, "sandwich")
+    _, (errors,) = covariances([estimation], "sandwich")
     columns = {"volfit": optimum.description.params, "arch": np.nan, "se_volfit": errors}
     table = pd.DataFrame(columns | {"se_arch": np.nan}, estimation.specification.names)
     if reason := why_no_twin(estimation.specification):

@@ -11,7 +11,7 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.fitting.search.estimation import Estimation
 from volfit.fitting.search.optimum import Optimum
-from volfit.fitting.uncertainty.covariance import covariance
+from volfit.fitting.uncertainty.covariance import covariances
 from volfit.fitting.uncertainty.discounts import discount, gradient
 from volfit.inference.covariance import prewhitened
 from volfit.inference.intervals import PointEstimate, delta_method, normal_critical_value
@@ -73,7 +73,7 @@ def _estimate(estimation: Estimation, name: str, kind: str) -> PointEstimate:
     optimum = estimation.optimum
     if name == "expected_return":
         return _expected_return(optimum)
-    matrix = covariance(optimum, estimation.review, kind)
+    (matrix,), _ = covariances([estimation], kind)
     estimate = delta_method(_function(estimation, name), optimum.description.params, matrix)
     if optimum.equations.volatility.first_step:
         return PointEstimate(estimate.value, nan)

@@ -44,7 +44,7 @@ def intervals(
     if name is None or name in names:
         params = estimation.optimum.description.params
         kind = "hessian" if method == "wald" and not robust else "sandwich"
-        errors = std_errors(estimation, kind)
+        (errors,) = std_errors([estimation], kind)
         rows = {
             shown: PointEstimate(params[i], errors[i]).interval(level)
             if method == "wald" or shown in estimation.specification.first_step

@@ -47,12 +47,14 @@ _BREAK = 1e-7
 _SPLITS = {2: 4e-4, 3 / 2: 1e-4, 5 / 4: 3e-7, 4 / 3: 3e-7}
 _SPLITS |= dict.fromkeys((5 / 2, *range(3, 11), 12, 15, 20, 25, 30, 40, 50), 2e-5)
 _SPLITS |= {1 / ratio: rate / 2 for ratio, rate in _SPLITS.items() if ratio >= 2} | {2 / 3: 3e-7}
-_RATIOS, _RATES = np.array([*_SPLITS.items()]).T
+_RATIOS, _RATES = np.array(sorted(_SPLITS.items())).T
+_BETWEEN_RATIOS = np.sqrt(_RATIOS[:-1] * _RATIOS[1:])
 _ONCE_ADJUSTED = 0.5  # the share of splits that is left in returns and in adjusted closes
 _VOUCHED = 3e-4  # the same, where the user says that there are none
 _IF_VOUCHED = HALVING, np.log(2.7)  # the least split, and the least break
 
 AFTER = len(_AFTERSHOCKS)
+_DAYS_AFTER = np.arange(1, AFTER + 1)
 
 
 @dataclass(frozen=True)
@@ -182,7 +184,7 @@ def _judged(large: _Large, windows: Sequence[Window]) -> _Verdicts:
 
     # However wild its own days, a lone halving of plain prices is a split as likely as not.
     is_shared = surprise < market[:, 0] ** 2
-    is_clean = np.abs(move + np.log(_RATIOS)).min(axis=1) < 2 * size[:, 0]
+    is_clean = (np.abs(move + np.log(_RATIOS[_nearest_split(move)])) < 2 * size)[:, 0]
     is_halving = is_large & is_clean & (large.splits == 1) & ~is_traded[:, 0]
     is_halving &= ~is_shared | (move[:, 0] > 0)  # markets crash, and never double
     chance = 1 - 1 / (1 + np.maximum(odds.sum(axis=1), is_halving))
@@ -202,7 +204,7 @@ def _odds(move: Array, later: Array, is_seen: Array, scales: Array, splits: Arra
     # The day after a real move is nearly always wild. The rest of the week is, half of the time.
     lasts = np.logaddexp(0, is_wilder[:, 1:].sum(axis=1, keepdims=True)) - np.log(2)
     gain = _cost(move, today) - np.minimum(is_wilder[:, :1] + lasts, _WILDEST_WEEK)
-    of_any_size, split = gain - np.log(2 * np.abs(move)), _nearest_split(move)[:, None]
+    of_any_size, split = gain - np.log(2 * np.abs(move)), _nearest_split(move)
     undoing = np.where(is_seen, if_calm - _cost(move + later, np.sqrt(2) * calm), 0)
     undoing[is_seen & (-later / move < _UNDONE)] = -np.inf
     logs = (
@@ -221,7 +223,7 @@ def _cost(moves: Array, scale: Array) -> Array:
 
 
 def _nearest_split(move: Array) -> Array:
-    return np.abs(move + np.log(_RATIOS)).argmin(axis=-1)
+    return _BETWEEN_RATIOS.searchsorted(np.exp(-move))
 
 
 def _is_untraded(reach: Array) -> Array:
@@ -242,8 +244,11 @@ def _large_moves(windows: Sequence[Window]) -> _Large:
     owner, day = (np.abs(returns[:, :width]) > _LEAST * sizes).nonzero()
     facts = [(len(w.returns), len(w.returns) - w.start, w.splits, w.is_vouched) for w in windows]
     age, lengths = width - 1 - day, np.array([fact[1] for fact in facts])[owner]
-    # With the way back, and a size that hindsight may lower.
-    could = harm(2.5 * np.abs(returns[owner, day]) / sizes[owner, day], age, lengths) > ASK
+    # With any way back, and a size that hindsight may lower.
+    move, later = returns[owner, day, None], returns[owner[:, None], day[:, None] + _DAYS_AFTER]
+    back = np.where(-later / move < _UNDONE, 0, np.abs(later)).max(axis=1, initial=0)
+    largest = 1.5 * (np.abs(move[:, 0]) + back) / sizes[owner, day]
+    could = (LIKELY * harm(largest, age, lengths) > ASK) | (np.abs(move[:, 0]) > HALVING)
     owner, day, age = owner[could], day[could], age[could]
     ends, lengths, splits, is_vouched = (np.array(fact)[owner] for fact in zip(*facts, strict=True))
 

@@ -22,7 +22,6 @@ def test_the_file_is_pythons_matrix_and_comes_back_from_the_store(desk, prices):
 
     written = path_of(desk).read_bytes()
     path_of(desk).write_text("damaged")
-    covariance._latest.clear()
     assert desk.run().label == run.label and path_of(desk).read_bytes() == written
 
     desk.configure()

@@ -46,7 +46,7 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
     Examples
     --------
     >>> from volfit.api import create_app
-    >>> "/api/fit" in create_app("configs/service.yaml").openapi()["paths"]
+    >>> "/api/fit" in create_app("configs/desk.yaml").openapi()["paths"]
     True
     """
     service = Service(load_config(config))

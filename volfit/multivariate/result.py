@@ -14,7 +14,7 @@ from volfit.arrays import Array
 from volfit.display import Shown, Summary
 from volfit.errors import SettingError, suggestion
 from volfit.fitting import Fit
-from volfit.fitting.result import LONGEST_HORIZON
+from volfit.fitting.forecasts import LONGEST_HORIZON
 from volfit.fitting.specification.series import label
 from volfit.flags import Flag
 from volfit.multivariate import review, saving, uncertainty

@@ -26,22 +26,21 @@ from volfit.pipeline.export.files import csv_bytes
 from volfit.store import Run, Store
 from volfit.store.covariance import Covariance
 
-_latest: dict[str, bytes] = {}  # the last file made, by its digest, from computing to publishing
-
 
 def covariance_of(
     options: CovarianceOptions, results: Mapping[str, SeriesResult], inputs: Inputs, as_of: date
-) -> Covariance:
-    """Series that `options` names must all be in the matrix. Otherwise it takes those it can."""
+) -> tuple[Covariance, bytes]:
+    """The record and the file. It has all the series that `options` names, or those it can."""
     try:
         names, left_out = _covered(options, results)
         fits = {name: forecaster_of(results[name], inputs, as_of) for name in names}
         joint, copies = _joint(fits, options)
         matrix = joint.covariance(options.horizon)
     except VolfitError as error:
-        return Covariance("failed", f"There is no {COVARIANCE_FILE}. {error}", options.horizon)
+        return Covariance("failed", f"There is no {COVARIANCE_FILE}. {error}", options.horizon), b""
     left_out |= copies
     status, reason = _status([results[name] for name in matrix], left_out, joint.converged)
+    content = _written(matrix)
     return Covariance(
         status,
         reason,
@@ -52,24 +51,23 @@ def covariance_of(
         left_out,
         joint.flags,
         _figures(matrix),
-        _kept(matrix),
-    )
+        sha256(content).hexdigest(),
+    ), content
 
 
-def covariance_files(store: Store, run: Run, output: Path) -> dict[str, bytes]:
-    """By name, the file that belongs in the run's folder, if there is one."""
+def covariance_files(store: Store, run: Run, output: Path, made: bytes = b"") -> dict[str, bytes]:
+    """By name, the file that belongs in the run's folder. It may have just been `made`."""
     if run.covariance is None or (digest := run.covariance.sha256) is None:
         return {}
     with suppress(OSError):
-        content = (output / run.as_of.isoformat() / COVARIANCE_FILE).read_bytes()
+        content = made or (output / run.as_of.isoformat() / COVARIANCE_FILE).read_bytes()
         if sha256(content).hexdigest() == digest:
             return {COVARIANCE_FILE: content}
-    if digest not in _latest:
-        options = CovarianceOptions(**run.config["covariance"])
-        again = covariance_of(options, run.by_series, store.inputs(run), run.as_of)
-        if (digest := again.sha256) is None:
-            raise VolfitError(f"Run {run.label} cannot be published again. {again.reason}")
-    return {COVARIANCE_FILE: _latest[digest]}
+    options = CovarianceOptions(**run.config["covariance"])
+    again, content = covariance_of(options, run.by_series, store.inputs(run), run.as_of)
+    if not content:
+        raise VolfitError(f"Run {run.label} cannot be published again. {again.reason}")
+    return {COVARIANCE_FILE: content}
 
 
 def _covered(
@@ -127,10 +125,7 @@ def _figures(matrix: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _kept(matrix: pd.DataFrame) -> str:
+def _written(matrix: pd.DataFrame) -> bytes:
     """Every digit is written, since a rounded matrix need not be positive definite."""
     rows = ([name, *row.tolist()] for name, row in zip(matrix, matrix.to_numpy(), strict=True))
-    content = csv_bytes(["series", *matrix], rows)
-    _latest.clear()
-    _latest[digest := sha256(content).hexdigest()] = content
-    return digest
+    return csv_bytes(["series", *matrix], rows)

@@ -154,8 +154,8 @@ def run_dates(
                     keeps = day < today and not replace_positions
                     settings, seen = _inputs(config, data, day, store, keeps)
                     is_last = day == dates[-1]
-                    stored, is_new = _stored_run(settings, seen, day, store, pool, is_last)
-                    matrix = covariance_files(store, stored, config.output_folder)
+                    stored, is_new, made = _stored_run(settings, seen, day, store, pool, is_last)
+                    matrix = covariance_files(store, stored, config.output_folder, made)
                     folder = publish(store, stored, config.output_folder, matrix, pool, is_last)
                     if hook and (is_last or since == "last"):  # a backfill is no news
                         hook.tell_of_actions(store, stored)
@@ -242,7 +242,8 @@ def _stored_run(
     store: WritableStore,
     workers: Workers,
     is_last: bool,
-) -> tuple[Run, bool]:
+) -> tuple[Run, bool, bytes]:
+    """With whether it is new, and any covariance file that was made on the way."""
     identity = workers.meanwhile(partial(_identity, config, data, as_of))
     identical = None
     if revision := store.latest_revision(as_of):
@@ -250,7 +251,7 @@ def _stored_run(
         identical = store.identical_run(as_of, fingerprint, packed.entries)
         if identical and not _mishaps(identical, data):
             store.add_blocks(packed)  # which mends any that are damaged
-            return identical, False
+            return identical, False, b""
 
     store.damage()  # only what bears on this run is noted in it
     earlier = _earlier_runs(config, data, as_of, store)
@@ -279,8 +280,8 @@ def _stored_run(
     )
     listed = entries.result()
     if identical and _mishaps(identical, data) <= _mishaps(new, data):
-        return identical, False
-    return store.add(alerts.compared(new, before, config.alerts), listed, after=revision)
+        return identical, False, found.matrix
+    return *store.add(alerts.compared(new, before, config.alerts), listed, revision), found.matrix
 
 
 def _in_passing(config: Config) -> Config:

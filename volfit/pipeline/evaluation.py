@@ -53,6 +53,7 @@ class Evaluation:
     default_rates: tuple[DefaultRateResult, ...]
     covariance: Covariance | None = None
     day: RunSeries | None = None  # that measured the portfolio
+    matrix: bytes = b""  # the covariance's file
 
 
 def evaluate(
@@ -80,9 +81,10 @@ def evaluate(
         day = RunSeries(settings, series, data.inputs, as_of, forecasters)
         books = Books(day, data.holdings)
         portfolio = with_scores(books.stressed(books.result()), earlier.portfolios, work)
-    wanted = settings.covariance
-    covariance = covariance_of(wanted.options(), series, data.inputs, as_of) if wanted else None
-    return Evaluation(series, portfolio, jobs, covariance, day)
+    covariance, matrix = None, b""
+    if wanted := settings.covariance:
+        covariance, matrix = covariance_of(wanted.options(), series, data.inputs, as_of)
+    return Evaluation(series, portfolio, jobs, covariance, day, matrix)
 
 
 def work_of(settings: Settings, data: MarketData, as_of: date, crosscheck: str = "none") -> Work:

@@ -149,7 +149,7 @@ class Model(ModelOptions):
             return dict(self.fixed)
         return {"decay": float(self.decay or RISKMETRICS_DECAY), **self.fixed}
 
-    @property
+    @cached_property
     def label(self) -> str:
         """Such as 'GJR(1,1,1)-t, ARMA(1,0) mean'."""
         shape = self.volatility.shape

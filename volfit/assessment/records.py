@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from volfit.assessment.reconciliation import Reconciliation
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest import Finding, Quotes
 from volfit.risk import side_of
@@ -213,3 +214,4 @@ class Inputs:
 class SourceReading:
     source: str  # the path or URL as the config gives it
     inferred: tuple[str, ...]  # what the reader worked out for itself
+    positions: Reconciliation | None = None  # of a source of positions

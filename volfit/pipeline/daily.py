@@ -221,6 +221,7 @@ def _inputs(
     config: Config, whole: MarketData, as_of: date, store: Store, keeps: bool
 ) -> tuple[Config, MarketData]:
     """If it `keeps` them, a stored date has the positions that it was run with."""
+    whole = replace(whole, ledger=keeping.expecting(whole.ledger, store, as_of))
     given = whole.ledger.on(as_of)
     try:
         before = store.run(as_of, series=())

@@ -9,7 +9,7 @@ from volfit.config import Settings
 from volfit.pipeline.books.source import valuer_of
 from volfit.pipeline.inputs import MarketData, under_model
 from volfit.portfolios.currencies import currency_code, is_pegged, major_unit
-from volfit.portfolios.valuation import Holding, Valued
+from volfit.portfolios.valuation import Holding, Valued, Valuer
 
 
 def data_on(
@@ -18,8 +18,16 @@ def data_on(
     """By default with the holdings that the config gives for the date."""
     held = whole.ledger.on(as_of) if holdings is None else tuple(holdings)
     data = replace(whole.until(as_of), holdings=held, recipes=dict(whole.recipes))
-    if settings.currency is None or not whole.rates.codes:
+    if settings.currency and whole.rates.codes:
+        _add_currencies(settings, whole, data, as_of)
+    if not whole.ledger.sources or (holdings is not None and held != whole.ledger.on(as_of)):
         return data
+    readings = whole.ledger.readings(as_of, _valuer(settings, data).valued)
+    return replace(data, sources=[*data.sources, *readings])
+
+
+def _add_currencies(settings: Settings, whole: MarketData, data: MarketData, as_of: date) -> None:
+    held = data.holdings
     # Cash that was held before still has a forecast to be scored.
     cash = ({row.series for row in held} | whole.ledger.named_until(as_of)) - data.recipes.keys()
     foreign = {major_unit(r.currency)[0] for r in data.recipes.values() if r.currency}
@@ -38,11 +46,12 @@ def data_on(
         if own and own.model:
             recipe = under_model(recipe, settings.model.under(own.model, f"series.{quotes.name}"))
         data.recipes[quotes.name] = recipe
-    return data
 
 
 def valued(settings: Settings, data: MarketData) -> list[Valued]:
-    if not data.holdings:
-        return []
+    return _valuer(settings, data).valued(data.holdings) if data.holdings else []
+
+
+def _valuer(settings: Settings, data: MarketData) -> Valuer:
     unread = dict.fromkeys(data.unread, "failed")
-    return valuer_of(settings.currency, data.inputs, data.recipes, unread).valued(data.holdings)
+    return valuer_of(settings.currency, data.inputs, data.recipes, unread)

@@ -30,6 +30,7 @@ from volfit.ingest.series.quotes import last_of
 from volfit.pipeline.books.keeping import holdings_of
 from volfit.pipeline.books.ledger import Ledger, read_ledger
 from volfit.pipeline.books.rates import ExchangeRates
+from volfit.pipeline.books.statements.universe import Universe
 from volfit.pipeline.credit import read_records
 from volfit.portfolios.currencies import fx_name
 from volfit.portfolios.valuation import MOST_SUGGESTIONS, Holding
@@ -206,9 +207,14 @@ def _with_books(settings: Settings, folder: Path, data: MarketData) -> MarketDat
             data.notes.append(Flag("unread_rates", f"`fx` cannot be read. {error}"))
         else:
             data.rates.add(source, dataset)
-    ledger, inferred = read_ledger(settings, folder)
-    data.sources.extend(SourceReading(label, tuple(found)) for label, found in inferred.items())
-    return replace(data, ledger=ledger)
+    return replace(data, ledger=read_ledger(settings, folder, universe_of(settings, data)))
+
+
+def universe_of(settings: Settings, data: MarketData) -> Universe:
+    currencies = {name: recipe.currency for name, recipe in data.recipes.items()}
+    curves = getattr(settings, "curves", None) or ()
+    others = {*data.unread, *data.rates.codes, *curves, settings.currency} - {None}
+    return Universe(settings.currency, data.inputs.series, currencies, others)
 
 
 def under_model(recipe: Recipe, own: ModelSection) -> Recipe:

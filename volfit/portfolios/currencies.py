@@ -12,6 +12,11 @@ from volfit.portfolios.calendar import Daily
 # The units of a currency per one of another, by those two codes. Indexed by day.
 Rates = Mapping[tuple[str, str], pd.Series]
 
+CODES = frozenset(
+    "AED ARS AUD BGN BHD BRL BWP CAD CHF CLP CNH CNY COP CZK DKK EEK EGP EUR GBP HKD HRK HUF IDR ILS "
+    "INR ISK JOD JPY KES KRW KWD KZT LTL LVL MAD MXN MYR NGN NOK NZD OMR PEN PHP PKR PLN QAR RON RUB "
+    "SAR SEK SGD THB TRY TWD UAH USD VND XAF XOF ZAR".split()
+)
 _HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ZAC": "ZAR", "ILA": "ILS", "USX": "USD"}
 
 

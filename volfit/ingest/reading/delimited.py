@@ -8,6 +8,7 @@ import csv
 from collections import Counter
 from io import IncrementalNewlineDecoder
 from itertools import chain, islice
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,11 @@ from volfit.options.reading import ReadOptions
 
 _FOOTER_LINES, _PROOF_CELLS = 200, 20_000
 _SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+class TextReader(Protocol):
+    def __init__(self, options: ReadOptions) -> None: ...
+    def read(self, text: str, name: str) -> Table: ...
 
 
 class DelimitedReader:

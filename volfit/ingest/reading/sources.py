@@ -21,7 +21,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading.columns import columns_of
 from volfit.ingest.reading.database import run_query
 from volfit.ingest.reading.dates import require_own_days
-from volfit.ingest.reading.delimited import DelimitedReader
+from volfit.ingest.reading.delimited import DelimitedReader, TextReader
 from volfit.ingest.reading.table import Table, no_rows
 from volfit.ingest.reading.vocabulary import JOINER
 from volfit.ingest.reading.workbook import read_workbook
@@ -64,7 +64,9 @@ def read_table(source: Source, options: ReadOptions | None = None, **settings: A
     return table
 
 
-def read_tables(source: Source, options: ReadOptions) -> Iterator[Table]:
+def read_tables(
+    source: Source, options: ReadOptions, reader: type[TextReader] = DelimitedReader
+) -> Iterator[Table]:
     if not isinstance(source, str | os.PathLike):
         raise SettingError(f"The source must be a path or a URL; got a {type(source).__name__}.")
     source = os.fspath(source)
@@ -73,7 +75,7 @@ def read_tables(source: Source, options: ReadOptions) -> Iterator[Table]:
     elif "://" in source:
         raise SettingError("A database URL needs a `query`. Files are read from disk only.")
     else:
-        delimited = DelimitedReader(options)
+        delimited = reader(options)
         for path, name in _files(source):
             try:
                 with path.open("rb") as file:
@@ -118,7 +120,7 @@ def _contents(file: io.BufferedIOBase, name: str) -> bytes:
     return contents.getvalue()
 
 
-def _from_bytes(data: bytes, name: str, options: ReadOptions, delimited: DelimitedReader) -> Table:
+def _from_bytes(data: bytes, name: str, options: ReadOptions, delimited: TextReader) -> Table:
     if data.startswith(_GZIP):
         data = _contents(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
     if data.startswith(_ZIP):
@@ -133,7 +135,7 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions, delimited: Delimit
         if not is_workbook:
             data = archive.read(members[0])
     if data.startswith((_ZIP, _OLD_EXCEL)):
-        return read_workbook(data, name, options)
+        return read_workbook(data, name, options, type(delimited))
     if options.sheet:
         raise SettingError(f"sheet would go unused: {name} is not a workbook.")
     if data.startswith(_PARQUET):

@@ -6,6 +6,7 @@ Nothing is guessed cell by cell: a column is read one way, or the error names th
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,14 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def only(self, rows: Array) -> "Table":
+        """These rows, as a table that makes its notes in this one."""
+        cells = [self._raw(column)[rows] for column in self.columns]
+        how: dict[str, Any] = {"decimal": self._decimal, "separator": self._separator}
+        part = Table(self.name, self.columns, cells, self.lines[rows], self._options, **how)
+        part.inferred = self.inferred
+        return part
 
     def note(self, sentence: str) -> None:
         if sentence not in self.inferred:

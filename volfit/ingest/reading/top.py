@@ -56,7 +56,7 @@ def find_top(text: str, name: str, options: ReadOptions) -> tuple[Top, str]:
     widest = max(map(max(head, key=len, default="").count, ",;\t|"))
     limits.require_within(limits.SERIES, widest, "columns", name)
     if _is_wrapped(head):
-        text = re.sub(r'(?m)^"(.*)"$', lambda line: line[1].replace('""', '"'), text)
+        text = _unquoted(text)
         head = _head(text, _HEAD_LINES, spared=options.header_row or 0)
     separator = options.separator or _separator(head, name, options)
     rows, ends = split_rows(head, separator)
@@ -88,6 +88,14 @@ def _head(
         if line.end() > _HEAD_CHARACTERS and len(lines) > spared + 20:
             break
     return lines
+
+
+def unwrapped(text: str) -> str:
+    return _unquoted(text) if _is_wrapped(_head(text, _HEAD_LINES)) else text
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'(?m)^"(.*)"$', lambda line: line[1].replace('""', '"'), text)
 
 
 def _is_wrapped(head: list[str]) -> bool:

@@ -8,12 +8,12 @@ from zipfile import ZipFile
 
 from volfit.errors import InputError, listing
 from volfit.ingest import limits
-from volfit.ingest.reading.delimited import DelimitedReader
+from volfit.ingest.reading.delimited import TextReader
 from volfit.ingest.reading.table import Table
 from volfit.options.reading import ReadOptions
 
 
-def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
+def read_workbook(data: bytes, name: str, options: ReadOptions, reader: type[TextReader]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     merges = b"opendocument" not in data[:100]  # calamine knows them only in Excel's formats
@@ -51,7 +51,7 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
     else:
         csv.writer(text).writerows(map(_spell, row) for row in rows)
         options = replace(options, separator=",")
-    table = DelimitedReader(options).read(text.getvalue(), name)
+    table = reader(options).read(text.getvalue(), name)
     if len(workbook.sheet_names) > 1 and not options.sheet:
         table.note(f"The data is on the sheet {sheet.name!r} (`sheet`).")
     return table

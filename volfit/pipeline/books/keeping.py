@@ -6,18 +6,29 @@ they correct it.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 
 from volfit.flags import Flag
-from volfit.pipeline.books.ledger import mapped
+from volfit.pipeline.books.ledger import Ledger, mapped
 from volfit.portfolios.valuation import Holding
-from volfit.store import Run
+from volfit.store import NotStored, Run, Store
+from volfit.store.damage import Damaged
 
 
 def holdings_of(run: Run) -> tuple[Holding, ...]:
     """As they were read. A run of 0.1.0 has them only in its config."""
     recorded = run.portfolio.positions if run.portfolio else ()
     return tuple(row.unvalued() for row in recorded) or (*mapped(run.config.get("positions")),)
+
+
+def expecting(ledger: Ledger, store: Store, as_of: date) -> Ledger:
+    """The files that the date's last run read, or else the date before's."""
+    if ledger.sources:
+        with suppress(NotStored, Damaged):
+            if day := as_of if store.latest_revision(as_of) else store.last_date_before(as_of):
+                return ledger.after(store.run(day, series=()).sources)
+    return ledger
 
 
 def is_kept(given: Sequence[Holding], stored: Sequence[Holding]) -> bool:
@@ -48,5 +59,7 @@ def _oldest(rows: Sequence[Holding]) -> date:
 
 
 def _same(*sides: Sequence[Holding]) -> bool:
-    one, other = ([(r.book, r.series, r.amount, r.quantity) for r in rows] for rows in sides)
+    one, other = (
+        [(r.book, r.series, r.amount, r.quantity, r.terms) for r in rows] for rows in sides
+    )
     return one == other

@@ -67,9 +67,12 @@ def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 class RateSource(CheckRules, TableSource):
-    """An entry of `fx`: a column for each currency's code, in its units per one `per`."""
+    """An entry of `fx`: a column for each pair, or for each code in its units per one `per`."""
 
-    per: Currency
+    per: Currency | None = None
+    invert: bool | None = None  # all are quoted the other way round
+    rename: dict[Name, Name] | None = None  # a header, to such as USD per EUR
+    pegged: Annotated[tuple[Currency, ...], OrOne] | None = None  # their last rates hold for good
     columns: Annotated[tuple[Name, ...], OrOne] | None = None
     date_column: Name | None = None
     series_column: Name | None = None

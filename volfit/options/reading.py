@@ -13,7 +13,10 @@ CASH_RETURN = 0.005  # cash can earn up to this every day, and never lose
 KINDS = ("price", *RETURN_KINDS, "level")
 UNITS = ("decimal", "percent")
 # These pick the series out of a table. The other options say how any table is written.
-OF_SERIES = ("columns", "kind", "units", "series_column", "date_column", "name", "realised")
+OF_SERIES = (
+    *("columns", "kind", "units", "series_column", "date_column"),
+    *("name", "realised", "contract_column"),
+)
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -53,6 +56,8 @@ class ReadOptions(Options):
         What to call a source's single series.
     realised : str
         The column of ready-made daily variances that goes with the values.
+    contract_column : str
+        Names each price's futures contract. The gap from one to the next is no return.
     separator, decimal, dayfirst, date_format, timezone, missing, header_row, encoding, sheet
         How the table is written; docs/data.md has each one.
     query : str
@@ -87,6 +92,7 @@ class ReadOptions(Options):
     encoding: str | None = option(None, "Such as cp1251 or shift_jis.", _encoding)
     sheet: str | None = option(None, "The sheet of a workbook.", str)
     query: str | None = option(None, "SQL to run, when the source is a database URL.", str)
+    contract_column: str | None = option(None, "The column of futures contracts.", str)
 
     def __post_init__(self) -> None:
         super().__post_init__()

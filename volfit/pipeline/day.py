@@ -8,7 +8,7 @@ from volfit.assessment.records import Recipe
 from volfit.config import Settings
 from volfit.pipeline.books.source import valuer_of
 from volfit.pipeline.inputs import MarketData, under_model
-from volfit.portfolios.currencies import currency_code, is_pegged, major_unit
+from volfit.portfolios.currencies import currency_code, major_unit
 from volfit.portfolios.valuation import Holding, Valued, Valuer
 
 
@@ -17,7 +17,9 @@ def data_on(
 ) -> MarketData:
     """By default with the holdings that the config gives for the date."""
     held = whole.ledger.on(as_of) if holdings is None else tuple(holdings)
-    data = replace(whole.until(as_of), holdings=held, recipes=dict(whole.recipes))
+    data = replace(
+        whole.until(as_of), holdings=held, recipes=dict(whole.recipes), notes=[*whole.notes]
+    )
     if settings.currency and whole.rates.codes:
         _add_currencies(settings, whole, data, as_of)
     if not whole.ledger.sources or (holdings is not None and held != whole.ledger.on(as_of)):
@@ -35,12 +37,15 @@ def _add_currencies(settings: Settings, whole: MarketData, data: MarketData, as_
     for currency in sorted((foreign | cash.intersection(whole.rates.codes)) - {base}):
         if (quotes := whole.rates.quotes(currency, base, as_of)) is None:
             continue
-        if is_pegged(quotes, window):
+        own = settings.series.get(quotes.name)
+        rules = whole.rates.rules(currency, base) | (own.rules() if own else {})
+        if whole.rates.is_pegged(quotes, as_of, window, rules):
             data.inputs.regressors[quotes.name] = quotes  # stored with the run, and not fitted
             continue
-        if (own := settings.series.get(quotes.name)) and own.ignore:
+        if own and own.ignore:
             continue
-        rules = whole.rates.rules(currency, base) | (own.rules() if own else {})
+        if not rules.keys() & {"frozen", "stale_after"}:
+            data.notes.extend(whole.rates.stopped(currency, base, as_of))
         data.inputs.series[quotes.name] = quotes
         recipe = Recipe(window, rules, settings.model.regressor_uses())
         if own and own.model:

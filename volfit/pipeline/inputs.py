@@ -204,9 +204,11 @@ def _with_books(settings: Settings, folder: Path, data: MarketData) -> MarketDat
         try:
             dataset = _load(source, folder, data)
         except VolfitError as error:
-            data.notes.append(Flag("unread_rates", f"`fx` cannot be read. {error}"))
+            data.rates.problems.append(f"`fx` cannot be read. {error}")
         else:
-            data.rates.add(source, dataset)
+            read = (*dataset.inferred, *data.rates.add(source, dataset))
+            data.sources[-1] = SourceReading(source.label, read)
+    data.notes.extend(Flag("unread_rates", problem) for problem in data.rates.problems)
     return replace(data, ledger=read_ledger(settings, folder, universe_of(settings, data)))
 
 

@@ -20,7 +20,10 @@ from volfit.ingest import Quotes, check
 from volfit.ingest.series.quotes import last_of
 from volfit.portfolios.calendar import Daily
 from volfit.portfolios.currencies import currency_code, is_pegged, value_in
+from volfit.portfolios.pairs import pair_of
 from volfit.portfolios.valuation import Listing, Valuer
+
+_FX_AND_PER = "Give `fx` and `per` together: each rate is units per one `per`."
 
 
 class ReturnsTable:
@@ -49,25 +52,25 @@ class ReturnsTable:
         self.require([*self._levels, *codes])
         if currency is None and (codes or fx is not None):
             raise SettingError("Give `currency`, the one that the figures are to be in.")
-        if (fx is None) != (per is None):
-            raise SettingError("Give `fx` and `per` together: each rate is units per one `per`.")
+        if fx is None and per is not None:
+            raise SettingError(_FX_AND_PER)
         base, kinds = currency and currency_code(currency), dict.fromkeys(self._levels, "level")
         listings = {name: Listing(kinds.get(name, "log_return"), codes.get(name)) for name in frame}
         self._values: dict[str, Quotes] = {}
         if base and fx is not None:
-            columns = as_frame(fx).items()
-            rates = {
-                (currency_code(c), currency_code(per)): as_series(r).dropna() for c, r in columns
-            }
+            per, columns = per and currency_code(per), as_frame(fx).items()
+            pairs = (pair_of(str(c), as_series(r).dropna(), per) for c, r in columns)
+            if not (rates := dict(filter(None, pairs))) and per is None:
+                raise SettingError(_FX_AND_PER)
             for code in {*chain(*rates)} - {base}:
-                if (quotes := value_in(base, code, rates)) is not None:
-                    listings[quotes.name] = self._rate(quotes.until(self._today), window)
+                if (quotes := value_in(base, code, rates, self._today)) is not None:
+                    listings[quotes.name] = self._rate(quotes, window)
         self.valuer = Valuer(base, listings)
 
     def _rate(self, quotes: Quotes, window: int | None) -> Listing:
         self._values[quotes.name] = quotes
         latest = float(quotes.values[-1]) if quotes.values.size else np.nan
-        if is_pegged(quotes, window):
+        if is_pegged(quotes, window, self._today):
             return Listing("peg", quote=latest)
         return Listing("price", None, check(quotes, self._today, window).status, latest)
 

@@ -16,6 +16,7 @@ from volfit.calendars import FRIDAY, SATURDAY, SUNDAY
 from volfit.ingest.quality import remedies
 from volfit.ingest.quality.findings import Finding
 from volfit.ingest.series.quotes import Quotes, day_numbers
+from volfit.ingest.series.rolls import across_rolls
 from volfit.ingest.series.scale import usual_sizes
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import Rules
@@ -75,7 +76,10 @@ def returns_of(quotes: Quotes, until: int | None, rules: Rules) -> Returns:
     else:
         starts, days = days[:-1], days[1:]
 
+    returns, unknown = across_rolls(quotes, starts, days, returns)
     holes, dropped = _holes(quotes, starts, days, returns, spacing, rules)
+    if len(unknown):
+        dropped = np.union1d(dropped, unknown)
     if excluded:
         returns, wrong = _excluding(days, returns, excluded, quotes.kind)
         dropped = np.union1d(dropped, wrong)

@@ -6,6 +6,7 @@ from volfit.arrays import Array
 from volfit.calendars import SATURDAY, SUNDAY, weekdays
 from volfit.errors import InputError
 from volfit.ingest.reading.dates import DAY, Note
+from volfit.ingest.series.rolls import is_mark
 
 _MOST = 0.4  # of the rows: so many mark the table's layout, and not a slip
 _APART = 10  # times the usual move: values so far apart at one time are of different series
@@ -95,4 +96,7 @@ def daily_bar(bar: dict[str, Array], days: Array, rows: Array) -> dict[str, Arra
     distinct, firsts = np.unique(days, return_index=True)
     kept = distinct.searchsorted(days[rows])
     extremes = {"high": np.fmax.reduceat, "low": np.fmin.reduceat}
-    return {key: extremes.get(key, np.take)(v, firsts)[kept] for key, v in bar.items()}
+    return {
+        key: v[rows] if is_mark(key) else extremes.get(key, np.take)(v, firsts)[kept]
+        for key, v in bar.items()
+    }

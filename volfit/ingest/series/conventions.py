@@ -6,6 +6,7 @@ import numpy as np
 
 from volfit.errors import SettingError
 from volfit.ingest.series.quotes import Quotes
+from volfit.ingest.series.rolls import ROLL
 
 _OPPOSITES = {"high": "low", "low": "high"}
 
@@ -33,4 +34,5 @@ def as_level(quotes: Quotes) -> Quotes:
     """A price that is modelled by its changes, so that it may be zero or negative."""
     if quotes.kind not in ("price", "level"):
         raise SettingError(f"{quotes.name!r} is read as returns, and has no level to model.")
-    return replace(quotes, kind="level", extras={})
+    rolls = {key: column for key, column in quotes.extras.items() if key in ROLL}
+    return replace(quotes, kind="level", extras=rolls)

@@ -16,7 +16,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading.dates import DAY, Note
 from volfit.ingest.reading.sources import Source, read_tables
 from volfit.ingest.reading.table import lookup_key
-from volfit.ingest.series import closes, realised
+from volfit.ingest.series import closes, realised, rolls
 from volfit.ingest.series.extraction import Piece, extract
 from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import Quotes, last_of
@@ -171,7 +171,8 @@ def _quotes(
         times = np.concatenate([piece.times.view(np.int64) for piece in parts])
         values, bar = np.concatenate([piece.values for piece in parts]), _joined_bar(parts)
     if kind != "price":
-        bar = {key: column for key, column in bar.items() if key == "realised"}
+        is_level = kind == "level"
+        bar = {k: v for k, v in bar.items() if k == "realised" or (is_level and rolls.is_mark(k))}
     intraday = None
     if (days := shared.get(id(times))) is None:
         seconds, unsorted = times.view(np.int64), values
@@ -185,8 +186,11 @@ def _quotes(
             shared[id(times)] = days
     remark = next((piece.remark for piece in reversed(parts) if piece.remark), "")
     adjusted = all(piece.choice.adjusted for piece in parts)
+    marks = {key: bar[key] for key in filter(rolls.is_mark, bar)}
+    bar = {key: column for key, column in bar.items() if key not in marks}
     quotes = Quotes(name, kind, days, values, remark, bar, adjusted=adjusted)
-    return _measured(quotes, intraday, note) if bar or intraday else quotes
+    quotes = _measured(quotes, intraday, note) if bar or intraday else quotes
+    return rolls.with_rolls(quotes, marks, note) if marks else quotes
 
 
 def _daily(

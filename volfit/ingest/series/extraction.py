@@ -16,6 +16,7 @@ from volfit.ingest.reading import dates
 from volfit.ingest.reading.columns import Text
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
+from volfit.ingest.series import rolls
 from volfit.ingest.series.realised import positive
 from volfit.ingest.series.selection import (
     Choice,
@@ -53,8 +54,11 @@ def extract(table: Table, options: ReadOptions, with_ranges: bool) -> list[Piece
     table = _upright(table, options)
     timeline = find_timeline(table, options)
     first_times = next(iter(timeline.times.values()), np.array([], "M8[s]"))
-    symbols = _series_column(table, list(timeline.times), first_times, options)
-    candidates = [column for column in timeline.times if column != symbols]
+    contracts = rolls.contract_columns(table, options.contract_column)
+    others = [c for c in timeline.times if not (options.contract_column and c in contracts)]
+    symbols = _series_column(table, others, first_times, options)
+    contracts.pop(symbols or "", None)
+    candidates = [c for c in timeline.times if c != symbols and c not in contracts]
     choices = choose_columns(table, candidates, options)
     if not choices and not options.columns:
         raise InputError(
@@ -73,6 +77,9 @@ def extract(table: Table, options: ReadOptions, with_ranges: bool) -> list[Piece
     fields = fields_of(list(timeline.times)) if with_ranges else {}
     if with_ranges and (unnamed := unnamed_bar(table, candidates)):
         fields[unnamed["close"]] = unnamed
+    chosen = [choice.column for choice in choices]
+    prices = [c for c in candidates if c in chosen or table.holds_numbers(c)] if contracts else []
+    marks = rolls.marks(table, contracts, prices)
     distinct_times = {id(times): times for times in timeline.times.values()}
     all_dated = not any(np.isnat(times).any() for times in distinct_times.values())
     titled_percent = bool(_PERCENT.search(table.title))
@@ -80,7 +87,7 @@ def extract(table: Table, options: ReadOptions, with_ranges: bool) -> list[Piece
     def pieces(choice: Choice) -> Iterator[Piece]:
         column, every_time = choice.column, timeline.times[choice.column]
         every_value = table.numbers_or_infinity(column)
-        every_bar = _bar(table, column, every_value, fields)
+        every_bar = _bar(table, column, every_value, fields) | marks.get(column, {})
         if choice.realised:
             every_bar["realised"] = positive(table.numbers_or_infinity(choice.realised))
         all_finite = np.isfinite(every_value).all()

@@ -82,6 +82,7 @@ class Source:
     files: list[File]
     inferred: tuple[str, ...]
     expected: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as the last run had it
+    expects_books: bool = False  # unlike on a second run of one date, which may correct them
     _last: dict[date, tuple[list[Holding], Reconciliation]] = field(
         default_factory=dict, init=False
     )
@@ -111,10 +112,18 @@ class Source:
                 elif reason and row.status != "failed":
                     row = replace(row, status=status, reason=reason)
                 holdings.append(row)
-                books[feed_of(file.name)].add(row.book)
+                if _holds(row):
+                    books[feed_of(file.name)].add(row.book)
         files = {feed_of(f.name): tuple(sorted(books[feed_of(f.name)])) for f in self.files}
-        gone = self._gone(files)
-        holdings += self._remarks(as_of, newest, gone, {row.book for row in holdings}, current)
+        gone, held = self._gone(files), {row.book for row in holdings}
+        holdings += self._unread(as_of, newest, gone)
+        for book, feed in sorted(self._stopped(current, newest, held).items()):
+            files[feed] = (*files[feed], book)
+            reason = (
+                f"{book} had positions in {feed}, and now has none, so the figures leave it out. "
+                f"Add its rows. {_if_closed(book)}"
+            )
+            holdings.append(Holding(book, "", 0.0, None, newest, "stale", reason))
         tables = [table for file, _ in current for table in file.tables]
         used = {column: role for table in tables for role, column in table.columns.items()}
         tags = (table.table.find(tag) for table in tables for tag in self.settings.tags)
@@ -175,13 +184,8 @@ class Source:
             gone.pop(next((old for old in gone if set(gone[old]) & set(files[name])), ""), None)
         return {name: books for name, books in gone.items() if not self.settings.closes(name)}
 
-    def _remarks(
-        self,
-        as_of: date,
-        newest: date | None,
-        gone: Mapping[str, tuple[str, ...]],
-        held: set[str],
-        current: list[tuple[File, date | None]],
+    def _unread(
+        self, as_of: date, newest: date | None, gone: Mapping[str, tuple[str, ...]]
     ) -> Iterator[Holding]:
         label, own = self.settings.label, book_name(self.settings.book or "")
         for name, books in gone.items():
@@ -190,27 +194,37 @@ class Source:
                 f"missing. Check the feed. {_if_closed(name)}"
             )
             yield from (Holding(book, "", status="failed", reason=reason) for book in books)
-        if newest is None:
-            if any(file.days - {None} for file in self.files):
-                reason = f"{label} has no positions for {as_of} or before it."
-                yield Holding(own, "", status="failed", reason=reason)
-            return
+        if newest is None and any(file.days - {None} for file in self.files):
+            reason = f"{label} has no positions for {as_of} or before it."
+            yield Holding(own, "", status="failed", reason=reason)
+
+    def _stopped(
+        self, current: list[tuple[File, date | None]], newest: date | None, held: set[str]
+    ) -> dict[str, str]:
+        """The books that have left a feed without a last row of 0, each with that feed."""
         feeds = {feed_of(file.name) for file, _ in current}
-        last: dict[str, tuple[date, Rows]] = {}
-        for rows in (t for f in self.files if feed_of(f.name) in feeds for t in f.tables):
-            for book, day in rows.last_days(newest).items() if rows.dates is not None else ():
-                if book not in held and (book not in last or day > last[book][0]):
-                    last[book] = day, rows
-        for book, (day, rows) in sorted(last.items()):
-            if not book or self.settings.closes(*lineage(book)[1:]):
-                continue
-            then = [row for row in rows.on(day) if isinstance(row, Holding) and row.book == book]
-            if any(row.amount or row.quantity or row.terms for row in then):
-                reason = (
-                    f"{book} had positions on {day} and has none on {newest}, so the figures "
-                    f"leave it out. Add its rows. {_if_closed(book)}"
-                )
-                yield Holding(book, "", 0.0, None, newest, "stale", reason)
+        expected = {feed: self.expected.get(feed, ()) for feed in feeds if self.expects_books}
+        found = {book: feed for feed, books in expected.items() for book in books}
+        last: dict[str, tuple[date, Rows, str]] = {}
+        for file in (file for file in self.files if feed_of(file.name) in feeds):
+            for rows in (rows for rows in file.tables if rows.dates is not None):
+                for book, day in rows.last_days(newest).items() if newest else ():
+                    if book not in held and (book not in last or day > last[book][0]):
+                        last[book] = day, rows, feed_of(file.name)
+        for book, (day, rows, feed) in last.items():
+            found.pop(book, None)
+            if any(isinstance(r, Holding) and r.book == book and _holds(r) for r in rows.on(day)):
+                found[book] = feed
+        within = {name for book in held for name in lineage(book)} | {""}
+        return {
+            book: feed
+            for book, feed in found.items()
+            if book not in within and not self.settings.closes(*lineage(book))
+        }
+
+
+def _holds(row: Holding) -> bool:
+    return row.status != "failed" and 0 not in (row.amount, row.quantity)
 
 
 def _held(files: list[File], day: date) -> set[tuple[str, str]]:

@@ -23,11 +23,11 @@ def holdings_of(run: Run) -> tuple[Holding, ...]:
 
 
 def expecting(ledger: Ledger, store: Store, as_of: date) -> Ledger:
-    """The files that the date's last run read, or else the date before's."""
+    """The files and books of the date before, or else the files of this date's last run."""
     if ledger.sources:
         with suppress(NotStored, Damaged):
-            if day := as_of if store.latest_revision(as_of) else store.last_date_before(as_of):
-                return ledger.after(store.run(day, series=()).sources)
+            day = store.last_date_before(as_of)
+            return ledger.after(store.run(day or as_of, series=()).sources, bool(day))
     return ledger
 
 

@@ -38,10 +38,13 @@ class Ledger:
         rows += _near_twins({row.book for row in rows if row.series})
         return tuple(sorted(rows, key=lambda row: (row.book, row.series, *map(repr, _key(row)))))
 
-    def after(self, readings: Iterable[SourceReading]) -> "Ledger":
+    def after(self, readings: Iterable[SourceReading], with_books: bool) -> "Ledger":
         """Expecting the files that an earlier run read."""
         files = {each.source: each.positions.files for each in readings if each.positions}
-        sources = [replace(s, expected=files.get(s.settings.label, {})) for s in self.sources]
+        sources = [
+            replace(s, expected=files.get(s.settings.label, {}), expects_books=with_books)
+            for s in self.sources
+        ]
         return replace(self, sources=sources)
 
     def readings(

@@ -3,7 +3,7 @@
 Such a series is checked, fitted and stored like any other, under a name such as `GBP in USD`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import pandas as pd
 
 from volfit.config.positions import RateSource
-from volfit.errors import SettingError
+from volfit.errors import InputError, SettingError, listing
+from volfit.flags import Flag
 from volfit.ingest import Dataset, Quotes
-from volfit.portfolios.currencies import currency_code, value_in
+from volfit.portfolios.currencies import is_pegged, last_move, route, value_in
+from volfit.portfolios.pairs import pair_of
 
 
 @dataclass(frozen=True)
@@ -21,17 +23,40 @@ class ExchangeRates:
     _rates: dict[tuple[str, str], pd.Series] = field(default_factory=dict)
     _remarks: dict[str, str] = field(default_factory=dict)
     _rules: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _pegged: set[str] = field(default_factory=set)
+    problems: list[str] = field(default_factory=list)  # why a source or a column is not read
 
-    def add(self, source: RateSource, dataset: Dataset) -> None:
-        for quotes in dataset.series.values():
-            if (pair := (currency_code(quotes.name), source.per)) in self._rates:
+    def add(self, source: RateSource, dataset: Dataset) -> list[str]:
+        """Returns how each column was read, where its header is more than a code."""
+        read, unknown = [], []
+        self._pegged.update(source.pegged or ())
+        for name, quotes in dataset.series.items():
+            rates, header = pd.Series(quotes.values, quotes.dates), (source.rename or {}).get(name)
+            try:
+                found = pair_of(header or name, rates, source.per, source.invert)
+            except InputError as error:
+                self.problems.append(f"{source.label}: {error}")
+                continue
+            if found is None:
+                unknown.append(name)
+                continue
+            if (pair := found[0]) in self._rates:
                 raise SettingError(
                     f"{source.label} and an earlier entry of `fx` both have {pair[0]} per "
                     f"{pair[1]}. Choose with `columns`."
                 )
-            self._rates[pair] = pd.Series(quotes.values, pd.Index(quotes.dates))
-            self._remarks.setdefault(pair[0], quotes.remark)
-            self._rules.setdefault(pair[0], source.rules())
+            self._rates[pair] = found[1]
+            for code in (code for code in pair if code != source.per):
+                self._remarks[code] = self._remarks.get(code) or quotes.remark
+                self._rules.setdefault(code, source.rules())
+            read += [f"{name!r} is {pair[0]} per {pair[1]} (`rename`)."] * (name != pair[0])
+        if unknown:
+            self.problems.append(
+                f"{source.label}: the headers {listing(unknown)} name no pair of currencies. Set "
+                f"`per` if they are codes, or say what each is: `rename: {{{unknown[0]!r}: USD "
+                "per EUR}`."
+            )
+        return read
 
     @property
     def codes(self) -> Collection[str]:
@@ -42,7 +67,22 @@ class ExchangeRates:
 
     def quotes(self, currency: str, base: str, as_of: date) -> Quotes | None:
         """Of one unit's value in the base currency."""
-        if (quotes := value_in(base, currency, self._rates)) is None:
+        if (quotes := value_in(base, currency, self._rates, as_of, self._pegged)) is None:
             return None
-        remark = self._remarks.get(currency) or self._remarks.get(base, "")
-        return replace(quotes, remark=remark).until(as_of)
+        return replace(quotes, remark=self._remarks.get(currency) or self._remarks.get(base, ""))
+
+    def is_pegged(self, quotes: Quotes, as_of: date, window: int | None, rules: Any) -> bool:
+        return is_pegged(quotes, window, as_of, rules.get("stale_after"), self._pegged)
+
+    def stopped(self, currency: str, base: str, as_of: date) -> Iterator[Flag]:
+        """The rates behind a currency's value that no longer arrive or move."""
+        for pair in route(base, currency, self._rates) or ():
+            day = last_move(pair, self._rates[pair][: pd.Timestamp(as_of)])
+            if day and not self._pegged & {*pair} and (as_of - day).days > 7:
+                code = currency if currency in pair else pair[0]
+                yield Flag(
+                    "stopped_rate",
+                    f"The rate of {pair[0]} per {pair[1]} stops or stands still after {day}, so "
+                    f"{currency} has no current value in {base}. Check the feed. If it is fixed "
+                    f"for good, add {code} to `pegged` on its entry of `fx`.",
+                )

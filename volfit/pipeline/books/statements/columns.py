@@ -192,16 +192,11 @@ def _require_harmless(
                 f"{table.name}: {column!r} has {listing(gone)}, and such rows may not be held. "
                 "List those words under `skip`, or the column under `ignore_columns`."
             )
-    elif _UNPLACED.fullmatch(name) and not all(re.fullmatch(r"[01]([.,]0*)?", c) for c in cells):
-        raise _unplaced(table, column)
-    elif (
-        _UNPLACED.fullmatch(name) and re.search("short|sign", name) and any("1" in c for c in cells)
-    ):
-        raise _unplaced(table, column)
-
-
-def _unplaced(table: Table, column: str) -> InputError:
-    return InputError(
-        f"{table.name}: {column!r} could change what a row means, and volfit cannot place it. "
-        "Give each row a signed amount or quantity, and list the column under `ignore_columns`."
-    )
+    elif _UNPLACED.fullmatch(name):
+        neutral = r"0?[.,]?0*|n|no|false" if re.search("short|sign", name) else r"[01]([.,]0*)?"
+        if not all(re.fullmatch(neutral, cell) for cell in cells):
+            raise InputError(
+                f"{table.name}: {column!r} could change what a row means, and volfit cannot place "
+                "it. Give each row a signed amount or quantity, and list the column under "
+                "`ignore_columns`."
+            )

@@ -20,8 +20,8 @@ _TYPES = {  # the first that matches
     "convertible": r"convertibles?",
     "frn": r"frn|floating|floaters?",
     "bond": r"bonds?|fixed income|treasury|treasuries|gilts?|notes?|anleihen?",
-    "": r"equity|equities|stocks?|stk|shares?|common|ordinary|preferred|pfd|adrs?|gdrs?|reits?|cs|eq"
-    r"|cash|money market|margin|spot|fx|currency|commodity|commodities|index|crypto|aktien?|long",
+    "": r"equity|equities|stocks?|stk|shares?|common|ordinary|preferred|pfd|adrs?|gdrs?|reits?"
+    r"|cs|eq|cash|money market|margin|spot|fx|currency|commodit\w+|index|crypto|aktien?|long",
 }
 _NOT_A_TYPE = re.compile(r"cash (collateral )?(and|&)|covered call")
 _FREQUENCIES = {"annual": 1, "annually": 1, "a": 1, "semiannual": 2, "semiannually": 2, "sa": 2}

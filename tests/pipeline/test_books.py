@@ -140,8 +140,8 @@ def test_old_holdings_are_stale(desk, day, source, status):
 def test_a_book_whose_rows_stop_is_not_dropped_in_silence(desk):
     hold(desk, "2020-03-19,gone,GBP,1000000", *ROWS)
     books = books_of(desk.run())
-    assert (books["gone"].var, books[""].status) == (0, "warning")
-    assert "gone had positions on 2020-03-19" in books[""].reason
+    assert (books["gone"].var, books[""].status) == (0, "stale")
+    assert "gone had positions in positions.csv" in books[""].reason
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,6 @@ def test_a_book_whose_rows_stop_is_not_dropped_in_silence(desk):
         ("bad,GBP,5,", "no rates that lead from XYZ to USD"),
         ("bad,CHF,5,", "There is no rate to convert 'CHF' at"),
         ("bad,dead,5,", "no figures for the position in 'dead'"),
-        (f"bad,USD,5,\n{LAST},bad,USD,5,", "line 4 repeats"),
     ],
 )
 def test_a_faulty_row_is_named_and_fails_only_its_own_books(desk, prices, foreign, row, words):

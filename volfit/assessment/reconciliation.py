@@ -1,6 +1,9 @@
 """How a source's rows became a date's positions. The rules of `records` hold here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from volfit.errors import listing
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,11 @@ class Reconciliation:
     net: float = 0.0
     # Each file of a glob that is expected, without any date in its name, and its books.
     files: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def details(self) -> Iterator[str]:
+        yield f"Columns used: {', '.join(f'{c!r} ({role})' for c, role in self.used.items())}."
+        if self.ignored:
+            yield f"Columns ignored: {listing(self.ignored, 100)}."
+        for each in self.skipped:
+            more = f"; and {n:,} more" if (n := each.count - len(each.rows)) else ""
+            yield f"Left out as {each.rule}: {'; '.join(each.rows)}{more}."

@@ -1,14 +1,19 @@
 """What `volfit check` prints, as plain data and as text."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from textwrap import fill
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from volfit.assessment.assess import Assessment
 from volfit.assessment.jobs import Job, Plan, Work
+from volfit.assessment.records import SourceReading
 from volfit.assessment.windows import earlier_findings
 from volfit.cli.assessing import assessed
 from volfit.cli.terminal import MOST_ROWS, cell, printable, table
+from volfit.display import counted
 from volfit.flags import ACTION_STATUSES, STATUSES, tally, worst
 from volfit.strict_json import jsonable
 
@@ -67,13 +72,30 @@ def as_text(review: Review) -> str:
             parts.append("\n".join([entry["series"], *map(_item, lines)]))
     parts += [f"{u['name']}\n{_item('failed: ' + u['reason'])}" for u in review["unread"]]
     parts += [f"{job}\n{_item('Read for default rates.')}" for job in review["default_rates"]]
-    parts += review["notes"]
+    parts += [
+        *review["notes"],
+        *reconciled(TypeAdapter(list[SourceReading]).validate_python(review["sources"])),
+    ]
     parts += [
         "\n".join([f"How {source['source']} is read", *map(_item, source["inferred"])])
         for source in review["sources"]
         if source["inferred"]
     ]
     return printable("\n\n".join(parts))
+
+
+def reconciled(sources: Iterable[SourceReading]) -> Iterator[str]:
+    """For each source of positions, what became of its rows and its columns."""
+    for source in sources:
+        if found := source.positions:
+            lines = (
+                f"{counted(found.rows, 'row')} read: {found.held:,} held, {found.refused:,} "
+                f"refused, {sum(each.count for each in found.skipped):,} left out.",
+                f"{counted(found.positions, 'position')}: gross {found.gross:,.0f}, "
+                f"net {found.net:,.0f}.",
+                *found.details(),
+            )
+            yield "\n".join([f"The positions in {source.source}", *map(_item, lines)])
 
 
 def _row(entry: Review) -> list[str]:

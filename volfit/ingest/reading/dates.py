@@ -20,6 +20,7 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.calendars import weekdays
 from volfit.errors import InputError, SettingError
+from volfit.ingest.reading.inferred import Inferred
 from volfit.options.reading import ReadOptions
 
 Note = Callable[[str], object]  # records a sentence on what was inferred
@@ -197,7 +198,8 @@ def from_text(cells: list[str], options: ReadOptions, note: Note) -> Array:
         order = _choose_order(readings, rows, cells, options.dayfirst)
         stamps[rows] = readings[order]
         if "mdy" in readings and (options.dayfirst is None or order == "ymd"):
-            note(f"Dates are {_ORDER_NAMES[order]} (`dayfirst`, `date_format`).")
+            said = {} if order == "ymd" else {"dayfirst": order == "dmy"}
+            note(Inferred(f"Dates are {_ORDER_NAMES[order]} (`dayfirst`, `date_format`).", **said))
     stamps = _require_dates(stamps) + seconds
     if offsets.max() < _NO_OFFSET and (options.timezone or not offsets.any()):
         return _from_utc(stamps - offsets, options.timezone)

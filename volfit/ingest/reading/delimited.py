@@ -19,6 +19,7 @@ from volfit.ingest.reading import layout
 from volfit.ingest.reading.body import Body, data_rows, split_line
 from volfit.ingest.reading.columns import Column, is_filled
 from volfit.ingest.reading.endings import require_whole_end, second_table
+from volfit.ingest.reading.inferred import Inferred
 from volfit.ingest.reading.layout import Profile, Row
 from volfit.ingest.reading.numbers import DECIMAL_COMMA, MISSING, proven_marks
 from volfit.ingest.reading.table import Table, no_rows
@@ -97,7 +98,12 @@ class DelimitedReader:
             as_written=lambda column: body.as_written(column)[keep],
         )
         if not options.separator and len(names) > 1:
-            table.note(f"Cells are separated by {_SEPARATOR_NAMES[top.separator]} (`separator`).")
+            table.note(
+                Inferred(
+                    f"Cells are separated by {_SEPARATOR_NAMES[top.separator]} (`separator`).",
+                    separator=top.separator,
+                )
+            )
         if options.header_row is None:
             place = f"The header is line {top.header_line}" if top.header else "There is no header"
             table.note(f"{place}, and the data starts on line {top.lines + 1} (`header_row`).")

@@ -13,8 +13,9 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.ingest.reading.columns import Text
+from volfit.ingest.reading.inferred import Inferred
 
-DECIMAL_COMMA = "The decimal mark is a comma (`decimal`)."
+DECIMAL_COMMA = Inferred("The decimal mark is a comma (`decimal`).", decimal=",")
 # Spelt as vendors spell them, because pandas' parser matches these exactly.
 MISSING = (
     *("", ".", "..", "...", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ":", "\\N"),

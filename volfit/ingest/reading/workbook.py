@@ -9,6 +9,7 @@ from zipfile import ZipFile
 from volfit.errors import InputError, listing
 from volfit.ingest import limits
 from volfit.ingest.reading.delimited import TextReader
+from volfit.ingest.reading.inferred import Inferred
 from volfit.ingest.reading.table import Table
 from volfit.options.reading import ReadOptions
 
@@ -53,7 +54,9 @@ def read_workbook(data: bytes, name: str, options: ReadOptions, reader: type[Tex
         options = replace(options, separator=",")
     table = reader(options).read(text.getvalue(), name)
     if len(workbook.sheet_names) > 1 and not options.sheet:
-        table.note(f"The data is on the sheet {sheet.name!r} (`sheet`).")
+        table.note(
+            Inferred(f"The data is on the sheet {sheet.name!r} (`sheet`).", sheet=sheet.name)
+        )
     return table
 
 

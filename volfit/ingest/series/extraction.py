@@ -14,6 +14,7 @@ from volfit.errors import InputError, listing
 from volfit.ingest import limits
 from volfit.ingest.reading import dates
 from volfit.ingest.reading.columns import Text
+from volfit.ingest.reading.inferred import Inferred
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, word
 from volfit.ingest.series import rolls
@@ -202,7 +203,12 @@ def _series_column(
         else:
             fits = not numeric
         if fits:
-            table.note(f"{column!r} says which series a row belongs to (`series_column`).")
+            table.note(
+                Inferred(
+                    f"{column!r} says which series a row belongs to (`series_column`).",
+                    series_column=column,
+                )
+            )
             return column
     return None
 

@@ -10,6 +10,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.ingest.reading import dates
+from volfit.ingest.reading.inferred import Inferred
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import SYMBOL_WORDS, is_date_word, word
 from volfit.options.reading import ReadOptions
@@ -200,7 +201,7 @@ def _pair(
     main = min(clocks, key=doubt)
     if len(starts) < 2:
         if not options.date_column:
-            table.note(f"Dates are in {main!r} (`date_column`).")
+            table.note(Inferred(f"Dates are in {main!r} (`date_column`).", date_column=main))
         return dict.fromkeys(rest, _with_time_of_day(table, table.times(main)))
     table.note("Each series has its own column of dates (`date_column`).")
     times, current = {}, table.times(main)

@@ -7,6 +7,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing
 from volfit.ingest.reading.dates import Note
+from volfit.ingest.reading.inferred import Inferred
 from volfit.ingest.series.extraction import Piece
 from volfit.options.reading import RETURN_KINDS, ReadOptions
 
@@ -89,7 +90,7 @@ def _units(pieces: list[Piece], note: Note) -> str:
             f"{pieces[0].file}: the returns could be in percent or decimal; a typical one is "
             f"{span}. Set `units` (--units) to percent or decimal."
         )
-    note(f"Returns are {units}, as a typical one is {size:.2g} (`units`).")
+    note(Inferred(f"Returns are {units}, as a typical one is {size:.2g} (`units`).", units=units))
     return units
 
 

@@ -12,10 +12,10 @@ from volfit.ingest.reading.vocabulary import word
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.currencies import CODES
 
-MARKET_VALUES = (
+_MARKET_VALUES = (
     "marketvalue mv mktval mktvalue marketval currentvalue currentmarketvalue positionvalue "
     "totalmarketvalue totalvalue endingvalue endingmarketvalue fairvalue valuation marktwert "
-    "kurswert valorisation valordemercado"
+    "kurswert wert value valorisation valordemercado"
 )
 # Best first, and as `word` spells a header.
 _NAMES = {
@@ -26,7 +26,7 @@ _NAMES = {
     "symbolcusip instrument security asset securityid instrumentid identifier ric bloombergticker "
     "code epic isin cusip sedol wkn name securityname instrumentname holding investment product",
     "underlying": "underlying underlyingsymbol underlyingticker underlier curve",
-    "amount": f"amount {MARKET_VALUES} value exposure netexposure wert betrag montant",
+    "amount": f"amount {_MARKET_VALUES} exposure netexposure betrag montant",
     "notional": "notional notionalvalue notionalamount notionalexposure",
     "face": "face facevalue faceamount currentface par parvalue paramount nominal nominalvalue",
     "quantity": "quantity qty units shares contracts sharesheld unitsheld quantityheld netquantity "
@@ -85,6 +85,12 @@ def role_of(header: str) -> tuple[str, int]:
     return ("", 0) if role in SIZES and "%" in header else (role, rank)
 
 
+def is_market_value(header: str) -> bool:
+    """Unlike an `amount`, which for a bond or a forward is its face value."""
+    role, rank = role_of(header)
+    return role == "amount" and 0 < rank <= len(_MARKET_VALUES.split())
+
+
 def roles_in(row: Sequence[str], source: PositionSource) -> set[str]:
     """That a line's cells would play, if it were a header."""
     given = {word(name): role for role, name in source.named_columns().items()}
@@ -112,9 +118,6 @@ def columns_of(table: Table, source: PositionSource, universe: Universe) -> dict
         rivals.setdefault(role_of(column)[0], []).append(column)
     for role in _NAMES.keys() & rivals.keys() - found.keys():
         found[role] = _best(table, role, rivals[role], source, universe)
-    # Naming one size says that it is the size. An instrument still needs its quantity.
-    if "amount" in source.named_columns() and not found.keys() & {"type", "class", "right"}:
-        found = {r: c for r, c in found.items() if r != "quantity" or source.quantity_column}
     if "position" in rivals and _says_side(table, column := rivals["position"][0]):
         found.setdefault("side", column)
     elif "position" in rivals and "amount" in found:

@@ -19,7 +19,7 @@ from volfit.pipeline.books.statements.columns import (
     SIGNS,
     SIZES,
     currency_of,
-    role_of,
+    is_market_value,
     scale_of,
 )
 from volfit.pipeline.books.statements.dating import spelt_as_dates
@@ -221,15 +221,15 @@ class Reader:
                 "there is no amount or quantity. Write 0 for no position, or list the row under "
                 "`skip`."
             )
-        if amount is not None and not source.amount_column:
-            if not amount and cells.get("notional"):
-                raise InputError(
-                    f"the amount is 0, but the notional is {cells['notional']:,.10g}. Give the "
-                    "row a `type`, or say which is the position with `amount_column`."
-                )
-            if quantity and not self._agree(series, amount, quantity, cells, day):
+        if amount == 0 and cells.get("notional"):
+            raise InputError(
+                f"the amount is 0, but the notional is {cells['notional']:,.10g}. Give the row a "
+                "`type`, or list the column that is not the position under `ignore_columns`."
+            )
+        if amount is not None and quantity and (source.quantity_column or not source.amount_column):
+            if not self._agree(series, amount, quantity, cells, day):
                 amount = None
-            elif quantity and quantity < 0 < amount:  # some exports sign only the quantity
+            elif quantity < 0 < amount:  # some exports sign only the quantity
                 amount = -amount
         if amount is not None and self._stated_in and (own or universe.base):
             said = self._stated_in
@@ -264,8 +264,8 @@ class Reader:
         raise InputError(
             f"the amount, {amount:,.10g}, is not the worth of the quantity, {quantity:,.10g}"
             + "".join(f" at {price:,.10g}" for price in prices[:1])
-            + ". If it is a derivative, give its `type` and `multiplier`. If not, say which is "
-            "the position with `amount_column` or `quantity_column`."
+            + ". If it is a derivative, give its `type` and `multiplier`. If not, name only "
+            "one of `amount_column` and `quantity_column`, to say which is the position."
         )
 
     def _of_instrument(
@@ -273,9 +273,7 @@ class Reader:
     ) -> tuple[float | None, float | None]:
         """Its amount and quantity. A multiplier that the row only implies is added to the terms."""
         quantity, price = cells.get("quantity"), cells.get("price")
-        is_value = (
-            role_of(self._columns.get("amount", ""))[1] > 0 and not self._source.amount_column
-        )
+        is_value = is_market_value(self._columns.get("amount", ""))
         value = cells.get("amount") if is_value else None
         amount = cells.get("face", cells.get("notional", None if is_value else cells.get("amount")))
         if not kind:

@@ -22,13 +22,11 @@ from volfit.ingest.reading.layout import DATE, NUMBER, Row, cell_type, is_blank
 from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.ingest.reading.page import Page
 from volfit.ingest.reading.table import no_rows
-from volfit.ingest.reading.vocabulary import word
-from volfit.pipeline.books.statements.columns import MARKET_VALUES, SIZES, roles_in
+from volfit.pipeline.books.statements.columns import SIZES, is_market_value, roles_in
 from volfit.pipeline.books.statements.universe import Universe
 
-NOTE, SKIP = "a title, heading or note", "`skip`"
+NOTE, SKIP = "a title, heading or note", "the config says"
 _SEARCHED = 200  # lines, for the header that tells the separator
-_MARKET_VALUE = re.compile(MARKET_VALUES.replace(" ", "|"))
 _SPEAKS_OF_DATE = re.compile(r"\bas (of|at)\b|holdings|positions", re.I)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}[- ]\d\d?,?[- ]\d{4}")
 
@@ -165,7 +163,7 @@ class _Scan:
 
     def _why_unread(self, header: Row, first: Row) -> str:
         if self._source.header_row and _key(header) != _key(first):
-            return "outside the table of `header_row`"
+            return "part of a table that `header_row` does not name"
         return SKIP if any(cell and self._source.skips_table(cell) for cell in header) else ""
 
     def _why_foreign(self, line: int, header: Row) -> str:
@@ -175,12 +173,12 @@ class _Scan:
         roles = roles_in(header, self._source)
         if roles & {"series", "position", *SIZES} or self._is_position(below):
             raise self._second_table(line, header)
-        return "in a table of something else"
+        return "part of another table"
 
     def _require_holdings(self, sections: list[_Section]) -> None:
         """Trades and closed lots have symbols and quantities too, but no market value."""
         for section in sections if len(sections) > 1 and not self._source.all_tables else ():
-            if not any(_MARKET_VALUE.search(word(cell)) for cell in section.header):
+            if not any(map(is_market_value, section.header)):
                 others = [other.header for other in sections if other is not section]
                 raise self._second_table(section.line, section.header, others)
 

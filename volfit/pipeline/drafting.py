@@ -1,0 +1,173 @@
+"""A config drafted from a desk's own files, with all that the reader worked out written down."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volfit.config.positions import PositionSource
+from volfit.errors import InputError, SettingError
+from volfit.ingest import Dataset, ReadOptions, load
+from volfit.ingest.reading.inferred import settings_in
+from volfit.ingest.reading.page import PageReader
+from volfit.ingest.reading.sources import read_tables
+from volfit.ingest.reading.vocabulary import word
+from volfit.pipeline.books.feeds import Source, read_source
+from volfit.pipeline.books.statements.columns import SIZES, currency_of, roles_in
+from volfit.pipeline.books.statements.sections import statement_of
+from volfit.pipeline.books.statements.universe import Universe
+from volfit.portfolios.currencies import CODES, major_unit
+from volfit.portfolios.pairs import pair_of
+
+_OF_HOLDINGS = re.compile(r"pos(ition|\b|_)|hold|portfolio|book|depot", re.I)
+_OF_LEVELS = re.compile(r"yield|spread|curve|implied|(^|[\W_])\d+ ?(y|yr|m|mo)\b", re.I)
+_TAGS = ("sector", "gicssector", "industry", "country", "location", "region", "strategy", "rating")
+_GUESSED = "guessed from the numbers: price, log_return, simple_return, or level for yields"
+
+
+@dataclass
+class _Entry:
+    settings: dict[str, Any]
+    comments: dict[str, str] = field(default_factory=dict)
+
+    def lines(self) -> Iterator[str]:
+        for i, (key, value) in enumerate(self.settings.items()):
+            comment = f"   # {self.comments[key]}" if key in self.comments else ""
+            yield f"  {' ' if i else '-'} {key}: {_written(value)}{comment}"
+
+
+def draft(
+    files: Sequence[str], folder: Path, name: str, currency: str | None, options: ReadOptions
+) -> str:
+    """As YAML for a file in `folder`. The options are for the files of series."""
+    how = {key: getattr(options, key) for key in ("decimal", "dayfirst", "encoding")}
+    how = {key: value for key, value in how.items() if value is not None}
+    held = [file for file in files if _has_holdings(PositionSource(path=file, **how))]
+    read = {file: _series(file, folder, options) for file in files if file not in held}
+    if not read:
+        raise SettingError("These are all positions. Name a file of prices or returns too.")
+    series = {name: q for _, dataset in read.values() for name, q in dataset.series.items()}
+    universe = Universe(currency, series, others=CODES)
+    sources = [read_source(PositionSource(path=file, **how), Path(), universe) for file in held]
+    rows = [row for source in sources for row in _latest(source)]
+    names = {row.series for row in rows}
+    codes = {row.series: row.currency for row in rows if row.currency and row.series in series}
+    currency = currency or _base(sources, [row.currency for row in rows if row.currency])
+    sections: dict[str, list[_Entry]] = {"data": [], "fx": []}
+    for entry, dataset in read.values():
+        is_fx = currency and len(read) > 1 and not names & dataset.series.keys() - CODES
+        sections["fx" if is_fx and _as_rates(entry, dataset) else "data"].append(entry)
+    sections["positions"] = [_positions(source, folder, how) for source in sources]
+    lines = [
+        "# Written by `volfit init`. Paths are relative to this file.",
+        f"name: {_written(name)}",
+    ]
+    if currency:
+        lines.append(
+            f"currency: {_written(currency)}   # of every figure, and of series without one"
+        )
+    for section, entries in sections.items():
+        lines += [f"\n{section}:"] * bool(entries) + [line for e in entries for line in e.lines()]
+    if foreign := {name: code for name, code in codes.items() if code != currency}:
+        lines.append("\nseries:   # each one's currency, as the positions give it")
+        lines += [f"  {_written(n)}: {{currency: {_written(c)}}}" for n, c in foreign.items()]
+    return "\n".join([*lines, "", "output: out", ""])
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    is_plain = isinstance(value, str) and re.fullmatch(r"\w([\w./ -]*\w)?", value)
+    return value if is_plain and value != "null" else json.dumps(value, ensure_ascii=False)
+
+
+def _path(file: str, folder: Path) -> str:
+    return file if Path(file).is_absolute() else Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _has_holdings(source: PositionSource) -> bool:
+    """A long table of prices has symbols and numbers too, but those are prices or values."""
+    table = next(read_tables(source.label, source.read_options(), PageReader))
+    try:
+        table = statement_of(table, source, Universe()).tables[0][0]
+    except InputError:
+        if _OF_HOLDINGS.search(Path(source.label).name):
+            raise
+        return False
+    if _OF_HOLDINGS.search(Path(source.label).name):
+        return "series" in roles_in(table.columns, source)
+    roles = roles_in([c for c in table.columns if word(c) != "value"], source)
+    return "series" in roles and bool(roles & {*SIZES})
+
+
+def _series(file: str, folder: Path, options: ReadOptions) -> tuple[_Entry, Dataset]:
+    comments = {}
+    try:
+        dataset = load(file, options)
+    except InputError:
+        if options.kind:
+            raise
+        options = options.updated(kind=_kind(file, load(file, options.updated(kind="level"))))
+        dataset, comments = load(file, options), {"kind": _GUESSED}
+    given = {key: value for key, value in vars(options).items() if value not in (None, ())}
+    kind = next(iter(dataset.series.values())).kind
+    settings = {"path": _path(file, folder), "kind": kind}
+    return _Entry(settings | settings_in(dataset.inferred) | given, comments), dataset
+
+
+def _kind(file: str, dataset: Dataset) -> str:
+    """Prices and levels stay near the day before's, and returns do not."""
+    every = [q.values[np.isfinite(q.values)] for q in dataset.series.values()]
+    every = [values for values in every if values.size > 2]
+    said = " ".join([Path(file).name, *list(dataset.series)[:20]])
+    if 2 * sum(np.diff(v).std() > v.std() and v.min() < 0 for v in every) > len(every):
+        return "log_return" if "log" in said.casefold() else "simple_return"
+    is_negative = 2 * sum(values.min() < 0 for values in every) > len(every)
+    return "level" if is_negative or _OF_LEVELS.search(said) else "price"
+
+
+def _as_rates(entry: _Entry, dataset: Dataset) -> bool:
+    """Whether it is a table of exchange rates. If so, the entry becomes one for `fx`."""
+    none = pd.Series([], dtype=float)
+    if 2 * len(dataset.series.keys() & CODES) > len(dataset.series):
+        per = next((code for code in ("EUR", "USD") if code not in dataset.series), "USD")
+        entry.settings["per"], entry.comments["per"] = per, "guessed: rates are units per one of it"
+    elif not all(pair_of(name, none, None) for name in dataset.series):
+        return False
+    del entry.settings["kind"]
+    return True
+
+
+def _latest(source: Source) -> list[Any]:
+    days = [day for file in source.files for day in file.days if day]
+    return source.on(max(days, default=date.min))[0]
+
+
+def _base(sources: list[Source], codes: list[str]) -> str | None:
+    """That a header gives the values in; or else that of most rows."""
+    tables = [rows for source in sources for file in source.files for rows in file.tables]
+    stated = [currency_of(c, None) for t in tables for c in t.table.columns if "alue" in c]
+    counts = Counter(filter(None, stated)) or Counter(major_unit(code)[0] for code in codes)
+    return next((code for code, _ in counts.most_common(1)), None)
+
+
+def _positions(source: Source, folder: Path, how: dict[str, Any]) -> _Entry:
+    settings = {"path": _path(source.settings.label, folder)} | settings_in(source.inferred) | how
+    tables = [rows for file in source.files for rows in file.tables]
+    for role in "date", "book", "series", "amount", "quantity", "side":
+        first, *others = {rows.columns.get(role) for rows in tables}
+        if first and not others and all(rows.table.find(first) for rows in tables):
+            settings[f"{role}_column"] = first
+    used = {column for rows in tables for column in rows.columns.values()}
+    rest = {column: None for rows in tables for column in rows.table.columns if column not in used}
+    settings["tags"] = [column for column in rest if word(column) in _TAGS]
+    settings["ignore_columns"] = [column for column in rest if word(column) not in _TAGS]
+    return _Entry({key: value for key, value in settings.items() if value != []})

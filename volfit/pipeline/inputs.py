@@ -216,7 +216,7 @@ def universe_of(settings: Settings, data: MarketData) -> Universe:
     currencies = {name: recipe.currency for name, recipe in data.recipes.items()}
     curves = getattr(settings, "curves", None) or ()
     others = {*data.unread, *data.rates.codes, *curves, settings.currency} - {None}
-    return Universe(settings.currency, data.inputs.series, currencies, others)
+    return Universe(settings.currency, data.inputs.series, currencies, others, data.rates)
 
 
 def under_model(recipe: Recipe, own: ModelSection) -> Recipe:

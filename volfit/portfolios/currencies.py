@@ -95,7 +95,8 @@ def value_in(
                 rate = rate[: day.isoformat()]
         legs.append(rate if at == pair[1] else inverse(rate))
         at = pair[at == pair[0]]
-    return Daily.of(_product(legs)).quotes(fx_name(currency, base), "price").until(as_of)
+    quotes = Daily.of(_product(legs)).quotes(fx_name(currency, base), "price")
+    return quotes if as_of is None else quotes.until(as_of)
 
 
 def last_move(pair: Pair, rate: pd.Series) -> date | None:

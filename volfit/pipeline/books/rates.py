@@ -65,7 +65,7 @@ class ExchangeRates:
     def rules(self, currency: str, base: str) -> dict[str, Any]:
         return self._rules.get(base, {}) | self._rules.get(currency, {})
 
-    def quotes(self, currency: str, base: str, as_of: date) -> Quotes | None:
+    def quotes(self, currency: str, base: str, as_of: date | None) -> Quotes | None:
         """Of one unit's value in the base currency."""
         if (quotes := value_in(base, currency, self._rates, as_of, self._pegged)) is None:
             return None

@@ -190,7 +190,8 @@ def _require_harmless(
                 "if not, list it under `ignore_columns`."
             )
     elif name.endswith(("status", "state")):
-        if gone := sorted(cell for cell in cells & _NOT_HELD if not source.skips(cell, column)):
+        said = {cell.casefold() for cell in table.labels(column)[0]}
+        if gone := sorted(cell for cell in said & _NOT_HELD if not source.skips(cell, column)):
             raise InputError(
                 f"{table.name}: {column!r} has {listing(gone)}, and such rows may not be held. "
                 "List those words under `skip`, or the column under `ignore_columns`."

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
-from math import isclose, isnan, nan
+from math import inf, isclose, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -164,7 +164,7 @@ class Reader:
                 terms = {role: v for role, v in terms.items() if role not in SENSITIVITIES}
         # A bond with a price of its own in the data, or a fund of bonds, is held at its value.
         is_priced = self._universe.is_priced(series) and kind in ("", "bond", "frn", "convertible")
-        is_cash = not kind and series in CODES and series not in self._universe.series
+        is_cash = not kind and self._universe.is_cash(series)
         of_bond = ("coupon", "maturity") if is_priced and ("amount" in cells) else ()
         if (is_priced or not kind) and terms.keys() <= {"price", "multiplier", *of_bond}:
             if kind or terms.keys() & of_bond:
@@ -231,12 +231,11 @@ class Reader:
                 amount = None
             elif quantity < 0 < amount:  # some exports sign only the quantity
                 amount = -amount
-        if amount is not None and self._stated_in and (own or universe.base):
-            said = self._stated_in
-        if said and own and major_unit(said)[0] == major_unit(currency_code(own))[0]:
-            # Pounds, for a series in pence.
-            amount = amount and amount * major_unit(said)[1] / major_unit(currency_code(own))[1]
-            said = currency_code(own)
+        if amount is not None and (stated := self._stated_in) and own:
+            rate = universe.worth(stated, day) / universe.worth(own, day)
+            said, amount = (own, amount * rate) if 0 < rate < inf else (stated, amount)
+        elif said and own and major_unit(said)[0] == major_unit(own)[0]:  # pounds, or pence
+            said, amount = own, amount and amount * major_unit(said)[1] / major_unit(own)[1]
         elif amount is None and own and said == universe.base:  # the currency of the value alone
             said = None
         return amount, quantity if amount is None else None, said

@@ -200,7 +200,8 @@ class _Scan:
         above = section.rows[: -1 if line == section.lines[-1] else None][-100:]
         column = [other[len(row) - 1] for other in above if len(other) >= len(row)]
         if line > section.lines[-1]:  # a note, unless it could be the start of a row
-            is_whole = len(row) > 1 or len(row[0]) > max(map(len, column)) + 10
+            longest = max(len(other[0]) for other in above)
+            is_whole = len(row) >= len(section.header) or len(row[0]) > longest + 10
         elif len(row) < min(map(len, above), default=len(section.header)):
             is_whole = False
         else:

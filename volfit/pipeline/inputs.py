@@ -215,7 +215,7 @@ def _with_books(settings: Settings, folder: Path, data: MarketData) -> MarketDat
 def universe_of(settings: Settings, data: MarketData) -> Universe:
     currencies = {name: recipe.currency for name, recipe in data.recipes.items()}
     curves = getattr(settings, "curves", None) or ()
-    others = {*data.unread, *data.rates.codes, *curves, settings.currency} - {None}
+    others = {*data.unread, *data.rates.codes, *curves, settings.currency or ""} - {""}
     return Universe(settings.currency, data.inputs.series, currencies, others, data.rates)
 
 

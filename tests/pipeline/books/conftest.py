@@ -40,7 +40,7 @@ class Read:
 
 @pytest.fixture
 def read(tmp_path):
-    """Positions on prices that end on 2024-03-15: KELP 50, MOSS 80, FERN 20, REED 125, IXH4 4000."""
+    """On prices that end on 2024-03-15: KELP 50, MOSS 80, FERN 20, REED 125, IXH4 4000."""
     shutil.copytree(CASES, tmp_path, dirs_exist_ok=True)
 
     def read(text=None, keys=None, as_of=None, **source):

@@ -1,4 +1,4 @@
-"""Files of holdings in the layouts of brokers, custodians and funds. Names and sizes are made up."""
+"""Holdings in the layouts of brokers, custodians and funds. Names and sizes are made up."""
 
 from datetime import date
 
@@ -286,7 +286,7 @@ JUNE = {"maturity": date(2024, 6, 21), "strike": 45.0, "multiplier": 100.0}
             "Symbol,Underlying,Asset Class,Put/Call,Strike,Expiry,Qty,Price,Market Value,IV\n"
             "K1,KELP,OPT,P,45,20240621,3,1.5,450,25%\n",
             (None, 3),
-            Terms("put", **JUNE, price=1.5, implied=25.0),
+            Terms("put", **JUNE, implied=25.0),
         ),
         (
             "Symbol,Type,Qty,Price,Market Value,Coupon (%),Maturity,Frequency,Curve\n"

@@ -22,14 +22,14 @@ class Page(Table):
     def __init__(self, text: str, name: str, options: ReadOptions) -> None:
         super().__init__(name, (), (), np.empty(0, int), options)
         text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-        self.text = unwrapped(text.replace("\ufeff", "").rstrip("\x1a"))
+        self.content = unwrapped(text.replace("\ufeff", "").rstrip("\x1a"))
         self.options = options
         self.separators = (options.separator,) if options.separator else tuple(",;\t| ")
-        self.is_terminated = self.text.rstrip(" \t").endswith("\n")
+        self.is_terminated = self.content.rstrip(" \t").endswith("\n")
 
     def rows(self, separator: str) -> Iterator[tuple[int, Row]]:
         """Each with the line that it starts on."""
-        lines = io.StringIO(self.text.removesuffix("\n") + f"\n{_END}.")
+        lines = io.StringIO(self.content.removesuffix("\n") + f"\n{_END}.")
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         line, count, cells = 1, 0, dict[str, str]()  # a long table repeats most of its cells
         try:

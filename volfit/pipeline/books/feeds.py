@@ -44,7 +44,7 @@ class File:
     @cached_property
     def days(self) -> set[date | None]:
         """None for rows that hold on any date."""
-        return {day for table in self.tables for day in table.days() or [None]}
+        return {day for table in self.tables for day in table.days() or (None,)}
 
 
 def feed_of(name: str) -> str:
@@ -144,7 +144,7 @@ class Source:
                     yield file, None
                 elif day <= as_of:
                     feeds[feed_of(file.name)][day].append(file)
-        starts = defaultdict(list)
+        starts: dict[date, list[File]] = defaultdict(list)
         for days in feeds.values():
             starts[min(days)] += days[min(days)]
         newest = max(map(max, feeds.values()), default=None)

@@ -93,7 +93,7 @@ def _sum(lots: list[Holding]) -> Holding:
     row = max(lots, key=lambda lot: STATUSES.index(lot.status))
     amount = None if row.amount is None else fsum(lot.amount or 0 for lot in lots)
     quantity = None if row.quantity is None else fsum(lot.quantity or 0 for lot in lots)
-    if (terms := row.terms) and not terms.type:  # these are the whole row's, and not a unit's
+    if (terms := row.terms) and not terms.type and quantity is None:  # they are the whole row's
         own = {name: getattr(terms, name) for name in SENSITIVITIES}
         terms = replace(terms, **{name: x and x * len(lots) for name, x in own.items()})
     day = min((lot.date for lot in lots if lot.date), default=None)

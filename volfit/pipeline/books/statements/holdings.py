@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
-from math import inf, isclose, isnan, nan
+from math import copysign, inf, isclose, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -189,7 +189,7 @@ class Reader:
             terms["implied"] = float(self._implied[row]) if is_number(written) else written
         if kind == "option":
             raise InputError("the option is neither a call nor a put. Say which under `type`.")
-        return terms
+        return words.needed(kind, terms)
 
     def _sign(self, cells: Cells, heading: str) -> int:
         """That the row's words give its size; 0 to leave it as it is written."""
@@ -280,13 +280,23 @@ class Reader:
                 raise InputError(
                     "a side does not say the signs of the sensitivities. Leave it out."
                 )
-            if sign and "dv01" in terms:
-                terms["dv01"] = sign * abs(terms["dv01"])
-            return amount if amount is not None else value, quantity
+            if "dv01" not in terms:
+                return (amount if quantity is None else None), quantity
+            terms["dv01"] = sign * abs(terms["dv01"]) if sign else terms["dv01"]
+            terms.pop("price", None)
+            return (amount if value is None else value), None
         if kind in ("future", *words.OPTIONS) and quantity is not None:
             worth = amount if kind == "future" else value
-            if "multiplier" not in terms and worth and quantity and price:
+            if "multiplier" in terms or not quantity:
+                return None, quantity
+            if worth and price:
                 terms["multiplier"] = _round(abs(worth / quantity / price))
+            elif worth and kind == "future":
+                return copysign(worth, min(quantity, worth)), None
+            elif is_value:  # an export counts contracts
+                raise InputError(
+                    f"the {kind} has no `multiplier`, and its other cells do not tell."
+                )
             return None, quantity
         if kind == "bond" and amount is None and quantity is not None:
             face = abs(value / price * 100) if value and price else nan

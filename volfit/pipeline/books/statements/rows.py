@@ -80,7 +80,7 @@ class Rows:
                 is_shared = self._where(column, lambda c: c.casefold() == "cash" or len(c) == 3)
                 is_skipped &= is_unknown | ~is_shared | isinstance(source.skip, dict)
             rules[is_skipped] = SKIP
-        for row in np.flatnonzero(rules == _TOTAL):
+        for row in np.flatnonzero(rules == _TOTAL).tolist():
             cells = self._cells(row)
             if not any(map(_SAYS_TOTAL.search, cells)) and not self._is_bare_total(row, cells):
                 rules[row] = ""

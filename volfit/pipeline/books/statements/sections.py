@@ -205,7 +205,7 @@ class _Scan:
         elif len(row) < min(map(len, above), default=len(section.header)):
             is_whole = False
         else:
-            is_whole = page.text.endswith('"') or _is_whole(row[-1], column)
+            is_whole = page.content.endswith('"') or _is_whole(row[-1], column)
         if not is_whole:
             raise InputError(
                 f"{page.name}, line {line}: the last row, which ends in {row[-1][-40:]!r}, has no "

@@ -33,6 +33,7 @@ _OPTION_SYMBOLS = {
     "%m/%d/%Y": re.compile(rf"{_ROOT} (?P<day>\d\d/\d\d/\d{{4}}) {_STRIKE} {_RIGHT}"),
     "%d%b%y": re.compile(rf"{_ROOT} (?P<day>\d\d[A-Z]{{3}}\d\d) {_STRIKE} {_RIGHT}"),
 }
+_ZERO_COUPON = "coupon", "bond"
 LISTED_MULTIPLIER = 100.0  # of the American listed options that such symbols stand for
 
 
@@ -59,6 +60,19 @@ def type_of(written: str, right: str, *classes: str) -> str:
     if kind in ("", "option", "future") and (side := _known(right)) in OPTIONS:
         return str(side)
     return "" if kind == "fund" else kind
+
+
+def needed(kind: str, terms: dict[str, Any]) -> dict[str, Any]:
+    """Without what an export adds, for information or as a filler, to a row valued in full."""
+    if kind not in ("future", "forward", "bond", *OPTIONS):
+        return terms
+    spare = {"dv01", "delta", "gamma", "vega"}
+    spare |= {name for name, value in terms.items() if not value and (name, kind) != _ZERO_COUPON}
+    if kind in ("bond", "forward") and terms.get("multiplier") == 1:
+        spare.add("multiplier")
+    if isinstance(terms.get("implied"), float) or (kind == "forward" and "strike" in terms):
+        spare.add("price")
+    return {name: value for name, value in terms.items() if name not in spare}
 
 
 def frequency_of(written: str) -> int | None:

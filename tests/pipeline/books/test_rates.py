@@ -33,7 +33,7 @@ def test_a_header_says_which_way_round_its_rates_are(header, per, rate, pair, ex
 
 
 @pytest.mark.parametrize(
-    ("header", "per", "rate"), [("USD/EUR", None, 1.08), ("EUR", "NOK", 11.5), ("JPY", "NOK", 7e3)]
+    ("header", "per", "rate"), [("USD/EUR", None, 1.08), ("EUR", "NOK", 11.5), ("JPY", "NOK", 1400)]
 )
 def test_a_rate_that_may_be_upside_down_is_asked_about(header, per, rate):
     with pytest.raises(volfit.InputError, match="`invert`"):

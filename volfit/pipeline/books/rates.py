@@ -28,15 +28,16 @@ class ExchangeRates:
 
     def add(self, source: RateSource, dataset: Dataset) -> list[str]:
         """Returns how each column was read, where its header is more than a code."""
-        read, unknown = [], []
+        read, unknown, pairs = [], [], {}
         self._pegged.update(source.pegged or ())
-        for name, quotes in dataset.series.items():
+        for name, quotes in dataset.series.items():  # one that is upside down casts doubt on all
             rates, header = pd.Series(quotes.values, quotes.dates), (source.rename or {}).get(name)
             try:
-                found = pair_of(header or name, rates, source.per, source.invert)
+                pairs[name] = pair_of(header or name, rates, source.per, source.invert)
             except InputError as error:
-                self.problems.append(f"{source.label}: {error}")
-                continue
+                self.problems.append(f"{source.label} is not read. {error}")
+                return []
+        for name, found in pairs.items():
             if found is None:
                 unknown.append(name)
                 continue
@@ -47,7 +48,7 @@ class ExchangeRates:
                 )
             self._rates[pair] = found[1]
             for code in (code for code in pair if code != source.per):
-                self._remarks[code] = self._remarks.get(code) or quotes.remark
+                self._remarks[code] = self._remarks.get(code) or dataset.series[name].remark
                 self._rules.setdefault(code, source.rules())
             read += [f"{name!r} is {pair[0]} per {pair[1]} (`rename`)."] * (name != pair[0])
         if unknown:

@@ -21,8 +21,12 @@ def init(
         list[str] | None,
         Argument(metavar="[FILES|FOLDER]", help="Prices, positions and rates; or a folder."),
     ] = None,
-    config: Annotated[Path, Option(help="The config to write for FILES.")] = Path("desk.yaml"),
-    currency: Annotated[str | None, Option(help="The base currency, for FILES.")] = None,
+    config: Annotated[Path, Option(metavar="FILE", help="The config to write for FILES.")] = Path(
+        "desk.yaml"
+    ),
+    currency: Annotated[
+        str | None, Option(metavar="CODE", help="The base currency, for FILES.")
+    ] = None,
     **given: Given,
 ) -> None:
     """Write a config with what is worked out from your files, or a starter and its sample data.

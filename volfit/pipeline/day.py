@@ -6,6 +6,7 @@ from datetime import date
 
 from volfit.assessment.records import Recipe
 from volfit.config import Settings
+from volfit.options.rules import Rules
 from volfit.pipeline.books.source import valuer_of
 from volfit.pipeline.inputs import MarketData, under_model
 from volfit.portfolios.currencies import currency_code, major_unit
@@ -46,6 +47,12 @@ def _add_currencies(settings: Settings, whole: MarketData, data: MarketData, as_
             continue
         if not rules.keys() & {"frozen", "stale_after"}:
             data.notes.extend(whole.rates.stopped(currency, base, as_of))
+        # A rate needs no longer a history than the series that it converts.
+        priced = (
+            r.rules for r in whole.recipes.values() if major_unit(r.currency or "")[0] == currency
+        )
+        if fewest := min((own["min_returns"] for own in priced if "min_returns" in own), default=0):
+            rules = {"min_returns": min(fewest, Rules.min_returns)} | rules
         data.inputs.series[quotes.name] = quotes
         recipe = Recipe(window, rules, settings.model.regressor_uses())
         if own and own.model:

@@ -40,6 +40,7 @@ class File:
     tables: list[Rows]
     left_out: list[LeftOut]
     titled: date | None  # by its title or its name, which only say how old it is
+    doubt: str
 
     @cached_property
     def days(self) -> set[date | None]:
@@ -63,7 +64,8 @@ def read_source(settings: PositionSource, folder: Path, universe: Universe) -> "
     for page in read_tables(settings.location(folder), settings.read_options(), PageReader):
         found = statement_of(page, settings, universe)
         tables = [Rows(*table, settings, universe) for table in found.tables]
-        files.append(File(page.name, tables, found.left_out, found.titled or _date_in(page.name)))
+        titled = found.titled or _date_in(page.name)
+        files.append(File(page.name, tables, found.left_out, titled, found.doubt))
         inferred |= dict.fromkeys(s for t in (page, *(t.table for t in tables)) for s in t.inferred)
     every = [rows.table for file in files for rows in file.tables]
     for tag in settings.tags:
@@ -101,6 +103,8 @@ class Source:
         first: dict[tuple[str, str], tuple[File, Holding]] = {}
         for file, day in current:
             status, reason = self._age(file, day, newest, as_of)
+            if file.doubt and not reason:
+                status, reason = "warning", file.doubt
             tables = [table for table in file.tables if (table.dates is None) == (day is None)]
             for row in (*file.left_out, *(row for table in tables for row in table.on(day))):
                 if not isinstance(row, Holding):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 import numpy as np
 
@@ -22,11 +22,14 @@ from volfit.ingest.reading.layout import DATE, NUMBER, Row, cell_type, is_blank
 from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.ingest.reading.page import Page
 from volfit.ingest.reading.table import no_rows
-from volfit.pipeline.books.statements.columns import SIZES, is_market_value, roles_in
+from volfit.ingest.reading.vocabulary import word
+from volfit.pipeline.books.statements.columns import SIGNS, SIZES, is_market_value, roles_in
 from volfit.pipeline.books.statements.universe import Universe
 
 NOTE, SKIP = "a title, heading or note", "the config says"
 _SEARCHED = 200  # lines, for the header that tells the separator
+_UNIT = re.compile(r"([(\[].*[^\d.,].*[)\]])?")  # under a header, as (USD) or (000s)
+_END = re.compile(r"[.,](\d{1,2}|\d{4,})\D*$")  # three digits may be a group of thousands
 _SPEAKS_OF_DATE = re.compile(r"\bas (of|at)\b|holdings|positions", re.I)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}[- ]\d\d?,?[- ]\d{4}")
 
@@ -47,6 +50,7 @@ class Statement:
     tables: list[tuple[Table, list[str]]]  # each with the heading that each of its rows is under
     left_out: list[LeftOut] = field(default_factory=list)
     titled: date | None = None  # the date that its title gives
+    doubt: str = ""  # that it is whole, where no row that it has would change
 
 
 def described(line: int, row: Row) -> str:
@@ -65,6 +69,10 @@ class _Scan:
         self._left_out: list[LeftOut] = []
         self._separator = max(page.separators, key=self._merit)
         self._rows = list(page.rows(self._separator))
+        for (_, above), (_, row) in pairwise(self._rows[:_SEARCHED]):
+            if any(row) and all(map(_UNIT.fullmatch, row)) and self._is_header(above):
+                above[:] = (" ".join(two).strip() for two in zip_longest(above, row, fillvalue=""))
+                row.clear()
 
     def _merit(self, separator: str) -> tuple[bool, bool, int]:
         rows = []
@@ -82,14 +90,14 @@ class _Scan:
         if not (sections := [section for section in sections if section.rows]):
             raise no_rows(self._page.name)
         self._require_holdings(sections)
-        self._require_whole_end(sections)
+        doubt = self._whole_end(sections)
         if not self._source.header_row:
             lines = ", ".join(str(section.line) for section in sections)
             self._page.note(f"The header is line {lines} (`header_row`).")
         top = (" ".join(row) for line, row in self._rows[:_SEARCHED] if line < sections[0].line)
         dates = [latest_date(text) for text in top if _SPEAKS_OF_DATE.search(text)]
         tables = [(self._table(section), section.headings) for section in sections]
-        return Statement(tables, self._left_out, max(filter(None, dates), default=None))
+        return Statement(tables, self._left_out, max(filter(None, dates), default=None), doubt)
 
     def _first_header(self) -> tuple[int, Row]:
         """That `header_row` names; or the first by its words; or else the fullest, to ask of."""
@@ -191,12 +199,12 @@ class _Scan:
             + (" To read it too, set `all_tables: true`." if others else "")
         )
 
-    def _require_whole_end(self, sections: list[_Section]) -> None:
+    def _whole_end(self, sections: list[_Section]) -> str:
         """Without a last line break, a table's last row must show by itself that it is whole."""
         page, (line, row) = self._page, self._rows[-1]
         section = max(sections, key=lambda section: section.lines[-1])
         if page.is_terminated or self._source.unterminated or line > section.lines[-1] + 1:
-            return
+            return ""
         above = section.rows[: -1 if line == section.lines[-1] else None][-100:]
         column = [other[len(row) - 1] for other in above if len(other) >= len(row)]
         if line > section.lines[-1]:  # a note, unless it could be the start of a row
@@ -206,13 +214,19 @@ class _Scan:
             is_whole = False
         else:
             is_whole = page.content.endswith('"') or _is_whole(row[-1], column)
-        if not is_whole:
-            raise InputError(
-                f"{page.name}, line {line}: the last row, which ends in {row[-1][-40:]!r}, has no "
-                "line break, so the file may be cut short. Is it still being written, or copied "
-                "only in part? If it is whole, put a line break after it, or set "
-                "`unterminated: true` if this source never has one."
-            )
+        if is_whole:
+            return ""
+        reason = (
+            f"{page.name}, line {line}: the last row, which ends in {row[-1][-40:]!r}, has no line "
+            "break, so the file may be cut short. Is it still being written, or copied only in "
+            "part? If it is whole, put a line break after it, or set `unterminated: true` if this "
+            "source never has one."
+        )
+        last = section.header[-1]
+        is_used = roles_in([last], self._source) or word(last) in map(word, self._source.tags)
+        if len(row) < len(section.header) or (is_used and row[-1].casefold() not in SIGNS):
+            raise InputError(reason)
+        return reason
 
     def _table(self, section: _Section) -> Table:
         page, header = self._page, section.header
@@ -248,9 +262,6 @@ def _is_whole(cell: str, above: list[str]) -> bool:
         re.sub(r"\d", "0", found[0]) if (found := _END.search(c)) else "" for c in (cell, *above)
     }
     return cell[-1] in "%)" or (bool(above) and len(ends) == 1 and ends != {""})
-
-
-_END = re.compile(r"[.,](\d{1,2}|\d{4,})\D*$")  # three digits may be a group of thousands
 
 
 def latest_date(text: str) -> date | None:

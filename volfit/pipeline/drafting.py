@@ -162,12 +162,14 @@ def _base(sources: list[Source], codes: list[str]) -> str | None:
 def _positions(source: Source, folder: Path, how: dict[str, Any]) -> _Entry:
     settings = {"path": _path(source.settings.label, folder)} | settings_in(source.inferred) | how
     tables = [rows for file in source.files for rows in file.tables]
-    for role in "date", "book", "series", "amount", "quantity", "side":
+    # To name a size is also to vouch for it, which must not clear a question on a row.
+    is_sound = all(row.status != "failed" for row in _latest(source))
+    for role in "date", "book", "series", "side", *("amount", "quantity") * is_sound:
         first, *others = {rows.columns.get(role) for rows in tables}
         if first and not others and all(rows.table.find(first) for rows in tables):
             settings[f"{role}_column"] = first
     used = {column for rows in tables for column in rows.columns.values()}
-    rest = {column: None for rows in tables for column in rows.table.columns if column not in used}
+    rest = {c: rows.table for rows in tables for c in rows.table.columns if c not in used}
     settings["tags"] = [column for column in rest if word(column) in _TAGS]
-    settings["ignore_columns"] = [column for column in rest if word(column) not in _TAGS]
+    settings["ignore_columns"] = [column for column in rest if rest[column].holds_dates(column)]
     return _Entry({key: value for key, value in settings.items() if value != []})

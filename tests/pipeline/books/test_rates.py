@@ -54,6 +54,9 @@ def test_pair_headers_convert_in_a_run_and_unknown_ones_are_named(read, tmp_path
     keys = {"currency": "CAD", "series": {"KELP": {"currency": "USD"}}}
     text, fx = "series,amount\nKELP,1000000\n", {"path": "fx_pair_headers.csv", "per": "CAD"}
     assert read(text, keys | {"fx": fx}).values == {"KELP": 1_350_000}
+    data = {"path": "prices.csv", "kind": "price", "min_returns": 50, "currency": "USD"}
+    read(text, {"currency": "CAD", "data": data, "fx": fx})
+    assert volfit.run(tmp_path / "desk.yaml").portfolio.positions[0].value == pytest.approx(1.35e6)
     file = tmp_path / fx["path"]
     file.write_text(file.read_text().replace("FXUSDCAD", "Series 17"))
     assert "'Series 17' name no pair" in read(text, keys | {"fx": fx}).data.notes[0].message

@@ -34,6 +34,7 @@ def test_an_export_is_read_as_it_is_and_every_row_is_counted(read, case, values)
     assert sums.gross == pytest.approx(sum(map(abs, values.values())))
 
 
+TRADES = "\n\nAccount,Trade Date,Transaction Type,Symbol,Shares\n1,2024-01-05,Buy,KELP,100\n"
 READ = {
     "a retail broker, with an account type and small print": (
         "Account Number,Account Name,Symbol,Description,Quantity,Last Price,Current Value,"
@@ -123,6 +124,23 @@ READ = {
         "Symbol,Trade Date,Qty\nKELP,2023-01-05,60\nMOSS,2023-06-01,50\nKELP,2024-01-09,40\n",
         BOTH,
     ),
+    "an amount of shares": ("Symbol,Amount,Value\nKELP,100,5000\nMOSS,50,4000\n", BOTH),
+    "holdings above trades": ("Symbol,Shares,Value\nKELP,100,5000\nMOSS,50,4000\n" + TRADES, BOTH),
+    "accounts in two cells": (
+        "Account,1\nSymbol,Name,Qty\nKELP,k,100\n\nAccount,2\nSymbol,Name,Qty\nMOSS,m,50\n",
+        BOTH,
+    ),
+    "tables that run together": (
+        "Statement,Header,Field,Text\nStatement,Data,Title,Activity\n"
+        "Positions,Header,Symbol,Quantity,Value\nPositions,Data,KELP,100,5000\n"
+        "Positions,Data,MOSS,50,4000\nTrades,Header,Symbol,Quantity,Proceeds\n"
+        "Trades,Data,KELP,7,-350\nCodes,Header,Letter,Meaning\nCodes,Data,A,Assigned\n",
+        BOTH,
+    ),
+    "a row of units": ("series,amount\n,(000s)\nKELP,5\nMOSS,4\n", BOTH),
+    "R's row numbers": ('"series","amount"\n"1","KELP",5000\n"2","MOSS",4000\n', BOTH),
+    "spaces": ("series  amount\nKELP    5000\nMOSS    4000\n", BOTH),
+    "orders' words": ("Symbol,Action,Qty\nKELP,Sell to Open,100\n", {"KELP": -5000}),
     "whole decimals without a last line break": ("series,amount\nKELP,5000.00\nMOSS,4000.00", BOTH),
 }
 
@@ -133,7 +151,6 @@ def test_a_layout_is_read(read, layout):
     assert read(text).values == values
 
 
-TRADES = "\n\nAccount,Trade Date,Transaction Type,Symbol,Shares\n1,2024-01-05,Buy,KELP,100\n"
 ASKED = [  # each with the words of its refusal, and the setting that clears it
     (
         "series,amount\nKELP,5000\nMOSS,4000\nTotal,9500\n",
@@ -143,10 +160,28 @@ ASKED = [  # each with the words of its refusal, and the setting that clears it
     ("series,amount\nKELP,5000\nMOSS,4000\nTotal SA,70\n", "line 4", {"skip": ["Total S*"]}),
     ("series,amount\nKELP,5000\nMOSS,4000\nPending,5\n", "'Pending'", {"skip": "Pending"}),
     ("series,amount\nKELP,5000\nMOSS.N,4000\n", "'MOSS.N'", {"rename": {"MOSS.N": "MOSS"}}),
+    ("Symbol,Contracts\nKELP,100\nMOSS,50\n", "no `multiplier`", {"quantity_column": "Contracts"}),
+    (
+        "Symbol,Name,Qty\nKELP,KELP JUN 21 45 PUT,100\nMOSS,500 Covered Call,50\n",
+        "line 2: 'KELP JUN 21 45 PUT' reads like a derivative",
+        {"ignore_columns": "Name"},
+    ),
+    (
+        "date,series,mv\n2024-03-15 10:00,KELP,1000\n2024-03-15 16:00,KELP,4000\n"
+        "2024-03-15 16:00,MOSS,4000\n",
+        "two times of one day",
+        {"ignore_columns": "date"},
+    ),
+    (
+        "series,EOD,mv\nKELP,20240314,1\nKELP,20240315,5000\nMOSS,20240315,4000\n",
+        "does 'EOD' date",
+        {"date_column": "EOD"},
+    ),
     ("series,amount\nKELP,5000\nMOSS,4000", "no line break", {"unterminated": True}),
     ("Symbol,Position\nKELP,100\nMOSS,50\n", "`quantity_column`", {"quantity_column": "Position"}),
     (
-        "Symbol,Shares,Total Value\nKELP,100,5000\nMOSS,50,4000\n" + TRADES,
+        "Symbol,Shares,Total Value\nKELP,100,5000\nMOSS,50,4000\n"
+        + TRADES.replace("Transaction ", ""),
         "line 6: there is more than one table",
         {"skip_tables": "Trade Date"},
     ),
@@ -228,6 +263,8 @@ def test_what_is_ambiguous_is_asked_about_and_a_setting_answers(read, text, word
         ("series,value,notional\nIXH4,0,2000000\n", "the amount is 0, but the notional"),
         ("series,type,quantity\nKELP,Option,5\n", "neither a call nor a put"),
         ("series,amount\n", "no rows"),
+        ("series,amount\nKELP,€5\n", "The position is in EUR"),
+        ("series,basis,amount\nKELP,traded,5\nKELP,settled,5\n", "'basis' could change"),
     ],
 )
 def test_a_fault_is_refused_by_its_line(read, text, words):
@@ -324,6 +361,13 @@ def test_cash_is_held_in_its_own_currency_or_left_out_where_there_is_none(read):
     found = read("series,amount\nKELP,5000\nCash,135\n", {"currency": None})
     assert found.values == {"KELP": 5000}
     assert found.reconciliation.skipped[0].rows == ("line 3: Cash, 135",)
+
+
+def test_a_value_on_a_yield_is_not_the_money_that_a_point_gains(read):
+    keys = {"series": {"FERN": {"kind": "level"}}}
+    assert "does not say what a move" in read("series,notional\nFERN,5e7\n", keys).problems
+    (row,) = read("series,market value,duration\nFERN,5e7,8\n", keys).data.holdings
+    assert row.terms.dv01 == pytest.approx(40_000)
 
 
 def test_a_workbook_is_read_as_its_text_is(read, tmp_path):

@@ -29,13 +29,13 @@ _NAMES = {
     "amount": f"amount {_MARKET_VALUES} exposure netexposure betrag montant",
     "notional": "notional notionalvalue notionalamount notionalexposure",
     "face": "face facevalue faceamount currentface par parvalue paramount nominal nominalvalue",
-    "quantity": "quantity qty units shares contracts sharesheld unitsheld quantityheld netquantity "
+    "quantity": "quantity qty menge units shares contracts sharesheld unitsheld quantityheld netquantity "
     "numberofshares noofshares numberofunits sharequantity sharespar sharesparvalue lots "
     "stuck stucke stuckzahl anzahl quantite cantidad aantal",
     "currency": "currency ccy curr currencycode currencyprimary localcurrency localccy "
     "tradingcurrency wahrung devise divisa",
     "multiplier": "multiplier mult contractsize contractmultiplier pointvalue",
-    "side": "side direction longshort buysell ls bs longshortindicator buysellindicator",
+    "side": "side direction longshort buysell ls bs longshortindicator buysellindicator action",
     "right": "putcall callput optiontype right cp pc",
     "type": "type instrumenttype securitytype sectype producttype",
     "class": "assetclass assettype assetcategory",
@@ -47,6 +47,9 @@ _NAMES = {
     "price": "price lastprice marketprice markprice currentprice closeprice closingprice "
     "shareprice cleanprice last mark kurs",
     "implied": "implied impliedvol impliedvolatility iv",
+    "dividend": "dividend dividendyield",
+    "duration": "duration modifiedduration modduration effectiveduration",
+    "value": "",  # a market value beside an `amount`
     "dv01": "dv01 pv01 bpv pvbp",
     **{greek: greek for greek in ("delta", "gamma", "vega")},
 }
@@ -55,14 +58,17 @@ _ROLES = {
 }
 SENSITIVITIES = ("dv01", "delta", "gamma", "vega")
 SIZES = ("amount", "quantity", "notional", "face", *SENSITIVITIES)
-SIGNS = dict.fromkeys(("long", "l", "buy", "b", "bought", "bot"), 1)
-SIGNS |= dict.fromkeys(("short", "s", "sell", "sold", "sld", "sell short", "short sell", "ss"), -1)
+_SIGNS = {
+    1: re.compile(r"long|l|buy|b|bought|bot|kauf|(buy|bought) to (open|close|cover)", re.I),
+    -1: re.compile(r"short( sell)?|ss?|sld|verkauf|(sell|sold)( short| to open| to close)?", re.I),
+}
 # Each changes what a row's size means, in a way that no role here covers.
 _UNPLACED = re.compile(
     r"(short|long)(quantity|qty|shares|position|amount|value|marketvalue|mv)?|(is|pool)?factor"
     r"|(quantity|qty|shares)(short|long)|isshort|sign|drcr|debitcredit|payreceive|payrec|leverage"
     r"|lotsize|scale|barrier|cs01|transactiontype|transcode|activity|proceeds|datesold"
 )
+_VIEWS = ("basis", "scenario", "version", "snapshot")  # each may repeat all the holdings
 _NOT_HELD = {"closed", "cancelled", "canceled", "sold", "expired", "matured", "void", "rejected"}
 _HOLDING_PERIOD = re.compile(r"term|period|gain|duration|horizon|maturity|size|tenor")
 _SCALES = {
@@ -89,6 +95,11 @@ def is_market_value(header: str) -> bool:
     """Unlike an `amount`, which for a bond or a forward is its face value."""
     role, rank = role_of(header)
     return role == "amount" and 0 < rank <= len(_MARKET_VALUES.split())
+
+
+def sign_of(side: str) -> int:
+    """0 for a word that is no side."""
+    return next((sign for sign, said in _SIGNS.items() if said.fullmatch(side)), 0)
 
 
 def roles_in(row: Sequence[str], source: PositionSource) -> set[str]:
@@ -118,6 +129,9 @@ def columns_of(table: Table, source: PositionSource, universe: Universe) -> dict
         rivals.setdefault(role_of(column)[0], []).append(column)
     for role in _NAMES.keys() & rivals.keys() - found.keys():
         found[role] = _best(table, role, rivals[role], source, universe)
+    values = [c for c in rivals.get("amount", ()) if is_market_value(c) and table.holds_numbers(c)]
+    if values and not is_market_value(found["amount"]):
+        found["value"] = values[0]
     if "position" in rivals and _says_side(table, column := rivals["position"][0]):
         found.setdefault("side", column)
     elif "position" in rivals and "amount" in found:
@@ -140,6 +154,8 @@ def columns_of(table: Table, source: PositionSource, universe: Universe) -> dict
         )
     for column in unused(table, source, found.values()):
         _require_harmless(table, column, found, source)
+    if not found.keys() & {"strike", "right"}:
+        found.pop("dividend", None)
     return {role: found[role] for role in _NAMES if role in found}
 
 
@@ -154,7 +170,7 @@ def _cells(table: Table, column: str) -> set[str]:
 
 
 def _says_side(table: Table, column: str) -> bool:
-    return bool(cells := _cells(table, column)) and cells <= SIGNS.keys()
+    return bool(cells := _cells(table, column)) and all(map(sign_of, cells))
 
 
 def _best(
@@ -166,6 +182,8 @@ def _best(
             columns, key=lambda c: sum(n in universe or n in known for n in table.labels(c)[0])
         )
     columns = [column for column in columns if not table.is_empty(column)] or columns
+    if role in SIZES:
+        columns = [column for column in columns if table.holds_numbers(column)] or columns
     tied = [column for column in columns if role_of(column)[1] == role_of(columns[0])[1]]
     # A value in the series' own currency needs no rate, and a base currency is every row's.
     tied = [column for column in tied if not currency_of(column, "base")] or tied
@@ -183,8 +201,9 @@ def _require_harmless(
 ) -> None:
     """A column that could turn a row's sign, scale it or cancel it is never passed over."""
     name, cells = word(column), _cells(table, column)
-    if "side" not in found and _says_side(table, column) and not _HOLDING_PERIOD.search(name):
-        if any(SIGNS[cell] < 0 for cell in cells) and column not in map(table.find, source.tags):
+    signs = [sign_of(cell) for cell in cells] if len(cells) < 20 else []
+    if "side" not in found and -1 in signs and 2 * signs.count(0) <= len(signs):
+        if not _HOLDING_PERIOD.search(name) and column not in map(table.find, source.tags):
             raise InputError(
                 f"{table.name}: {column!r} reads like long or short. If it is, set `side_column`; "
                 "if not, list it under `ignore_columns`."
@@ -196,11 +215,11 @@ def _require_harmless(
                 f"{table.name}: {column!r} has {listing(gone)}, and such rows may not be held. "
                 "List those words under `skip`, or the column under `ignore_columns`."
             )
-    elif _UNPLACED.fullmatch(name):
+    elif _UNPLACED.fullmatch(name) or (name in _VIEWS and len(cells) > 1):
         neutral = r"0?[.,]?0*|n|no|false" if re.search("short|sign", name) else r"[01]([.,]0*)?"
         if not all(re.fullmatch(neutral, cell) for cell in cells):
             raise InputError(
                 f"{table.name}: {column!r} could change what a row means, and volfit cannot place "
-                "it. Give each row a signed amount or quantity, and list the column under "
+                "it. Give each position once, with its sign, and list the column under "
                 "`ignore_columns`."
             )

@@ -29,7 +29,7 @@ def date_column(table: Table, free: list[str], names: Array) -> str | None:
     """
     for column in sorted(free, key=lambda column: word(column) != "date"):
         if _OF_A_LOT.search(word(column)) or not (
-            is_date_word(column) or table.holds_dates(column)
+            is_date_word(column) or _holds_dates(table, column)
         ):
             continue
         rows = np.flatnonzero((names != "") & spelt_as_dates(table, column))
@@ -48,6 +48,12 @@ def date_column(table: Table, free: list[str], names: Array) -> str | None:
         elif is_for_holdings:
             return column
     return None
+
+
+def _holds_dates(table: Table, column: str) -> bool:
+    labels = [label for label in table.labels(column)[0][:50] if label]
+    is_compact = all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", label) for label in labels)
+    return table.holds_dates(column) or (is_compact and bool(labels))
 
 
 def _repeats(dates: Array, names: Array) -> bool:

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import date
-from math import copysign, inf, isclose, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -16,32 +15,29 @@ from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.pipeline.books.statements import terms as words
 from volfit.pipeline.books.statements.columns import (
     SENSITIVITIES,
-    SIGNS,
     SIZES,
-    currency_of,
-    is_market_value,
     scale_of,
+    unused,
 )
 from volfit.pipeline.books.statements.dating import spelt_as_dates
+from volfit.pipeline.books.statements.sizes import Cells, Sizes, sign_in
 from volfit.pipeline.books.statements.universe import Universe
-from volfit.portfolios.currencies import CODES, currency_code, major_unit
+from volfit.portfolios.currencies import CODES, currency_code
 from volfit.portfolios.positions import TOTAL, book_name
 from volfit.portfolios.terms import Terms
 from volfit.portfolios.valuation import Holding
 
 _TERMS = ("multiplier", "strike", "coupon", "price", *SENSITIVITIES)
-_NUMBERS = (*SIZES, *_TERMS)
+_NUMBERS = (*SIZES, *_TERMS, "value", "duration", "dividend")
 _CASH = re.compile(r"cash|liquidity|liquidit[aä]t|kasse")
 _AROUND_CASH = re.compile(
     rf"\b({_CASH.pattern}|balances?|and|other|equivalents?|investments?|money|market|sweep|account"
     r"|available|net|position|in|at|bank|total|us|dollars?)\b|[\W_]"
 )
 _CASH_TYPE = re.compile(r"money market|cash (collateral|equiv|and|&)", re.I)
-_SHORT_HEADING = re.compile(r"\W*(short( positions?| sales?)?|.*sold short|written .*)\W*", re.I)
+_MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]?\W{0,2}\d|\d/\d\d?/\d"
+_DERIVATIVE = re.compile(rf"^(?=.*\b(put|call|fut|futures?)\b)(?=.*({_MONTH}))(?!.*%)", re.I)
 _CLASS_HEADING = re.compile(r"\W*(futures|options|swaps|forwards)( contracts| positions)?\W*", re.I)
-_AGREEMENT = 0.1  # between a value and its quantity times a price, which may be of another hour
-
-Cells = dict[str, Any]  # a row's filled cells, by role
 
 
 class Reader:
@@ -57,7 +53,11 @@ class Reader:
         self._tags = {tag: table.text(tag) for tag in sorted(source.tags) if table.find(tag)}
         self._implied = table.numbers_or_infinity(c) if (c := columns.get("implied")) else None
         self._maturities = self._dates(c) if (c := columns.get("maturity")) else None
-        self._stated_in = currency_of(columns.get("amount", ""), universe.base)
+        self._sizes, rest = (
+            Sizes(columns, source, universe),
+            unused(table, source, columns.values()),
+        )
+        self._descriptions = {c: table.text(c) for c in rest if re.search("desc|name", c, re.I)}
 
     def _numbers(self, role: str) -> Array:
         column = self._columns[role]
@@ -65,9 +65,9 @@ class Reader:
         labels, of_row = self._table.labels(column)
         if self._table.is_percent(column):
             is_percent = np.array(["%" in label for label in labels])[of_row]
-            if role != "coupon":
+            if role not in ("coupon", "dividend"):
                 return np.where(is_percent, np.inf, values)
-        return values * (scale_of(column) if role in SIZES else 1)
+        return values * (scale_of(column) if role in (*SIZES, "value") else 1)
 
     def _dates(self, column: str) -> Array:
         """NaT for one that cannot be read, which matters only to a row that needs it."""
@@ -101,11 +101,13 @@ class Reader:
             for role in cells.keys() & {*SIZES, "multiplier", *(_TERMS if terms else ())}:
                 if not abs(cells[role]) < 1e100:
                     raise InputError(f"the {role} {written[role][:60]!r} is not a plain number.")
-            sign = self._sign(cells, heading)
+            sign = sign_in(cells, heading)
             if terms is None:
-                amount, quantity, currency = self._plain(series, cells, day)
+                self._require_no_derivative(row)
+                money = written.get("amount", "")
+                amount, quantity, currency = self._sizes.plain(series, cells, money, day)
             else:
-                amount, quantity = self._of_instrument(kind, cells, terms, sign)
+                amount, quantity = self._sizes.of_instrument(kind, cells, terms, sign)
                 currency = cells.get("currency") and currency_code(cells["currency"])
         except InputError as error:
             return Holding(
@@ -145,7 +147,9 @@ class Reader:
         codes: list[str] = []
         for label in labels:
             rest = _AROUND_CASH.sub("", label.casefold().replace("_", " ")).upper()
-            if _CASH.search(label.casefold()) and (not rest or rest in CODES):
+            if re.fullmatch(r"u\.?s\.? dollars?", label, re.I):
+                codes.append("USD" if self._universe.base else "")
+            elif _CASH.search(label.casefold()) and (not rest or rest in CODES):
                 codes.append(rest)
         is_typed = _CASH_TYPE.search(f"{cells.get('type')} {cells.get('class')}")
         if not codes and not (is_typed and cells.get("price", 1) in (1, 100)):
@@ -156,6 +160,10 @@ class Reader:
     def _terms(self, row: int, series: str, kind: str, cells: Cells) -> dict[str, Any] | None:
         """None for a plain holding of its series."""
         terms = {role: cells[role] for role in (*_TERMS, "maturity") if role in cells}
+        if kind in words.OPTIONS and "dividend" in cells:
+            terms["dividend"] = cells["dividend"]
+        if not kind and self._universe.is_level(series) and {"amount", "duration"} <= cells.keys():
+            terms.setdefault("dv01", cells["amount"] * cells["duration"] * 1e-4)
         has_size = cells.keys() & {"amount", "quantity"}
         is_called_plain = not kind and has_size and cells.keys() & {"type", "class"}
         if not kind:  # an export fills what does not apply with zeros, and a share's delta with 1
@@ -191,130 +199,11 @@ class Reader:
             raise InputError("the option is neither a call nor a put. Say which under `type`.")
         return words.needed(kind, terms)
 
-    def _sign(self, cells: Cells, heading: str) -> int:
-        """That the row's words give its size; 0 to leave it as it is written."""
-        sizes = [
-            cells[role] for role in ("quantity", "face", "amount", "notional") if cells.get(role)
-        ]
-        side, size = cells.get("side", ""), sizes[0] if sizes else cells.get("dv01", 0)
-        if not side:
-            return -1 if _SHORT_HEADING.fullmatch(heading) else 0
-        if (sign := SIGNS.get(side.casefold())) is None or sign > 0 > size:
-            raise InputError(
-                f"the side {side[:60]!r} does not go with {size:,.10g}. "
-                "Write long or short, or leave the sign to say it."
-            )
-        return sign
-
-    def _plain(
-        self, series: str, cells: Cells, day: date | None
-    ) -> tuple[float | None, float | None, str | None]:
-        """The amount or else the quantity, and the currency that the row says it is in."""
-        source, universe = self._source, self._universe
-        own, amount = universe.currency(series), cells.get("amount", cells.get("notional"))
-        quantity = cells["quantity"] * cells.get("multiplier", 1) if "quantity" in cells else None
-        said = currency_code(cells.get("currency", "")) or None
-        if source.quantity_column and not source.amount_column and quantity is not None:
-            amount = None
-        if amount is None and quantity is None:
-            raise InputError(
-                "there is no amount or quantity. Write 0 for no position, or list the row under "
-                "`skip`."
-            )
-        if amount == 0 and cells.get("notional"):
-            raise InputError(
-                f"the amount is 0, but the notional is {cells['notional']:,.10g}. Give the row a "
-                "`type`, or list the column that is not the position under `ignore_columns`."
-            )
-        if amount is not None and quantity and (source.quantity_column or not source.amount_column):
-            if not self._agree(series, amount, quantity, cells, day):
-                amount = None
-            elif quantity < 0 < amount:  # some exports sign only the quantity
-                amount = -amount
-        if amount is not None and (stated := self._stated_in) and own:
-            rate = universe.worth(stated, day) / universe.worth(own, day)
-            said, amount = (own, amount * rate) if 0 < rate < inf else (stated, amount)
-        elif said and own and major_unit(said)[0] == major_unit(own)[0]:  # pounds, or pence
-            said, amount = own, amount and amount * major_unit(said)[1] / major_unit(own)[1]
-        elif amount is None and own and said == universe.base:  # the currency of the value alone
-            said = None
-        return amount, quantity if amount is None else None, said
-
-    def _agree(
-        self, series: str, amount: float, quantity: float, cells: Cells, day: date | None
-    ) -> bool:
-        """Whether the amount is the quantity's worth. False if it is so in another currency."""
-        universe, stated = self._universe, cells.get("price", nan)
-        prices = [p for p in (stated, universe.price(series, day)) if not isnan(p)]
-        if universe.currency(series) not in (None, universe.base) and prices:
-            is_local = not self._stated_in and isclose(
-                abs(amount), abs(quantity * prices[0]), rel_tol=0.005
-            )
-            has_price = not isnan(universe.price(series, day))
-            if has_price or is_local:
-                # The file's price may be converted too, so the data's must bear it out.
-                return is_local and isclose(prices[0], prices[-1], rel_tol=0.02)
-        if (isnan(stated) and amount) or not universe.is_priced(series):
-            return True
-        if any(
-            isclose(abs(amount), abs(quantity * p), rel_tol=_AGREEMENT, abs_tol=1) for p in prices
-        ):
-            return True
-        raise InputError(
-            f"the amount, {amount:,.10g}, is not the worth of the quantity, {quantity:,.10g}"
-            + "".join(f" at {price:,.10g}" for price in prices[:1])
-            + ". If it is a derivative, give its `type` and `multiplier`. If not, name only "
-            "one of `amount_column` and `quantity_column`, to say which is the position."
-        )
-
-    def _of_instrument(
-        self, kind: str, cells: Cells, terms: dict[str, Any], sign: int
-    ) -> tuple[float | None, float | None]:
-        """Its amount and quantity. A multiplier that the row only implies is added to the terms."""
-        quantity, price = cells.get("quantity"), cells.get("price")
-        is_value = is_market_value(self._columns.get("amount", ""))
-        value = cells.get("amount") if is_value else None
-        amount = cells.get("face", cells.get("notional", None if is_value else cells.get("amount")))
-        if not kind:
-            if sign < 0 and terms.keys() & {"delta", "gamma", "vega"}:
+    def _require_no_derivative(self, row: int) -> None:
+        """Some exports give an option its underlying's ticker, and the rest only in words."""
+        for column, cells in self._descriptions.items():
+            if _DERIVATIVE.search(cells[row]):
                 raise InputError(
-                    "a side does not say the signs of the sensitivities. Leave it out."
+                    f"{cells[row][:60]!r} reads like a derivative. Give its `type` and terms, or "
+                    f"list {column!r} under `ignore_columns`."
                 )
-            if "dv01" not in terms:
-                return (amount if quantity is None else None), quantity
-            terms["dv01"] = sign * abs(terms["dv01"]) if sign else terms["dv01"]
-            terms.pop("price", None)
-            return (amount if value is None else value), None
-        if kind in ("future", *words.OPTIONS) and quantity is not None:
-            worth = amount if kind == "future" else value
-            if "multiplier" in terms or not quantity:
-                return None, quantity
-            if worth and price:
-                terms["multiplier"] = _round(abs(worth / quantity / price))
-            elif worth and kind == "future":
-                return copysign(worth, min(quantity, worth)), None
-            elif is_value:  # an export counts contracts
-                raise InputError(
-                    f"the {kind} has no `multiplier`, and its other cells do not tell."
-                )
-            return None, quantity
-        if kind == "bond" and amount is None and quantity is not None:
-            face = abs(value / price * 100) if value and price else nan
-            if not isclose(face, abs(quantity), rel_tol=_AGREEMENT):
-                raise InputError(
-                    f"the bond's quantity, {quantity:,.10g}, may count bonds or their face value. "
-                    "Give the face value in a column `face`."
-                )
-            return quantity, None
-        if amount is None and quantity is None:
-            if kind in ("future", "forward", "bond", *words.OPTIONS) or value is None:
-                size = "face value" if kind == "bond" else "notional or quantity"
-                raise InputError(f"the {kind} has no {size}, and its market value does not tell.")
-            return value, None
-        return amount, quantity if kind not in ("bond", "forward") or amount is None else None
-
-
-def _round(multiplier: float) -> float:
-    """Prices are rounded, and multipliers are round."""
-    short = float(f"{multiplier:.3g}")
-    return short if isclose(short, multiplier, rel_tol=2e-3) else multiplier

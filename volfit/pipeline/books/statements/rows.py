@@ -17,7 +17,7 @@ from volfit.config.positions import PositionSource
 from volfit.errors import InputError
 from volfit.ingest import Table
 from volfit.ingest.reading.numbers import is_missing
-from volfit.pipeline.books.statements.columns import SIGNS, SIZES, columns_of, unused
+from volfit.pipeline.books.statements.columns import SIZES, columns_of, sign_of, unused
 from volfit.pipeline.books.statements.dating import date_column, spelt_as_dates
 from volfit.pipeline.books.statements.holdings import Reader
 from volfit.pipeline.books.statements.sections import NOTE, SKIP, LeftOut, described
@@ -139,6 +139,8 @@ class Rows:
         """One or the other for each of the date's rows."""
         rows, table = self._rows(day), self.table
         seen: Counter[tuple[str, ...]] = Counter()
+        stamps = table.text(self.columns["date"]) if "date" in self.columns else None
+        first: dict[tuple[str, str], str] = {}
         for row in rows.tolist():
             rule = self._rules[row]
             if rule == _TOTAL and (reason := self._why_no_total(row, rows)):
@@ -146,11 +148,18 @@ class Rows:
                 yield Holding(book, "", None, None, day, "failed", reason, where=table.where(row))
             elif rule or (holding := self._reader.holding(row, day, self._headings[row])) is None:
                 yield rule or _CASH, described(table.lines[row], self._cells(row))
+            elif stamps is not None and _is_at_another_time(holding, stamps[row], first):
+                reason = (
+                    f"{holding.where}: {holding.series!r} is there at two times of one day. Keep the "
+                    f"later, or if they are lots, list {self.columns['date']!r} under "
+                    "`ignore_columns`."
+                )
+                yield replace(holding, status="failed", reason=reason)
             else:
                 seen[key := (self._headings[row], *self._cells(row))] += 1
                 yield _repeated(holding) if seen[key] > 1 and holding.status == "ok" else holding
         if len(seen) > 1 and min(seen.values()) > 1:
-            reason = f"{table.name} has every row twice, as if it were written twice. Delete one."
+            reason = f"{table.name} has every row twice, as if written twice. Delete one set, or add them up."
             yield Holding(self._reader.book(""), "", None, None, day, "failed", reason)
 
     def _is_book(self, row: int) -> bool:
@@ -166,7 +175,7 @@ class Rows:
         parts = np.where(is_part & np.isfinite(numbers[role]), numbers[role], 0.0)
         readings = [parts, np.where(self._rules == SKIP, 0.0, parts)]
         if side := self.columns.get("side"):
-            is_short = self._where(side, lambda cell: SIGNS.get(cell.casefold(), 1) < 0)
+            is_short = self._where(side, lambda cell: sign_of(cell) < 0)
             readings.append(np.where(is_short, -np.abs(parts), parts))
         at, step = int(rows.searchsorted(row)), 0.5 if total % 1 == 0 else 0.01
         for reading in readings:
@@ -181,6 +190,10 @@ class Rows:
             f"rows beside it add up to that; all come to {parts[rows].sum():,.2f}. Are some "
             "missing? If it is a total of something else, list it under `skip`."
         )
+
+
+def _is_at_another_time(holding: Holding, stamp: str, first: dict[tuple[str, str], str]) -> bool:
+    return first.setdefault((holding.book, holding.series), stamp) != stamp
 
 
 def _repeated(holding: Holding) -> Holding:

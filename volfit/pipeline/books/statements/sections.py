@@ -23,12 +23,20 @@ from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.ingest.reading.page import Page
 from volfit.ingest.reading.table import no_rows
 from volfit.ingest.reading.vocabulary import word
-from volfit.pipeline.books.statements.columns import SIGNS, SIZES, is_market_value, roles_in
+from volfit.pipeline.books.statements.columns import (
+    SIZES,
+    is_market_value,
+    role_of,
+    roles_in,
+    sign_of,
+)
 from volfit.pipeline.books.statements.universe import Universe
 
 NOTE, SKIP = "a title, heading or note", "the config says"
+_FOREIGN = "part of another table"
+_OF_TRADES = {"transactiontype", "proceeds", "datesold", "commission", "commissions"}
 _SEARCHED = 200  # lines, for the header that tells the separator
-_UNIT = re.compile(r"([(\[].*[^\d.,].*[)\]])?")  # under a header, as (USD) or (000s)
+_UNIT = re.compile(r"([(\[].*[^\d.,].*[)\]]|[-$€£%])?")  # under a header, as (000s)
 _END = re.compile(r"[.,](\d{1,2}|\d{4,})\D*$")  # three digits may be a group of thousands
 _SPEAKS_OF_DATE = re.compile(r"\bas (of|at)\b|holdings|positions", re.I)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}[- ]\d\d?,?[- ]\d{4}")
@@ -79,7 +87,11 @@ class _Scan:
         with suppress(InputError):
             rows += [row for _, row in islice(self._page.rows(separator), _SEARCHED)]
         is_split = sum(len(row) > 1 for row in rows)
-        return any(map(self._is_header, rows)) and separator != " ", separator != " ", is_split
+        return (
+            any(self._is_header(r) and _is_no_title(r, separator) for r in rows),
+            separator != " ",
+            is_split,
+        )
 
     def _is_header(self, row: Row) -> bool:
         roles = roles_in(row, self._source) if _is_words(row) else set()
@@ -130,20 +142,22 @@ class _Scan:
                 current, rule = None, self._why_unread(row, first)
                 if not rule:
                     current = sections.setdefault(_key(row), _Section(row, line))
-            elif self._is_note(row):
+            elif self._is_note(row) or (is_apart and self._titles_a_header(at)):
                 heading, is_apart = next(filter(None, row)), True
                 self._left_out.append((NOTE, described(line, row)))
                 continue
-            elif is_apart and self._heads_another(at):
+            elif (is_apart and self._heads_another(at)) or self._starts_its_kind(at):
                 current, rule = None, self._why_foreign(line, row)
             elif current:
                 current.rows.append(row)
                 current.lines.append(line)
                 current.headings.append(heading)
-            elif rule == NOTE and self._is_position(row) and not self._source.header_row:
+            elif (
+                rule in (NOTE, _FOREIGN) and self._is_position(row) and not self._source.header_row
+            ):
                 raise InputError(
-                    f"{self._page.name}, line {line}: this reads like a position, but the header "
-                    f"is below it, on line {start}. Move it, or set `header_row` to leave it out."
+                    f"{self._page.name}, line {line}: this reads like a position, but is not under "
+                    f"the header on line {start}. Move it, or set `header_row` to leave it out."
                 )
             else:
                 self._left_out.append((rule, described(line, row)))
@@ -162,6 +176,16 @@ class _Scan:
         text, *others = set(filter(None, row))  # a merged cell repeats its text
         return not (others or text in self._universe or is_number(text))
 
+    def _titles_a_header(self, at: int) -> bool:
+        """As `Account,1234` does."""
+        row, below = self._rows[at][1], [row for _, row in self._rows[at + 1 : at + 2]]
+        is_short = sum(map(bool, row)) == 2 and not any(cell in self._universe for cell in row)
+        return is_short and any(len(other) > 2 and self._is_header(other) for other in below)
+
+    def _starts_its_kind(self, at: int) -> bool:
+        """Some statements run their tables together, and mark each line as Header or Data."""
+        return self._rows[at][1][1:2] == ["Header"]
+
     def _heads_another(self, at: int) -> bool:
         """Words above a row with numbers, as a summary's header is."""
         row, below = self._rows[at][1], [row for _, row in self._rows[at + 1 : at + 2]]
@@ -172,16 +196,22 @@ class _Scan:
     def _why_unread(self, header: Row, first: Row) -> str:
         if self._source.header_row and _key(header) != _key(first):
             return "part of a table that `header_row` does not name"
+        words = {*map(word, header)}
+        if (
+            _key(header) != _key(first)
+            and words & _OF_TRADES
+            and not any(map(is_market_value, header))
+        ):
+            return "part of a table of trades"
         return SKIP if any(cell and self._source.skips_table(cell) for cell in header) else ""
 
     def _why_foreign(self, line: int, header: Row) -> str:
         if rule := self._why_unread(header, []):
             return rule
-        below = next(row for at, row in self._rows if at > line)
         roles = roles_in(header, self._source)
-        if roles & {"series", "position", *SIZES} or self._is_position(below):
+        if roles & {"series", "position", *SIZES}:
             raise self._second_table(line, header)
-        return "part of another table"
+        return _FOREIGN
 
     def _require_holdings(self, sections: list[_Section]) -> None:
         """Trades and closed lots have symbols and quantities too, but no market value."""
@@ -224,12 +254,16 @@ class _Scan:
         )
         last = section.header[-1]
         is_used = roles_in([last], self._source) or word(last) in map(word, self._source.tags)
-        if len(row) < len(section.header) or (is_used and row[-1].casefold() not in SIGNS):
+        if len(row) < len(section.header) or (is_used and not sign_of(row[-1])):
             raise InputError(reason)
         return reason
 
     def _table(self, section: _Section) -> Table:
         page, header = self._page, section.header
+        if all(
+            len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in section.rows
+        ):
+            header = ["", *header]  # R writes no name over its row numbers
         width = max((i + 1 for i, name in enumerate(header) if name), default=len(header))
         for line, row in zip(section.lines, section.rows, strict=True):
             if any(row[width:]):
@@ -243,6 +277,11 @@ class _Scan:
         return Table(
             page.name, header[:width], cells, lines, page.options, separator=self._separator
         )
+
+
+def _is_no_title(row: Row, separator: str) -> bool:
+    """Spaces divide a title's words too."""
+    return separator != " " or all(role_of(cell)[0] for cell in row if cell)
 
 
 def _key(header: Row) -> tuple[str, ...]:

@@ -26,6 +26,9 @@ class Universe:
         """Whether it is a security's own price or return, and no yield or curve."""
         return name in self.series and self.series[name].kind != "level"
 
+    def is_level(self, name: str) -> bool:
+        return name in self.series and not self.is_priced(name)
+
     def is_cash(self, name: str) -> bool:
         return name in CODES and name not in self.series
 

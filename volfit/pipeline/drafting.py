@@ -22,7 +22,7 @@ from volfit.ingest.reading.sources import read_tables
 from volfit.ingest.reading.vocabulary import word
 from volfit.pipeline.books.feeds import Source, read_source
 from volfit.pipeline.books.statements.columns import SIZES, currency_of, roles_in
-from volfit.pipeline.books.statements.sections import statement_of
+from volfit.pipeline.books.statements.sections import header_of
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.currencies import CODES, major_unit
 from volfit.portfolios.pairs import pair_of
@@ -56,7 +56,12 @@ def draft(
         raise SettingError("These are all positions. Name a file of prices or returns too.")
     series = {name: q for _, dataset in read.values() for name, q in dataset.series.items()}
     universe = Universe(currency, series, others=CODES)
-    sources = [read_source(PositionSource(path=file, **how), Path(), universe) for file in held]
+    sources, asked = [], []
+    for file in held:
+        try:
+            sources.append(read_source(PositionSource(path=file, **how), Path(), universe))
+        except InputError:  # the config is where its question is answered
+            asked.append(_Entry({"path": _path(file, folder), **how}))
     rows = [row for source in sources for row in _latest(source)]
     names = {row.series for row in rows}
     codes = {row.series: row.currency for row in rows if row.currency and row.series in series}
@@ -65,7 +70,7 @@ def draft(
     for entry, dataset in read.values():
         is_fx = currency and len(read) > 1 and not names & dataset.series.keys() - CODES
         sections["fx" if is_fx and _as_rates(entry, dataset) else "data"].append(entry)
-    sections["positions"] = [_positions(source, folder, how) for source in sources]
+    sections["positions"] = [_positions(source, folder, how) for source in sources] + asked
     lines = [
         "# Written by `volfit init`. Paths are relative to this file.",
         f"name: {_written(name)}",
@@ -95,17 +100,12 @@ def _path(file: str, folder: Path) -> str:
 
 def _has_holdings(source: PositionSource) -> bool:
     """A long table of prices has symbols and numbers too, but those are prices or values."""
-    table = next(read_tables(source.label, source.read_options(), PageReader))
-    try:
-        table = statement_of(table, source, Universe()).tables[0][0]
-    except InputError:
-        if _OF_HOLDINGS.search(Path(source.label).name):
-            raise
-        return False
-    if _OF_HOLDINGS.search(Path(source.label).name):
-        return "series" in roles_in(table.columns, source)
-    roles = roles_in([c for c in table.columns if word(c) != "value"], source)
-    return "series" in roles and bool(roles & {*SIZES})
+    header = header_of(next(read_tables(source.label, source.read_options(), PageReader)), source)
+    roles = roles_in([name for name in header if word(name) != "value"], source)
+    is_so_named = (
+        _OF_HOLDINGS.search(Path(source.label).name) and "price" not in Path(source.label).name
+    )
+    return "series" in roles and bool(is_so_named or roles & {*SIZES, "position"})
 
 
 def _series(file: str, folder: Path, options: ReadOptions) -> tuple[_Entry, Dataset]:

@@ -143,6 +143,10 @@ def test_init_finds_rates_and_currencies_and_tells_of_a_row_that_it_refuses(tmp_
     assert (config["currency"], config["series"]) == ("USD", {"MOSS": {"currency": "CAD"}})
     assert config["fx"][0]["path"] == "fx_pair_headers.csv"
     assert answer.exit_code == 1 and "gross 1,650" in answer.stdout and "line 4" in answer.stdout
+    (tmp_path / "desk.yaml").unlink()
+    answer, config = init(tmp_path, "prices.csv", "cut_positions.csv")
+    assert config["positions"] == [{"path": "cut_positions.csv"}]
+    assert answer.exit_code == 1 and "no line break" in answer.stdout
 
 
 def test_a_stored_run_keeps_its_rolls(desk, prices):

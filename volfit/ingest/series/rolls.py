@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.errors import listing
 from volfit.ingest.reading.dates import Note
 from volfit.ingest.reading.numbers import is_missing
 from volfit.ingest.reading.table import Table
@@ -50,9 +51,13 @@ def marks(
         if column := next(own, None):
             paired[price] = column
     codes = {column: _codes(table, column) for column in contracts}
+    for column in filter(table.is_empty, codes):  # its contracts are unknown, but roll with others
+        codes[column] = -next((codes[c] for c in codes if not table.is_empty(c)), codes[column])
     if not paired and len(contracts) == 1:
         table.note(f"{next(iter(contracts))!r} marks the rolls (`contract_column`).")
         return {price: {_KEY: next(iter(codes.values()))} for price in prices}
+    if others := [price for price in prices if contracts and price not in paired]:
+        table.note(f"No column of contracts is headed for {listing(others)}, so no roll is marked.")
     quoted = {}
     for number, (price, column) in enumerate(paired.items()):
         table.note(f"{column!r} marks the rolls of {price!r} (`contract_column`).")

@@ -29,9 +29,9 @@ _NAMES = {
     "amount": f"amount {_MARKET_VALUES} exposure netexposure betrag montant",
     "notional": "notional notionalvalue notionalamount notionalexposure",
     "face": "face facevalue faceamount currentface par parvalue paramount nominal nominalvalue",
-    "quantity": "quantity qty menge units shares contracts sharesheld unitsheld quantityheld netquantity "
-    "numberofshares noofshares numberofunits sharequantity sharespar sharesparvalue lots "
-    "stuck stucke stuckzahl anzahl quantite cantidad aantal",
+    "quantity": "quantity qty menge units shares contracts sharesheld unitsheld quantityheld "
+    "netquantity numberofshares noofshares numberofunits sharequantity "
+    "sharespar sharesparvalue lots stuck stucke stuckzahl anzahl quantite cantidad aantal",
     "currency": "currency ccy curr currencycode currencyprimary localcurrency localccy "
     "tradingcurrency wahrung devise divisa",
     "multiplier": "multiplier mult contractsize contractmultiplier pointvalue",

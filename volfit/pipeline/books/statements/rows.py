@@ -26,7 +26,8 @@ from volfit.portfolios.valuation import Holding
 
 _TOTAL, _LOT, _CASH = "a total", "a lot of a row that is held", "cash, which has no risk"
 _SAYS_TOTAL = re.compile(
-    r"\b((sub|grand)?totals?|totale|(gesamt)?summe|gesamt|sum|net assets)\b", re.I
+    r"\b((sub|grand)?totals?|totale|(gesamt)?summe|gesamt|sum|net assets|(record|row) count|trailer)\b",
+    re.I,
 )
 _SAYS_NOTE = re.compile(r".*:$|(generated|exported|downloaded|printed|source|page|end of)\b", re.I)
 
@@ -150,8 +151,8 @@ class Rows:
                 yield rule or _CASH, described(table.lines[row], self._cells(row))
             elif stamps is not None and _is_at_another_time(holding, stamps[row], first):
                 reason = (
-                    f"{holding.where}: {holding.series!r} is there at two times of one day. Keep the "
-                    f"later, or if they are lots, list {self.columns['date']!r} under "
+                    f"{holding.where}: {holding.series!r} is there at two times of one day. Keep "
+                    f"the later, or if they are lots, list {self.columns['date']!r} under "
                     "`ignore_columns`."
                 )
                 yield replace(holding, status="failed", reason=reason)
@@ -159,7 +160,7 @@ class Rows:
                 seen[key := (self._headings[row], *self._cells(row))] += 1
                 yield _repeated(holding) if seen[key] > 1 and holding.status == "ok" else holding
         if len(seen) > 1 and min(seen.values()) > 1:
-            reason = f"{table.name} has every row twice, as if written twice. Delete one set, or add them up."
+            reason = f"{table.name} has every row twice. Delete one set, or add them up."
             yield Holding(self._reader.book(""), "", None, None, day, "failed", reason)
 
     def _is_book(self, row: int) -> bool:
@@ -177,6 +178,9 @@ class Rows:
         if side := self.columns.get("side"):
             is_short = self._where(side, lambda cell: sign_of(cell) < 0)
             readings.append(np.where(is_short, -np.abs(parts), parts))
+        label = next((cell for cell in self._cells(row) if _SAYS_TOTAL.search(cell)), "")
+        if re.search("count$|trailer", label, re.I) and 0 <= total - is_part.sum() <= 2:
+            return ""  # a count of the rows, which may take in the header and itself
         at, step = int(rows.searchsorted(row)), 0.5 if total % 1 == 0 else 0.01
         for reading in readings:
             sums = np.append(0, reading[rows].cumsum())
@@ -184,7 +188,6 @@ class Rows:
             lengths = np.append(np.abs(np.arange(sums.size) - at), [rows.size, parts.size])
             if (np.abs(runs - abs(total)) <= step * lengths + 1e-9 * abs(total)).any():
                 return ""
-        label = next((cell for cell in self._cells(row) if _SAYS_TOTAL.search(cell)), "")
         return (
             f"{self.table.where(row)}: {label[:60]!r} reads like a total, of {total:,.2f}, but no "
             f"rows beside it add up to that; all come to {parts[rows].sum():,.2f}. Are some "

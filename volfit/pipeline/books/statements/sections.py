@@ -71,6 +71,13 @@ def statement_of(table: Table, source: PositionSource, universe: Universe) -> St
     return _Scan(table, source, universe).statement()
 
 
+def header_of(table: Table, source: PositionSource) -> Row:
+    """The line that is most like a header of holdings."""
+    if not isinstance(table, Page):
+        return list(table.columns)
+    return _Scan(table, source, Universe()).first_header()[1]
+
+
 class _Scan:
     def __init__(self, page: Page, source: PositionSource, universe: Universe) -> None:
         self._page, self._source, self._universe = page, source, universe
@@ -111,7 +118,7 @@ class _Scan:
         tables = [(self._table(section), section.headings) for section in sections]
         return Statement(tables, self._left_out, max(filter(None, dates), default=None), doubt)
 
-    def _first_header(self) -> tuple[int, Row]:
+    def first_header(self) -> tuple[int, Row]:
         """That `header_row` names; or the first by its words; or else the fullest, to ask of."""
         if (given := self._source.header_row) == 0:
             return 0, [""] * max((len(row) for _, row in self._rows), default=0)
@@ -130,7 +137,7 @@ class _Scan:
 
     def _sections(self) -> list[_Section]:
         """One for each distinct header, with the rows under all its repeats."""
-        start, first = self._first_header()
+        start, first = self.first_header()
         sections = {_key(first): _Section(first, start)}
         current = None if start else sections[_key(first)]
         rule, heading, is_apart = NOTE, "", True  # the rule is for rows outside any section

@@ -20,8 +20,9 @@ from volfit.config.positions import PositionSource
 from volfit.display import counted
 from volfit.ingest.reading.page import PageReader
 from volfit.ingest.reading.sources import read_tables
+from volfit.pipeline.books.statements.dating import latest_date
 from volfit.pipeline.books.statements.rows import Rows
-from volfit.pipeline.books.statements.sections import LeftOut, latest_date, statement_of
+from volfit.pipeline.books.statements.sections import LeftOut, statement_of
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.positions import book_name, lineage
 from volfit.portfolios.valuation import Holding

@@ -1,7 +1,10 @@
-"""Whether a column of dates says when the rows were held, or when each was bought."""
+"""When the rows were held: by a column that does not date their purchase, or by a title."""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +12,11 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.ingest import Table
+from volfit.ingest.reading.dates import split_date
 from volfit.ingest.reading.layout import DATE, NUMBER, cell_type
 from volfit.ingest.reading.vocabulary import is_date_word, word
 
+_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}[- ]\d\d?,?[- ]\d{4}")
 _OF_A_LOT = re.compile(r"acqui|purchase|bought|open|entry|lot|kauf|div|matur|expir|issue|coupon")
 _OF_A_TRADE = re.compile(r"trad|settle|valuedate|effective|price|quote")
 
@@ -62,3 +67,19 @@ def _repeats(dates: Array, names: Array) -> bool:
         held[day].add(name)
     pairs = list(pairwise(held[day] for day in sorted(held)))
     return 2 * sum(len(a & b) for a, b in pairs) >= sum(min(len(a), len(b)) for a, b in pairs)
+
+
+def latest_date(text: str) -> date | None:
+    """In a title or a file's name. Where day and month could be swapped, the later reading."""
+    return max(_dates(text), default=None)
+
+
+def _dates(text: str) -> Iterator[date]:
+    for written in _DATE.findall(text[:500]):
+        if (fields := split_date(written)) is None:
+            continue
+        for order in fields.orders.split():
+            parts = dict(zip(order, fields[:3], strict=True))
+            with suppress(ValueError):
+                if parts["y"] > 1900:
+                    yield date(parts["y"], parts["m"], parts["d"])

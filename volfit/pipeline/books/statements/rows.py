@@ -26,7 +26,7 @@ from volfit.portfolios.valuation import Holding
 
 _TOTAL, _LOT, _CASH = "a total", "a lot of a row that is held", "cash, which has no risk"
 _SAYS_TOTAL = re.compile(
-    r"\b((sub|grand)?totals?|totale|(gesamt)?summe|gesamt|sum|net assets|(record|row) count|trailer)\b",
+    r"\b((sub|grand)?totale?s?|(gesamt)?summe|gesamt|sum|net assets|(record|row) count|trailer)\b",
     re.I,
 )
 _SAYS_NOTE = re.compile(r".*:$|(generated|exported|downloaded|printed|source|page|end of)\b", re.I)

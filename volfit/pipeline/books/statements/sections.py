@@ -5,7 +5,6 @@ several kinds, under several headers.
 """
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,7 +16,6 @@ from volfit.config.positions import PositionSource
 from volfit.errors import InputError, listing
 from volfit.ingest import Table
 from volfit.ingest.reading.columns import Text
-from volfit.ingest.reading.dates import split_date
 from volfit.ingest.reading.layout import DATE, NUMBER, Row, cell_type, is_blank
 from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.ingest.reading.page import Page
@@ -28,8 +26,9 @@ from volfit.pipeline.books.statements.columns import (
     is_market_value,
     role_of,
     roles_in,
-    sign_of,
 )
+from volfit.pipeline.books.statements.dating import latest_date
+from volfit.pipeline.books.statements.ending import doubt_of_end
 from volfit.pipeline.books.statements.universe import Universe
 
 NOTE, SKIP = "a title, heading or note", "the config says"
@@ -37,9 +36,8 @@ _FOREIGN = "part of another table"
 _OF_TRADES = {"transactiontype", "proceeds", "datesold", "commission", "commissions"}
 _SEARCHED = 200  # lines, for the header that tells the separator
 _UNIT = re.compile(r"([(\[].*[^\d.,].*[)\]]|[-$€£%])?")  # under a header, as (000s)
-_END = re.compile(r"[.,](\d{1,2}|\d{4,})\D*$")  # three digits may be a group of thousands
+
 _SPEAKS_OF_DATE = re.compile(r"\bas (of|at)\b|holdings|positions", re.I)
-_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}[- ]\d\d?,?[- ]\d{4}")
 
 LeftOut = tuple[str, str]  # the rule, and the line with its first words
 
@@ -109,7 +107,9 @@ class _Scan:
         if not (sections := [section for section in sections if section.rows]):
             raise no_rows(self._page.name)
         self._require_holdings(sections)
-        doubt = self._whole_end(sections)
+        last = max(sections, key=lambda section: section.lines[-1])
+        gap = self._rows[-1][0] - last.lines[-1]
+        doubt = doubt_of_end(self._page, self._source, last.header, last.rows, self._rows[-1], gap)
         if not self._source.header_row:
             lines = ", ".join(str(section.line) for section in sections)
             self._page.note(f"The header is line {lines} (`header_row`).")
@@ -236,35 +236,6 @@ class _Scan:
             + (" To read it too, set `all_tables: true`." if others else "")
         )
 
-    def _whole_end(self, sections: list[_Section]) -> str:
-        """Without a last line break, a table's last row must show by itself that it is whole."""
-        page, (line, row) = self._page, self._rows[-1]
-        section = max(sections, key=lambda section: section.lines[-1])
-        if page.is_terminated or self._source.unterminated or line > section.lines[-1] + 1:
-            return ""
-        above = section.rows[: -1 if line == section.lines[-1] else None][-100:]
-        column = [other[len(row) - 1] for other in above if len(other) >= len(row)]
-        if line > section.lines[-1]:  # a note, unless it could be the start of a row
-            longest = max(len(other[0]) for other in above)
-            is_whole = len(row) >= len(section.header) or len(row[0]) > longest + 10
-        elif len(row) < min(map(len, above), default=len(section.header)):
-            is_whole = False
-        else:
-            is_whole = page.content.endswith('"') or _is_whole(row[-1], column)
-        if is_whole:
-            return ""
-        reason = (
-            f"{page.name}, line {line}: the last row, which ends in {row[-1][-40:]!r}, has no line "
-            "break, so the file may be cut short. Is it still being written, or copied only in "
-            "part? If it is whole, put a line break after it, or set `unterminated: true` if this "
-            "source never has one."
-        )
-        last = section.header[-1]
-        is_used = roles_in([last], self._source) or word(last) in map(word, self._source.tags)
-        if len(row) < len(section.header) or (is_used and not sign_of(row[-1])):
-            raise InputError(reason)
-        return reason
-
     def _table(self, section: _Section) -> Table:
         page, header = self._page, section.header
         if all(
@@ -297,30 +268,3 @@ def _key(header: Row) -> tuple[str, ...]:
 
 def _is_words(row: Row) -> bool:
     return not any(cell_type(cell) in (NUMBER, DATE) for cell in row) and sum(map(bool, row)) > 1
-
-
-def _is_whole(cell: str, above: list[str]) -> bool:
-    """A number with as many decimals as all the others, or a text that they have too."""
-    if not is_number(cell):
-        is_date = cell_type(cell) == DATE and all(len(cell) >= len(other) for other in above)
-        return (cell in above or is_date) and bool(above)
-    ends = {
-        re.sub(r"\d", "0", found[0]) if (found := _END.search(c)) else "" for c in (cell, *above)
-    }
-    return cell[-1] in "%)" or (bool(above) and len(ends) == 1 and ends != {""})
-
-
-def latest_date(text: str) -> date | None:
-    """In a title or a file's name. Where day and month could be swapped, the later reading."""
-    return max(_dates(text), default=None)
-
-
-def _dates(text: str) -> Iterator[date]:
-    for written in _DATE.findall(text[:500]):
-        if (fields := split_date(written)) is None:
-            continue
-        for order in fields.orders.split():
-            parts = dict(zip(order, fields[:3], strict=True))
-            with suppress(ValueError):
-                if parts["y"] > 1900:
-                    yield date(parts["y"], parts["m"], parts["d"])

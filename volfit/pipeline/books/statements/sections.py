@@ -5,11 +5,10 @@ several kinds, under several headers.
 """
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 import numpy as np
 
@@ -17,18 +16,28 @@ from volfit.config.positions import PositionSource
 from volfit.errors import InputError, listing
 from volfit.ingest import Table
 from volfit.ingest.reading.columns import Text
-from volfit.ingest.reading.dates import split_date
 from volfit.ingest.reading.layout import DATE, NUMBER, Row, cell_type, is_blank
 from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.ingest.reading.page import Page
 from volfit.ingest.reading.table import no_rows
-from volfit.pipeline.books.statements.columns import SIZES, is_market_value, roles_in
+from volfit.ingest.reading.vocabulary import word
+from volfit.pipeline.books.statements.columns import (
+    SIZES,
+    is_market_value,
+    role_of,
+    roles_in,
+)
+from volfit.pipeline.books.statements.dating import latest_date
+from volfit.pipeline.books.statements.ending import doubt_of_end
 from volfit.pipeline.books.statements.universe import Universe
 
 NOTE, SKIP = "a title, heading or note", "the config says"
+_FOREIGN = "part of another table"
+_OF_TRADES = {"transactiontype", "proceeds", "datesold", "commission", "commissions"}
 _SEARCHED = 200  # lines, for the header that tells the separator
+_UNIT = re.compile(r"([(\[].*[^\d.,].*[)\]]|[-$€£%])?")  # under a header, as (000s)
+
 _SPEAKS_OF_DATE = re.compile(r"\bas (of|at)\b|holdings|positions", re.I)
-_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}[- ]\d\d?,?[- ]\d{4}")
 
 LeftOut = tuple[str, str]  # the rule, and the line with its first words
 
@@ -47,6 +56,7 @@ class Statement:
     tables: list[tuple[Table, list[str]]]  # each with the heading that each of its rows is under
     left_out: list[LeftOut] = field(default_factory=list)
     titled: date | None = None  # the date that its title gives
+    doubt: str = ""  # that it is whole, where no row that it has would change
 
 
 def described(line: int, row: Row) -> str:
@@ -59,19 +69,34 @@ def statement_of(table: Table, source: PositionSource, universe: Universe) -> St
     return _Scan(table, source, universe).statement()
 
 
+def header_of(table: Table, source: PositionSource) -> Row:
+    """The line that is most like a header of holdings."""
+    if not isinstance(table, Page):
+        return list(table.columns)
+    return _Scan(table, source, Universe()).first_header()[1]
+
+
 class _Scan:
     def __init__(self, page: Page, source: PositionSource, universe: Universe) -> None:
         self._page, self._source, self._universe = page, source, universe
         self._left_out: list[LeftOut] = []
         self._separator = max(page.separators, key=self._merit)
         self._rows = list(page.rows(self._separator))
+        for (_, above), (_, row) in pairwise(self._rows[:_SEARCHED]):
+            if any(row) and all(map(_UNIT.fullmatch, row)) and self._is_header(above):
+                above[:] = (" ".join(two).strip() for two in zip_longest(above, row, fillvalue=""))
+                row.clear()
 
     def _merit(self, separator: str) -> tuple[bool, bool, int]:
         rows = []
         with suppress(InputError):
             rows += [row for _, row in islice(self._page.rows(separator), _SEARCHED)]
         is_split = sum(len(row) > 1 for row in rows)
-        return any(map(self._is_header, rows)) and separator != " ", separator != " ", is_split
+        return (
+            any(self._is_header(r) and _is_no_title(r, separator) for r in rows),
+            separator != " ",
+            is_split,
+        )
 
     def _is_header(self, row: Row) -> bool:
         roles = roles_in(row, self._source) if _is_words(row) else set()
@@ -82,16 +107,18 @@ class _Scan:
         if not (sections := [section for section in sections if section.rows]):
             raise no_rows(self._page.name)
         self._require_holdings(sections)
-        self._require_whole_end(sections)
+        last = max(sections, key=lambda section: section.lines[-1])
+        gap = self._rows[-1][0] - last.lines[-1]
+        doubt = doubt_of_end(self._page, self._source, last.header, last.rows, self._rows[-1], gap)
         if not self._source.header_row:
             lines = ", ".join(str(section.line) for section in sections)
             self._page.note(f"The header is line {lines} (`header_row`).")
         top = (" ".join(row) for line, row in self._rows[:_SEARCHED] if line < sections[0].line)
         dates = [latest_date(text) for text in top if _SPEAKS_OF_DATE.search(text)]
         tables = [(self._table(section), section.headings) for section in sections]
-        return Statement(tables, self._left_out, max(filter(None, dates), default=None))
+        return Statement(tables, self._left_out, max(filter(None, dates), default=None), doubt)
 
-    def _first_header(self) -> tuple[int, Row]:
+    def first_header(self) -> tuple[int, Row]:
         """That `header_row` names; or the first by its words; or else the fullest, to ask of."""
         if (given := self._source.header_row) == 0:
             return 0, [""] * max((len(row) for _, row in self._rows), default=0)
@@ -110,7 +137,7 @@ class _Scan:
 
     def _sections(self) -> list[_Section]:
         """One for each distinct header, with the rows under all its repeats."""
-        start, first = self._first_header()
+        start, first = self.first_header()
         sections = {_key(first): _Section(first, start)}
         current = None if start else sections[_key(first)]
         rule, heading, is_apart = NOTE, "", True  # the rule is for rows outside any section
@@ -122,20 +149,22 @@ class _Scan:
                 current, rule = None, self._why_unread(row, first)
                 if not rule:
                     current = sections.setdefault(_key(row), _Section(row, line))
-            elif self._is_note(row):
+            elif self._is_note(row) or (is_apart and self._titles_a_header(at)):
                 heading, is_apart = next(filter(None, row)), True
                 self._left_out.append((NOTE, described(line, row)))
                 continue
-            elif is_apart and self._heads_another(at):
+            elif (is_apart and self._heads_another(at)) or self._starts_its_kind(at):
                 current, rule = None, self._why_foreign(line, row)
             elif current:
                 current.rows.append(row)
                 current.lines.append(line)
                 current.headings.append(heading)
-            elif rule == NOTE and self._is_position(row) and not self._source.header_row:
+            elif (
+                rule in (NOTE, _FOREIGN) and self._is_position(row) and not self._source.header_row
+            ):
                 raise InputError(
-                    f"{self._page.name}, line {line}: this reads like a position, but the header "
-                    f"is below it, on line {start}. Move it, or set `header_row` to leave it out."
+                    f"{self._page.name}, line {line}: this reads like a position, but is not under "
+                    f"the header on line {start}. Move it, or set `header_row` to leave it out."
                 )
             else:
                 self._left_out.append((rule, described(line, row)))
@@ -154,6 +183,16 @@ class _Scan:
         text, *others = set(filter(None, row))  # a merged cell repeats its text
         return not (others or text in self._universe or is_number(text))
 
+    def _titles_a_header(self, at: int) -> bool:
+        """As `Account,1234` does."""
+        row, below = self._rows[at][1], [row for _, row in self._rows[at + 1 : at + 2]]
+        is_short = sum(map(bool, row)) == 2 and not any(cell in self._universe for cell in row)
+        return is_short and any(len(other) > 2 and self._is_header(other) for other in below)
+
+    def _starts_its_kind(self, at: int) -> bool:
+        """Some statements run their tables together, and mark each line as Header or Data."""
+        return self._rows[at][1][1:2] == ["Header"]
+
     def _heads_another(self, at: int) -> bool:
         """Words above a row with numbers, as a summary's header is."""
         row, below = self._rows[at][1], [row for _, row in self._rows[at + 1 : at + 2]]
@@ -164,16 +203,22 @@ class _Scan:
     def _why_unread(self, header: Row, first: Row) -> str:
         if self._source.header_row and _key(header) != _key(first):
             return "part of a table that `header_row` does not name"
+        words = {*map(word, header)}
+        if (
+            _key(header) != _key(first)
+            and words & _OF_TRADES
+            and not any(map(is_market_value, header))
+        ):
+            return "part of a table of trades"
         return SKIP if any(cell and self._source.skips_table(cell) for cell in header) else ""
 
     def _why_foreign(self, line: int, header: Row) -> str:
         if rule := self._why_unread(header, []):
             return rule
-        below = next(row for at, row in self._rows if at > line)
         roles = roles_in(header, self._source)
-        if roles & {"series", "position", *SIZES} or self._is_position(below):
+        if roles & {"series", "position", *SIZES}:
             raise self._second_table(line, header)
-        return "part of another table"
+        return _FOREIGN
 
     def _require_holdings(self, sections: list[_Section]) -> None:
         """Trades and closed lots have symbols and quantities too, but no market value."""
@@ -191,31 +236,12 @@ class _Scan:
             + (" To read it too, set `all_tables: true`." if others else "")
         )
 
-    def _require_whole_end(self, sections: list[_Section]) -> None:
-        """Without a last line break, a table's last row must show by itself that it is whole."""
-        page, (line, row) = self._page, self._rows[-1]
-        section = max(sections, key=lambda section: section.lines[-1])
-        if page.is_terminated or self._source.unterminated or line > section.lines[-1] + 1:
-            return
-        above = section.rows[: -1 if line == section.lines[-1] else None][-100:]
-        column = [other[len(row) - 1] for other in above if len(other) >= len(row)]
-        if line > section.lines[-1]:  # a note, unless it could be the start of a row
-            longest = max(len(other[0]) for other in above)
-            is_whole = len(row) >= len(section.header) or len(row[0]) > longest + 10
-        elif len(row) < min(map(len, above), default=len(section.header)):
-            is_whole = False
-        else:
-            is_whole = page.content.endswith('"') or _is_whole(row[-1], column)
-        if not is_whole:
-            raise InputError(
-                f"{page.name}, line {line}: the last row, which ends in {row[-1][-40:]!r}, has no "
-                "line break, so the file may be cut short. Is it still being written, or copied "
-                "only in part? If it is whole, put a line break after it, or set "
-                "`unterminated: true` if this source never has one."
-            )
-
     def _table(self, section: _Section) -> Table:
         page, header = self._page, section.header
+        if all(
+            len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in section.rows
+        ):
+            header = ["", *header]  # R writes no name over its row numbers
         width = max((i + 1 for i, name in enumerate(header) if name), default=len(header))
         for line, row in zip(section.lines, section.rows, strict=True):
             if any(row[width:]):
@@ -231,39 +257,14 @@ class _Scan:
         )
 
 
+def _is_no_title(row: Row, separator: str) -> bool:
+    """Spaces divide a title's words too."""
+    return separator != " " or all(role_of(cell)[0] for cell in row if cell)
+
+
 def _key(header: Row) -> tuple[str, ...]:
     return tuple("\0".join(header).rstrip("\0").split("\0"))
 
 
 def _is_words(row: Row) -> bool:
     return not any(cell_type(cell) in (NUMBER, DATE) for cell in row) and sum(map(bool, row)) > 1
-
-
-def _is_whole(cell: str, above: list[str]) -> bool:
-    """A number with as many decimals as all the others, or a text that they have too."""
-    if not is_number(cell):
-        is_date = cell_type(cell) == DATE and all(len(cell) >= len(other) for other in above)
-        return (cell in above or is_date) and bool(above)
-    ends = {
-        re.sub(r"\d", "0", found[0]) if (found := _END.search(c)) else "" for c in (cell, *above)
-    }
-    return cell[-1] in "%)" or (bool(above) and len(ends) == 1 and ends != {""})
-
-
-_END = re.compile(r"[.,](\d{1,2}|\d{4,})\D*$")  # three digits may be a group of thousands
-
-
-def latest_date(text: str) -> date | None:
-    """In a title or a file's name. Where day and month could be swapped, the later reading."""
-    return max(_dates(text), default=None)
-
-
-def _dates(text: str) -> Iterator[date]:
-    for written in _DATE.findall(text[:500]):
-        if (fields := split_date(written)) is None:
-            continue
-        for order in fields.orders.split():
-            parts = dict(zip(order, fields[:3], strict=True))
-            with suppress(ValueError):
-                if parts["y"] > 1900:
-                    yield date(parts["y"], parts["m"], parts["d"])

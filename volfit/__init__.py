@@ -10,7 +10,7 @@ __version__ = "0.3.0"
 
 _HOMES = {
     "errors": ("VolfitError", "InputError", "SettingError"),
-    "ingest": ("read_returns", "read_realised"),
+    "ingest": ("read_returns", "read_realised", "read_events"),
     "fitting": ("fit", "fit_panel", "select", "Fit", "Model", "Regressor"),
     "backtesting": ("backtest", "compare", "backtest_var", "backtest_portfolio", "backtest_margin"),
     "portfolios": ("portfolio", "Portfolio"),

@@ -5,7 +5,7 @@ Days are counted from 1970-01-01 in plain integer arrays, which costs microsecon
 
 import logging
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ FRIDAY, SATURDAY, SUNDAY = 4, 5, 6
 _USUAL_PERIODS = (TRADING_YEAR, 365, 52, 12, 4, 1)
 _USUAL_CLOSURE = 3  # working days
 _LISTED = 3  # closures in a year; fewer are one-offs, such as a day of mourning
+_HOLIDAY_MEMORY = 1500  # days: four years, so that a fixed date was a weekday at least twice
 _RECENT = 120  # markets change their working week, so the pattern comes from the last quotes
 
 
@@ -139,6 +140,18 @@ def days_of(index: pd.DatetimeIndex) -> Array:
     return local.asi8 // (np.timedelta64(1, "D") // np.timedelta64(1, local.unit))
 
 
+def daily_days(index: pd.Index) -> Array | None:
+    """Those of an index that has one date for each trading day; None for any other."""
+    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+        return None
+    days = days_of(index)
+    return days if is_daily(days) else None
+
+
+def is_daily(days: Array) -> bool:
+    return spacing(days) == 1 and bool((days[1:] > days[:-1]).all())
+
+
 def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.Index:
     """The dates that follow a series: the exchange's, else by its own week or frequency.
 
@@ -165,6 +178,48 @@ def next_dates(index: pd.Index, steps: int, calendar: str | None = None) -> pd.I
     return pd.DatetimeIndex(dates.view("M8[D]").astype("M8[us]"))
 
 
+def coming_days(days: Array, steps: int, calendar: str | None = None) -> Array:
+    """Those of a daily series: the exchange's, or its own week less the holidays that it keeps."""
+    return _coming_days(
+        days[days.searchsorted(days[-1] - _HOLIDAY_MEMORY) :].tobytes(), steps, calendar
+    )
+
+
+@lru_cache(64)  # most series share their dates
+def _coming_days(recent: bytes, steps: int, calendar: str | None) -> Array:
+    days = np.frombuffer(recent, np.int64)
+    index = pd.DatetimeIndex(days[-_RECENT:].view("M8[D]"))
+    coming = days_of(next_dates(index, steps if calendar else steps + steps // 4 + 10, calendar))
+    if calendar:
+        return coming
+    span = np.arange(days[0], days[-1] + 1)
+    is_open = np.zeros(len(span), bool)
+    is_open[days - days[0]] = True
+    is_working = _working_week(days)[weekdays(span)]
+    span, is_open, is_off = span[is_working], is_open[is_working], np.zeros(len(coming), bool)
+    for keys in _anniversaries(np.append(span, coming)):
+        past, size = keys[: len(span)], keys.max() + 1
+        shut, traded = (np.bincount(past[rows], minlength=size) for rows in (~is_open, is_open))
+        is_off |= ((shut > 1) & (traded == 0))[keys[len(span) :]]
+    return (coming[~is_off] if (~is_off).sum() >= steps else coming)[:steps]
+
+
+def _anniversaries(days: Array) -> list[Array]:
+    """Ways to be the same day of each year: by date, by weekday of the month, and from Easter."""
+    months = days.view("M8[D]").astype("M8[M]")
+    first, following = ((months + ahead).astype("M8[D]").view(np.int64) for ahead in (0, 1))
+    month = months.view(np.int64) % 12
+    weekday = 7 * month + weekdays(days)
+    nth, from_end = 5 * weekday + (days - first) // 7, 5 * weekday + (following - 1 - days) // 7
+    return [31 * month + days - first, nth, from_end, _from_easter(days) + 120]
+
+
+def _from_easter(days: Array) -> Array:
+    years, of_day = np.unique(days.view("M8[D]").astype("M8[Y]").astype(int), return_inverse=True)
+    sundays = np.array([easter(1970 + year) for year in years.tolist()], "M8[D]")
+    return days - sundays.view(np.int64)[of_day]
+
+
 def skipped_days(index: pd.DatetimeIndex, following: pd.Timestamp, holidays: Any) -> int:
     """How many of a series' days lie before this one, if they cannot be put down to a holiday.
 
@@ -189,11 +244,6 @@ def skipped_days(index: pd.DatetimeIndex, following: pd.Timestamp, holidays: Any
 
 def _recurs(gap: Array, shut: Array, days: Array) -> bool:
     """Whether the series has been shut like this at this time of an earlier year."""
-
-    def from_easter(some: Array) -> Array:
-        years = some.view("M8[D]").astype("M8[Y]").astype(int) + 1970
-        return some - np.array([easter(year) for year in years.tolist()], "M8[D]").view(np.int64)
-
     apart = np.abs((shut - gap[0] + YEAR / 2) % YEAR - YEAR / 2)
     _, closure, lengths = np.unique(
         days.searchsorted(shut), return_inverse=True, return_counts=True
@@ -204,7 +254,7 @@ def _recurs(gap: Array, shut: Array, days: Array) -> bool:
         )
     # Two holidays that fell on a weekend in some years may come together in this one.
     near = np.unique(((shut[apart <= 7] - gap[0]) % YEAR).round()).size >= gap.size
-    return near or bool(np.isin(from_easter(gap), from_easter(shut)).all())
+    return near or bool(np.isin(_from_easter(gap), _from_easter(shut)).all())
 
 
 def _months_after(dates: Array, ahead: Array) -> Array:

@@ -40,6 +40,7 @@ def backtest(
     *,
     realised: Any = None,
     pool: Any = None,
+    events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -54,6 +55,8 @@ def backtest(
         As for `fit`; or a function from a window of returns to a `Forecaster` of your own.
     realised, pool : optional
         As for `fit`. `.forecasts` then has each period's realised variance, as `measure`.
+    events : path or DataFrame, optional
+        As for `fit`. The dates are taken as known, and their sizes are learnt from the past.
     mean_regressors, variance_regressors : sequence of Regressor
     window : int, default 1000
         The returns in each fit.
@@ -91,18 +94,13 @@ def backtest(
     """
     design, spec, settings = parted(settings)
     if callable(model):
-        if (
-            settings
-            or mean_regressors
-            or variance_regressors
-            or realised is not None
-            or pool is not None
-        ):
+        is_given = any(each is not None for each in (realised, pool, events))
+        if settings or mean_regressors or variance_regressors or is_given:
             raise SettingError("A function makes its own model, so it takes no model's settings.")
         label = getattr(model, "__name__", "forecaster")
         return _backtests(as_series(returns), label, partial(walk, model), design, [spec])[0]
     model = Model.of(model, **settings, **pool_setting(pool))
-    measures = for_series(returns, [model], realised, pool)
+    measures = for_series(returns, [model], realised, pool, events)
     specification = specify(model, mean_regressors, variance_regressors, measures)
     series, rolled = shared_days(returns, [specification]), partial(roll, specification)
     return _backtests(series, model.label, rolled, design, [spec], measures.get(REALISED))[0]
@@ -114,6 +112,7 @@ def compare(
     *,
     realised: Any = None,
     pool: Any = None,
+    events: Any = None,
     horizons: Sequence[int] | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
@@ -131,6 +130,8 @@ def compare(
         scored against it, as `qlike_realised`: a much sharper test than squared returns give.
     pool : DataFrame, optional
         As for `fit`, for the candidates that have ``pool=True``; or for "auto", if none has.
+    events : path or DataFrame, optional
+        As for `backtest`. Every candidate takes them, and the EWMA beside them does not.
     horizons : sequence of int, optional
         Compare at each of these, in place of one `horizon`.
     mean_regressors, variance_regressors : sequence of Regressor
@@ -154,7 +155,7 @@ def compare(
     models = [specification.model for specification in labels.values()]
     if pool_setting(pool).get("pool") and not any(model.pool for model in models):
         models = [replace(model, pool=model.vol == "auto") for model in models]
-    measures = for_series(returns, models, realised, pool)
+    measures = for_series(returns, models, realised, pool, events)
     specifications = {
         label.replace(s.model.label, model.label): specify(
             model, s.in_mean, s.in_variance, measures

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from volfit.errors import VolfitError
-from volfit.fitting.measuring import for_series, pool_setting, require_used
+from volfit.fitting.measuring import for_series, pool_setting, require_used, windowed
 from volfit.fitting.observations import Observations
 from volfit.fitting.result import Fit
 from volfit.fitting.search.estimation import Estimation, estimate, estimate_one
@@ -16,6 +16,8 @@ from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
+from volfit.fitting.specification.series import as_series
+from volfit.options.declaring import require_count
 
 
 def fit(
@@ -24,6 +26,8 @@ def fit(
     *,
     realised: Any = None,
     pool: Any = None,
+    events: Any = None,
+    window: int | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -42,6 +46,10 @@ def fit(
         vol "auto", "realgarch", "har" and their kin.
     pool : DataFrame, optional
         For vol "auto": other series' returns, whose surprises this one is to learn from.
+    events : path or DataFrame, optional
+        Past and coming dates, such as earnings, of any series. See `read_events`.
+    window : int, optional
+        Fit only the last so many returns. The sizes of events are still learnt from all.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`, such as ``vol="gjr", dist="t"``.
@@ -65,7 +73,10 @@ def fit(
     """
     model = Model.of(model, **settings, **pool_setting(pool))
     require_used([model], realised)
-    measures = for_series(returns, [model], realised, pool)
+    measures = for_series(returns, [model], realised, pool, events)
+    if window is not None:
+        require_count("window", window)
+        returns, measures = windowed(as_series(returns), measures, window)
     return fit_measured(returns, model, measures, mean_regressors, variance_regressors)
 
 
@@ -102,7 +113,7 @@ def fit_many(
     for position, returns in enumerate(series):
         try:
             specification = plain
-            if measures and model.takes_realised:
+            if measures and measures[position]:
                 specification = specify(model, plain.in_mean, plain.in_variance, measures[position])
             sample = checked_sample(returns, specification)
             by_engine[specification.engine] = _bare(specification)

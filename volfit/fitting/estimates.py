@@ -18,6 +18,7 @@ from volfit.fitting.specification.model import Model
 from volfit.fitting.uncertainty import covariance, long_run, profiles, two_steps
 from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
+from volfit.forecasting.days.scales import table_of
 from volfit.inference.diagnostics import diagnose
 from volfit.inference.intervals import RatioTest
 from volfit.options.model import FitOptions
@@ -48,8 +49,8 @@ class Estimates:
     @property
     def returns(self) -> pd.Series:
         """The days that it has seen, with any that `update` added."""
-        sample = self._observations.sample
-        return pd.Series(sample.columns[0], sample.index, name=self.name)
+        seen = self._observations
+        return pd.Series(seen.returns, seen.sample.index, name=self.name)
 
     # Estimates
 
@@ -63,6 +64,15 @@ class Estimates:
         """Each member's share of a blend's variance. One that is unsound has none."""
         names, params = self._estimation.optimum.equations.volatility.members, self.params
         return pd.Series({name: params[f"{name}_weight"] for name in names}, dtype=float)
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """Each kind of event's extra variance, in ordinary days' variances, with its error.
+
+        For vol "auto" there is also a row for each weekday, and for the day after a holiday.
+        """
+        scales = self._observations.sample.scales
+        return scales.table() if scales else table_of([])
 
     @property
     def start(self) -> pd.Series:
@@ -150,7 +160,7 @@ class Estimates:
     @property
     def loglik(self) -> float:
         """The log-likelihood of the returns, in their own unit; for realgarch, with the measure."""
-        return self._estimation.optimum.loglik
+        return self._observations.loglik
 
     @property
     def aic(self) -> float:

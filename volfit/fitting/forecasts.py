@@ -31,7 +31,8 @@ class Forecasts(Estimates):
     @property
     def volatility(self) -> pd.Series:
         """Each day's conditional standard deviation, as known the day before."""
-        return self._by_day(self._observations.filtered[1] * self._estimation.optimum.scale)
+        ordinary = self._observations.filtered[1] * self._estimation.optimum.scale
+        return self._by_day(ordinary * self._observations.past_scales(ordinary.size))
 
     @property
     def std_residuals(self) -> pd.Series:
@@ -43,8 +44,10 @@ class Forecasts(Estimates):
         """As `Snapshot.of` would give, without dating the days."""
         z, volatility = self._observations.filtered
         past = z, volatility * self._estimation.optimum.scale
-        returns = self._observations.sample.columns[0, -z.size :]
-        return Snapshot(self.name, *self._next_day, *past, self.shocks, self.path_returns, returns)
+        today, returns = self._ordinary_day, self._observations.returns[-z.size :]
+        ordinary = Snapshot(self.name, *today, *past, self.shocks, self._path_returns, returns)
+        scales = self._observations.sample.scales
+        return ordinary.on_days(scales.ahead) if scales else ordinary
 
     def _by_day(self, values: Array) -> pd.Series:
         index = self._observations.sample.index
@@ -90,20 +93,27 @@ class Forecasts(Estimates):
         )
 
     @cached_property
-    def _next_day(self) -> tuple[float, float]:
+    def _ordinary_day(self) -> tuple[float, float]:
         process, regressors, scale = self._ahead(1)
         mean, volatility, _ = process.today(regressors[0])
         return float(mean * scale), float(volatility * scale)
 
     @property
+    def _next_scale(self) -> float:
+        return float(coming.scales[0]) if (coming := self._observations.coming(1)) else 1.0
+
+    def _scales(self, steps: int, calendar: str | None = None) -> Array | None:
+        return coming.scales if (coming := self._observations.coming(steps, calendar)) else None
+
+    @property
     def next_mean(self) -> float:
         """The expected return of the day after the last."""
-        return self._next_day[0]
+        return self._ordinary_day[0] * self._next_scale
 
     @property
     def next_volatility(self) -> float:
         """The standard deviation of that day's return."""
-        return self._next_day[1]
+        return self._ordinary_day[1] * self._next_scale
 
     @property
     def shocks(self) -> Shocks:
@@ -131,14 +141,18 @@ class Forecasts(Estimates):
         Returns
         -------
         DataFrame
-            A row per day: made on `as_of`, for `date`, with the `method` that gave it.
+            A row per day: made on `as_of`, for `date`, with the `method` that gave it. With
+            a calendar, `events` names those that may move the day.
 
         Examples
         --------
         >>> fit.forecast(3)["method"].tolist()
         ['exact', 'exact', 'exact']
         """
-        columns, steps = self._term_structure(horizon, seed, paths), np.arange(1, horizon + 1)
+        columns, steps = (
+            self._term_structure(horizon, seed, paths, calendar),
+            np.arange(1, horizon + 1),
+        )
         regressors = self.forecaster._estimation.specification.regressors
         known = min((r.lag for r in regressors if not r.known_ahead), default=horizon)
         is_projected = (steps > known) & (columns["method"] == "exact")
@@ -149,6 +163,8 @@ class Forecasts(Estimates):
             "method": np.where(is_projected, "projected", columns["method"]).tolist(),
             "fallback": self.fallback is not None,
         }
+        if (coming := self._observations.coming(horizon, calendar)) and coming.extras:
+            table["events"] = coming.named()
         return pd.DataFrame(table, pd.RangeIndex(1, horizon + 1, name="step"))
 
     def cumulative_volatility(
@@ -167,9 +183,13 @@ class Forecasts(Estimates):
         """
         return self._term_structure(horizon, seed, paths)["cumulative_volatility"]
 
-    def _term_structure(self, horizon: int, seed: int, paths: int) -> dict[str, Array]:
+    def _term_structure(
+        self, horizon: int, seed: int, paths: int, calendar: str | None = None
+    ) -> dict[str, Array]:
         return term_structure(
-            *self._ahead(horizon), lambda: self.simulate(horizon, paths, seed).volatility
+            *self._ahead(horizon),
+            lambda: self._simulated(self._drawn(horizon, paths, seed)).volatility,
+            self._scales(horizon, calendar),
         )
 
     def risk(
@@ -249,14 +269,24 @@ class Forecasts(Estimates):
         (100, 5)
         """
         if shocks is None:
-            require_count("horizon", horizon)
-            require_count("paths", paths)
-            require_paths(paths, horizon)
-            shocks = self.shocks.sample(stream_of(self.name, seed), paths, horizon)
+            shocks = self._drawn(horizon, paths, seed)
         elif np.ndim(shocks) != 2 or not np.isfinite(shocks).all():
             raise SettingError("shocks must be finite, with a row a path and a column a day.")
-        process, regressors, scale = self._ahead(np.shape(shocks)[1])
-        return process.simulate(np.asarray(shocks), regressors, scale)
+        found = self._simulated(np.asarray(shocks))
+        if (scales := self._scales(np.shape(shocks)[1])) is None:
+            return found
+        return Simulation(found.returns * scales, found.volatility * scales)
+
+    def _drawn(self, horizon: int, paths: int, seed: int) -> Array:
+        require_count("horizon", horizon)
+        require_count("paths", paths)
+        require_paths(paths, horizon)
+        return self.shocks.sample(stream_of(self.name, seed), paths, horizon)
+
+    def _simulated(self, shocks: Array) -> Simulation:
+        """On ordinary days."""
+        process, regressors, scale = self._ahead(shocks.shape[1])
+        return process.simulate(shocks, regressors, scale)
 
     def path_returns(self, shocks: Array, bounds: Bounds) -> Array:
         """The return over the whole of each path, as `risk` simulates it.
@@ -273,5 +303,8 @@ class Forecasts(Estimates):
         >>> fit.path_returns(np.ones((3, 10)), volfit.forecasting.Bounds(0.05, 0.1)).shape
         (3,)
         """
+        return self._path_returns(shocks, bounds, self._scales(shocks.shape[1]))
+
+    def _path_returns(self, shocks: Array, bounds: Bounds, weights: Array | None = None) -> Array:
         process, regressors, scale = self._ahead(shocks.shape[1])
-        return process.path_returns(shocks, regressors, scale, bounds)
+        return process.path_returns(shocks, regressors, scale, bounds, weights)

@@ -1,16 +1,21 @@
-"""From the keywords `realised` and `pool` to each series' measures."""
+"""From the keywords `realised`, `pool` and `events` to each series' measures."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from volfit.calendars import daily_days
 from volfit.columns import as_pandas, is_table
 from volfit.errors import InputError, SettingError
 from volfit.fitting.pooling import factors
-from volfit.fitting.specification.measures import Measures, measures_of
+from volfit.fitting.specification.measures import DAYS, Measures, measures_of
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.series import as_series
+from volfit.forecasting.days import Known
+from volfit.ingest.events import events_for
 from volfit.models.base import POOL
 
 
@@ -29,9 +34,14 @@ def require_used(models: Sequence[Model], realised: Any, pool: Any = None) -> No
         raise SettingError("`pool` is used only by vol 'auto', when it is fitted with a pool.")
 
 
-def for_series(returns: Any, models: Sequence[Model], realised: Any, pool: Any) -> Measures:
+def for_series(
+    returns: Any, models: Sequence[Model], realised: Any, pool: Any, events: Any = None
+) -> Measures:
     require_used(models, None, pool)
-    measures = measures_of(returns, realised)
+    measures: dict[str, Any] = measures_of(returns, realised)
+    if events is not None:
+        name = (returns if isinstance(returns, pd.Series) else as_series(returns)).name
+        measures[DAYS] = Known(events_for(events, [name]).of(name))
     if any(model.pool for model in models):
         measures[POOL] = pooled_with(as_series(returns), pool)
     return measures
@@ -52,10 +62,34 @@ def pooled_with(returns: pd.Series, pool: Any) -> pd.Series:
     return factor.reindex(returns.index)
 
 
+def windowed(
+    returns: pd.Series, measures: Measures, window: int | None
+) -> tuple[pd.Series, Measures]:
+    """The last returns. The days' scales are still learnt from all."""
+    if window is None or window >= len(returns):
+        return returns, measures
+    whole = returns.where(np.isfinite(returns)).dropna()
+    if (days := daily_days(whole.index)) is not None:
+        known = measures.get(DAYS) or Known()
+        if not known.history[0].size:
+            measures = {**measures, DAYS: replace(known, history=(days, whole.to_numpy()))}
+    return returns.iloc[-window:], measures
+
+
 def for_table(
-    returns: pd.DataFrame, names: Iterable[Any], model: Model, realised: Any
+    returns: pd.DataFrame, names: Iterable[Any], model: Model, realised: Any, events: Any = None
 ) -> list[Measures]:
     """For these columns. A pool is of the whole table, and `realised` may lack a column."""
+    found = _measured(returns, names := list(names), model, realised)
+    if events is None:
+        return found
+    calendar = events_for(events, names)
+    return [{**own, DAYS: Known(calendar.of(name))} for name, own in zip(names, found, strict=True)]
+
+
+def _measured(
+    returns: pd.DataFrame, names: list[Any], model: Model, realised: Any
+) -> list[Measures]:
     require_used([model], realised)
     if not model.takes_realised:
         return [{} for _ in names]

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.calendars import next_dates, skipped_days
+from volfit.calendars import days_of, next_dates, skipped_days
 from volfit.display import counted
 from volfit.errors import InputError
 from volfit.fitting.measuring import pooled_with
 from volfit.fitting.search.optimum import Optimum
 from volfit.fitting.specification.measures import OTHER_UNIT, measures_of, on
-from volfit.fitting.specification.sample import Sample, Specification
+from volfit.fitting.specification.sample import Sample, Specification, divided
 from volfit.fitting.specification.series import as_series, label, require_finite, title
 from volfit.flags import Flag
+from volfit.forecasting.days import ComingDays
 from volfit.forecasting.flat_ends import flat_end
 from volfit.forecasting.paths import Process
+from volfit.ingest.series.quotes import index_of
 from volfit.models.base import POOL, REALISED
 
 _NOTHING = np.empty((2, 0))
@@ -49,6 +51,27 @@ class Observations:
         if not self.added:
             return self.optimum.filtered
         return np.concatenate([self.optimum.filtered, self._since[0]], axis=1)
+
+    @property
+    def returns(self) -> Array:
+        """As they were given."""
+        scales, ordinary = self.sample.scales, self.sample.columns[0]
+        return scales.returns[-ordinary.size :] if scales else ordinary
+
+    def past_scales(self, count: int) -> Array:
+        """Of the last so many days."""
+        return self.sample.scales.past[-count:] if self.sample.scales else np.ones(count)
+
+    def coming(self, steps: int, calendar: str | None = None) -> ComingDays | None:
+        return self.sample.scales.ahead(steps, calendar) if self.sample.scales else None
+
+    @property
+    def loglik(self) -> float:
+        """Of the returns as they were given, and of any measure that the likelihood has."""
+        if not self.sample.scales:
+            return self.optimum.loglik
+        scales = self.past_scales(self.optimum.days + self.added)[: self.optimum.days]
+        return self.optimum.loglik - float(np.log(scales).sum())
 
     @cached_property
     def _since(self) -> tuple[Array, Process]:
@@ -84,7 +107,7 @@ class Observations:
                 f"stand as they did on {label(index[-count - 1])}, the last day that moved."
             )
             found.append(Flag("flat_end", message))
-        return found
+        return [*found, *self.sample.scales.flags()] if self.sample.scales else found
 
     def regressors_ahead(self, specification: Specification, steps: int) -> Array:
         """Scaled, with a row for each coming day."""
@@ -95,6 +118,8 @@ class Observations:
 
     def days_ahead(self, steps: int, calendar: str | None = None) -> pd.Index:
         index = self.sample.index
+        if coming := self.coming(steps, calendar):
+            return index_of(coming.days, True).rename(None).tz_localize(index.tz)
         if not isinstance(index, pd.DatetimeIndex):
             return next_dates(index, steps, calendar)
         if (spacing := (index[-20:][1:] - index[-20:][:-1]).median()) < pd.Timedelta(hours=12):
@@ -138,11 +163,17 @@ class Observations:
         if REALISED in names and REALISED in measures:
             self._require_same_unit(new.to_numpy(), measures[REALISED])
         if pool is not None:
-            whole = pd.Series(np.append(sample.columns[0], new), index, name=name)
+            whole = pd.Series(np.append(self.returns, new), index, name=name)
             measures[POOL] = on(pooled_with(whole, pool), new.index)
         measured = [measures.get(each, np.zeros(len(new))) for each in names]
-        columns = np.hstack([sample.columns, added + measured])
-        longer = replace(sample, index=index, columns=columns)
+        columns, scales = np.array(added + measured), sample.scales
+        if scales:
+            if not np.diff(days := days_of(index[-len(new) - 1 :])).all():
+                raise InputError(f"{title(name)} has a return a day, and the new ones share dates.")
+            scales = scales.extended(days[1:], columns[0])
+            columns = divided(columns, specification, scales)
+        columns = np.hstack([sample.columns, columns])
+        longer = replace(sample, index=index, columns=columns, scales=scales)
         return replace(self, sample=longer, added=self.added + len(new))
 
     def _require_same_unit(self, returns: Array, realised: Array) -> None:

@@ -49,6 +49,7 @@ def fit_panel(
     *,
     workers: int | None = None,
     realised: Any = None,
+    events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -66,6 +67,8 @@ def fit_panel(
         Threads to fit on. Default: one for each core, up to eight.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    events : path or DataFrame, optional
+        As for `fit`.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`, such as ``vol="gjr", dist="t"``.
@@ -85,7 +88,7 @@ def fit_panel(
     plain = specify(model, mean_regressors, variance_regressors).labels
     frame = as_frame(returns)
     require_count("workers", threads := thread_count(None) if workers is None else workers)
-    measures = for_table(frame, frame.columns, model, realised)
+    measures = for_table(frame, frame.columns, model, realised, events)
     parts = (slice(first, first + _CHUNK) for first in range(0, frame.shape[1], _CHUNK))
     jobs = [
         (frame.iloc[:, part], model, mean_regressors, variance_regressors, measures[part])

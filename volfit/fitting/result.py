@@ -132,13 +132,15 @@ class Fit(Forecasts, Shown):
             f"{self._observations.span}; {'converged' if self.converged else 'NOT converged'}. "
             f"Log-likelihood {self.loglik:.3f}{criteria}. Standard errors: {kind}."
         )
+        scales = self._observations.sample.scales
+        events = [self.events.dropna(axis=1, how="all")] if scales and scales.events else []
         name = "" if self.name is None else f"{self.name}: "
         notes = [f"Note: {flag}" for flag in self.flags]
         if self.weights.size:
             shares = ", ".join(f"{member} {share:.0%}" for member, share in self.weights.items())
             facts += f" The variance is a blend of {shares}."
             estimates = estimates.drop(columns="start")
-        return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *notes])
+        return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *events, *notes])
 
     def plot(self) -> Figure:
         """Volatility, a Q-Q plot, autocorrelations and the news-impact curve.

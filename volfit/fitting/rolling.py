@@ -5,7 +5,8 @@ day to day. Stretches are independent, so they run side by side.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from volfit.fitting.specification.model import EWMA
 from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
 from volfit.fitting.specification.windows import FilteredWindows, Windows
 from volfit.forecasting import Shocks, Snapshot
+from volfit.forecasting.days import ComingDays
 from volfit.forecasting.flat_ends import flat_ends
 from volfit.forecasting.rolling import Forecasts
 from volfit.forecasting.sources import LAST_GOOD_DAYS, Defect, Source, fall_back_rows
@@ -42,7 +44,7 @@ def roll(
     """Forecast each of the design's days."""
     require_count("window", design.shortest, specification.fewest_days)
     first = design.first_day(len(returns))
-    sample = checked_sample(returns.iloc[design.start(first) :], specification, trim=False)
+    sample = checked_sample(returns.iloc[design.start(first) :], specification, False, returns)
     return _Roller(specification, sample, design, last_good_days).run()
 
 
@@ -73,7 +75,32 @@ class _Roller:
             refits = numbers[:: self.every]
             self._estimate(windows, [refits[i::stretch] for i in range(min(stretch, refits.size))])
             for first in range(0, numbers.size, together := batch_size(windows.width)):
-                yield self._forecast(windows, numbers[first : first + together])
+                block = self._forecast(windows, own := numbers[first : first + together])
+                yield self._on_their_days(block, own) if self.sample.scales else block
+
+    def _on_their_days(self, ordinary: Forecasts, numbers: Array) -> Forecasts:
+        scales = self.sample.scales
+        assert scales and ordinary.logliks is not None
+        places = len(scales.days) - self.count + numbers
+
+        def coming(place: int, steps: int) -> ComingDays:
+            days = scales.days[place : place + steps]
+            more = scales.ahead(steps).days if len(days) < steps else days
+            return scales.on(np.append(days, more)[:steps], place)
+
+        def snapshot(row: int) -> Snapshot:
+            return ordinary.snapshot(row).on_days(cache(partial(coming, int(places[row]))))
+
+        logs = np.append(0, np.log(scales.past).cumsum())
+        return replace(
+            ordinary,
+            mean=ordinary.mean * scales.past[places],
+            volatility=ordinary.volatility * scales.past[places],
+            snapshot=snapshot,
+            logliks=ordinary.logliks
+            - (logs[places] - logs[places - ordinary.sizes]) / ordinary.sizes,
+            own=scales.own_shares[places],
+        )
 
     @np.errstate(all="ignore")  # a constant window has no scale, and ends as a bad one
     def _estimate(self, windows: Windows, steps: list[Array]) -> None:

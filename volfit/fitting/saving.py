@@ -24,10 +24,13 @@ from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, specify_as
+from volfit.forecasting.days import DayScales
 from volfit.inference.maximiser import Peak
+from volfit.ingest.series.schedule import listed, schedule_from
+from volfit.models.auto import upgraded
 
 T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2  # which added the days' scales, and auto's correction
 _CHANGED = "This saved fit is damaged or was edited, and would give other figures. Fit it again."
 
 
@@ -41,6 +44,7 @@ def to_json(estimation: Estimation, observations: Observations) -> str:
         "stand_in": estimation.fallback and _estimate(estimation.fallback),
         "days": _days(sample.index),
         "columns": sample.columns.tolist(),
+        "scales": sample.scales and _scales(sample.scales),
         "added": observations.added,
         "flat_start": sample.flat_start,
         "mean_regressors": [_regressor(regressor) for regressor in specification.in_mean],
@@ -111,6 +115,23 @@ def _days(index: pd.Index) -> dict[str, Any]:
     }
 
 
+def _scales(scales: DayScales) -> dict[str, Any]:
+    """What they are learnt from."""
+    return {
+        "days": scales.days.tolist(),
+        "returns": scales.returns.tolist(),
+        "events": None if scales.events is None else listed(scales.events),
+        "has_habits": scales.has_habits,
+        "exchange": scales.exchange,
+    }
+
+
+def _scales_from(saved: dict[str, Any]) -> DayScales:
+    events = None if saved["events"] is None else schedule_from(saved["events"])
+    history = np.array(saved["days"], np.int64), np.array(saved["returns"], float)
+    return DayScales(*history, events, saved["has_habits"], saved["exchange"])
+
+
 def _regressor(regressor: Regressor) -> dict[str, Any]:
     return {
         "name": regressor.name,
@@ -127,7 +148,8 @@ def from_json(text: str) -> tuple[Estimation, Observations]:
 
 def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:
     days, columns = _index(document["days"]), np.array(document["columns"], float)
-    sample = Sample(document["name"], days, columns, document.get("flat_start", 0))
+    scales = _scales_from(document["scales"]) if document.get("scales") else None
+    sample = Sample(document["name"], days, columns, document.get("flat_start", 0), scales)
     fitted = sample[: len(sample.index) - document["added"]]
     regressors = [
         [
@@ -156,6 +178,7 @@ def _opened(document: dict[str, Any]) -> tuple[Estimation, Observations]:
 def _restored(
     saved: dict[str, Any], sample: Sample, regressors: list[list[Regressor]]
 ) -> Estimation:
+    saved = saved | {"params": upgraded(saved["params"])}
     specification = specify_as(Model.of(saved["model"]), saved["params"], *regressors)
     members = {
         name: _restored(saved["members"][name], sample, regressors)

@@ -10,9 +10,9 @@ import pandas as pd
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.entry import fit_measured
-from volfit.fitting.measuring import require_used
+from volfit.fitting.measuring import for_series, require_used, windowed
 from volfit.fitting.result import Fit
-from volfit.fitting.specification.measures import Measures, measures_of
+from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Specification, join, specify, trimmed
@@ -74,6 +74,7 @@ def select(
     criterion: str = FitOptions.criterion,
     *,
     realised: Any = None,
+    events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -88,6 +89,8 @@ def select(
     criterion : {"bic", "aic"}, default "bic"
     realised : Series or 1-D array, optional
         As for `fit`, for the candidates that use it.
+    events : path or DataFrame, optional
+        As for `fit`.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`, for every candidate.
@@ -103,7 +106,7 @@ def select(
     'GARCH(1,1)-t'
     """
     require_choice("criterion", criterion, CRITERIA)
-    measures = measures_of(returns, realised)
+    measures = for_series(returns, [], realised, None, events)
     specifications = labelled(
         candidates, mean_regressors, variance_regressors, measures, **settings
     )
@@ -132,10 +135,8 @@ def ranked(returns: Any, specifications: Mapping[str, Specification], criterion:
     fits, rows, failure = {}, {}, None
     for label, s in specifications.items():
         try:
-            window = series.iloc[len(series) - max(days, 0) - lost[label] :]
-            fits[label] = result = fit_measured(
-                window, s.model, s.measures, s.in_mean, s.in_variance
-            )
+            window, measures = windowed(series, s.measures, max(days + lost[label], 1))
+            fits[label] = result = fit_measured(window, s.model, measures, s.in_mean, s.in_variance)
         except VolfitError as error:
             rows[label], failure = (s.estimated, *[np.nan] * 3, False, str(error)), error
         else:

@@ -82,14 +82,28 @@ class Process:
         paths *= scale
         return Simulation(paths[0].T, paths[1].T)
 
-    def path_returns(self, shocks: Array, regressors: Array, scale: float, bounds: Bounds) -> Array:
-        """Each path's return over all its days. The bounds are in the unit of the returns."""
+    def path_returns(
+        self,
+        shocks: Array,
+        regressors: Array,
+        scale: float,
+        bounds: Bounds,
+        weights: Array | None = None,
+    ) -> Array:
+        """Each path's return over all its days, which may be weighted.
+
+        The bounds are in the unit of the returns.
+        """
         bounds, theta = Bounds(bounds.volatility / scale, bounds.jump / scale), vars(self.theta)
         if regressors.size or not all(isinstance(x, float | int) for x in self.state.values()):
-            return self.simulate(shocks, regressors, scale, bounds).returns.sum(axis=1)
-        kernel = _path_kernel(self.equations, tuple(theta), tuple(self.state))
+            returns = self.simulate(shocks, regressors, scale, bounds).returns
+            return returns.sum(axis=1) if weights is None else returns @ weights
+        data = shocks[:, None, :]
+        if weights is not None:
+            data = np.stack([shocks, np.broadcast_to(weights, shocks.shape)], axis=1)
+        kernel = _path_kernel(self.equations, tuple(theta), tuple(self.state), data.shape[1])
         inputs = [[*theta.values(), *self.state.values(), bounds.volatility, bounds.jump]]
-        return scale * kernel(np.array(inputs), shocks[:, None, :])[0][:, 0]
+        return scale * kernel(np.array(inputs), data)[0][:, 0]
 
     def expected_variances(self, regressors: Array) -> Array:
         """For a model that has a closed form: its recursion, with the news at its mean."""
@@ -122,13 +136,23 @@ class Process:
 
 
 @cache
-def _path_kernel(equations: Equations, theta: tuple[str, ...], state: tuple[str, ...]) -> Kernel:
-    """A job for each path. Its inputs are the parameters and state of these names, and bounds."""
+def _path_kernel(
+    equations: Equations, theta: tuple[str, ...], state: tuple[str, ...], columns: int
+) -> Kernel:
+    """A job for each path. Its inputs are the parameters and state of these names, and bounds.
+
+    Its columns are the shocks, and any weights.
+    """
     firsts, limits = {name: f"first {name}" for name in state}, ("ceiling", "jump")
     states = States()
     before = states.declare("path", {name: variable(first) for name, first in firsts.items()})
     process = Process(equations, Theta(**{name: variable(name) for name in theta}), before)
     y, _, after = process._step(column(0), (), Bounds(*map(variable, limits)))
     states.advance(before, after)
-    inputs, outputs = (*theta, *firsts.values(), *limits), (total("path", y),)
-    return Kernel(Program(inputs, 0, 1, states, outputs, lanes=_PATHS_AT_ONCE, same_inputs=True))
+    inputs, outputs = (
+        (*theta, *firsts.values(), *limits),
+        (total("path", y if columns == 1 else y * column(1)),),
+    )
+    return Kernel(
+        Program(inputs, 0, columns, states, outputs, lanes=_PATHS_AT_ONCE, same_inputs=True)
+    )

@@ -25,6 +25,7 @@ class Forecasts:
     status: Array  # ok, carried (the last good parameters), fallback or failed
     snapshot: Callable[[int], Snapshot]  # of one row, for paths beyond a day
     logliks: Array | None = None  # of each window's estimate, per day; -inf if it is no maximum
+    own: Array | None = None  # each day's share of variance that is news of the series alone
 
     def part(self, start: int, stop: int) -> "Forecasts":
         rows, shocks = slice(start, stop), []
@@ -33,7 +34,8 @@ class Forecasts:
             theta = Theta(**{name: values[kept] for name, values in vars(own.theta).items()})
             shocks.append((has[rows], replace(own, theta=theta)))
         days = self.mean[rows], self.volatility[rows], self.residuals[rows], self.sizes[rows]
-        return Forecasts(*days, shocks, self.status[rows], lambda row: self.snapshot(start + row))
+        part = Forecasts(*days, shocks, self.status[rows], lambda row: self.snapshot(start + row))
+        return part if self.own is None else replace(part, own=self.own[rows])
 
 
 Roll = Callable[[pd.Series, Design], Iterator[Forecasts]]

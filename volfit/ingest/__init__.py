@@ -7,6 +7,7 @@ Whatever is inferred is recorded as a sentence and can be set in `ReadOptions`; 
 ambiguous is refused with the option that settles it.
 """
 
+from volfit.ingest.events import read_events
 from volfit.ingest.frame import read_realised, read_returns
 from volfit.ingest.quality.checks import check
 from volfit.ingest.quality.findings import Checked, Finding

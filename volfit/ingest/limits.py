@@ -8,6 +8,7 @@ SERIES = 100_000  # also the columns of a table
 CELLS = 250_000_000
 QUERY_CELLS = 100_000_000  # a driver hands over each as a Python object
 NAME = 200  # characters, of a series or a book. PostgreSQL cannot index a very long one
+EVENTS, EVENT_KINDS = 2_000_000, 50  # the rows of a calendar, and its kinds for one series
 POSITIONS = 100_000  # on one date
 BOOKS, BOOK_DEPTH = 2_000, 10  # each book is measured by itself, with all that is within it
 

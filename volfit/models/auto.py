@@ -6,8 +6,12 @@ other, and its likelihood gives the mean and the shocks' distribution.
 Where a day has no realised measure, `xi + phi level + (tau + psi [e < 0]) |e|` stands in for its
 root, from a regression on the days that have one. The level is tarchx's, which reverts to a mean.
 In a pool, the variance is also multiplied by a factor that the other series' surprises give.
+
+Every member lags through a long crisis. So the volatility is raised by as much as the last months'
+surprises have exceeded their usual size. That is the `correction`, which never lowers it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +32,10 @@ WITH_MEASURE = {"trendx": Trendx(), "tarchx": Tarchx()}
 WEIGHTS = {"trend": 0.6, "tarch": 0.25, "gjr": 0.15, "trendx": 0.6, "tarchx": 0.4}
 LEADER = "tarchx"  # the member that forecasts the measure
 STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as it has it when alone
+CORRECTION = {"correction": 1.0}
+_SURPRISES = {"recent": 0.75, "usual": 0.75, "counted": 250.0}  # as they stand before the first day
+_SURPRISE_DECAY, _LARGEST_SURPRISE = 0.99, 5.0
+_ROUNDED = 0.02  # a corner would ripple the likelihood in the mean
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
 
@@ -50,7 +58,7 @@ class Auto(Volatility):
     @property
     def carried(self) -> tuple[str, ...]:  # type: ignore[override]
         own = (f"{name} {each}" for name, member in self.members.items() for each in member.carried)
-        return ("level", *own, *(["factor"] if self.pool else []))
+        return ("level", "plain", *_SURPRISES, *own, *(["factor"] if self.pool else []))
 
     @cached_property
     def _names(self) -> dict[str, dict[str, str]]:
@@ -69,7 +77,7 @@ class Auto(Volatility):
 
     @cached_property
     def first_step(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(full for names in self._names.values() for full in names.values())
+        return *(full for names in self._names.values() for full in names.values()), *CORRECTION
 
     def parameters(self) -> list[Parameter]:
         return [Parameter(name) for name in self.first_step]
@@ -89,7 +97,8 @@ class Auto(Volatility):
         return self.news(theta, np.sqrt(level), level)
 
     def steady(self, theta: Theta, level: Value, news: News) -> dict[str, Value]:
-        return {"level": level, **({"factor": 1.0} if self.pool else {})} | {
+        pool = {"factor": 1.0} if self.pool else {}
+        return {"level": level, "plain": level, **_SURPRISES, **pool} | {
             f"{name} {each}": value
             for name, member, own in self._each(theta)
             for each, value in member.steady(own, member.level(own, np.sqrt(level)), {}).items()
@@ -114,7 +123,7 @@ class Auto(Volatility):
             faded = 1 + _POOL_DECAY * (today["factor"] - 1)
             # The product makes a plain number of what `where` returns.
             following["factor"] = 1.0 * np.where(today[POOL] > 0, today[POOL], faded)
-        return following | {"level": variance * following.get("factor", 1.0)}
+        return following | _corrected(theta, today, hold(variance * following.get("factor", 1.0)))
 
     def persistence(self, theta: Theta, shocks: Distribution) -> Value:
         return sum(own.weight * each.persistence(own, shocks) for _, each, own in self._each(theta))
@@ -132,7 +141,7 @@ class Auto(Volatility):
         return found
 
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
-        return {
+        return CORRECTION | {
             self._names[name][key]: value
             for name, member in self.members.items()
             for key, value in (
@@ -140,6 +149,28 @@ class Auto(Volatility):
             ).items()
             if key in self._names[name]
         }
+
+
+def _corrected(theta: Theta, today: dict[str, Value], plain: Value) -> dict[str, Value]:
+    """Surprises are measured against the plain variance, so the correction never hides them."""
+    size = np.sqrt(hold(today["e"] ** 2 / today["plain"] + _ROUNDED**2))
+    size = hold(np.minimum(size, _LARGEST_SURPRISE))
+    counted = today["counted"] + 1
+    recent = hold(today["recent"] + (1 - _SURPRISE_DECAY) * (size - today["recent"]))
+    usual = hold(today["usual"] + (size - today["usual"]) / counted)
+    excess = hold(recent / usual - 1)
+    lift = hold(1 + theta.correction * (excess + np.sqrt(hold(excess**2 + _ROUNDED**2))) / 2)
+    surprises = dict(zip(_SURPRISES, (recent, usual, counted), strict=True))
+    return {"level": plain * lift**2, "plain": plain, **surprises}
+
+
+def is_first_recipe(params: Mapping[str, float]) -> bool:
+    """Whether these are a blend's as 0.2.0 stored them: it had no correction, and no habits."""
+    return "correction" not in params and params.keys() & {"trend_weight", "trendx_weight"} != set()
+
+
+def upgraded(params: Mapping[str, float]) -> dict[str, float]:
+    return {**params, "correction": 0.0} if is_first_recipe(params) else dict(params)
 
 
 def _stand_in(own: Theta, e: Value, level: Value) -> Value:

@@ -40,6 +40,7 @@ def fit_multivariate(
     model: ModelLike = None,
     *,
     realised: Any = None,
+    events: Any = None,
     correlation: str | None = None,
     likelihood: str | None = None,
     shocks: str | None = None,
@@ -57,6 +58,8 @@ def fit_multivariate(
         Of each series, as for `volfit.fit`.
     realised : DataFrame, optional
         Each day's variance, as for `volfit.fit`, with a column for each series that has one.
+    events : path or DataFrame, optional
+        As for `volfit.fit`.
     correlation : {"dcc", "cdcc", "adcc", "constant", "ewma", "blend"}, optional
         "cdcc" is Aielli's corrected DCC, and "adcc" the asymmetric one. "blend" averages DCC's
         covariances with two shrunk moving averages. Default: "dcc", or "blend" beyond 30 series.
@@ -94,8 +97,9 @@ def fit_multivariate(
         isinstance(getattr(fit, "forecaster", None), Forecaster) for fit in returns.values()
     )
     if not is_fitted:
-        return joined(_fitted(returns, Model.of(model, **settings), options, realised), options)
-    if model is not None or settings or realised is not None:
+        fits = _fitted(returns, Model.of(model, **settings), options, realised, events)
+        return joined(fits, options)
+    if model is not None or settings or realised is not None or events is not None:
         raise SettingError("The series are already fitted, so a model for them would go unused.")
     return joined(dict(returns), options)
 
@@ -109,11 +113,13 @@ def _require_size(series: int, options: CorrelationOptions) -> None:
 
 
 def _fitted(
-    returns: Any, model: Model, options: CorrelationOptions, realised: Any
+    returns: Any, model: Model, options: CorrelationOptions, realised: Any, events: Any
 ) -> dict[Any, Fit]:
     frame = table_of(returns)
     _require_size(frame.shape[1], options)
-    fits = fit_many(own_days(frame), model, measures=for_table(frame, frame, model, realised))
+    fits = fit_many(
+        own_days(frame), model, measures=for_table(frame, frame, model, realised, events)
+    )
     outcomes = dict(zip(frame.columns, fits, strict=True))
     if errors := {str(n): error for n, error in outcomes.items() if isinstance(error, VolfitError)}:
         first = next(iter(errors.values()))

@@ -16,7 +16,7 @@ from volfit.fitting.search.climbing import Climbs
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.measures import FEWEST_MEASURED
 from volfit.forecasting.sources import Source, fall_back_rows
-from volfit.models.auto import LEADER, STAND_IN, WEIGHTS
+from volfit.models.auto import CORRECTION, LEADER, STAND_IN, WEIGHTS
 from volfit.models.measured import Tarchx
 
 _TRUSTED = 0.4  # the measure's share in the reaction to a day
@@ -50,6 +50,7 @@ def blended(members: Mapping[str, Member]) -> dict[str, Array]:
             slopes[0] *= batch.constant("scale")
             found |= {f"{name}_{own}": each for own, each in zip(STAND_IN, slopes, strict=True)}
     weights = zip(members, _weights(members, found), strict=True)
+    found |= {name: np.full(len(batch), value) for name, value in CORRECTION.items()}
     return found | {f"{name}_weight": weight for name, weight in weights}
 
 

@@ -15,7 +15,8 @@ from volfit.errors import InputError
 from volfit.fitting.specification.series import as_series, label, title
 from volfit.models.base import POOL, QUARTICITY, REALISED
 
-Measures = Mapping[str, pd.Series]
+DAYS = "days"  # among the measures, what is `Known` of the days
+Measures = Mapping[str, Any]  # a Series under each other name
 FEWEST_MEASURED = 50  # days, to estimate anything from
 OTHER_UNIT = 30.0  # times the squared returns, either way: no night or range explains it
 _TRIMMED = 50.0  # times the median, where the day's move is an ordinary one

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.calendars import daily_days
 from volfit.errors import InputError, SettingError
 from volfit.fitting.specification.engine import Engine, engine_for
-from volfit.fitting.specification.measures import FEWEST_MEASURED, Measures, is_enough, on
+from volfit.fitting.specification.measures import DAYS, FEWEST_MEASURED, Measures, is_enough, on
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
+from volfit.forecasting.days import DayScales, Known
 from volfit.forecasting.flat_ends import flat_start
 from volfit.models import MODELS
 from volfit.models.auto import WITH_MEASURE, Auto
-from volfit.models.base import REALISED
+from volfit.models.base import QUARTICITY, REALISED
 from volfit.models.equations import regressor_names
 from volfit.options.model import FEWEST_DAYS
 from volfit.parameters import Parameter, Theta
@@ -84,6 +86,7 @@ class Sample:
     index: pd.Index
     columns: Array  # [column, day]: the returns, then regressors as the day may use them, measures
     flat_start: int = 0  # zero returns before these, which are left out
+    scales: DayScales | None = None  # by which the returns and the measure have been divided
 
     def __getitem__(self, days: slice) -> "Sample":
         return replace(self, index=self.index[days], columns=self.columns[:, days])
@@ -232,7 +235,39 @@ def trimmed(returns: pd.Series) -> pd.Series:
     return returns.iloc[count:] if (count := flat_start(returns.values)) else returns
 
 
-def checked_sample(data: Any, specification: Specification, trim: bool = True) -> Sample:
+def on_ordinary_days(sample: Sample, specification: Specification, given: pd.Series) -> Sample:
+    """Each day divided by its scale, if any has one. `given` may begin before the sample."""
+    known = specification.measures.get(DAYS) or Known()
+    has_habits = known.has_habits and specification.model.vol == "auto"
+    if known.events is None and not has_habits:
+        return sample
+    if (days := daily_days(given.index)) is None:
+        if known.events is None:
+            return sample
+        raise InputError(
+            f"{title(sample.name)} needs a return a day, with dates, to take `events`."
+        )
+    earlier, returns = (own[: known.history[0].searchsorted(days[0])] for own in known.history)
+    history = np.append(earlier, days), np.append(returns, given.values)
+    scales = DayScales(*history, known.events, has_habits, known.exchange)
+    return replace(sample, columns=divided(sample.columns, specification, scales), scales=scales)
+
+
+def divided(columns: Array, specification: Specification, scales: DayScales) -> Array:
+    """The columns of a sample's last days, as ordinary days would have had them."""
+    equations = specification.engine.equations
+    powers = [{REALISED: 2, QUARTICITY: 4}.get(name, 0) for name in equations.volatility.measures]
+    found, own = columns.copy(), scales.past[-columns.shape[1] :]
+    for row, power in enumerate([1, *[0] * len(equations.regressor_names), *powers]):
+        if power:
+            found[row] /= own**power
+    return found
+
+
+def checked_sample(
+    data: Any, specification: Specification, trim: bool = True, whole: pd.Series | None = None
+) -> Sample:
+    """`whole` is the series that the data are the end of."""
     given, equations = as_series(data), specification.engine.equations
     returns = trimmed(given) if trim else given
     fewest = specification.fewest_days
@@ -260,4 +295,4 @@ def checked_sample(data: Any, specification: Specification, trim: bool = True) -
                 f"{specification.model.vol!r} needs {FEWEST_MEASURED}. Give `realised`, or a file "
                 "with highs and lows; or use vol 'auto', which can do without."
             )
-    return sample
+    return on_ordinary_days(sample, specification, returns if whole is None else whole.dropna())

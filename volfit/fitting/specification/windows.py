@@ -124,13 +124,13 @@ class FilteredWindows:
 
     def paths(
         self, row: int, regressors: Sequence[Regressor], days: pd.Index
-    ) -> tuple[Process, Callable[[Array, Bounds], Array]]:
+    ) -> tuple[Process, Callable[..., Array]]:
         """One window's process, and its `Forecaster.path_returns`."""
         process, (scale, *units) = self._process(row), self._units[:, row]
 
-        def path_returns(shocks: Array, bounds: Bounds) -> Array:
+        def path_returns(shocks: Array, bounds: Bounds, weights: Array | None = None) -> Array:
             steps = shocks.shape[1]
             ahead = np.reshape([each.after(days, steps) for each in regressors], (-1, steps)).T
-            return process.path_returns(shocks, ahead / units, scale, bounds)
+            return process.path_returns(shocks, ahead / units, scale, bounds, weights)
 
         return process, path_returns

@@ -71,7 +71,7 @@ def read_tables(
         raise SettingError(f"The source must be a path or a URL; got a {type(source).__name__}.")
     source = os.fspath(source)
     if options.query:
-        yield _from_frame(run_query(source, options.query), "the query's result", options)
+        yield from_frame(run_query(source, options.query), "the query's result", options)
     elif "://" in source:
         raise SettingError("A database URL needs a `query`. Files are read from disk only.")
     else:
@@ -139,7 +139,7 @@ def _from_bytes(data: bytes, name: str, options: ReadOptions, delimited: TextRea
     if options.sheet:
         raise SettingError(f"sheet would go unused: {name} is not a workbook.")
     if data.startswith(_PARQUET):
-        return _from_frame(_parquet(data, name), name, options)
+        return from_frame(_parquet(data, name), name, options)
     text, encoding = _decoded(data, name, options.encoding)
     if text.lstrip()[:14].lower().startswith(_MARKUP):
         raise InputError(f"{name} holds HTML, XML or JSON, not a table. Did the download fail?")
@@ -185,7 +185,7 @@ def _parquet(data: bytes, name: str) -> pd.DataFrame:
         raise InputError(f"{name} cannot be read as Parquet: {error}") from None
 
 
-def _from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
+def from_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Table:
     limits.require_within(limits.SERIES, frame.shape[1], "columns", name)
     if frame.empty:
         raise no_rows(name)

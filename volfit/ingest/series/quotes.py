@@ -11,6 +11,7 @@ import pandas as pd
 
 from volfit.arrays import Array
 from volfit.ingest.reading.dates import DAY
+from volfit.ingest.series.schedule import Schedule
 from volfit.options import rules
 from volfit.options.declaring import require
 
@@ -40,6 +41,7 @@ class Quotes:
     unit: float = 1.0  # 100 for returns that their owner wants kept in percent
     adjusted: bool = False  # the header calls it an adjusted close
     market: Peers | None = None  # how the source's other series moved
+    events: Schedule = ()  # past and coming
 
     @property
     def dated(self) -> bool:

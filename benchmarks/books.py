@@ -18,7 +18,7 @@ import volfit
 from benchmarks.daily_run import simulated_returns
 from benchmarks.reference import FOLDER
 from volfit.analysis.trades import StoredBooks
-from volfit.portfolios.valuation import holdings_of
+from volfit.portfolios.given import holdings_of
 
 GJR_T = {"vol": "gjr", "dist": "t"}
 FOREIGN = {"FTSE": "GBP", "NIKKEI": "JPY", "DAX": "EUR", "CAC": "EUR", "SMI": "CHF", "HSI": "HKD"}

@@ -23,7 +23,7 @@ from volfit.config import Settings
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
 from volfit.pipeline.books.source import RunSeries
-from volfit.pipeline.changes import carried, quoted_as
+from volfit.pipeline.changes import carried, quoted_as, repriced
 from volfit.pipeline.daily import ConfigLike, open_store, versions
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData, stored_data
@@ -113,7 +113,7 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
         for name, result in held.items()
         if result.last_date is not None
     }
-    refit, was = end, old_data.holdings
+    refit, was = end, tuple(repriced(old, new_data.holdings))
     if _fitting(old_settings) != _fitting(new_settings) or recipes != new_data.recipes:
         refit = replay(new, MarketData(further, recipes), old_settings)
     before_trades = _vars_of(end)
@@ -127,7 +127,7 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
     return [
         _vars_of(as_published(old)),
         _vars_of(start),
-        _filtered(old_settings, held, Inputs(restated, regressors), old.as_of, was),
+        _filtered(old_settings, held, Inputs(restated, regressors), old.as_of, old_data.holdings),
         _filtered(old_settings, held, further, new.as_of, was),
         after_refit,
         before_trades,
@@ -143,7 +143,7 @@ def _fitting(settings: Settings) -> Settings:
 def _one_day_only(settings: Settings) -> Settings:
     risk = settings.risk.model_copy(update={"horizons": (1,), "paths": None})
     without = {"crosscheck": "none", "default_rates": (), "covariance": None}
-    without |= dict.fromkeys(("limits", "stress", "margin"))
+    without |= dict.fromkeys(("limits", "stress", "margin", "factors", "hedges", "benchmark", "nav"))
     return settings.model_copy(update={"risk": risk, **without})
 
 

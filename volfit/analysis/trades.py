@@ -18,9 +18,10 @@ from volfit.pipeline.portfolio import Books
 from volfit.pipeline.replay import settings_of
 from volfit.portfolios import Portfolio
 from volfit.portfolios.positions import TOTAL, lineage, require_few
-from volfit.portfolios.valuation import Holding, holdings_of
+from volfit.portfolios.given import holdings_of
+from volfit.portfolios.holdings import Holding
 from volfit.store import Run, Store
-from volfit.store.book_records import LimitUse
+from volfit.portfolios.limits import LimitUse
 from volfit.store.records import PortfolioResult
 
 LONGEST_HORIZON = 250
@@ -64,7 +65,7 @@ class WhatIf:
     @property
     def needs_action(self) -> bool:
         has_figures = all(book.var_after is not None for book in self.books)
-        return not has_figures or any(use.status != "ok" for use in self.limits)
+        return not has_figures or any(use.needs_action for use in self.limits)
 
 
 class StoredBooks:
@@ -94,8 +95,8 @@ class StoredBooks:
         names = {name for trade in trades for name in lineage(trade.book)}
         if len(names) - 1 > MOST_BOOKS:
             raise InputError(f"A what-if may trade in up to {MOST_BOOKS} books: split the trades.")
-        limits = self._settings.limits or {}
-        limits = {book: limits[book] for book in limits.keys() & {name or TOTAL for name in names}}
+        touched, limits = {name or TOTAL for name in names}, self._series.market.limits
+        limits = {on: limit for on, limit in limits.items() if on in touched or "=" in on}
         horizons = sorted({horizon, *(limit.horizon for limit in limits.values())})
         before = self._before(names, horizon)
         after = Books(self._series, (*self._holdings, *trades)).result(names, horizons, limits)
@@ -184,7 +185,7 @@ def what_if(
     -------
     WhatIf
         `.table` has the figures before and after for each book that changes, and `.limits` the
-        limits on those.
+        limits on those and on tags.
 
     Examples
     --------

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from volfit.analysis.trades import WhatIf
 from volfit.api.routes import NO_NUL, Label
 from volfit.api.service import TheService
-from volfit.portfolios.positions import TOTAL, book_name
+from volfit.portfolios.positions import TOTAL
+from volfit.portfolios.given import holding_of
+from volfit.portfolios.terms import SENSITIVITIES
 from volfit.portfolios.valuation import Holding
 from volfit.store.records import PortfolioResult
 from volfit.store.rows import book_of, book_rows, portfolio_row
@@ -26,28 +28,45 @@ _Size = Annotated[float, Field(gt=-1e100, lt=1e100)]
 router = APIRouter()
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, str_max_length=1000)
 
 
-class Trade(_Strict):
+class Trade(Strict):
     series: str = Field(min_length=1)
     book: str = Field(TOTAL, description="That it goes in.")
     amount: _Size | None = Field(None, description="In the series' own currency; negative sells.")
     quantity: _Size | None = Field(None, description="Or units, valued at the run's price.")
+    type: str | None = Field(None, description="future, forward, bond, call or put.")
+    maturity: str | None = Field(None, description="Such as 2030-06-15.")
+    expiry: str | None = None
+    multiplier: _Size | None = None
+    strike: _Size | None = None
+    coupon: _Size | None = Field(None, description="Percent a year.")
+    frequency: int | None = None
+    price: _Size | None = None
+    implied: _Size | str | None = Field(None, description="Percent a year, or a series.")
+    dividend: _Size | None = None
+    dv01: _Size | None = None
+    delta: _Size | None = None
+    gamma: _Size | None = None
+    vega: _Size | None = None
+    tags: dict[str, str] = Field(default_factory=dict, max_length=100)
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
-        if (self.amount is None) == (self.quantity is None):
+        sizes = (self.amount is not None) + (self.quantity is not None)
+        if sizes > 1 or not (sizes or any(getattr(self, name) for name in SENSITIVITIES)):
             raise ValueError("give either an amount or a quantity")
         return self
 
     def holding(self) -> Holding:
-        book = "" if self.book == TOTAL else book_name(self.book)
-        return Holding(book, self.series, self.amount, self.quantity)
+        cells = self.model_dump(exclude={"tags"}, exclude_none=True)
+        row = holding_of(cells | {"book": "" if self.book == TOTAL else self.book})
+        return replace(row, tags=tuple(sorted(self.tags.items())))
 
 
-class WhatIfRequest(_Strict):
+class WhatIfRequest(Strict):
     trades: list[Trade] = Field(min_length=1, max_length=MOST_TRADES, fail_fast=True)
     horizon: int = Field(1, ge=1, le=LONGEST_HORIZON, description="Days.")
 

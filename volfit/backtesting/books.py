@@ -22,7 +22,8 @@ from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.portfolios.book import Book
 from volfit.portfolios.calendar import Daily, aligned, calendar, require_one_frequency
 from volfit.portfolios.joint import JointForecast
-from volfit.portfolios.measures import backtest_figures
+from volfit.portfolios.marks import Marks
+from volfit.portfolios.measures import backtest_figures, by_delta_alone
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
 from volfit.risk import RiskSpec
@@ -37,10 +38,12 @@ def backtest_books(
     desk: Exposures,
     design: Design,
     spec: RiskSpec,
+    marks: Marks,
 ) -> list[Backtest | VolfitError]:
     """A forecast of the spec's horizon is made once in each of the design's.
 
-    There is a leg for each series of the `desk`, which the books are parts of.
+    There is a leg for each series of the `desk`, which the books are parts of. Its instruments
+    stand as they would have on each day, by the `marks` of then.
     """
     designs = own_designs({name: len(leg.returns) for name, leg in legs.items()}, design)
     records = [_attempt(partial(_Record, held, legs, designs, design, spec)) for held in books]
@@ -53,7 +56,7 @@ def backtest_books(
     if _attempt(partial(require_one_frequency, {n: leg.daily for n, leg in ready.items()})):
         # Such series cannot share scenarios, so each book that can makes its own, as in a run.
         return [
-            backtest_books({n: legs[n] for n in held.series}, [held], held, design, spec)[0]
+            backtest_books({n: legs[n] for n in held.series}, [held], held, design, spec, marks)[0]
             if isinstance(record, _Record)
             else record
             for held, record in zip(books, records, strict=True)
@@ -62,10 +65,15 @@ def backtest_books(
     try:
         for day, today in zip(days.tolist(), zip(*rolled, strict=True), strict=False):
             factors = {n: factor for n, (_, factor) in zip(ready, today, strict=True) if factor}
-            marks = {n: mark for n, (mark, _) in zip(ready, today, strict=True) if mark != "ok"}
+            faults = {n: mark for n, (mark, _) in zip(ready, today, strict=True) if mark != "ok"}
             joint = JointForecast(factors, partial(_until, legs, day))
-            whole = Book(desk, joint) if len(factors) == len(desk.series) else None
-            _forecast(due[day], joint, whole, marks, spec)
+            then, is_whole = marks.then(day), len(factors) == len(desk.series)
+            whole = Book(desk.on(then), joint) if is_whole else None
+            books_then = [
+                (record, period, whole.held if whole and record.held is desk else record.held.on(then))
+                for record, period in due[day]
+            ]
+            _forecast(books_then, joint, whole, faults, spec)
     except VolfitError as error:
         return [error if isinstance(record, _Record) else record for record in records]
     return [_attempt(r.backtest) if isinstance(r, _Record) else r for r in records]
@@ -98,7 +106,7 @@ class _Record:
         self.held, self.legs = held, {name: legs[name] for name in held.series}
         self._design, self._spec = design, spec
         days, first = self._days([designs[name].shortest for name in held.series])
-        self._flags = []
+        self._flags = [*by_delta_alone(held, spec)]
         if short := [str(n) for n in held.series if designs[n].shortest < design.shortest]:
             message = (
                 f"There is too little history of {listing(short)} for the window, so the fits "
@@ -108,7 +116,8 @@ class _Record:
         starts = np.arange(first, days.size - spec.horizon + 1, design.horizon)
         self.as_of, self._ends = days[starts - 1], days[starts + spec.horizon - 1]
         moves = changes(aligned([leg.daily for leg in self.legs.values()], days)[0], spec.horizon)
-        self.realised = held.total(Scenarios.of(held.series, moves[:, starts], spec.horizon))
+        self.moves = moves[:, starts]
+        self.realised = held.total(Scenarios.of(held.series, self.moves, spec.horizon))
         self.figures = np.full((6, starts.size), nan)  # var, es_var, es, pit, mean and volatility
         self.status = np.full(starts.size, "failed", object)
         self.fewest: int | None = None  # scenarios, behind any forecast
@@ -158,22 +167,25 @@ class _Record:
 
 
 def _forecast(
-    due: Sequence[tuple[_Record, int]],
+    due: Sequence[tuple[_Record, int, Exposures]],
     joint: JointForecast,
     whole: Book | None,
-    marks: Mapping[Any, str],
+    faults: Mapping[Any, str],
     spec: RiskSpec,
 ) -> None:
     """Books with as many scenarios are measured together."""
     alike = defaultdict(list)
-    for record, period in due:
-        own = (mark for name, mark in marks.items() if name in record.legs)
+    for record, period, held in due:
+        own = (mark for name, mark in faults.items() if name in record.legs)
         if (status := max(own, key=STATUSES.index, default="ok")) == "failed":
             continue
-        book = whole if whole and record.held is whole.held else Book(record.held, joint, whole)
+        book = whole if whole and held is whole.held else Book(held, joint, whole)
         record.status[period], record.latest = status, book
         record.fewest = min(record.fewest or joint.days.size, joint.days.size)
-        pnl = record.held.total(book.scenarios(spec))
+        pnl = held.total(book.scenarios(spec))
+        if held is not record.held:
+            moves = Scenarios.of(held.series, record.moves[:, [period]], spec.horizon)
+            record.realised[period] = held.total(moves)[0]
         alike[pnl.size].append((record, period, pnl, record.realised[period]))
     for group in alike.values():
         records, periods, pnl, realised = zip(*group, strict=True)

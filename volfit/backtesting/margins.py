@@ -24,6 +24,7 @@ from volfit.portfolios.calendar import Daily
 from volfit.portfolios.entry import Estimator
 from volfit.portfolios.history import History
 from volfit.portfolios.margin import Anchors, history_flags, margins, terms_of
+from volfit.portfolios.marks import Marks
 from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.stress import BookHistory
 from volfit.portfolios.table import ReturnsTable
@@ -84,6 +85,9 @@ def backtest_margin(
     currencies: Mapping[Any, str] | None = None,
     fx: pd.DataFrame | None = None,
     per: str | None = None,
+    prices: Any = None,
+    curves: Mapping[str, Any] | None = None,
+    instruments: Mapping[str, Any] | None = None,
     realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
@@ -93,7 +97,7 @@ def backtest_margin(
 
     Parameters
     ----------
-    returns, positions, model, levels, book, currency, currencies, fx, per
+    returns, positions, model, levels, book, currency, currencies, fx, per, prices, curves, instruments
         As for `backtest_portfolio`. The same amounts are held every day.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
@@ -120,12 +124,12 @@ def backtest_margin(
     design = Design(**{k: settings.pop(k) for k in options_of(Design) if k in settings})
     simulation = {key: settings.pop(key) for key in ("paths", "seed") if key in settings}
     window = None if design.expanding else design.window
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window, prices, curves, instruments)
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
     spec = RiskSpec(asked.level, horizon=asked.horizon, **simulation)
     whole = {name: Daily.of(table.returns(name)) for name in legs}.__getitem__
-    return backtest_margins(legs, desk.within(book), desk, whole, design, spec, asked)
+    return backtest_margins(legs, desk.within(book), desk, whole, design, spec, asked, table.valuer.marks)
 
 
 def backtest_margins(
@@ -136,9 +140,10 @@ def backtest_margins(
     design: Design,
     spec: RiskSpec,
     asked: MarginOptions,
+    marks: Marks,
 ) -> MarginBacktest:
     """`returns` gives a series' whole history, of which a leg may hold only the end."""
-    (rolling,) = backtest_books(legs, [held], desk, replace(design, horizon=1), spec)
+    (rolling,) = backtest_books(legs, [held], desk, replace(design, horizon=1), spec, marks)
     if isinstance(rolling, VolfitError):
         raise rolling
     forecasts = rolling.forecasts.set_index("as_of").dropna(subset="var")
@@ -149,14 +154,21 @@ def backtest_margins(
     # What a short history lacks is filled in from what was known on the first day, and no later.
     begun = {name: own.until(days[0]) for name, own in series.items() if own.days[0] <= days[0]}
     early = BookHistory(held, History.of(begun))
-    known = early.losses(asked.horizon)
-    losses = np.append(known, whole.losses(asked.horizon)[known.size :])
     covered = np.append(early.covered, whole.covered[early.covered.size :])
-    anchors, ends = (
-        Anchors(whole.past, losses, covered, asked),
-        whole.past.days.searchsorted(days, "right"),
-    )
-    stressed, floor = anchors.before(ends)
+    ends = whole.past.days.searchsorted(days, "right")
+    before, since = early.past.scenarios(asked.horizon), whole.past.scenarios(asked.horizon)
+
+    def anchors_of(held: Exposures) -> Anchors:
+        losses = -np.append(held.total(before), held.total(since)[before.size :])
+        return Anchors(whole.past, losses, covered, asked)
+
+    anchors = anchors_of(held)
+    if held.has_terms:  # each day's instruments would have lost other amounts
+        each = (anchors_of(held.on(marks.then(day))) for day in days.tolist())
+        found = [[*own.before(end)] for own, end in zip(each, ends[:, None], strict=True)]
+        stressed, floor = np.hstack(found)
+    else:
+        stressed, floor = anchors.before(ends)
     table = margins(forecasts["var"].to_numpy(), stressed, floor, asked).set_axis(forecasts.index)
     table = table.assign(stressed_var=stressed, floor_var=floor, realised=forecasts["realised"])
     flags = *rolling.flags, *history_flags(early, anchors.days_used(ends[0]), asked)

@@ -35,6 +35,9 @@ def backtest_portfolio(
     currencies: Mapping[Any, str] | None = None,
     fx: pd.DataFrame | None = None,
     per: str | None = None,
+    prices: Any = None,
+    curves: Mapping[str, Any] | None = None,
+    instruments: Mapping[str, Any] | None = None,
     realised: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
@@ -43,6 +46,8 @@ def backtest_portfolio(
     """Forecast a portfolio's VaR and ES from the days before each period, and test them.
 
     The same amounts are held at the start of every period. A series that is shut makes no P&L.
+    An instrument keeps today's time to maturity and moneyness, and takes each day's own curve and
+    implied volatility.
 
     Parameters
     ----------
@@ -56,7 +61,7 @@ def backtest_portfolio(
         The columns that are changes in a yield or a spread.
     book : str, default "total"
         The book to backtest, with those within it, on the scenarios of all the positions.
-    currency, currencies, fx, per
+    currency, currencies, fx, per, prices, curves, instruments
         As for `portfolio`.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
@@ -80,10 +85,10 @@ def backtest_portfolio(
         raise SettingError("A portfolio has no side: a short position is a negative amount.")
     design, spec, settings = parted(settings)
     window = None if design.expanding else design.window
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window, prices, curves, instruments)
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
-    (found,) = backtest_books(legs, [desk.within(book)], desk, design, spec)
+    (found,) = backtest_books(legs, [desk.within(book)], desk, design, spec, table.valuer.marks)
     if isinstance(found, VolfitError):
         raise found
     return replace(found, name=NAME)

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from volfit.cli.terminal import MOST_ROWS, cell, in_currency, listed, money, over, printable, table
 from volfit.display import counted
-from volfit.store.book_records import LimitUse
+from volfit.portfolios.limits import LimitUse
+from volfit.portfolios.positions import TOTAL
+from volfit.store.book_records import Breakdown
 from volfit.store.records import PortfolioResult
 
 if TYPE_CHECKING:
@@ -18,6 +20,31 @@ def book_tables(whole: PortfolioResult) -> Iterator[str]:
         yield _books(whole)
     if whole.limits:
         yield _limits(whole.limits)
+    if whole.breakdown:
+        yield from _breakdown(whole.breakdown)
+
+
+def _breakdown(found: Breakdown) -> Iterator[str]:
+    for by, splits in found.splits_by.items():
+        rows = (
+            [one.name[:40], *map(money, (one.net, one.var, one.es)), cell(one.share, "z.0%")]
+            for one in splits[:MOST_ROWS]
+        )
+        more = f"\n{MOST_ROWS} are shown; breakdown.csv has all." * (len(splits) > MOST_ROWS)
+        yield table([f"by {by[:40]}", "net", "VaR", "ES", "share"], rows) + more
+    if rates := [[r.series[:40], money(r.dv01)] for r in found.key_rates if r.book == TOTAL]:
+        yield table(["key rate", "DV01"], rates[:MOST_ROWS])
+    if found.hedges:
+        rows = (
+            [one.series[:40], money(one.amount, "+"), money(one.var), money(one.var_change, "+")]
+            for one in found.hedges[:MOST_ROWS]
+        )
+        yield table(["best hedge", "trade", "VaR after", "change"], rows)
+    if found.nav:
+        line = f"The VaR is {cell(found.var_of_nav, '.2%')} of the NAV of {money(found.nav)}"
+        if found.tracking_error is not None:
+            line += f", and the tracking error is {found.tracking_error:.2%} a year"
+        yield f"{line}. Exposure is {money(found.gross)} gross, and {money(found.net)} net."
 
 
 def _books(whole: PortfolioResult) -> str:
@@ -52,9 +79,9 @@ def _limits(limits: Sequence[LimitUse]) -> str:
     rows = (
         [
             use.book[:60],
-            f"{use.horizon}-day {'VaR' if use.measure == 'var' else 'ES'}",
-            money(use.figure),
-            money(use.limit),
+            use.title[:60],
+            use.shown(use.figure),
+            use.shown(use.limit),
             cell(use.used, ".0%"),
             "" if use.status == "ok" else use.status.upper(),
         ]

@@ -117,7 +117,8 @@ def _portfolio(run: Run, portfolio: PortfolioResult) -> str:
     rows = [["total", "", *(money(x) for figure in figures for x in (figure.var, figure.es))]]
     rows += [
         [
-            f"  from {shares[0].series[:40]}{shares[0].book and f' in {shares[0].book[:40]}'}",
+            f"  from {f'{shares[0].series[:40]} {shares[0].instrument[:40]}'.strip()}"
+            f"{shares[0].book and f' in {shares[0].book[:40]}'}",
             money(shares[0].position),
             *(money(x) for share in shares for x in (share.var, share.es)),
         ]

@@ -1,25 +1,16 @@
 """The section on limits."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
-
-from volfit.config.fields import Name, Section, passing
+from volfit.config.fields import Name, passing, whole_section_of
+from volfit.options.limits import LimitOptions
 from volfit.portfolios.positions import book_name
 
-_Limit = Annotated[float, Field(gt=0)]
+_LimitKeys: Any = whole_section_of(LimitOptions)
 
 
-class LimitSection(Section):
-    var: _Limit | None = None
-    es: _Limit | None = None
-    horizon: Annotated[int, Field(ge=1)] = 1
-
-    @model_validator(mode="after")
-    def _limits_something(self) -> Self:
-        if self.var is None and self.es is None:
-            raise ValueError("give a limit on `var`, on `es` or on both.")
-        return self
+class LimitSection(_LimitKeys):
+    """An entry of `limits`."""
 
 
 Limits = dict[Annotated[Name, passing(book_name)], LimitSection]

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
+from volfit.config.curves import Curves
 from volfit.config.document import Key, dotted
 from volfit.config.fields import (
     Name,
@@ -27,11 +28,13 @@ from volfit.config.model import ModelSection
 from volfit.config.positions import Positions, RateSource
 from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
 from volfit.config.stress import MarginSection, StressTests
-from volfit.errors import SettingError
+from volfit.errors import SettingError, suggestion
 from volfit.forecasting.sources import LAST_GOOD_DAYS
 from volfit.ingest.reading.secrets import expand_variables, is_url
 from volfit.options.backtest import Design
-from volfit.options.declaring import one_of, options_of, require_count
+from volfit.options.declaring import one_of, options_of, require_count, share
+from volfit.options.limits import fund_of
+from volfit.portfolios.hedges import MOST_HEDGES
 from volfit.options.multivariate import CovarianceOptions
 from volfit.options.risk import RiskOptions
 
@@ -44,6 +47,13 @@ BacktestSection: Any = section_of(Design)
 
 MAX_SOURCES = 10_000
 MAX_WORKERS = 1024
+MAX_FACTORS = 200
+
+_Weight = Annotated[float, BeforeValidator(share)]
+
+
+def _weighted(benchmark: Any) -> Any:
+    return {benchmark: 1.0} if isinstance(benchmark, str) else benchmark
 
 
 def _web_address(url: str) -> str:
@@ -100,6 +110,11 @@ class Settings(_SeedKey):
     margin: MarginSection | None = None
     fx: Annotated[tuple[RateSource, ...], OrOne, Field(max_length=MAX_SOURCES)] | None = None
     limits: Limits | None = None
+    curves: Curves | None = None
+    nav: Annotated[float, Field(gt=0)] | None = None
+    benchmark: Annotated[dict[Name, _Weight], BeforeValidator(_weighted)] | None = None
+    factors: Annotated[tuple[Name, ...], OrOne, Field(max_length=MAX_FACTORS)] | None = None
+    hedges: Annotated[tuple[Name, ...], OrOne, Field(max_length=MOST_HEDGES)] | None = None
     crosscheck: Annotated[str, passing(one_of(("sample", "all", "none")))] = "sample"
     fallback: FallbackSection = Field(default_factory=FallbackSection)
     alerts: AlertsSection = Field(default_factory=AlertsSection)
@@ -107,6 +122,10 @@ class Settings(_SeedKey):
 
     def risk_options(self) -> RiskOptions:
         return self.risk.options(self.seed)
+
+    def options_of(self, section: str) -> dict[str, Any]:
+        """By name, those of each entry of `limits`, `stress` or `curves`."""
+        return {name: one.options() for name, one in (getattr(self, section) or {}).items()}
 
     def source_model(self, number: int) -> ModelSection:
         return self.model.under(self.data[number].model, f"data[{number}]")
@@ -153,11 +172,23 @@ class Settings(_SeedKey):
             raise ValueError("Set `currency` at the top: the one that figures are published in.")
         if self.limits and not self.positions:
             raise ValueError("limits are on the books of `positions`: give those too.")
-        for book, limit in (self.limits or {}).items():
+        for key in self.given(("nav", "factors", "hedges")) if not self.positions else ():
+            raise ValueError(f"{key} is for a portfolio: give `positions` too.")
+        fund_of(self.nav, self.benchmark)
+        for book, limit in self.options_of("limits").items():
             if limit.horizon not in self.risk.horizons:
                 raise ValueError(
                     f"The limit on {book} is over {limit.horizon} days: add that to risk.horizons."
                 )
+            needs = {"nav": limit.var_of_nav, "benchmark": limit.tracking_error}
+            for key in (key for key, asked in needs.items() if asked and not getattr(self, key)):
+                raise ValueError(f"The limit on {book} needs a `{key}` at the top.")
+            for test in limit.stress.keys() - (self.stress or {}).keys():
+                hint = suggestion(test, self.stress or ())
+                raise ValueError(f"The limit on {book} names no test of `stress`: {test!r}.{hint}")
+        codes = {c.currency.upper() for c in (self.curves or {}).values() if c.currency}
+        if len(codes) > 1 and not self.currency:
+            raise ValueError("The curves are in several currencies: set `currency` at the top.")
         return self
 
 

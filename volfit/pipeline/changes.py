@@ -23,7 +23,7 @@ from volfit.store import Run
 from volfit.store.records import PortfolioResult, VarChange
 
 MOST_CARRIED = 500  # series held; each is filtered again, which would slow a larger run down
-_BEARING = ("model", "risk", "seed", "series", "data", "fx", "currency")  # settings, on the VaR
+_BEARING = ("model", "risk", "seed", "series", "data", "fx", "currency", "curves")  # settings, on the VaR
 
 
 def with_change(
@@ -38,7 +38,7 @@ def with_change(
         return whole
     if (now := whole.var) is None or (then := before.portfolio.var) is None:
         return whole
-    held = holdings_of(before)
+    held = repriced(before, data.holdings)
     untraded = now if _sizes(held) == _sizes(data.holdings) else _var(today, held)
     moved = _moved(before, data, as_of, held)
     settings = today.settings.record()
@@ -46,6 +46,24 @@ def with_change(
     causes = _less(moved, then), _less(untraded, moved), _less(now, untraded)
     is_reconfigured = not is_same or before.versions != versions
     return replace(whole, change=VarChange(before.label, then, *causes, is_reconfigured))
+
+
+def repriced(before: Run, now: Sequence[Holding]) -> list[Holding]:
+    """That run's positions. A new price or volatility on a row is the market's move, not a trade.
+
+    A contract that has since been sold keeps its old price, and the date that it was for.
+    """
+
+    def contract(row: Holding) -> tuple:
+        return row.series, row.terms and replace(row.terms, price=None, implied=None)
+
+    def marked(row: Holding) -> Holding:
+        if (later := marks.get((row.book, *contract(row))) or marks.get(contract(row))) is None:
+            return replace(row, date=row.date or before.as_of)
+        return replace(row, terms=later.terms, date=later.date)
+
+    marks = {key: r for r in now if r.terms for key in (contract(r), (r.book, *contract(r)))}
+    return [marked(row) if row.terms else row for row in holdings_of(before)]
 
 
 def carried(results: Sequence[SeriesResult], data: MarketData) -> dict[str, SeriesResult]:
@@ -88,8 +106,8 @@ def _var(day: RunSeries, held: Sequence[Holding]) -> float | None:
     return Books(day, held).result(only=(), horizons=(1,), limits={}).var
 
 
-def _sizes(holdings: Sequence[Holding]) -> list[tuple[str, float | None, float | None]]:
-    return [(row.series, row.amount, row.quantity) for row in holdings]
+def _sizes(holdings: Sequence[Holding]) -> list[tuple]:
+    return [(row.series, row.amount, row.quantity, row.terms) for row in holdings]
 
 
 def _less(after: float | None, before: float | None) -> float | None:

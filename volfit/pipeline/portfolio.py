@@ -12,15 +12,16 @@ from functools import cached_property
 import numpy as np
 
 from volfit.assessment.assess import status_of
-from volfit.config.limits import LimitSection
-from volfit.errors import InputError, VolfitError, first_few, listing
+from volfit.errors import InputError, VolfitError, first_few, listing, suggestion
 from volfit.flags import STATUSES, worst
-from volfit.pipeline.books.limits import limit_uses
+from volfit.options.limits import LimitOptions
+from volfit.pipeline.books.breakdown import breakdown_of
+from volfit.portfolios.limits import limit_uses
 from volfit.pipeline.books.source import RunSeries, problems_of
 from volfit.pipeline.stress import with_stress
 from volfit.portfolios import Portfolio, PortfolioRisk
 from volfit.portfolios.book import SERIES_FLAGS
-from volfit.portfolios.positions import lineage, members_of
+from volfit.portfolios.positions import TOTAL, Exposures, lineage, members_of
 from volfit.portfolios.valuation import Holding, Valued
 from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
 
@@ -33,6 +34,7 @@ class Books:
         self.rows = series.market.valuer.valued(holdings)
         self.members = members_of(row.holding.book for row in self.rows)
         self._positions = [row.position for row in self.rows]
+        self._limited: dict[str, Portfolio] = {}  # which keep their simulated figures
         self._faulty = [row for row in self.rows if row.problem]
 
     @cached_property
@@ -48,17 +50,32 @@ class Books:
             raise InputError(first_few(problems))
         if self._desk is None:  # the book makes its own, or says why it cannot
             return Portfolio.of([self._positions[place] for place in places], self._market)
+        if book in self._market.limits:
+            return self._limited.setdefault(book, self._desk.book(book))
         return self._desk.book(book) if book else self._desk
+
+    def _limited_by(self, name: str) -> Portfolio:
+        """A book, or the positions with a tag."""
+        if name != TOTAL and name not in self.members and "=" not in name:
+            raise InputError(
+                f"the positions have no such book.{suggestion(name, [TOTAL, *self.members])} If it "
+                "is empty, give it a row with an amount of 0."
+            )
+        try:
+            book = self.portfolio(name if name in self.members else "")
+        except VolfitError:
+            raise InputError("the book has no such figure.") from None
+        return book if name in self.members else book.book(name)
 
     def result(
         self,
         only: Collection[str] | None = None,
         horizons: Sequence[int] | None = None,
-        limits: Mapping[str, LimitSection] | None = None,
+        limits: Mapping[str, LimitOptions] | None = None,
     ) -> PortfolioResult:
         """By default with every book, and with the config's horizons and limits."""
         horizons = horizons or self._settings.risk.horizons
-        limits = self._settings.limits if limits is None else limits
+        limits = self._market.limits if limits is None else limits
         whole = self._measured("", horizons)
         names = [name for name in self.members if name and (only is None or name in only)]
         books = [self._with_parts(self._measured(name, horizons), whole) for name in names]
@@ -69,13 +86,18 @@ class Books:
             positions=tuple(row.holding for row in self.rows),
             positions_date=min(dates, default=None),
         )
-        return replace(whole, limits=limit_uses(limits or {}, whole))
+        uses = limit_uses(limits, self._limited_by, self._market.stress)
+        return replace(whole, limits=tuple(uses))
 
-    def stressed(self, whole: PortfolioResult) -> PortfolioResult:
-        """With the config's stress tests and margin."""
-        if not (whole.figures and (self._settings.stress or self._settings.margin)):
+    def in_full(self) -> PortfolioResult:
+        """With its breakdown, and the config's stress tests and margin."""
+        if not (whole := self.result()).figures:
             return whole
-        return with_stress(whole, self.portfolio(), self._series)
+        book, held = self.portfolio(), Exposures(self._positions)
+        whole = replace(whole, breakdown=breakdown_of(book, held, self._settings))
+        if not (self._settings.stress or self._settings.margin):
+            return whole
+        return with_stress(whole, book, self._series)
 
     def _measured(self, name: str, horizons: Sequence[int]) -> PortfolioResult:
         try:
@@ -132,7 +154,7 @@ def _figure(risk: PortfolioRisk, book: str, rows: Sequence[Valued]) -> Portfolio
 def _contributions(rows: Sequence[Valued], table: np.ndarray) -> list[Contribution]:
     cells = np.where(np.isnan(table), None, table).tolist()  # type: ignore[call-overload]
     return [
-        Contribution(row.holding.series, size, var, es, filled, row.holding.book)
+        Contribution(row.holding.series, size, var, es, filled, row.holding.book, row.holding.label)
         for row, (size, var, es, filled) in zip(rows, cells, strict=True)
     ]
 

@@ -37,7 +37,8 @@ def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSeries) 
         return replace(part, status=worst([part.status, portfolio.status]), reason=reason)
 
     tests = sorted((source.settings.stress or {}).items())
-    stress = (_stress(name, test.options(), book, source) for name, test in tests)
+    labels = [row.label for row in portfolio.positions]
+    stress = (_stress(name, test.options(), book, source, labels) for name, test in tests)
     margin = _margin(book, source)
     return replace(
         portfolio,
@@ -46,21 +47,22 @@ def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSeries) 
     )
 
 
-def _stress(name: str, asked: StressOptions, book: Portfolio, source: RunSeries) -> StressResult:
+def _stress(name: str, asked: StressOptions, book: Portfolio, source: RunSeries, labels: list[str]) -> StressResult:
     given: dict[str, Any] = asdict(asked) | {"shocks": asked.shocks or None}
     try:
         found, flags = _judged(lambda each: each.stress(**given), book, source)
     except VolfitError as error:
         status = _status_without(asked.replay or asked.period, source.as_of)
         return StressResult(name, asked.kind, status, str(error))
-    for result in (source.results[series] for series in asked.shocks):
+    shocked = [n for n, one in found.moves.iterrows() if one["move"] and not one["implied"]] if asked.shocks else []
+    for result in (source.results[series] for series in shocked):
         if result.needs_action:
             flags += (
                 Flag(
                     "shocked_series", f"It shocks {result.series}, whose status is {result.status}."
                 ),
             )
-    parts = found.contributions.reset_index().to_dict("records")
+    parts = found.contributions.assign(instrument=labels).reset_index().to_dict("records")
     pnl = pd.Series() if found.pnl is None else found.pnl
     record = StressResult(
         name,

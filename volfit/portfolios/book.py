@@ -9,6 +9,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import listing
 from volfit.flags import Flag
+from volfit.portfolios.instruments.option import FIXED
 from volfit.portfolios.joint import MOST_OUTCOMES, JointForecast
 from volfit.portfolios.measures import risk_of
 from volfit.portfolios.positions import Exposures
@@ -103,5 +104,12 @@ class Book:
             messages["filled"] = (
                 f"{self.filled:.0%} of the scenarios' risk is filled in from related series, where "
                 f"a history is short. {shortest} has the least of its own."
+            )
+        priced = (p for p in self.held.positions if p.unit.figures and p.size)
+        notes = ((p.name, dict(p.unit.figures).get("note")) for p in priced)
+        if names := listing([*dict.fromkeys(str(name) for name, note in notes if note == FIXED)]):
+            messages["fixed_volatility"] = (
+                f"Options on {names} have no series of implied volatility, so it is held still, and "
+                "the figures leave out the risk that it moves. Name a series in `implied`."
             )
         return tuple(Flag(*each) for each in messages.items())

@@ -10,6 +10,7 @@ from volfit.fitting import Model, Panel, Regressor, fit_many
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.options.declaring import require_count
+from volfit.options.limits import fund_of
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.market import Market
 from volfit.portfolios.result import Portfolio
@@ -28,6 +29,11 @@ def portfolio(
     currencies: Mapping[Any, str] | None = None,
     fx: pd.DataFrame | None = None,
     per: str | None = None,
+    prices: Any = None,
+    curves: Mapping[str, Any] | None = None,
+    instruments: Mapping[str, Any] | None = None,
+    nav: float | None = None,
+    benchmark: Any = None,
     window: int | None = None,
     forecasters: Mapping[Any, Forecaster] | Panel | None = None,
     realised: Any = None,
@@ -44,7 +50,8 @@ def portfolio(
     positions : mapping of name to amount, or DataFrame
         Market values in each series' own currency, negative when short. For a level, the
         money gained when it rises by one. For books, nest the mappings, or give a table with
-        the columns book, series and amount.
+        the columns book, series and amount. A table may also have a `type` with its terms, for
+        futures, forwards, bonds and options. Its other columns are tags.
     model : Model, mapping, str or callable, optional
         As for `fit`; or a function from a window of returns to a `Forecaster` of your own.
     levels : collection of names
@@ -56,6 +63,17 @@ def portfolio(
     fx : DataFrame, optional
         Rates, not returns: a column for each currency's code, in units per one `per`.
     per : str, optional
+    prices : DataFrame, or mapping of name to number, optional
+        The prices and levels behind the returns, or the latest of each. Quantities and
+        instruments are valued at them. Yields and implied volatilities are in percent.
+    curves : mapping of name to settings, optional
+        Such as `{"UST": {"kind": "zero", "tenors": ["2y", "10y"]}}`.
+    instruments : mapping of type to function, optional
+        Types of your own. `function(series, terms, market)` gives the value of one unit.
+    nav : float, optional
+        The net asset value, in the base currency.
+    benchmark : name, or mapping of name to weight, optional
+        What the tracking error is measured against.
     window : int, optional
         The latest returns of each series to fit on. Default: all.
     forecasters : mapping of name to Forecaster, or Panel, optional
@@ -84,7 +102,7 @@ def portfolio(
     """
     if window is not None:
         require_count("window", window)
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window)
+    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window, prices, curves, instruments)
     if isinstance(forecasters, Panel):
         forecasters = {name: forecasters[name] for name in forecasters.table.index}
     given, regressors = dict(forecasters or {}), (mean_regressors, variance_regressors)
@@ -110,6 +128,7 @@ def portfolio(
         return factors
 
     market = Market(table.valuer, forecast, table.returns)
+    market.nav, market.benchmark = fund_of(nav, benchmark)
     return Portfolio.of(table.valuer.positions(positions), market)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from volfit.options.limits import LimitOptions
 from volfit.options.risk import RiskOptions
-from volfit.options.stress import MarginOptions
+from volfit.options.stress import MarginOptions, StressOptions
 from volfit.portfolios.calendar import Daily, require_one_frequency
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.joint import JointForecast
@@ -24,11 +25,16 @@ class Market:
         self.valuer, self._forecast = valuer, forecast
         self.returns = lambda name: Daily.of(returns(name))
         self.risk, self.margin = RiskOptions(), MarginOptions()  # what a portfolio defaults to
+        self.nav: float | None = None
+        self.benchmark: Mapping[Any, float] = {}  # weights, by series
+        self.factors: Collection[Any] = ()
+        self.limits: Mapping[str, LimitOptions] = {}
+        self.stress: Mapping[str, StressOptions] = {}
         self._factors: dict[Any, Factor] = {}
         self._joints: list[JointForecast] = []
 
     def is_price(self, name: Any) -> bool:
-        return self.valuer.listings[name].kind != "level"
+        return self.valuer.marks.listings[name].kind != "level"
 
     def joint(self, series: Collection[Any]) -> JointForecast:
         """The first is kept for good, and the latest for the next what-if."""

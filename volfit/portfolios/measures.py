@@ -4,13 +4,18 @@ A contribution is Euler's: the position's expected loss given that the portfolio
 more than its ES's quantile. Contributions sum to the total.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from volfit.arrays import Array
+from volfit.errors import listing
+from volfit.flags import Flag
+from volfit.portfolios.positions import Exposures, Position
+from volfit.portfolios.tags import summed_by
 from volfit.risk import Risk, RiskSpec, empirical, one_day_risk, window_risk
 
 _REACH = 10  # times the VaR's rank: the scenarios that its contributions are read from
@@ -24,13 +29,42 @@ class PortfolioRisk(Risk):
     volatility: float  # the standard deviation of the P&L over the horizon
     contributions: pd.DataFrame  # a row per position: amount, var, es, and the share filled
     filled: float  # the share of the scenarios' residuals that were filled, weighted by risk
+    nav: float | None = None
+    _positions: Sequence[Position] = field(default=(), repr=False)
+
+    @property
+    def var_of_nav(self) -> float | None:
+        """The VaR as a share of the net asset value, if there is one."""
+        return self.nav and self.var / self.nav
+
+    def by(self, tag: str) -> pd.DataFrame:
+        """The contributions, summed by a tag, or by `currency`, `type`, `series` or `book`.
+
+        Each group also has its `net` and `gross` exposure, and its `share` of the VaR.
+        """
+        table = summed_by(tag, self._positions, self.contributions[["var", "es"]])
+        return table.assign(share=table["var"] / (self.var or np.nan))
 
     def lines(self) -> list[str]:
         headline, *flags = super().__str__().splitlines()
-        return [f"{headline}; volatility {self.volatility:,.0f}", *flags]
+        fund = f"; the VaR is {self.var_of_nav:.2%} of NAV" if self.nav else ""
+        return [f"{headline}; volatility {self.volatility:,.0f}{fund}", *flags]
 
     def __str__(self) -> str:
         return "\n".join([*self.lines(), "", self.contributions.to_string()])
+
+
+def by_delta_alone(held: Exposures, spec: RiskSpec) -> Iterator[Flag]:
+    """A bond's convexity is slight, and an option's may be all of its risk."""
+    if spec.method == "parametric" and held.has_terms:
+        terms = ((p.name, p.unit.terms) for p in held.positions if p.size and p.unit.terms)
+        curved = (n for n, t in terms if t.gamma or t.type not in ("", "future", "forward", "bond"))
+        if names := listing([*dict.fromkeys(map(str, curved))]):
+            yield Flag(
+                "delta_only",
+                f"The parametric method leaves out the gamma and the time decay of the positions on "
+                f"{names}, so it may be far too low. Any other method revalues them in full.",
+            )
 
 
 def risk_of(spec: RiskSpec, pnl: Array) -> Risk:

@@ -11,16 +11,43 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, suggestion
 from volfit.ingest import limits
+from volfit.portfolios.currencies import major_unit
+from volfit.portfolios.curves import Then
+from volfit.portfolios.instruments.plain import Cash, Foreign, as_on
 from volfit.portfolios.scenarios import Instrument, Scenarios, deltas
+from volfit.portfolios.terms import Terms
 
 TOTAL = "total"  # what users call the whole portfolio. Within the code its name is empty
+
+
+class Unit(NamedTuple):
+    """What a size of 1 comes to, and what describes it."""
+
+    amount: float = 1.0
+    exposure: float = 1.0
+    currency: str | None = None
+    tags: tuple[tuple[str, str], ...] = ()
+    terms: Terms | None = None
+    figures: tuple[tuple[str, Any], ...] = ()  # such as a bond's accrued interest
 
 
 class Position(NamedTuple):
     book: str  # such as equities/europe; empty outside any book
     name: Any  # as the user gave it: a series, or a currency's code
     instrument: Instrument
-    size: float  # in the base currency
+    size: float  # times the instrument's P&L, it gives that in the base currency
+    unit: Unit = Unit()
+
+    @property
+    def tags(self) -> dict[str, Any]:
+        """The user's, with those that every position has."""
+        unit, kind = self.unit, "cash" if isinstance(self.instrument, Cash) else "spot"
+        if isinstance(self.instrument, Foreign) and isinstance(self.instrument.local, Cash):
+            kind = "cash"
+        usual = {"book": self.book, "series": self.name}
+        usual["currency"] = unit.currency and major_unit(unit.currency)[0]
+        usual["type"] = (unit.terms.type or "sensitivities") if unit.terms else kind
+        return usual | dict(unit.tags)
 
 
 def book_name(written: object) -> str:
@@ -63,10 +90,10 @@ def require_few(books: Sequence[str]) -> None:
 
 
 def merged(positions: Iterable[Position]) -> list[Position]:
-    sizes: dict[tuple[str, Any, Instrument], float] = defaultdict(float)
-    for book, name, instrument, size in positions:
-        sizes[book, name, instrument] += size
-    return [Position(*key, size) for key, size in sizes.items()]
+    sizes: dict[Position, float] = defaultdict(float)
+    for position in positions:
+        sizes[position._replace(size=0.0)] += position.size
+    return [position._replace(size=size) for position, size in sizes.items()]
 
 
 class Exposures:
@@ -79,7 +106,7 @@ class Exposures:
         self.positions = positions
         self._places: dict[Instrument, list[int]] = defaultdict(list)
         for place in sorted(range(len(positions)), key=lambda place: str(positions[place].name)):
-            _, _, instrument, size = positions[place]
+            _, _, instrument, size, _ = positions[place]
             if size and instrument.series:
                 self._places[instrument].append(place)
         self.sizes = np.array([position.size for position in positions], float)
@@ -98,6 +125,26 @@ class Exposures:
         if (name := "" if book == TOTAL else book_name(book)) not in self.members:
             raise SettingError(f"There is no book {book!r}.{suggestion(book, self.members)}")
         return Exposures([self.positions[place] for place in self.members[name]]) if name else self
+
+    def on(self, then: Then) -> "Exposures":
+        """As they would have stood on a past day: see `as_on`."""
+        if not self.has_terms:
+            return self
+        past = {instrument: as_on(instrument, then) for instrument in self._places}
+        moved = (p._replace(instrument=past.get(p.instrument, p.instrument)) for p in self.positions)
+        return Exposures(list(moved))
+
+    @cached_property
+    def has_terms(self) -> bool:
+        return any(position.unit.terms for position in self.positions)
+
+    @cached_property
+    def amounts(self) -> Array:
+        return self.sizes * [position.unit.amount for position in self.positions] + 0.0
+
+    @cached_property
+    def exposures(self) -> Array:
+        return self.sizes * [position.unit.exposure for position in self.positions] + 0.0
 
     @cached_property
     def index(self) -> pd.Index:

@@ -17,14 +17,20 @@ from volfit.options.risk import levels
 from volfit.options.stress import StressOptions
 from volfit.portfolios.book import Book
 from volfit.portfolios.calendar import Daily
+from volfit.portfolios.by_factor import by_factor
+from volfit.portfolios.hedges import best_hedges
+from volfit.portfolios.key_rates import key_rates
+from volfit.portfolios.limits import limit_table
+from volfit.portfolios.fund import against_benchmark, tracking_error
 from volfit.portfolios.history import History
 from volfit.portfolios.margin import Margin, margin_today
 from volfit.portfolios.market import Market
-from volfit.portfolios.measures import PortfolioRisk, euler_weights
+from volfit.portfolios.measures import PortfolioRisk, by_delta_alone, euler_weights
 from volfit.portfolios.positions import TOTAL, Exposures, Position, merged, require_few
 from volfit.portfolios.scenarios import Scenarios
 from volfit.portfolios.shocks import StressLoss, replayed, shocked
 from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
+from volfit.portfolios.tags import by_series, described, tagged
 from volfit.risk import RiskSpec
 from volfit.risk.simulation import reviewed
 
@@ -38,6 +44,7 @@ class Portfolio(Shown):
     Attributes
     ----------
     positions, filled : Series
+    holdings : DataFrame
     dates : Index
 
     Examples
@@ -65,7 +72,12 @@ class Portfolio(Shown):
     @property
     def positions(self) -> pd.Series:
         """The amounts in the base currency: by series, or by book and series."""
-        return pd.Series(self._book.held.sizes, self._book.held.index, name="amount", copy=True)
+        return pd.Series(self._book.held.amounts, self._book.held.index, name="amount", copy=True)
+
+    @property
+    def holdings(self) -> pd.DataFrame:
+        """For each position: its amount and exposure, its terms and tags, and its valuation."""
+        return described(self._book.held)
 
     @property
     def series(self) -> list[Any]:
@@ -126,6 +138,7 @@ class Portfolio(Shown):
         -------
         PortfolioRisk
             With `.var`, `.es`, `.volatility` and `.contributions`, which add up to the first two.
+            `.by("sector")` sums those by a tag.
 
         Examples
         --------
@@ -137,12 +150,15 @@ class Portfolio(Shown):
         spec, book = self._spec(level, horizon, es_level, method, paths, seed), self._book
         risk, scenarios, pnl = book.measured(spec)
         parts = book.held.pnl(scenarios, euler_weights(risk, pnl))
-        table = np.column_stack([book.held.sizes, parts, self.filled])
+        table = np.column_stack([book.held.amounts, parts, self.filled])
+        flags = *reviewed(risk).flags, *self.flags, *by_delta_alone(book.held, spec)
         return PortfolioRisk(
-            **vars(replace(risk, flags=(*reviewed(risk).flags, *self.flags))),
+            **vars(replace(risk, flags=flags)),
             volatility=float(pnl.std()),
             contributions=pd.DataFrame(table, book.held.index, ["amount", "var", "es", "filled"]),
             filled=book.filled,
+            nav=self._market.nav,
+            _positions=book.held.positions,
         )
 
     def scenarios(
@@ -216,7 +232,7 @@ class Portfolio(Shown):
         Parameters
         ----------
         name : str
-            Such as "equities" or "equities/europe".
+            Such as "equities" or "equities/europe"; or "sector=energy" for those with a tag.
 
         Returns
         -------
@@ -228,7 +244,10 @@ class Portfolio(Shown):
         >>> desk.book("hedges").positions.tolist()
         [-2000000.0]
         """
-        return Portfolio(self._book.within(name), self._market)
+        book = self._book
+        if "=" in name and name not in book.held.members:
+            return Portfolio(Book(tagged(book.held, name), book.joint, book.whole or book), self._market)
+        return Portfolio(book.within(name), self._market)
 
     def by_book(self, *arguments: Any, **settings: Any) -> pd.DataFrame:
         """Each book's own VaR and ES, and its part in the whole portfolio's.
@@ -280,6 +299,127 @@ class Portfolio(Shown):
         positions = merged([*self._book.held.positions, *self._market.valuer.positions(trades)])
         return Portfolio.of(positions, self._market, self._book.joint.factors)
 
+    def key_rates(self) -> pd.DataFrame:
+        """Key-rate DV01s: the money lost when one yield rises by a basis point.
+
+        Returns
+        -------
+        DataFrame
+            A row per position, and a column for each tenor of a curve and each series of a `dv01`.
+
+        Examples
+        --------
+        >>> volfit.portfolio(returns, {"USD": 5e6}).key_rates().shape
+        (1, 0)
+        """
+        return key_rates(self._book.held, self._market.valuer.marks)
+
+    def by_factor(self, factor_returns: Any, *arguments: Any, **settings: Any) -> pd.DataFrame:
+        """The VaR and ES split among some factors, and what is specific to the positions.
+
+        Parameters
+        ----------
+        factor_returns : DataFrame, or collection of names
+            A column for each factor, in any unit; or series of the portfolio's own data.
+        *arguments, **settings
+            As for `risk`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each factor, and `specific`. `exposure` is the gain on a factor return of 1.
+            `var`, `es` and `share` add up to the total.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6})
+        >>> book.by_factor(returns[["USD"]]).index.tolist()
+        ['USD', 'specific']
+        """
+        return by_factor(self._book, self._market, factor_returns, self.risk(*arguments, **settings))
+
+    def hedges(self, series: Collection[Any], *arguments: Any, **settings: Any) -> pd.DataFrame:
+        """The trade in each of these series that leaves the least volatility, and its effect.
+
+        Parameters
+        ----------
+        series : collection of names
+        *arguments, **settings
+            As for `risk`.
+
+        Returns
+        -------
+        DataFrame
+            Best first. `amount` is the trade, as `what_if` takes it, and `var`, `es` and
+            `volatility` are the figures after it. The columns that end in `_together` are for
+            trading all the series at once.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6})
+        >>> best = book.hedges(["GBP", "JPY"]).iloc[0]
+        >>> bool(book.what_if({best.name: best["amount"]}).risk().var == best["var"])
+        True
+        """
+        return best_hedges(self, series, lambda book: book.risk(*arguments, **settings))
+
+    def active(self) -> "Portfolio":
+        """The positions less the NAV in the benchmark, which is short in a book of that name.
+
+        Returns
+        -------
+        Portfolio
+
+        Examples
+        --------
+        >>> fund = volfit.portfolio(returns, {"USD": 5e6}, nav=6e6, benchmark="GBP")
+        >>> fund.active().positions.tolist()
+        [5000000.0, -6000000.0]
+        """
+        positions = [*self._book.held.positions, *against_benchmark(self._market)]
+        return Portfolio.of(positions, self._market, self._book.joint.factors)
+
+    def tracking_error(self) -> float:
+        """The volatility of the return over the benchmark's, as forecast for today, a year.
+
+        Returns
+        -------
+        float
+            A share of the NAV.
+
+        Examples
+        --------
+        >>> volfit.portfolio(returns, {"USD": 5e6}, nav=5e6, benchmark="USD").tracking_error()
+        0.0
+        """
+        return tracking_error(self.active()._book, self._market)
+
+    def limits(
+        self, limits: Mapping[str, Any] | None = None, stress: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """How much of each limit is in use.
+
+        Parameters
+        ----------
+        limits : mapping, optional
+            As in a config: by book, or by a tag such as "sector=energy".
+        stress : mapping of name to settings, optional
+            The tests that the limits name, each with the settings of `stress`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each limit, with its `figure`, the share `used`, and its `status`: ok,
+            amber, breach or unchecked.
+
+        Examples
+        --------
+        >>> book = volfit.portfolio(returns, {"USD": 5e6, "GBP": -2e6})
+        >>> book.limits({"total": {"gross": 8e6, "amber": 0.8}})["status"].tolist()
+        ['amber']
+        """
+        return limit_table(self, limits, stress)
+
     @cached_property
     def _history(self) -> BookHistory:
         if not self.series:
@@ -314,7 +454,7 @@ class Portfolio(Shown):
             The dates of an episode to hold the positions through.
         shocks : mapping of name to move, optional
             A simple return, such as -0.2 or "-20%", or a level's change in its own unit. The
-            series need not be held.
+            series need not be held. A curve, or a tag such as "sector=energy", moves all its own.
         others : {"implied", "fixed"}, default "implied"
             The series without a shock move as today's covariance implies, or not at all.
         since : str, optional
@@ -346,6 +486,8 @@ class Portfolio(Shown):
             period, replay, shocks, *levels(level, es_level), horizon, since, others
         )
         if asked.shocks:
+            desk = (self._book.whole or self._book).held
+            asked = replace(asked, shocks=by_series(asked.shocks, desk, market.valuer.marks))
             names = [*self._book.joint.factors, *sorted(asked.shocks, key=str)]
             returns = {name: market.returns(name) for name in names}
             return shocked(self._book.held, returns, asked, market.is_price)

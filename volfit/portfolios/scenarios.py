@@ -10,6 +10,7 @@ import pandas as pd
 from volfit.arrays import Array
 
 _BUMP = 1e-6
+_SPARE = 20_000_000  # numbers of P&L that are kept, beyond two rows for each series
 
 
 class Instrument(Hashable, Protocol):
@@ -26,7 +27,8 @@ class Instrument(Hashable, Protocol):
 class Scenarios:
     """`scenarios[name]` is a series' move in each one: a log return, or a level's change.
 
-    A series or an instrument is worked out when it is first asked for, and then kept.
+    A series or an instrument is worked out when it is first asked for, and then kept. Of very
+    many instruments on few series, the later ones are worked out each time.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Scenarios:
         self._move, self._linear = move, linear  # if linear, instruments count by their deltas
         self._moves: dict[Any, Array] = {}
         self._pnl: dict[Instrument, Array] = {}
+        self._kept: dict[Hashable, Array] = {}
 
     @classmethod
     def of(
@@ -62,8 +65,15 @@ class Scenarios:
                 pnl = np.dot(deltas(instrument), [self[name] for name in instrument.series])
             else:
                 pnl = instrument.pnl(self)
-            self._pnl[instrument] = pnl
+            if (len(self._pnl) - 2 * len(self._moves)) * self.size < _SPARE:
+                self._pnl[instrument] = pnl
         return pnl
+
+    def kept(self, key: Hashable, work: Callable[[], Array]) -> Array:
+        """For what many instruments share, such as a curve's zero rates."""
+        if (found := self._kept.get(key)) is None:
+            found = self._kept[key] = work()
+        return found
 
     def table(self, names: Sequence[Any], index: pd.Index) -> pd.DataFrame:
         moves = np.reshape([self[name] for name in names], (len(names), self.size))
@@ -74,6 +84,12 @@ class Scenarios:
 def deltas(instrument: Instrument) -> tuple[float, ...]:
     """The gain on a small move of each of its series, per unit of that move."""
     count = len(instrument.series)
-    bumps = _BUMP * (np.eye(count, 2 * count) - np.eye(count, 2 * count, count))
-    pnl = instrument.pnl(Scenarios.of(instrument.series, bumps, 0))
+    pnl = instrument.pnl(_bumps(instrument.series))
     return tuple(((pnl[:count] - pnl[count:]) / (2 * _BUMP)).tolist())
+
+
+@lru_cache(128)
+def _bumps(series: tuple[Any, ...]) -> Scenarios:
+    """Each series up a little, and then each down, with no time passing."""
+    up = _BUMP * np.eye(len(series))
+    return Scenarios.of(series, np.hstack([up, -up]), 0)

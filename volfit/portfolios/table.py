@@ -1,7 +1,8 @@
 """A table of returns in Python, with exchange rates, as a portfolio's source of series."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from datetime import date
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from volfit.columns import is_table
 from volfit.errors import InputError, SettingError, listing, suggestion
 from volfit.fitting import Model
 from volfit.fitting.measuring import for_table
@@ -17,10 +19,14 @@ from volfit.fitting.panel import as_frame
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.series import as_series
 from volfit.ingest import Quotes, check
-from volfit.ingest.series.quotes import last_of
+from volfit.ingest.series.quotes import day_number, last_of
+from volfit.options.curves import CurveOptions
+from volfit.options.groups import given_as
+from volfit.options.declaring import number, require
 from volfit.portfolios.calendar import Daily
 from volfit.portfolios.currencies import currency_code, is_pegged, value_in
-from volfit.portfolios.valuation import Listing, Valuer
+from volfit.portfolios.marks import Listing, Marks
+from volfit.portfolios.valuation import Valuer
 
 
 class ReturnsTable:
@@ -35,6 +41,9 @@ class ReturnsTable:
         fx: pd.DataFrame | None,
         per: str | None,
         window: int | None,
+        prices: Any = None,
+        curves: Mapping[str, Any] | None = None,
+        instruments: Mapping[str, Any] | None = None,
     ) -> None:
         frame = as_frame(returns)
         # A copy, so that a later what-if sees the returns that the portfolio saw.
@@ -53,6 +62,12 @@ class ReturnsTable:
             raise SettingError("Give `fx` and `per` together: each rate is units per one `per`.")
         base, kinds = currency and currency_code(currency), dict.fromkeys(self._levels, "level")
         listings = {name: Listing(kinds.get(name, "log_return"), codes.get(name)) for name in frame}
+        for name, given in _by_name(prices):
+            if name in listings:
+                kind, history = kinds.get(name, "price"), partial(self._quotes, name, given)
+                own = history().values
+                latest = float(own[-1]) if own.size else np.nan
+                listings[name] = Listing(kind, codes.get(name), "ok", latest, history)
         self._values: dict[str, Quotes] = {}
         if base and fx is not None:
             columns = as_frame(fx).items()
@@ -62,14 +77,32 @@ class ReturnsTable:
             for code in {*chain(*rates)} - {base}:
                 if (quotes := value_in(base, code, rates)) is not None:
                     listings[quotes.name] = self._rate(quotes.until(self._today), window)
-        self.valuer = Valuer(base, listings)
+        asked = {name: given_as(CurveOptions, curve) for name, curve in (curves or {}).items()}
+        is_dated = isinstance(frame.index, pd.DatetimeIndex) or prices is not None
+        today = self._today if is_dated and frame.count().any() else None
+        marks = Marks(base, listings, asked, today if isinstance(today, date) else None)
+        self.valuer = Valuer(marks, instruments)
+
+    def _quotes(self, name: Any, given: Any) -> Daily:
+        """Up to the last day of the returns. From the latest alone, the returns lead back."""
+        returns = Daily.of(self.returns(name))
+        if isinstance(given, pd.Series):
+            quotes = Daily.of(as_series(given).dropna()).until(day_number(self._today))
+            if not quotes.days.size or quotes.days[-1] < returns.days[-1]:
+                raise InputError(f"The prices of {name!r} end before its returns do.")
+            return quotes
+        latest = require(f"The price of {name!r}", given, number())
+        since = returns.values.sum() - returns.values.cumsum()
+        past = latest - since if name in self._levels else latest * np.exp(-since)
+        return returns._replace(values=np.append(past[:-1], latest))
 
     def _rate(self, quotes: Quotes, window: int | None) -> Listing:
         self._values[quotes.name] = quotes
         latest = float(quotes.values[-1]) if quotes.values.size else np.nan
         if is_pegged(quotes, window):
             return Listing("peg", quote=latest)
-        return Listing("price", None, check(quotes, self._today, window).status, latest)
+        status = check(quotes, self._today, window).status
+        return Listing("price", None, status, latest, partial(Daily.of, quotes.as_series()))
 
     def require(self, names: Collection[Any]) -> None:
         if absent := [str(name) for name in names if name not in self._frame.columns]:
@@ -103,3 +136,9 @@ class ReturnsTable:
                 "it is in percent, divide it by 100; if it is a yield, list it in `levels`."
             )
         return series
+
+
+def _by_name(prices: Any) -> Any:
+    if prices is not None and not (is_table(prices) or hasattr(prices, "items")):
+        raise SettingError("prices must be a table of quotes, or map each name to its latest.")
+    return () if prices is None else (as_frame(prices) if is_table(prices) else prices).items()

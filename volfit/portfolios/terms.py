@@ -2,6 +2,9 @@
 
 import datetime
 from dataclasses import dataclass
+from typing import Any
+
+SENSITIVITIES = "dv01", "delta", "gamma", "vega"
 
 
 @dataclass(frozen=True)
@@ -18,3 +21,15 @@ class Terms:
     delta: float | None = None
     gamma: float | None = None
     vega: float | None = None
+    dividend: float | None = None  # of an option's underlying, in percent a year
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value not in (None, "")}
+
+    @property
+    def label(self) -> str:
+        """Such as `bond 2.5% 2028-08-15`, to tell apart the positions on one series."""
+        coupon = None if self.coupon is None else f"{self.coupon:g}%"
+        parts = self.type or "sensitivities", coupon, self.strike and f"{self.strike:.10g}"
+        return " ".join(str(part) for part in (*parts, self.maturity) if part)

@@ -1,91 +1,47 @@
-"""From holdings as they are given to positions in the base currency, at the latest quotes."""
+"""From holdings as they are given to positions in the base currency, at a day's quotes."""
 
-import datetime
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from math import inf, nan
-from typing import Annotated, Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
-import pandas as pd
-from pydantic import Field
-
-from volfit.columns import as_pandas, is_table
 from volfit.errors import InputError, SettingError, first_few, suggestion
-from volfit.options.declaring import number, require
-from volfit.portfolios.currencies import currency_code, fx_name, major_unit
-from volfit.portfolios.instruments import instrument_of
-from volfit.portfolios.positions import TOTAL, Position, book_name
-from volfit.portfolios.terms import Terms
+from volfit.portfolios.currencies import currency_code
+from volfit.portfolios.given import holdings_of
+from volfit.portfolios.holdings import FIGURES, Holding
+from volfit.portfolios.instruments import INSTRUMENTS, own
+from volfit.portfolios.instruments.plain import Cash, Foreign, instrument_of
+from volfit.portfolios.instruments.rows import Priced, Row
+from volfit.portfolios.marks import MOST_SUGGESTIONS, Marks
+from volfit.portfolios.positions import Position, Unit
 
-MOST_SUGGESTIONS = 20  # each searches all the names
-
-
-@dataclass(frozen=True)
-class Holding:
-    """A row of the positions, with how it was valued.
-
-    A run stores it. One without a series is about its book as a whole, or without a book about
-    all. If it failed, any book within that may lack rows.
-    """
-
-    book: str
-    series: str
-    amount: float | None = None  # in the series' own currency
-    quantity: float | None = None
-    date: datetime.date | None = None  # None for positions that do not say which day they are for
-    status: str = "ok"  # of the row itself, whatever its series' is
-    reason: str = ""
-    currency: str | None = None
-    price: float | None = None  # that a quantity was valued at
-    rate: float | None = None  # the base currency per unit of its own
-    value: float | None = None  # in the base currency; for a level, the gain on a rise of one
-    kind: str | None = None  # price, level or cash
-    fx: str | None = None  # the series that carries its currency's risk
-    terms: Terms | None = None  # of anything but a plain holding of its series
-    tags: tuple[tuple[str, str], ...] = ()  # such as ("sector", "energy"), in order of name
-    # For messages. It is not stored, since a row that moves in its file is the same position.
-    where: Annotated[str, Field(exclude=True)] = field(default="", compare=False)
-
-    @property
-    def instrument(self) -> tuple[str, str, str | None, float]:
-        """Its series, kind and fx, and the market value of a `value` of 1 that the fx moves."""
-        worth = (self.price or 0.0) if self.kind == "level" else 1.0
-        return self.series, str(self.kind), self.fx, worth if self.fx else 1.0
-
-    def unvalued(self) -> "Holding":
-        if self.value is None:
-            return self
-        return replace(self, currency=None, price=None, rate=None, value=None, kind=None, fx=None)
+__all__ = ["MOST_SUGGESTIONS", "Holding", "Valued", "Valuer"]
 
 
 @dataclass(frozen=True)
 class Valued:
     holding: Holding
     problem: str = ""
+    held: Position | None = None
 
     @property
     def position(self) -> Position:
         """Of no size if the row holds nothing, or cannot be valued."""
         row = self.holding
-        if row.value is None or self.problem:
-            return Position(row.book, row.series, instrument_of(row.series, "cash"), 0.0)
-        return Position(row.book, row.series, instrument_of(*row.instrument), row.value)
-
-
-class Listing(NamedTuple):
-    """What valuing a position takes of a series, or of a currency's value."""
-
-    kind: str  # as its quotes'; or "peg", for a rate that carries no risk
-    currency: str | None = None
-    status: str = "ok"  # as far as it is known yet
-    quote: float = nan  # the latest
+        unit = Unit(currency=row.currency, tags=row.tags, terms=row.terms)
+        return self.held or Position(row.book, row.series, Cash(row.series), 0.0, unit)
 
 
 class Valuer:
     """The same for Python, a run, a what-if and a backtest."""
 
-    def __init__(self, base: str | None, listings: Mapping[Any, Listing]) -> None:
-        self._base, self.listings, self._suggestions = base, listings, 0
+    def __init__(self, marks: Marks, functions: Mapping[str, own.Function] | None = None) -> None:
+        """`functions` value the user's own types."""
+        self.marks, self._functions = marks, functions or {}
+        self._makers = {name.lower(): own.maker(one) for name, one in self._functions.items()}
+        self._unknown: dict[str, str] = {}  # each costs a search of the installed packages
+
+    def on(self, day: Any) -> "Valuer":
+        return Valuer(self.marks.on(day), self._functions)
 
     def positions(self, given: Any) -> list[Position]:
         """From any of the forms that `portfolio` takes."""
@@ -103,101 +59,71 @@ class Valuer:
         if row.series == "":
             return Valued(row)
         try:
-            return Valued(self._priced(row))
-        except InputError as error:
-            if not (row.amount or row.quantity):  # nothing is held, so nothing is missing
+            return self._instrument(row) if row.terms else self._plain(row)
+        except (InputError, SettingError) as error:
+            if row.is_empty:  # nothing is held, so nothing is missing
                 return Valued(row)
             return Valued(row, f"{row.where}: {error}" if row.where else str(error))
 
-    def _priced(self, row: Holding) -> Holding:
-        own = self.listings.get(row.series) or self._cash(row.series)
-        currency = own.currency or self._base
-        if row.currency and (currency is None or row.currency != currency_code(currency)):
-            raise InputError(
-                f"The position is in {row.currency}, but the config has {row.series!r} in "
-                f"{currency or 'no currency'}. An amount is in its series' own currency: mend the "
-                "row, or set `currency` on the series and at the top of the config."
-            )
-        fx, rate = self._conversion(currency, row.series)
-        if own.status == "failed":
-            raise InputError(f"There are no figures for the position in {row.series!r}.")
-        kind, price = own.kind if own.kind in ("level", "cash") else "price", None
+    def _plain(self, row: Holding) -> Valued:
+        listed = self.marks.listing(row.series)
+        currency = listed.currency or self.marks.base
+        _require_currency(row, currency)
+        fx, rate = self.marks.conversion(currency, row.series)
+        kind, price = listed.kind if listed.kind in ("level", "cash") else "price", None
         if row.quantity is not None and kind != "cash":
-            if own.kind != kind:
-                raise InputError(
-                    f"{row.series!r} has returns and no price, so give an amount for it."
-                )
-            price = self._quote(row.series)
+            price = self.marks.quote(row.series)
         size = row.quantity if row.amount is None else row.amount
         assert size is not None
         # Each unit of a level gains one as it rises by one, whatever its price.
         value = size * rate * (price if price and kind == "price" else 1.0)
-        return replace(
-            row, currency=currency, price=price, rate=rate, value=value, kind=kind, fx=fx
+        exposure = (price or 0.0) if kind == "level" else float(row.series != self.marks.base)
+        found: dict[str, Any] = {"price": price, "value": value, "exposure": value * exposure}
+        row = replace(row, currency=currency, rate=rate, kind=kind, fx=fx, **found)
+        unit, instrument = Unit(1.0, exposure, currency, row.tags), instrument_of(*row.instrument)
+        return Valued(row, held=Position(row.book, row.series, instrument, value, unit))
+
+    def _instrument(self, row: Holding) -> Valued:
+        terms, marks = row.terms, self.marks
+        assert terms
+        if terms.maturity and terms.maturity <= marks.today:
+            if terms.maturity < min(row.date or marks.today, marks.today):
+                raise InputError(
+                    f"The {terms.type or 'position'} on {row.series!r} ended on {terms.maturity}. "
+                    "Mend the date, or remove the row."
+                )
+            note = "It has just ended, so it holds nothing. What it delivers needs its own row."
+            return Valued(replace(row, value=0.0, exposure=0.0, note=note))
+        priced = self._priced(Row(row.series, row.amount, row.quantity, terms, row.date))
+        _require_currency(row, priced.figures.get("currency"), priced.currency)
+        fx, rate = marks.conversion(priced.currency, row.series)
+        instrument, size = priced.instrument, priced.units * rate
+        instrument = Foreign(instrument, fx, priced.value) if fx else instrument
+        shown = priced.exposure if priced.is_notional else priced.value
+        found: dict[str, Any] = {"currency": priced.currency, "rate": rate, **priced.figures}
+        found |= {"value": size * shown + 0.0, "exposure": size * priced.exposure + 0.0}
+        row = replace(row, kind=terms.type or "sensitivities", fx=fx, **found)
+        figures = tuple((name, found[name]) for name in (*FIGURES, "note") if found.get(name))
+        unit = Unit(shown, priced.exposure, row.currency, row.tags, terms, figures)
+        return Valued(row, held=Position(row.book, row.series, instrument, size, unit))
+
+    def _priced(self, row: Row) -> Priced:
+        name = row.terms.type
+        if name not in self._makers and name not in self._unknown and name not in INSTRUMENTS:
+            self._unknown[name] = suggestion(name, [*INSTRUMENTS, *self._makers])
+        if name in self._unknown:
+            raise InputError(
+                f"There is no instrument of type {name[:60]!r}.{self._unknown[name]} The types are "
+                f"{', '.join(filter(None, INSTRUMENTS))}. Give any other by its sensitivities, "
+                "with a blank type, or by a function of your own."
+            )
+        return (self._makers.get(name) or INSTRUMENTS[name])(row, self.marks)
+
+
+def _require_currency(row: Holding, *codes: str | None) -> None:
+    if row.currency and row.currency not in (known := [currency_code(c) for c in codes if c]):
+        raise InputError(
+            f"The position is in {row.currency}, but the config has {row.series!r} in "
+            f"{known[0] if known else 'no currency'}. An amount is in its series' own currency: "
+            "mend the row, or set `currency` on the series and at the top of the config."
         )
-
-    def _cash(self, name: Any) -> Listing:
-        """A currency's code that is no series stands for money in that currency."""
-        if self._base and (name == self._base or fx_name(name, self._base) in self.listings):
-            return Listing("cash", name)
-        self._suggestions += 1
-        names = map(str, self.listings) if self._suggestions <= MOST_SUGGESTIONS else ()
-        hint = suggestion(name, names)
-        raise InputError(f"The data has no series for the position in {name!r}.{hint}")
-
-    def _conversion(self, code: str | None, series: Any) -> tuple[str | None, float]:
-        """The series that carries the currency's risk, if it has any, and the day's rate."""
-        if code is None or self._base is None or code == self._base:
-            return None, 1.0
-        (currency, unit), base = major_unit(code), currency_code(self._base)
-        if currency == base:
-            return None, unit
-        if (rate := self.listings.get(name := fx_name(currency, base))) is None:
-            raise InputError(
-                f"{series!r} is in {currency}, and `fx` has no rates that lead from {currency} to "
-                f"{self._base}. Check the code, or add its rates."
-            )
-        if rate.status in ("stale", "failed"):
-            raise InputError(
-                f"There is no rate to convert {series!r} at: {name!r} is {rate.status}."
-            )
-        return None if rate.kind == "peg" else name, unit * self._quote(name)
-
-    def _quote(self, name: Any) -> float:
-        kind, _, _, quote = self.listings[name]
-        if not (-inf if kind == "level" else 0) < quote < inf:
-            raise InputError(f"{name!r} has no usable quote to value the position at.")
-        return quote
-
-
-def holdings_of(positions: Any, book: str = "", quantity: bool = False) -> list[Holding]:
-    """From any of the forms that `portfolio` takes. They are amounts, unless a `quantity`."""
-    return [
-        Holding(within, series, None if quantity else size, size if quantity else None)
-        for (within, series), size in _amounts(positions, "" if book == TOTAL else book).items()
-    ]
-
-
-def _amounts(positions: Any, book: str) -> dict[tuple[str, Any], float]:
-    if is_table(positions):
-        positions = as_pandas(positions)
-        keys = [name for name in ("book", "series") if name in positions]
-        if "series" not in keys or "amount" not in positions:
-            raise SettingError("A table of positions needs the columns series and amount.")
-        positions = positions.fillna({"book": ""}).set_index(keys)["amount"]
-    if not hasattr(positions, "items"):
-        raise SettingError("positions must map each series' name to an amount.")
-    is_by_book = isinstance(positions, pd.Series) and positions.index.nlevels == 2
-    amounts: dict[tuple[str, Any], float] = {}
-    for name, given in positions.items():
-        if hasattr(given, "items"):
-            found = _amounts(given, book_name(f"{book}/{name}"))
-        else:
-            key = (
-                (book_name(f"{book}/{name[0]}"), name[1]) if is_by_book else (book_name(book), name)
-            )
-            found = {key: require(f"The position in {key[1]!r}", given, number())}
-        for within, series in found.keys() & amounts.keys():
-            raise InputError(f"The position in {series!r} is given twice in {within or TOTAL}.")
-        amounts |= found
-    return amounts

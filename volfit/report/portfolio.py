@@ -17,7 +17,7 @@ from volfit.report.facts import currency_of
 from volfit.report.formats import day, fixed
 from volfit.risk.spec import as_percent
 from volfit.store import Run, Store, StoreError
-from volfit.store.book_records import LimitUse
+from volfit.portfolios.limits import LimitUse
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import StressResult
 
@@ -144,8 +144,8 @@ def _books(whole: PortfolioResult) -> list[BookRow]:
     books = [BookRow(one, limits.pop(one.book or TOTAL, [])) for one in whole.every_book]
     ranked = sorted(books[1:], key=_claim, reverse=True)
     kept = {"", *(book.result.book for book in ranked[:_BOOKS])}
-    unknown = (
-        BookRow(PortfolioResult("failed", "", None, book=name), own) for name, own in limits.items()
+    unknown = (  # or a tag, which has no status
+        BookRow(PortfolioResult("" if "=" in name else "failed", "", None, book=name), own) for name, own in limits.items()
     )
     return [*(book for book in books if book.result.book in kept), *unknown]
 

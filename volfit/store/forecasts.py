@@ -1,9 +1,10 @@
 """A run's one-day VaRs and the positions that they were for, as scoring reads 250 runs of them."""
 
 import json
+import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +13,10 @@ from pydantic_core import from_json
 
 from volfit.arrays import Array
 from volfit.ingest.series.quotes import day_number
-from volfit.portfolios.instruments import instrument_of
+from volfit.portfolios.holdings import Holding
+from volfit.portfolios.positions import lineage
+from volfit.store.book_records import HOLDINGS_JSON
+from volfit.portfolios.instruments.plain import instrument_of
 from volfit.portfolios.scenarios import Instrument
 from volfit.store.records import PortfolioResult, Run
 
@@ -27,6 +31,14 @@ class BookForecasts:
     books: Sequence[str]
     instruments: Sequence[Instrument]
     positions: Array  # each one's `size`, and the places of its `book` and its `instrument`
+    # The books that hold any instrument with terms have their VaRs here, and their rows packed.
+    revalued: Mapping[str, tuple[int, float]] = field(default_factory=dict)
+    packed: str = ""
+    # By book, the latest outcome that this run scored: its day, its P&L and the VaR that it met.
+    met: Mapping[str, tuple[int, float, float]] = field(default_factory=dict)
+
+    def holdings(self) -> list[Holding]:
+        return HOLDINGS_JSON.validate_json(zlib.decompress(b64decode(self.packed)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +67,8 @@ def forecasts_json(run: Run) -> bytes:
 def forecasts_from(text: bytes) -> RunForecasts:
     found = from_json(text)
     series, sides, made_on, var = (found.get(name, ()) for name in _COLUMNS)
-    books = _books_from(found["books"]) if found.get("books", {}).get("var") else None
+    has_books = any(map(found.get("books", {}).get, ("var", "revalued")))
+    books = _books_from(found["books"]) if has_books else None
     keys = _keys(tuple(series), tuple(sides))
     return RunForecasts(
         found["level"], keys, np.array(made_on, np.int64), np.array(var, float), books
@@ -72,14 +85,23 @@ def _books_json(whole: PortfolioResult) -> dict[str, object]:
             row.value,
         )
         for row in whole.positions
-        if row.value
+        if row.value and not row.terms
     ]
+    var = {
+        book.book: (day_number(book.last_date), book.var)
+        for book in whole.every_book
+        if book.var is not None and book.last_date is not None
+    }
+    with_terms = {name for row in whole.positions if row.terms for name in lineage(row.book)}
+    more: dict[str, object] = {}
+    if revalued := {book: var.pop(book) for book in sorted(with_terms & var.keys())}:
+        given = HOLDINGS_JSON.dump_json([r.unvalued() for r in whole.positions], exclude_defaults=True)
+        more = {"revalued": revalued, "packed": b64encode(zlib.compress(given)).decode()}
+        scored = ((b.book, b.score and b.score.latest) for b in whole.every_book)
+        more["met"] = {b: (day_number(day.date), day.realised, day.var) for b, day in scored if day}
     return {
-        "var": {
-            book.book: (day_number(book.last_date), book.var)
-            for book in whole.every_book
-            if book.var is not None and book.last_date is not None
-        },
+        "var": var,
+        **more,
         "books": list(books),
         "instruments": json.dumps(list(instruments)),  # parsed only when it changes
         "positions": b64encode(np.array(rows, _POSITION).tobytes()).decode(),
@@ -88,9 +110,9 @@ def _books_json(whole: PortfolioResult) -> dict[str, object]:
 
 def _books_from(found: Mapping[str, Any]) -> BookForecasts:
     positions = np.frombuffer(b64decode(found["positions"]), _POSITION)
-    return BookForecasts(
-        found["var"], found["books"], _instruments(found["instruments"]), positions
-    )
+    more = {key: found[key] for key in ("revalued", "packed", "met") if key in found}
+    instruments = _instruments(found["instruments"])
+    return BookForecasts(found["var"], found["books"], instruments, positions, **more)
 
 
 @lru_cache(2)

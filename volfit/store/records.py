@@ -18,7 +18,8 @@ from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest.quality.remedies import leaving_out
 from volfit.portfolios.valuation import Holding
-from volfit.store.book_records import LimitUse
+from volfit.portfolios.limits import LimitUse
+from volfit.store.book_records import Breakdown
 from volfit.store.covariance import Covariance
 from volfit.store.stress_records import MarginResult, StressResult
 
@@ -38,6 +39,7 @@ class Contribution:
     es: float | None
     filled: float = 0.0  # the share of the scenarios for which the series had no return
     book: str = ""
+    instrument: str = ""  # such as "call 60 2019-03-15", if it is no plain holding
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class PortfolioResult:
     # Each of these has a status of its own.
     stress: tuple[StressResult, ...] = ()
     margin: MarginResult | None = None
+    breakdown: Breakdown | None = None
 
     @property
     def every_book(self) -> tuple["PortfolioResult", ...]:
@@ -107,6 +110,7 @@ class PortfolioResult:
         """What the stress tests and the margin add to its own, as (name, status, reason)."""
         found = [(f"stress {test.name}", test.status, test.reason) for test in self.stress]
         found += [("margin", m.status, m.reason) for m in [self.margin] if m]
+        found += [("breakdown", b.status, b.reason) for b in [self.breakdown] if b and b.reason]
         if _acts(self):  # one that starts with its reason calls for no other action
             return [each for each in found if not each[2].startswith(self.reason)]
         return [each for each in found if each[2] != self.reason]
@@ -166,7 +170,7 @@ class Run:
         if self.portfolio:
             found += [each for each in self.portfolio.verdicts if each[1] in ACTION_STATUSES]
         limits = self.portfolio.limits if self.portfolio else ()
-        found += [(f"limit on {u.book}", u.status, u.reason) for u in limits if u.status != "ok"]
+        found += [(f"limit on {u.book}", u.status, u.reason) for u in limits if u.needs_action]
         # A source that cannot be read at all is an action already.
         if self.missing and all(result.recipe for result in self.series):
             found.append(("missing series", "stale", _missing(self.missing)))

@@ -15,6 +15,7 @@ class StressPart:
     es: float | None = None
     loss: float | None = None
     book: str = ""
+    instrument: str = ""  # as in a `Contribution`
 
 
 @dataclass(frozen=True)

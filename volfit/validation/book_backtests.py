@@ -81,6 +81,7 @@ class BookBacktests:
         }
         results |= {name: one.result for name, one in today.items()}
         self._market = RunSeries(config, results, data.inputs, work.plan.as_of).market
+        self._marks = self._market.valuer.marks
         self._rows = self._market.valuer.valued(data.holdings)
         self._desk = Exposures([row.position for row in self._rows])
         self._legs: dict[str, Leg] = {}
@@ -118,7 +119,7 @@ class BookBacktests:
             except VolfitError as error:
                 found[book] = error
         spec = RiskSpec.of(self._plan.risk, self._design.horizon)
-        tested = backtest_books(self._legs, list(held.values()), self._desk, self._design, spec)
+        tested = backtest_books(self._legs, list(held.values()), self._desk, self._design, spec, self._marks)
         found |= zip(held, tested, strict=True)
         for book in (book for book in books if book in found):
             name, one = f"{NAME}/{book}" if book else NAME, found[book]
@@ -137,7 +138,7 @@ class BookBacktests:
         spec = replace(
             RiskSpec.of(self._plan.risk, asked.horizon), level=asked.level, es_level=None
         )
-        return backtest_margins(self._legs, held, held, self._market.returns, daily, spec, asked)
+        return backtest_margins(self._legs, held, held, self._market.returns, daily, spec, asked, self._marks)
 
     def _held(self, book: str) -> Exposures:
         held, rows = self._desk.within(book), (self._rows[i] for i in self._desk.members[book])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,36 +16,47 @@ from volfit.config import Settings
 from volfit.errors import InputError, suggestion
 from volfit.forecasting import Forecaster
 from volfit.ingest import Checked, Quotes, Rules
-from volfit.ingest.series.quotes import day_numbers
+from volfit.ingest.series.quotes import day_numbers, last_of
+from volfit.portfolios.calendar import Daily
+from volfit.portfolios.marks import Listing, Marks
 from volfit.portfolios.currencies import fx_name
 from volfit.portfolios.factors import Factor
+from volfit.portfolios.instruments.plain import PLAIN
 from volfit.portfolios.market import Market
 from volfit.portfolios.positions import lineage
-from volfit.portfolios.valuation import Listing, Valued, Valuer
+from volfit.portfolios.valuation import Valued, Valuer
 
 
 def valuer_of(
-    base: str | None,
+    settings: Settings,
     inputs: Inputs,
     recipes: Mapping[str, Recipe],
     statuses: Mapping[str, str],
 ) -> Valuer:
     """The inputs must hold nothing after the date. A series without a status is `ok` so far."""
 
-    def latest(quotes: Quotes, rules: Mapping[str, Any]) -> float:
-        values = quotes.values
-        if "exclude" in rules:
-            values = values[~np.isin(quotes.days, day_numbers(Rules(**rules).exclude))]
-        return float(values[-1]) if values.size else np.nan
+    def listed(quotes: Quotes, recipe: Recipe | None, status: str = "ok") -> Listing:
+        days, values = quotes.days, quotes.values
+        if recipe and "exclude" in recipe.rules:
+            kept = ~np.isin(days, day_numbers(Rules(**recipe.rules).exclude))
+            days, values = days[kept], values[kept]
+        latest = float(values[-1]) if values.size else np.nan
+        history = partial(Daily, days, values, quotes.dated)
+        if recipe is None:
+            return Listing("peg", None, status, latest, history)
+        source = settings.data[recipe.source :][:1] if recipe.source is not None else ()
+        units = source[0].units if source else None
+        return Listing(quotes.kind, recipe.currency, status, latest, history, units)
 
+    base = settings.currency
     listings = {name: Listing("price", status="failed") for name in statuses}
     for name, quotes in inputs.regressors.items():
         if base and name.endswith(fx_name("", base)):  # a fixed rate is stored among them
-            listings[name] = Listing("peg", quote=latest(quotes, {}))
+            listings[name] = listed(quotes, None)
     for name, recipe in recipes.items():
-        quotes, status = inputs.series[name], statuses.get(name, "ok")
-        listings[name] = Listing(quotes.kind, recipe.currency, status, latest(quotes, recipe.rules))
-    return Valuer(base, listings)
+        listings[name] = listed(inputs.series[name], recipe, statuses.get(name, "ok"))
+    today = last_of(quotes for quotes in inputs.series.values() if quotes.dated)
+    return Valuer(Marks(base, listings, settings.options_of("curves"), today))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +79,15 @@ class RunSeries:
         }
         twin = replace(self)  # which has no market, as a cycle would keep the scenarios alive
         market = Market(
-            valuer_of(settings.currency, self.inputs, recipes, statuses),
+            valuer_of(settings, self.inputs, recipes, statuses),
             twin._factors,
             twin.returns,
         )
         market.risk = settings.risk_options()
         market.margin = settings.margin.options() if settings.margin else market.margin
+        market.limits, market.stress = map(settings.options_of, ("limits", "stress"))
+        market.nav, market.benchmark = settings.nav, settings.benchmark or {}
+        market.factors = settings.factors or ()
         return market
 
     def _factors(self, names: Collection[str]) -> dict[str, Factor]:
@@ -122,12 +136,15 @@ def problems_of(book: str, own: Iterable[Valued], every: Iterable[Valued]) -> li
 
 
 def net_positions(rows: Iterable[Valued]) -> dict[str, float]:
-    """By series, over all books. A series with a row that cannot be valued has none."""
+    """By series, over all books. A series with a row that cannot be valued has none.
+
+    Only what moves one for one with the series counts: a plain holding, or a future.
+    """
     sizes: dict[str, float] = defaultdict(float)
     unknown = set()
     for row in rows:
-        if row.holding.value is not None:
-            sizes[row.holding.series] += row.holding.value
+        if row.holding.kind in (*PLAIN, "future"):
+            sizes[row.holding.series] += row.position.size
         elif row.problem:
             unknown |= {row.holding.series}
     return {name: size for name, size in sizes.items() if name not in unknown}

@@ -1,7 +1,10 @@
-"""The rows of portfolio.csv and positions.csv."""
+"""The rows of portfolio.csv, positions.csv, limits.csv and the breakdown's files."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from volfit.portfolios.holdings import FIGURES
+from volfit.portfolios.positions import TOTAL
 from volfit.store import Run
 from volfit.store.records import PortfolioFigure, PortfolioResult
 from volfit.store.rows import limit_columns, score_columns
@@ -50,15 +53,18 @@ def _book_row(
 
 def _position_rows(run: Run, whole: PortfolioResult, place: int) -> Iterator[Row]:
     """`var` and `es` are parts of the total's, and `book_var` and `book_es` of their book's."""
-    rows: dict[tuple[str, str], dict[str, object]] = {}
+    rows: dict[tuple[str, int], dict[str, object]] = {}
     for book in (book for book in (*whole.books, whole) if book.figures):
         figure, prefix = book.figures[place], "book_" if book.book else ""
         # A whole desk's reason, on each of its positions, would be most of the file.
         shared = _shared(run, book) | {"horizon": figure.horizon} | _levels(run)
         shared |= {"reason": None} if whole.books else {}
+        counts: Counter[str] = Counter()  # a book's positions come in the same order in both
         for part in (part for part in figure.contributions if part.series):
+            counts[part.book] += 1
             own = {"book": part.book, "series": part.series, "position": part.position}
-            row = rows.setdefault((part.book, part.series), shared | own)
+            own |= {"instrument": part.instrument} if part.instrument else {}
+            row = rows.setdefault((part.book, counts[part.book]), shared | own)
             row |= {f"{prefix}var": part.var, f"{prefix}es": part.es, "filled": part.filled}
     return iter(rows.values())
 
@@ -67,4 +73,28 @@ def holding_rows(run: Run) -> Iterator[Row]:
     """What the run was given, and what each position came to."""
     for row in run.portfolio.positions if run.portfolio else ():
         names = "date book series amount quantity price currency rate value status reason"
-        yield {"as_of": run.as_of} | {name: getattr(row, name) for name in names.split()}
+        own = {name: getattr(row, name) for name in (*names.split(), "exposure")}
+        figures = {name: x for name in (*FIGURES, "note") if (x := getattr(row, name)) is not None}
+        more = (row.terms.given if row.terms else {}) | figures
+        tags = {f"{tag} tag" if tag in (*own, *more) else tag: value for tag, value in row.tags}
+        yield {"as_of": run.as_of} | own | more | tags
+
+
+def breakdown_files(run: Run) -> dict[str, list[Row]]:
+    """The rows of each, by its name."""
+    if not (run.portfolio and (found := run.portfolio.breakdown)):
+        return {}
+    whole = {name: getattr(found, name) for name in ("net", "gross", "nav", "var_of_nav", "tracking_error")}
+    today = run.portfolio.figures[0]
+    total = {"by": TOTAL, "name": None, "var": today.var, "es": today.es, "share": 1.0} | whole
+    files = {
+        "breakdown.csv": [total, *map(vars, found.splits)] if found.splits or found.nav else [],
+        "hedges.csv": [*map(vars, found.hedges)],
+        "key_rates.csv": [*map(vars, found.key_rates)],
+    }
+    return {name: [{"as_of": run.as_of} | row for row in rows] for name, rows in files.items()}
+
+
+def limit_rows(run: Run) -> list[Row]:
+    uses = run.portfolio.limits if run.portfolio else ()
+    return [{"as_of": run.as_of} | vars(use) for use in uses]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from volfit.pipeline.credit import rate_rows
-from volfit.pipeline.export.book_rows import holding_rows, portfolio_rows
+from volfit.pipeline.export.book_rows import breakdown_files, holding_rows, limit_rows, portfolio_rows
 from volfit.pipeline.export.files import csv_bytes
 from volfit.pipeline.export.stress_files import margin_rows, stress_rows
 from volfit.store import Run
@@ -14,6 +14,10 @@ CSV_FILES = (
     COVARIANCE_FILE,
     "portfolio.csv",
     "positions.csv",
+    "breakdown.csv",
+    "hedges.csv",
+    "key_rates.csv",
+    "limits.csv",
     "stress.csv",
     "margin.csv",
     "default_rates.csv",
@@ -27,7 +31,8 @@ Row = Mapping[str, object]
 def csv_files(run: Run) -> dict[str, bytes]:
     """By file name: results.csv, and the others where the run has something for them."""
     others = {"portfolio.csv": [*portfolio_rows(run)], "default_rates.csv": [*_rate_rows(run)]}
-    others |= {"positions.csv": [*holding_rows(run)]}
+    others |= {"positions.csv": [*holding_rows(run)], "limits.csv": limit_rows(run)}
+    others |= breakdown_files(run)
     others |= {"stress.csv": [*stress_rows(run)], "margin.csv": [*margin_rows(run)]}
     files = {name: _csv(rows) for name, rows in others.items() if rows}
     rows = [{"as_of": run.as_of, **flat_row(result)} for result in run.series]

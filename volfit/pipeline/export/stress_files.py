@@ -18,7 +18,9 @@ def stress_rows(run: Run) -> Iterator[Mapping[str, object]]:
         total = {key: getattr(test, key) for key in (*_FIGURES, *_TERMS)}
         yield row | total | {"move": None, "implied": None, "direct_loss": test.direct_loss}
         moves = {move.series: vars(move) for move in test.moves}
-        yield from (row | vars(part) | moves.get(part.series, {}) for part in test.contributions)
+        for part in test.contributions:
+            own = {name: x for name, x in vars(part).items() if x or name != "instrument"}
+            yield row | own | moves.get(part.series, {})
 
 
 def margin_rows(run: Run) -> Iterator[Mapping[str, object]]:

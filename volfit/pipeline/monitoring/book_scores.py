@@ -12,6 +12,8 @@ from volfit.assessment.jobs import Work
 from volfit.assessment.records import Score, ScoredDay
 from volfit.assessment.windows import usable_window
 from volfit.calendars import is_weekend
+from volfit.pipeline.monitoring.revalued import revalued
+from volfit.portfolios.market import Market
 from volfit.pipeline.monitoring.scores import zone_of
 from volfit.portfolios.calendar import Daily, calendar, has_weekends
 from volfit.portfolios.positions import members_of
@@ -21,18 +23,20 @@ from volfit.store.records import PortfolioResult
 
 
 def with_scores(
-    whole: PortfolioResult, published: Sequence[BookForecasts], work: Work
+    whole: PortfolioResult, published: Sequence[BookForecasts], work: Work, market: Market
 ) -> PortfolioResult:
     if not published or not work.jobs:
         return whole
-    moves = _HeldReturns(published, work)
+    plain = [held for held in published[::-1] if held.var]
+    found = [*_HeldReturns(plain, work).outcomes(plain)] if plain else []
+    dated = any(job.quotes.dated for job in work.jobs)
     met: dict[str, dict[int, tuple[float, float, bool]]] = defaultdict(dict)
-    for book, day, realised, var in moves.outcomes(published[::-1]):
+    for book, day, realised, var in (*found, *revalued(published[::-1], market)):
         met[book][day] = realised, var, -realised > var  # of a repeated forecast, the newest counts
 
     def outcome(book: PortfolioResult, day: int) -> ScoredDay:
         return ScoredDay(
-            np.datetime64(day, "D").item() if moves.dated else day, *met[book.book][day]
+            np.datetime64(day, "D").item() if dated else day, *met[book.book][day]
         )
 
     def scored(book: PortfolioResult) -> PortfolioResult:

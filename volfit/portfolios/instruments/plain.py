@@ -1,12 +1,12 @@
-"""The instruments that a position can be in. Each gives the P&L of a size of 1."""
+"""Plain holdings of a series or of cash, and any instrument in another currency."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.portfolios.curves import Then
 from volfit.portfolios.scenarios import Instrument, Scenarios
 
 
@@ -57,9 +57,18 @@ class Foreign:
         return self.local.pnl(moves) * (1 + change) + self.worth * change
 
 
-INSTRUMENTS: dict[str, Callable[[Any], Instrument]] = {"price": Spot, "level": Level, "cash": Cash}
+PLAIN = {"price": Spot, "level": Level, "cash": Cash}
 
 
 def instrument_of(name: Any, kind: str, fx: Any = None, worth: float = 1.0) -> Instrument:
-    local = INSTRUMENTS[kind](name)
+    local = PLAIN[kind](name)
     return local if fx is None else Foreign(local, fx, worth)
+
+
+def as_on(instrument: Any, then: Then) -> Any:
+    """On a past day's curves and implied volatilities, if it has any. All else stays today's."""
+    if isinstance(instrument, Foreign):
+        local = as_on(instrument.local, then)
+        is_same = local is instrument.local
+        return instrument if is_same else replace(instrument, local=local, worth=local.value)
+    return instrument.on(then) if hasattr(instrument, "on") else instrument

@@ -1,0 +1,116 @@
+"""Positions as Python gives them: amounts by name, nested by book, or a table."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+import pandas as pd
+
+from volfit.columns import as_pandas, is_table
+from volfit.errors import InputError, SettingError
+from volfit.options.declaring import number, one_of, require
+from volfit.portfolios.currencies import currency_code
+from volfit.portfolios.holdings import Holding
+from volfit.portfolios.positions import TOTAL, book_name
+from volfit.portfolios.terms import Terms
+
+_TERMS = [term.name for term in fields(Terms)]
+_SIGNS = {"long": 1, "buy": 1, "short": -1, "sell": -1}
+_PLAIN = "equity", "stock", "etf", "cash", "spot"
+
+
+def holdings_of(positions: Any, book: str = "", quantity: bool = False) -> list[Holding]:
+    """From any of the forms that `portfolio` takes. They are amounts, unless a `quantity`."""
+    book = "" if book == TOTAL else book
+    if isinstance(positions, list) and all(isinstance(row, dict) for row in positions):
+        positions = pd.DataFrame(positions)
+    if is_table(positions):
+        rows = list(_rows(as_pandas(positions), book))
+    else:
+        rows = [Holding(*key, size) for key, size in _amounts(positions, book).items()]
+    if not quantity:
+        return rows
+    return [r if r.amount is None else replace(r, amount=None, quantity=r.amount) for r in rows]
+
+
+def _amounts(positions: Any, book: str) -> dict[tuple[str, Any], float]:
+    if not hasattr(positions, "items"):
+        raise SettingError("positions must map each series' name to an amount.")
+    is_by_book = isinstance(positions, pd.Series) and positions.index.nlevels == 2
+    amounts: dict[tuple[str, Any], float] = {}
+    for name, given in positions.items():
+        if hasattr(given, "items"):
+            found = _amounts(given, book_name(f"{book}/{name}"))
+        else:
+            key = (
+                (book_name(f"{book}/{name[0]}"), name[1]) if is_by_book else (book_name(book), name)
+            )
+            found = {key: require(f"The position in {key[1]!r}", given, number())}
+        for within, series in found.keys() & amounts.keys():
+            raise InputError(f"The position in {series!r} is given twice in {within or TOTAL}.")
+        amounts |= found
+    return amounts
+
+
+def _rows(table: pd.DataFrame, book: str) -> Iterator[Holding]:
+    if "series" not in table or not {*table} & {"amount", "quantity", "dv01", "delta", "vega"}:
+        raise SettingError("A table of positions needs the columns series and amount, or quantity.")
+    if "date" in table and table["date"].nunique() > 1:
+        raise InputError("The positions are of several dates. Give one day's.")
+    for label, row in zip(table.index, table.to_dict("records"), strict=True):
+        cells = {name: cell for name, cell in row.items() if not (pd.isna(cell) or cell == "")}
+        cells["book"] = f"{book}/{cells.get('book', '')}"
+        yield holding_of(cells, f"Row {label}")
+
+
+def holding_of(cells: dict[Any, Any], where: str = "") -> Holding:
+    """From the cells of a row that are not blank. One that has no other meaning is a tag."""
+    if (series := cells.pop("series", None)) is None:
+        raise InputError(f"{where} names no series.")
+
+    def checked(name: str, check: Any = number()) -> Any:  # noqa: B008
+        what = f"The {name if name != 'amount' else 'position'} in {series!r}"
+        return None if name not in cells else require(what, cells.pop(name), check)
+
+    if "expiry" in cells and cells.setdefault("maturity", day := cells.pop("expiry")) != day:
+        raise InputError(f"The position in {series!r} has both a maturity and an expiry.")
+    checks = {"type": _type, "maturity": _date, "frequency": _frequency, "implied": _implied}
+    given = {name: checked(name, checks.get(name, number())) for name in _TERMS if name in cells}
+    amount, quantity, terms = checked("amount"), checked("quantity"), Terms(**given)
+    is_plain = terms.given.keys() <= {"price", "multiplier"}
+    if is_plain and amount is None and quantity is None:
+        raise InputError(f"The position in {series!r} must be a number, and is blank.")
+    if is_plain and quantity is not None:
+        quantity *= terms.multiplier or 1.0
+    if amount is not None and quantity is not None:  # one says the other again
+        amount, quantity = (amount, None) if is_plain or terms.type == "bond" else (None, quantity)
+    if side := checked("side", lambda side: one_of(_SIGNS)(str(side).lower())):
+        if (_SIGNS[side] > 0 > (amount or quantity or 0)) or amount is quantity is None:
+            raise InputError(f"The position in {series!r} is {side}, and its size does not agree.")
+        amount, quantity = (x and _SIGNS[side] * abs(x) for x in (amount, quantity))
+    book, day = book_name(cells.pop("book", "")), checked("date", _date)
+    row = Holding(book, series, amount, quantity, day, currency=checked("currency", currency_code))
+    tags = tuple(sorted((str(name), str(cell)) for name, cell in cells.items()))
+    return replace(row, terms=None if is_plain else terms, tags=tags, where=where)
+
+
+def _type(written: Any) -> str:
+    return "" if (name := str(written).strip().lower()) in _PLAIN else name
+
+
+def _date(written: Any) -> Any:
+    day = pd.to_datetime(str(written)[:10], format="%Y-%m-%d", errors="coerce")
+    if pd.isna(day):
+        raise ValueError(f"must be a date, such as 2030-06-15; got {written!r}.")
+    return day.date()
+
+
+def _frequency(written: Any) -> int:
+    return int(number("a whole number", float.is_integer)(written))
+
+
+def _implied(written: Any) -> float | str:
+    try:
+        return float(str(written).removesuffix("%"))
+    except ValueError:
+        return str(written)

@@ -39,3 +39,27 @@ def one_factor():
     common = rng.standard_t(6, (1500, 1))
     clustering = np.exp(0.3 * np.sin(np.arange(1500) / 40))[:, None]
     return dated(0.006 * clustering * (common + rng.standard_t(6, (1500, 5))))
+
+
+TENORS = {"1y": 1, "2y": 2, "5y": 5, "10y": 10, "30y": 30}
+
+
+def quotes(days=900, seed=0):
+    """A curve, a stock index with its implied volatility, oil, and the euro in dollars."""
+    rng = np.random.default_rng(seed)
+    level, slope, stocks, own, oil, euro = rng.normal(size=(6, days))
+    changes = {
+        name: 0.03 * level + 0.002 * slope * (years**0.5 - 2) + 0.005 * rng.normal(size=days)
+        for name, years in TENORS.items()
+    }
+    found = {n: 3 + 0.2 * TENORS[n] ** 0.5 + own.cumsum() - own.sum() for n, own in changes.items()}
+    moves = {"SPX": 0.01 * stocks, "VIX": 0.02 * (0.6 * own - 0.8 * stocks)}
+    moves |= {"OIL": 0.02 * (0.5 * stocks + oil), "FX": 0.005 * euro}
+    for (name, move), last in zip(moves.items(), (4000, 20, 70, 1.1), strict=True):
+        found[name] = last * np.exp(move.cumsum() - move.sum())
+    return pd.DataFrame(found, pd.bdate_range(end="2024-03-13", periods=days, name="date"))
+
+
+def returns_of(prices):
+    changes = {n: (p if n in TENORS else np.log(p)).diff() for n, p in prices.items()}
+    return pd.DataFrame(changes).iloc[1:]

@@ -143,7 +143,9 @@ def _fitting(settings: Settings) -> Settings:
 def _one_day_only(settings: Settings) -> Settings:
     risk = settings.risk.model_copy(update={"horizons": (1,), "paths": None})
     without = {"crosscheck": "none", "default_rates": (), "covariance": None}
-    without |= dict.fromkeys(("limits", "stress", "margin", "factors", "hedges", "benchmark", "nav"))
+    without |= dict.fromkeys(
+        ("limits", "stress", "margin", "factors", "hedges", "benchmark", "nav")
+    )
     return settings.model_copy(update={"risk": risk, **without})
 
 

@@ -17,11 +17,11 @@ from volfit.pipeline.inputs import stored_data
 from volfit.pipeline.portfolio import Books
 from volfit.pipeline.replay import settings_of
 from volfit.portfolios import Portfolio
-from volfit.portfolios.positions import TOTAL, lineage, require_few
 from volfit.portfolios.given import holdings_of
 from volfit.portfolios.holdings import Holding
-from volfit.store import Run, Store
 from volfit.portfolios.limits import LimitUse
+from volfit.portfolios.positions import TOTAL, lineage, require_few
+from volfit.store import Run, Store
 from volfit.store.records import PortfolioResult
 
 LONGEST_HORIZON = 250

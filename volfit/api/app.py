@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from volfit import __version__
-from volfit.api import books, pages, routes, stress
+from volfit.api import books, breakdown, pages, routes, stress
 from volfit.api.guard import Guard
 from volfit.api.service import Service
 from volfit.config import Config, load_config
@@ -74,6 +74,7 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
     app.include_router(routes.router)
     app.include_router(stress.router)
     app.include_router(books.router)
+    app.include_router(breakdown.router)
     app.include_router(pages.router)
     app.add_middleware(Guard, token=token)
     return app

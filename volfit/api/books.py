@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from volfit.analysis.trades import WhatIf
 from volfit.api.routes import NO_NUL, Label
 from volfit.api.service import TheService
-from volfit.portfolios.positions import TOTAL
 from volfit.portfolios.given import holding_of
+from volfit.portfolios.positions import TOTAL
 from volfit.portfolios.terms import SENSITIVITIES
 from volfit.portfolios.valuation import Holding
 from volfit.store.records import PortfolioResult

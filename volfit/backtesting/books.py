@@ -70,7 +70,11 @@ def backtest_books(
             then, is_whole = marks.then(day), len(factors) == len(desk.series)
             whole = Book(desk.on(then), joint) if is_whole else None
             books_then = [
-                (record, period, whole.held if whole and record.held is desk else record.held.on(then))
+                (
+                    record,
+                    period,
+                    whole.held if whole and record.held is desk else record.held.on(then),
+                )
                 for record, period in due[day]
             ]
             _forecast(books_then, joint, whole, faults, spec)

@@ -97,8 +97,10 @@ def backtest_margin(
 
     Parameters
     ----------
-    returns, positions, model, levels, book, currency, currencies, fx, per, prices, curves, instruments
+    returns, positions, model, levels, book, currency, currencies, fx, per
         As for `backtest_portfolio`. The same amounts are held every day.
+    prices, curves, instruments
+        As for `portfolio`.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
     mean_regressors, variance_regressors : sequence of Regressor
@@ -124,12 +126,16 @@ def backtest_margin(
     design = Design(**{k: settings.pop(k) for k in options_of(Design) if k in settings})
     simulation = {key: settings.pop(key) for key in ("paths", "seed") if key in settings}
     window = None if design.expanding else design.window
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window, prices, curves, instruments)
+    table = ReturnsTable(
+        returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
+    )
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
     spec = RiskSpec(asked.level, horizon=asked.horizon, **simulation)
     whole = {name: Daily.of(table.returns(name)) for name in legs}.__getitem__
-    return backtest_margins(legs, desk.within(book), desk, whole, design, spec, asked, table.valuer.marks)
+    return backtest_margins(
+        legs, desk.within(book), desk, whole, design, spec, asked, table.valuer.marks
+    )
 
 
 def backtest_margins(

@@ -85,7 +85,9 @@ def backtest_portfolio(
         raise SettingError("A portfolio has no side: a short position is a negative amount.")
     design, spec, settings = parted(settings)
     window = None if design.expanding else design.window
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window, prices, curves, instruments)
+    table = ReturnsTable(
+        returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
+    )
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
     (found,) = backtest_books(legs, [desk.within(book)], desk, design, spec, table.valuer.marks)

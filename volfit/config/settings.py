@@ -34,9 +34,9 @@ from volfit.ingest.reading.secrets import expand_variables, is_url
 from volfit.options.backtest import Design
 from volfit.options.declaring import one_of, options_of, require_count, share
 from volfit.options.limits import fund_of
-from volfit.portfolios.hedges import MOST_HEDGES
 from volfit.options.multivariate import CovarianceOptions
 from volfit.options.risk import RiskOptions
+from volfit.portfolios.hedges import MOST_HEDGES
 
 LEVEL_KEYS = {"level": "var", "es_level": "es"}  # Python's names, and the config's
 _RISK_KEYS = {name: name for name in options_of(RiskOptions) if name != "seed"} | LEVEL_KEYS

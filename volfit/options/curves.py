@@ -66,4 +66,6 @@ class CurveOptions(Options):
     @property
     def frequency(self) -> int:
         """0 if continuous."""
-        return COMPOUNDING[self.compounding or ("semiannual" if self.kind == "par" else "continuous")]
+        return COMPOUNDING[
+            self.compounding or ("semiannual" if self.kind == "par" else "continuous")
+        ]

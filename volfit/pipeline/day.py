@@ -23,6 +23,8 @@ def data_on(
     # Cash that was held before still has a forecast to be scored.
     cash = ({row.series for row in held} | whole.ledger.named_until(as_of)) - data.recipes.keys()
     foreign = {major_unit(r.currency)[0] for r in data.recipes.values() if r.currency}
+    foreign |= {currency_code(c.currency) for c in (settings.curves or {}).values() if c.currency}
+    cash |= {*(settings.hedges or ()), *(settings.benchmark or ())} - data.recipes.keys()
     base, window = currency_code(settings.currency), settings.model.window
     for currency in sorted((foreign | cash.intersection(whole.rates.codes)) - {base}):
         if (quotes := whole.rates.quotes(currency, base, as_of)) is None:
@@ -45,4 +47,4 @@ def valued(settings: Settings, data: MarketData) -> list[Valued]:
     if not data.holdings:
         return []
     unread = dict.fromkeys(data.unread, "failed")
-    return valuer_of(settings.currency, data.inputs, data.recipes, unread).valued(data.holdings)
+    return valuer_of(settings, data.inputs, data.recipes, unread).valued(data.holdings)

@@ -79,7 +79,7 @@ def evaluate(
         forecasters = {name: held for name, (_, held) in found.items() if held}
         day = RunSeries(settings, series, data.inputs, as_of, forecasters)
         books = Books(day, data.holdings)
-        portfolio = with_scores(books.stressed(books.result()), earlier.portfolios, work)
+        portfolio = with_scores(books.in_full(), earlier.portfolios, work, day.market)
     wanted = settings.covariance
     covariance = covariance_of(wanted.options(), series, data.inputs, as_of) if wanted else None
     return Evaluation(series, portfolio, jobs, covariance, day)

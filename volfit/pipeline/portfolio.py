@@ -16,11 +16,11 @@ from volfit.errors import InputError, VolfitError, first_few, listing, suggestio
 from volfit.flags import STATUSES, worst
 from volfit.options.limits import LimitOptions
 from volfit.pipeline.books.breakdown import breakdown_of
-from volfit.portfolios.limits import limit_uses
 from volfit.pipeline.books.source import RunSeries, problems_of
 from volfit.pipeline.stress import with_stress
 from volfit.portfolios import Portfolio, PortfolioRisk
-from volfit.portfolios.book import SERIES_FLAGS
+from volfit.portfolios.book import SERIES_FLAGS, Book
+from volfit.portfolios.limits import limit_uses
 from volfit.portfolios.positions import TOTAL, Exposures, lineage, members_of
 from volfit.portfolios.valuation import Holding, Valued
 from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
@@ -54,7 +54,7 @@ class Books:
             return self._limited.setdefault(book, self._desk.book(book))
         return self._desk.book(book) if book else self._desk
 
-    def _limited_by(self, name: str) -> Portfolio:
+    def _limited_by(self, name: str) -> Book:
         """A book, or the positions with a tag."""
         if name != TOTAL and name not in self.members and "=" not in name:
             raise InputError(
@@ -65,7 +65,7 @@ class Books:
             book = self.portfolio(name if name in self.members else "")
         except VolfitError:
             raise InputError("the book has no such figure.") from None
-        return book if name in self.members else book.book(name)
+        return book._book if name in self.members or name == TOTAL else book._book.within(name)
 
     def result(
         self,
@@ -86,7 +86,7 @@ class Books:
             positions=tuple(row.holding for row in self.rows),
             positions_date=min(dates, default=None),
         )
-        uses = limit_uses(limits, self._limited_by, self._market.stress)
+        uses = limit_uses(limits, self._limited_by, self._market)
         return replace(whole, limits=tuple(uses))
 
     def in_full(self) -> PortfolioResult:

@@ -47,14 +47,16 @@ def with_stress(portfolio: PortfolioResult, book: Portfolio, source: RunSeries) 
     )
 
 
-def _stress(name: str, asked: StressOptions, book: Portfolio, source: RunSeries, labels: list[str]) -> StressResult:
+def _stress(
+    name: str, asked: StressOptions, book: Portfolio, source: RunSeries, labels: list[str]
+) -> StressResult:
     given: dict[str, Any] = asdict(asked) | {"shocks": asked.shocks or None}
     try:
         found, flags = _judged(lambda each: each.stress(**given), book, source)
     except VolfitError as error:
         status = _status_without(asked.replay or asked.period, source.as_of)
         return StressResult(name, asked.kind, status, str(error))
-    shocked = [n for n, one in found.moves.iterrows() if one["move"] and not one["implied"]] if asked.shocks else []
+    shocked = found.moves.query("move != 0 and not implied").index if asked.shocks else ()
     for result in (source.results[series] for series in shocked):
         if result.needs_action:
             flags += (

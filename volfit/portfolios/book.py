@@ -14,6 +14,7 @@ from volfit.portfolios.joint import MOST_OUTCOMES, JointForecast
 from volfit.portfolios.measures import risk_of
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
+from volfit.portfolios.tags import tagged
 from volfit.risk import Risk, RiskSpec, empirical
 from volfit.risk.simulation import settled_risk
 
@@ -35,7 +36,10 @@ class Book:
     _simulated: dict[RiskSpec, Measured] = field(default_factory=dict)
 
     def within(self, name: str) -> "Book":
-        return Book(self.held.within(name), self.joint, self.whole or self)
+        """A book, or the positions with a tag, such as `sector=energy`."""
+        is_tag = "=" in name and name not in self.held.members
+        held = tagged(self.held, name) if is_tag else self.held.within(name)
+        return Book(held, self.joint, self.whole or self)
 
     def scenarios(self, spec: RiskSpec) -> Scenarios:
         """Those that its figures are read from."""
@@ -109,7 +113,7 @@ class Book:
         notes = ((p.name, dict(p.unit.figures).get("note")) for p in priced)
         if names := listing([*dict.fromkeys(str(name) for name, note in notes if note == FIXED)]):
             messages["fixed_volatility"] = (
-                f"Options on {names} have no series of implied volatility, so it is held still, and "
-                "the figures leave out the risk that it moves. Name a series in `implied`."
+                f"Options on {names} have no series of implied volatility, so it is held still, "
+                "and the figures leave out the risk that it moves. Name a series in `implied`."
             )
         return tuple(Flag(*each) for each in messages.items())

@@ -102,7 +102,9 @@ def portfolio(
     """
     if window is not None:
         require_count("window", window)
-    table = ReturnsTable(returns, levels, currency, currencies, fx, per, window, prices, curves, instruments)
+    table = ReturnsTable(
+        returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
+    )
     if isinstance(forecasters, Panel):
         forecasters = {name: forecasters[name] for name in forecasters.table.index}
     given, regressors = dict(forecasters or {}), (mean_regressors, variance_regressors)

@@ -1,10 +1,11 @@
 """How much of each limit is in use. Python, a run and a what-if all check them here."""
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,12 +13,14 @@ from volfit.errors import InputError, SettingError, VolfitError, suggestion
 from volfit.options.groups import given_as
 from volfit.options.limits import AT_A_HORIZON, FACTOR, SHARES, LimitOptions
 from volfit.options.stress import StressOptions
-from volfit.portfolios.by_factor import SPECIFIC
+from volfit.portfolios.book import Book
+from volfit.portfolios.by_factor import SPECIFIC, by_factor
+from volfit.portfolios.fund import tracking_error
+from volfit.portfolios.market import Market
 from volfit.portfolios.positions import TOTAL
-from volfit.portfolios.shocks import StressLoss
-
-if TYPE_CHECKING:
-    from volfit.portfolios.result import Portfolio
+from volfit.portfolios.shocks import StressLoss, stress_test
+from volfit.portfolios.stress import BookHistory
+from volfit.risk import RiskSpec
 
 _TITLES = {
     "var": "VaR",
@@ -59,8 +62,8 @@ class LimitUse:
 
 def limit_uses(
     limits: Mapping[str, LimitOptions],
-    part: Callable[[str], "Portfolio"],
-    tests: Mapping[str, StressOptions],
+    part: Callable[[str], Book],
+    market: Market,
 ) -> Iterator[LimitUse]:
     """`part` gives what a limit is on, or says why it cannot."""
     for name in sorted(limits):
@@ -68,11 +71,14 @@ def limit_uses(
         for measure, limit in asked.amounts.items():
             use = LimitUse(name, measure, asked.horizon, limit, None, None, "unchecked")
             try:
-                figure = _figure(found, name, measure, asked.horizon, tests)
+                book = found(TOTAL if name.startswith(FACTOR) else name)
+                figure = _figure(book, market, use)
                 if isnan(figure):
                     raise InputError("the book has no such figure.")
             except VolfitError as error:
-                yield replace(use, reason=f"The limit on the {use.title} cannot be checked: {error}")
+                yield replace(
+                    use, reason=f"The limit on the {use.title} cannot be checked: {error}"
+                )
             else:
                 yield _judged(replace(use, figure=figure, used=figure / limit), asked.amber or 1)
 
@@ -91,52 +97,49 @@ def _judged(use: LimitUse, amber: float) -> LimitUse:
     return replace(use, status="ok")
 
 
-def _figure(
-    part: Callable[[str], "Portfolio"],
-    name: str,
-    measure: str,
-    horizon: int,
-    tests: Mapping[str, StressOptions],
-) -> float:
-    if name.startswith(FACTOR):
-        return _of_factor(part(TOTAL), name.removeprefix(FACTOR), measure, horizon)
-    book = part(name)
+def _figure(book: Book, market: Market, use: LimitUse) -> float:
+    measure, spec, tests = use.measure, RiskSpec.of(market.risk, use.horizon), market.stress
+    if use.book.startswith(FACTOR):
+        return _of_factor(book, market, use.book.removeprefix(FACTOR), measure, spec)
     if measure in ("gross", "net"):
-        exposures = book._book.held.exposures
+        exposures = book.held.exposures
         return float(abs(exposures).sum() if measure == "gross" else abs(exposures.sum()))
     if measure == "tracking_error":
-        if name != TOTAL:
+        if use.book != TOTAL:
             raise SettingError("only the total has a benchmark.")
-        return book.tracking_error()
-    if measure in AT_A_HORIZON:
-        risk = book._book.measured(book._spec(None, horizon, None, None, None, None)).risk
-        if measure != "var_of_nav":
-            return getattr(risk, measure) + 0.0
-        if not book._market.nav:
+        return tracking_error(book, market)
+    if measure == "var_of_nav":
+        if not market.nav:
             raise SettingError("there is no `nav`.")
-        return risk.var / book._market.nav
+        return book.measured(spec).risk.var / market.nav
+    if measure in AT_A_HORIZON:
+        return getattr(book.measured(spec).risk, measure) + 0.0
     if (test := measure.removeprefix("stress ")) not in tests:
         raise SettingError(f"`stress` has no such test.{suggestion(test, tests)}")
-    if not book.series:
+    if not book.held.series:
         return 0.0
-    found = book.stress(**vars(tests[test]) | {"shocks": tests[test].shocks or None})
+    found = stress_test(
+        book, market, tests[test], lambda: BookHistory(book.held, book.joint.history)
+    )
     return found.loss if isinstance(found, StressLoss) else found.var
 
 
-def _of_factor(whole: "Portfolio", factor: str, measure: str, horizon: int) -> float:
-    if factor not in (names := [*whole._market.factors, SPECIFIC]) or len(names) < 2:
-        raise SettingError(f"`factors` has no {factor!r}.{suggestion(factor, names)}")
+def _of_factor(book: Book, market: Market, factor: str, measure: str, spec: RiskSpec) -> float:
+    if not len(market.factors) or factor not in (*market.factors, SPECIFIC):
+        raise SettingError(f"`factors` has no {factor!r}.{suggestion(factor, market.factors)}")
     if measure not in ("var", "es", "net"):
         raise SettingError("a factor has only a var, an es and a net exposure.")
-    row = whole.by_factor(names[:-1], horizon=horizon).loc[factor]
+    row = by_factor(book, market, market.factors, book.measured(spec).risk).loc[factor]
     return float(abs(row["exposure"]) if measure == "net" else row[measure])
 
 
-def limit_table(portfolio: "Portfolio", limits: Any, stress: Any) -> pd.DataFrame:
-    market = portfolio._market
+def limit_table(book: Book, market: Market, limits: Any, stress: Any, factors: Any) -> pd.DataFrame:
     asked = {name: given_as(LimitOptions, one) for name, one in (limits or market.limits).items()}
     if not asked:
         raise SettingError("Give the limits, such as {'total': {'var': 1e6}}.")
     tests = {name: given_as(StressOptions, one) for name, one in (stress or {}).items()}
-    uses = limit_uses(asked, portfolio.book, {**market.stress, **tests})
+    market = copy(market)
+    market.stress = {**market.stress, **tests}
+    market.factors = market.factors if factors is None else factors
+    uses = limit_uses(asked, book.within, market)
     return pd.DataFrame(map(asdict, uses)).set_index(["book", "measure"])

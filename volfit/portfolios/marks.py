@@ -27,7 +27,7 @@ class Listing(NamedTuple):
     kind: str  # as its quotes'; or "peg", for a rate that carries no risk
     currency: str | None = None
     status: str = "ok"  # as far as it is known yet
-    quote: float = nan  # the latest
+    quote: float = nan  # the latest, unless that is left to its history
     history: Callable[[], Daily] | None = None  # of its quotes
     units: str | None = None  # of a yield or an implied volatility, if its source says
 
@@ -42,7 +42,7 @@ class Marks:
     base: str | None
     listings: Mapping[Any, Listing]
     curves: Mapping[str, CurveOptions] = field(default_factory=dict)
-    date: date | None = None  # None if the series have no dates
+    day: date | None = None  # None if the series have no dates
     is_past: bool = False
     _histories: dict[Any, Daily] = field(default_factory=dict)
     _hints: dict[Any, str] = field(default_factory=dict)
@@ -58,9 +58,9 @@ class Marks:
 
     def on(self, day: Any) -> "Marks":
         """Those of an earlier date; or these, if there is none."""
-        if day is None or self.date is None or day >= self.date:
+        if day is None or self.day is None or day >= self.day:
             return self
-        return self._once(day, lambda: replace(self, date=day, is_past=True))
+        return self._once(day, lambda: replace(self, day=day, is_past=True))
 
     def then(self, day: int) -> Callable[[Any], float]:
         """Each series' quote on a past day, which is given by its number."""
@@ -77,9 +77,9 @@ class Marks:
 
     @property
     def today(self) -> Any:
-        if self.date is None:
+        if self.day is None:
             raise InputError("The series have no dates, so nothing can have a maturity.")
-        return self.date
+        return self.day
 
     def listing(self, name: Any) -> Listing:
         """A currency's code that is no series stands for money in that currency."""
@@ -122,11 +122,12 @@ class Marks:
                 "(`prices` in Python)."
             )
         quote = own.quote
-        if self.is_past and own.history:
-            values = self.history(name).until(day_number(self.today)).values
+        if own.history and (self.is_past or np.isnan(quote)):
+            history = self.history(name)
+            values = (history.until(day_number(self.today)) if self.is_past else history).values
             quote = float(values[-1]) if values.size else nan
         if not (-inf if own.kind == "level" else 0) < quote < inf:
-            when = f" on {self.date}" if self.is_past else ""
+            when = f" on {self.day}" if self.is_past else ""
             raise InputError(f"{name!r} has no usable quote{when} to value the position at.")
         return quote
 
@@ -145,7 +146,9 @@ class Marks:
             if len(days) < 3:
                 return 0
             spacing = calendars.spacing(np.asarray(days))
-            return spacing if spacing > 3 else int(calendars.is_weekend(np.asarray(days)).sum() > 12)
+            return (
+                spacing if spacing > 3 else int(calendars.is_weekend(np.asarray(days)).sum() > 12)
+            )
 
         if spacing := self._once(("gap", name), gap):
             return max((day - self.today).days / spacing, 1)
@@ -174,7 +177,7 @@ class Marks:
                 "(`levels` in Python)."
             )
         quotes, (*_, (longest, last)) = tuple(map(self.quote, own)), own.items()
-        highest = np.abs(self.history(longest).values).max(initial=abs(last.quote))
+        highest = np.abs(self.history(longest).values).max(initial=abs(quotes[-1]))
         if not last.units and highest < _LOWEST_IN_PERCENT:
             raise InputError(
                 f"The yields of {name} look like decimals, and are taken as percent. Set `units` "

@@ -62,8 +62,8 @@ def by_delta_alone(held: Exposures, spec: RiskSpec) -> Iterator[Flag]:
         if names := listing([*dict.fromkeys(map(str, curved))]):
             yield Flag(
                 "delta_only",
-                f"The parametric method leaves out the gamma and the time decay of the positions on "
-                f"{names}, so it may be far too low. Any other method revalues them in full.",
+                f"The parametric method leaves out the gamma and the time decay of the positions "
+                f"on {names}, so it may be far too low. Any other method revalues them in full.",
             )
 
 

@@ -131,7 +131,9 @@ class Exposures:
         if not self.has_terms:
             return self
         past = {instrument: as_on(instrument, then) for instrument in self._places}
-        moved = (p._replace(instrument=past.get(p.instrument, p.instrument)) for p in self.positions)
+        moved = (
+            p._replace(instrument=past.get(p.instrument, p.instrument)) for p in self.positions
+        )
         return Exposures(list(moved))
 
     @cached_property

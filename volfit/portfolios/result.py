@@ -16,21 +16,21 @@ from volfit.options.declaring import number, require
 from volfit.options.risk import levels
 from volfit.options.stress import StressOptions
 from volfit.portfolios.book import Book
-from volfit.portfolios.calendar import Daily
 from volfit.portfolios.by_factor import by_factor
+from volfit.portfolios.calendar import Daily
+from volfit.portfolios.fund import active, tracking_error
 from volfit.portfolios.hedges import best_hedges
+from volfit.portfolios.history import History
 from volfit.portfolios.key_rates import key_rates
 from volfit.portfolios.limits import limit_table
-from volfit.portfolios.fund import against_benchmark, tracking_error
-from volfit.portfolios.history import History
 from volfit.portfolios.margin import Margin, margin_today
 from volfit.portfolios.market import Market
 from volfit.portfolios.measures import PortfolioRisk, by_delta_alone, euler_weights
-from volfit.portfolios.positions import TOTAL, Exposures, Position, merged, require_few
+from volfit.portfolios.positions import TOTAL, Position
 from volfit.portfolios.scenarios import Scenarios
-from volfit.portfolios.shocks import StressLoss, replayed, shocked
-from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
-from volfit.portfolios.tags import by_series, described, tagged
+from volfit.portfolios.shocks import StressLoss, stress_test
+from volfit.portfolios.stress import BookHistory, StressedRisk
+from volfit.portfolios.tags import described
 from volfit.risk import RiskSpec
 from volfit.risk.simulation import reviewed
 
@@ -63,11 +63,7 @@ class Portfolio(Shown):
         cls, positions: Sequence[Position], market: Market, series: Collection[Any] = ()
     ) -> "Portfolio":
         """On the scenarios of the positions' series, and of any further ones."""
-        if not positions:
-            raise InputError("A portfolio needs at least one position.")
-        require_few([position.book for position in positions])
-        held = Exposures(positions)
-        return cls(Book(held, market.joint({*held.series, *series})), market)
+        return cls(market.book(positions, series), market)
 
     @property
     def positions(self) -> pd.Series:
@@ -104,12 +100,12 @@ class Portfolio(Shown):
 
     def _spec(
         self,
-        level: float | None,
-        horizon: int,
-        es_level: float | None,
-        method: str | None,
-        paths: int | None,
-        seed: int | None,
+        level: float | None = None,
+        horizon: int = 1,
+        es_level: float | None = None,
+        method: str | None = None,
+        paths: int | None = None,
+        seed: int | None = None,
     ) -> RiskSpec:
         given: dict[str, Any] = {"level": level, "method": method, "paths": paths, "seed": seed}
         given["es_level"] = level if es_level is None else es_level
@@ -244,10 +240,7 @@ class Portfolio(Shown):
         >>> desk.book("hedges").positions.tolist()
         [-2000000.0]
         """
-        book = self._book
-        if "=" in name and name not in book.held.members:
-            return Portfolio(Book(tagged(book.held, name), book.joint, book.whole or book), self._market)
-        return Portfolio(book.within(name), self._market)
+        return Portfolio(self._book.within(name), self._market)
 
     def by_book(self, *arguments: Any, **settings: Any) -> pd.DataFrame:
         """Each book's own VaR and ES, and its part in the whole portfolio's.
@@ -296,8 +289,7 @@ class Portfolio(Shown):
         >>> book.what_if({"USD": -3e6}).risk().var < book.risk().var
         True
         """
-        positions = merged([*self._book.held.positions, *self._market.valuer.positions(trades)])
-        return Portfolio.of(positions, self._market, self._book.joint.factors)
+        return Portfolio(self._market.traded(self._book, trades), self._market)
 
     def key_rates(self) -> pd.DataFrame:
         """Key-rate DV01s: the money lost when one yield rises by a basis point.
@@ -336,7 +328,8 @@ class Portfolio(Shown):
         >>> book.by_factor(returns[["USD"]]).index.tolist()
         ['USD', 'specific']
         """
-        return by_factor(self._book, self._market, factor_returns, self.risk(*arguments, **settings))
+        risk = self.risk(*arguments, **settings)
+        return by_factor(self._book, self._market, factor_returns, risk)
 
     def hedges(self, series: Collection[Any], *arguments: Any, **settings: Any) -> pd.DataFrame:
         """The trade in each of these series that leaves the least volatility, and its effect.
@@ -361,7 +354,7 @@ class Portfolio(Shown):
         >>> bool(book.what_if({best.name: best["amount"]}).risk().var == best["var"])
         True
         """
-        return best_hedges(self, series, lambda book: book.risk(*arguments, **settings))
+        return best_hedges(self._book, self._market, series, self._spec(*arguments, **settings))
 
     def active(self) -> "Portfolio":
         """The positions less the NAV in the benchmark, which is short in a book of that name.
@@ -376,8 +369,7 @@ class Portfolio(Shown):
         >>> fund.active().positions.tolist()
         [5000000.0, -6000000.0]
         """
-        positions = [*self._book.held.positions, *against_benchmark(self._market)]
-        return Portfolio.of(positions, self._market, self._book.joint.factors)
+        return Portfolio(active(self._book, self._market), self._market)
 
     def tracking_error(self) -> float:
         """The volatility of the return over the benchmark's, as forecast for today, a year.
@@ -392,10 +384,13 @@ class Portfolio(Shown):
         >>> volfit.portfolio(returns, {"USD": 5e6}, nav=5e6, benchmark="USD").tracking_error()
         0.0
         """
-        return tracking_error(self.active()._book, self._market)
+        return tracking_error(self._book, self._market)
 
     def limits(
-        self, limits: Mapping[str, Any] | None = None, stress: Mapping[str, Any] | None = None
+        self,
+        limits: Mapping[str, Any] | None = None,
+        stress: Mapping[str, Any] | None = None,
+        factors: Any = None,
     ) -> pd.DataFrame:
         """How much of each limit is in use.
 
@@ -405,6 +400,8 @@ class Portfolio(Shown):
             As in a config: by book, or by a tag such as "sector=energy".
         stress : mapping of name to settings, optional
             The tests that the limits name, each with the settings of `stress`.
+        factors : DataFrame, optional
+            As for `by_factor`, for a limit such as "factor=market".
 
         Returns
         -------
@@ -418,7 +415,7 @@ class Portfolio(Shown):
         >>> book.limits({"total": {"gross": 8e6, "amber": 0.8}})["status"].tolist()
         ['amber']
         """
-        return limit_table(self, limits, stress)
+        return limit_table(self._book, self._market, limits, stress, factors)
 
     @cached_property
     def _history(self) -> BookHistory:
@@ -481,19 +478,11 @@ class Portfolio(Shown):
         """
         if isinstance(shocks, Mapping) and not shocks:
             raise SettingError("shocks must name at least one series.")
-        shocks, market = {} if shocks is None else shocks, self._market
+        shocks = {} if shocks is None else shocks
         asked = StressOptions(
             period, replay, shocks, *levels(level, es_level), horizon, since, others
         )
-        if asked.shocks:
-            desk = (self._book.whole or self._book).held
-            asked = replace(asked, shocks=by_series(asked.shocks, desk, market.valuer.marks))
-            names = [*self._book.joint.factors, *sorted(asked.shocks, key=str)]
-            returns = {name: market.returns(name) for name in names}
-            return shocked(self._book.held, returns, asked, market.is_price)
-        if asked.replay:
-            return replayed(self._history, asked.replay, market.is_price)
-        return stressed_risk(self._history, asked)
+        return stress_test(self._book, self._market, asked, lambda: self._history)
 
     def margin(
         self,

@@ -6,7 +6,7 @@ the residuals' correlations fall in a crisis, and miss a quarter of the loss on 
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,14 @@ from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.multivariate.directions import over_days
 from volfit.options.stress import STRESSED_HORIZON, StressOptions
+from volfit.portfolios.book import Book
 from volfit.portfolios.calendar import Daily, require_one_frequency
 from volfit.portfolios.history import History
+from volfit.portfolios.market import Market
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
-from volfit.portfolios.stress import BookHistory
+from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
+from volfit.portfolios.tags import by_series
 
 _DECAY, _DAYS = 0.99, 1000  # of the covariance
 _FAR = 100  # daily deviations, at which the error in a beta is worth several days' moves
@@ -64,6 +67,19 @@ class StressLoss(Shown):
         split = f"Direct loss {self.direct_loss:,.0f}; implied loss {self.implied_loss:,.0f}."
         parts = [*([split] if self.implied_loss else []), self.contributions, self.moves]
         return Summary(title, [*parts, *map(str, self.flags)])
+
+
+def stress_test(
+    book: Book, market: Market, asked: StressOptions, history: Callable[[], BookHistory]
+) -> StressedRisk | StressLoss:
+    if asked.shocks:
+        # A tag moves the same series whichever book is tested.
+        shocks = by_series(asked.shocks, (book.whole or book).held, market.valuer.marks)
+        returns = {n: market.returns(n) for n in (*book.joint.factors, *sorted(shocks, key=str))}
+        return shocked(book.held, returns, replace(asked, shocks=shocks), market.is_price)
+    if asked.replay:
+        return replayed(history(), asked.replay, market.is_price)
+    return stressed_risk(history(), asked)
 
 
 def replayed(book: BookHistory, span: str, is_price: IsPrice) -> StressLoss:

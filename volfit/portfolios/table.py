@@ -21,8 +21,8 @@ from volfit.fitting.specification.series import as_series
 from volfit.ingest import Quotes, check
 from volfit.ingest.series.quotes import day_number, last_of
 from volfit.options.curves import CurveOptions
-from volfit.options.groups import given_as
 from volfit.options.declaring import number, require
+from volfit.options.groups import given_as
 from volfit.portfolios.calendar import Daily
 from volfit.portfolios.currencies import currency_code, is_pegged, value_in
 from volfit.portfolios.marks import Listing, Marks
@@ -65,9 +65,7 @@ class ReturnsTable:
         for name, given in _by_name(prices):
             if name in listings:
                 kind, history = kinds.get(name, "price"), partial(self._quotes, name, given)
-                own = history().values
-                latest = float(own[-1]) if own.size else np.nan
-                listings[name] = Listing(kind, codes.get(name), "ok", latest, history)
+                listings[name] = Listing(kind, codes.get(name), history=history)
         self._values: dict[str, Quotes] = {}
         if base and fx is not None:
             columns = as_frame(fx).items()

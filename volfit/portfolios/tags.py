@@ -65,6 +65,8 @@ def by_series(shocks: Mapping[Any, Any], desk: Exposures, marks: Marks) -> dict[
                 raise SettingError(
                     f"Two shocks move {name!r}, by {found[name]} and {shock}. Give it its own."
                 )
+    if not (found or shocks.keys() & marks.listings.keys()):
+        raise SettingError(f"No series is moved by a shock to {next(iter(shocks))!r}.")
     return found | {name: shock for name, shock in shocks.items() if name in marks.listings}
 
 

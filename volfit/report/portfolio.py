@@ -10,6 +10,7 @@ import numpy as np
 
 from volfit.display import counted
 from volfit.portfolios.currencies import fx_name
+from volfit.portfolios.limits import LimitUse
 from volfit.portfolios.positions import TOTAL
 from volfit.report.charts import Chart, Trace, chart, marks
 from volfit.report.correlations import Correlations, correlations_of
@@ -17,7 +18,6 @@ from volfit.report.facts import currency_of
 from volfit.report.formats import day, fixed
 from volfit.risk.spec import as_percent
 from volfit.store import Run, Store, StoreError
-from volfit.portfolios.limits import LimitUse
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import StressResult
 
@@ -145,7 +145,8 @@ def _books(whole: PortfolioResult) -> list[BookRow]:
     ranked = sorted(books[1:], key=_claim, reverse=True)
     kept = {"", *(book.result.book for book in ranked[:_BOOKS])}
     unknown = (  # or a tag, which has no status
-        BookRow(PortfolioResult("" if "=" in name else "failed", "", None, book=name), own) for name, own in limits.items()
+        BookRow(PortfolioResult("" if "=" in name else "failed", "", None, book=name), own)
+        for name, own in limits.items()
     )
     return [*(book for book in books if book.result.book in kept), *unknown]
 

@@ -14,10 +14,10 @@ from pydantic_core import from_json
 from volfit.arrays import Array
 from volfit.ingest.series.quotes import day_number
 from volfit.portfolios.holdings import Holding
-from volfit.portfolios.positions import lineage
-from volfit.store.book_records import HOLDINGS_JSON
 from volfit.portfolios.instruments.plain import instrument_of
+from volfit.portfolios.positions import lineage
 from volfit.portfolios.scenarios import Instrument
+from volfit.store.book_records import HOLDINGS_JSON
 from volfit.store.records import PortfolioResult, Run
 
 _COLUMNS = ("series", "side", "made_on", "var")
@@ -95,7 +95,9 @@ def _books_json(whole: PortfolioResult) -> dict[str, object]:
     with_terms = {name for row in whole.positions if row.terms for name in lineage(row.book)}
     more: dict[str, object] = {}
     if revalued := {book: var.pop(book) for book in sorted(with_terms & var.keys())}:
-        given = HOLDINGS_JSON.dump_json([r.unvalued() for r in whole.positions], exclude_defaults=True)
+        given = HOLDINGS_JSON.dump_json(
+            [r.unvalued() for r in whole.positions], exclude_defaults=True
+        )
         more = {"revalued": revalued, "packed": b64encode(zlib.compress(given)).decode()}
         scored = ((b.book, b.score and b.score.latest) for b in whole.every_book)
         more["met"] = {b: (day_number(day.date), day.realised, day.var) for b, day in scored if day}

@@ -17,8 +17,8 @@ from volfit.assessment.records import Day, Score, ScoredDay, SeriesResult, Sourc
 from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest.quality.remedies import leaving_out
-from volfit.portfolios.valuation import Holding
 from volfit.portfolios.limits import LimitUse
+from volfit.portfolios.valuation import Holding
 from volfit.store.book_records import Breakdown
 from volfit.store.covariance import Covariance
 from volfit.store.stress_records import MarginResult, StressResult

@@ -119,7 +119,9 @@ class BookBacktests:
             except VolfitError as error:
                 found[book] = error
         spec = RiskSpec.of(self._plan.risk, self._design.horizon)
-        tested = backtest_books(self._legs, list(held.values()), self._desk, self._design, spec, self._marks)
+        tested = backtest_books(
+            self._legs, list(held.values()), self._desk, self._design, spec, self._marks
+        )
         found |= zip(held, tested, strict=True)
         for book in (book for book in books if book in found):
             name, one = f"{NAME}/{book}" if book else NAME, found[book]
@@ -138,7 +140,9 @@ class BookBacktests:
         spec = replace(
             RiskSpec.of(self._plan.risk, asked.horizon), level=asked.level, es_level=None
         )
-        return backtest_margins(self._legs, held, held, self._market.returns, daily, spec, asked, self._marks)
+        return backtest_margins(
+            self._legs, held, held, self._market.returns, daily, spec, asked, self._marks
+        )
 
     def _held(self, book: str) -> Exposures:
         held, rows = self._desk.within(book), (self._rows[i] for i in self._desk.members[book])

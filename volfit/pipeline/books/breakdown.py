@@ -41,7 +41,7 @@ def breakdown_of(book: Portfolio, held: Exposures, settings: Settings) -> Breakd
 
 
 def _records(table: pd.DataFrame) -> Iterator[tuple[str, dict[str, Any]]]:
-    return zip(map(str, table.index), jsonable(table.to_dict("records")), strict=True)  # type: ignore[return-value]
+    return zip(map(str, table.index), jsonable(table.to_dict("records")), strict=True)
 
 
 def hedge_records(table: pd.DataFrame) -> list[Hedge]:

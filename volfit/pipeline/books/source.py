@@ -18,11 +18,11 @@ from volfit.forecasting import Forecaster
 from volfit.ingest import Checked, Quotes, Rules
 from volfit.ingest.series.quotes import day_numbers, last_of
 from volfit.portfolios.calendar import Daily
-from volfit.portfolios.marks import Listing, Marks
 from volfit.portfolios.currencies import fx_name
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.instruments.plain import PLAIN
 from volfit.portfolios.market import Market
+from volfit.portfolios.marks import Listing, Marks
 from volfit.portfolios.positions import lineage
 from volfit.portfolios.valuation import Valued, Valuer
 

@@ -84,7 +84,10 @@ def breakdown_files(run: Run) -> dict[str, list[Row]]:
     """The rows of each, by its name."""
     if not (run.portfolio and (found := run.portfolio.breakdown)):
         return {}
-    whole = {name: getattr(found, name) for name in ("net", "gross", "nav", "var_of_nav", "tracking_error")}
+    whole = {
+        name: getattr(found, name)
+        for name in ("net", "gross", "nav", "var_of_nav", "tracking_error")
+    }
     today = run.portfolio.figures[0]
     total = {"by": TOTAL, "name": None, "var": today.var, "es": today.es, "share": 1.0} | whole
     files = {

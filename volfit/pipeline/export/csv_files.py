@@ -3,7 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from volfit.pipeline.credit import rate_rows
-from volfit.pipeline.export.book_rows import breakdown_files, holding_rows, limit_rows, portfolio_rows
+from volfit.pipeline.export.book_rows import (
+    breakdown_files,
+    holding_rows,
+    limit_rows,
+    portfolio_rows,
+)
 from volfit.pipeline.export.files import csv_bytes
 from volfit.pipeline.export.stress_files import margin_rows, stress_rows
 from volfit.store import Run

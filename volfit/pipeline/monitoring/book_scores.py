@@ -13,9 +13,9 @@ from volfit.assessment.records import Score, ScoredDay
 from volfit.assessment.windows import usable_window
 from volfit.calendars import is_weekend
 from volfit.pipeline.monitoring.revalued import revalued
-from volfit.portfolios.market import Market
 from volfit.pipeline.monitoring.scores import zone_of
 from volfit.portfolios.calendar import Daily, calendar, has_weekends
+from volfit.portfolios.market import Market
 from volfit.portfolios.positions import members_of
 from volfit.portfolios.scenarios import Scenarios
 from volfit.store.forecasts import BookForecasts
@@ -35,9 +35,7 @@ def with_scores(
         met[book][day] = realised, var, -realised > var  # of a repeated forecast, the newest counts
 
     def outcome(book: PortfolioResult, day: int) -> ScoredDay:
-        return ScoredDay(
-            np.datetime64(day, "D").item() if dated else day, *met[book.book][day]
-        )
+        return ScoredDay(np.datetime64(day, "D").item() if dated else day, *met[book.book][day])
 
     def scored(book: PortfolioResult) -> PortfolioResult:
         if not (own := met.get(book.book)):

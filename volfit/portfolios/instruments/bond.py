@@ -71,10 +71,12 @@ def priced(row: Row, marks: Marks) -> Priced:
     if row.terms.frequency not in (None, *FREQUENCIES):
         raise InputError(f"A bond's frequency is its coupons a year: one of {FREQUENCIES}.")
     if not 0 <= (row.terms.coupon or 0) <= 100 or row.years(marks) > LONGEST_YEARS:
-        raise InputError(f"A bond has a coupon of 0 to 100 percent, and up to {LONGEST_YEARS} years.")
+        raise InputError(f"A bond pays 0 to 100 percent, for up to {LONGEST_YEARS} years.")
     bond, accrued = _at_no_spread(row, marks)
     if row.terms.price is not None:
-        bond = replace(bond, spread=_spread(row.terms.price, *_at_no_spread(row, marks.on(row.date))))
+        bond = replace(
+            bond, spread=_spread(row.terms.price, *_at_no_spread(row, marks.on(row.date)))
+        )
     figures = {"price": 100 * (_at_settlement(bond) - accrued), "accrued": 100 * accrued}
     figures["spread"] = 1e4 * bond.spread
     return Priced(bond, row.amount, marks.currency_of(row.series), bond.value, bond.value, figures)

@@ -54,7 +54,11 @@ class Forward:
 def priced(row: Row, marks: Marks) -> Priced:
     """Without a `strike`, it is at today's forward rate."""
     row.takes("amount maturity", "strike")
-    spot, years, currency = Quote.of(row.series, marks), row.years(marks), paid_in(row.series, marks)
+    spot, years, currency = (
+        Quote.of(row.series, marks),
+        row.years(marks),
+        paid_in(row.series, marks),
+    )
     if row.series == marks.base or not spot.is_price:
         raise InputError("A forward's series is the currency that it buys for the base currency.")
     curves = [marks.discounting(code, years) for code in (str(row.series), currency)]

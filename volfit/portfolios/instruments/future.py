@@ -19,7 +19,9 @@ def priced(row: Row, marks: Marks) -> Priced:
     is_own = row.terms.price is not None and kind not in ("price", "level")
     price = row.terms.price if is_own and row.terms.price else marks.quote(row.series)
     if kind != "level":
-        return Priced(Spot(row.series), row.units * price, currency, 0.0, 1.0, {"price": price}, True)
+        return Priced(
+            Spot(row.series), row.units * price, currency, 0.0, 1.0, {"price": price}, True
+        )
     if row.amount is not None:
         raise InputError(f"{row.series!r} is a level, so give the future's quantity.")
     return Priced(Level(row.series), row.units, currency, 0.0, price, {"price": price}, True)

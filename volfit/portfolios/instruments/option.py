@@ -40,7 +40,7 @@ class Option:
     curve: Curve | None
     income: Curve | None  # a currency earns its own curve's rate
     dividend: float
-    implied: Quote = Quote(None, 1.0)
+    implied: Quote  # of 1, which never moves, where it has no series
     scale: float = 0.0  # its volatility, over the quote of `implied`
 
     @property

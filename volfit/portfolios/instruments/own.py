@@ -30,7 +30,7 @@ class Scene:
     def _part(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self.read:
             if self._moves:
-                raise InputError(f"It reads {key[1]!r} in a scenario, and did not at today's quotes.")
+                raise InputError(f"It reads {key[1]!r} in a scenario, but not for today.")
             self.read[key] = make()
         return self.read[key]
 
@@ -48,9 +48,10 @@ class Scene:
 
     def discount(self, curve: str, day: date) -> Array:
         """The value of 1 that is paid then."""
-        found = self._part(("curve", curve), partial(self._own.marks.curve, curve))
+        years = (day - self._own.marks.today).days / YEAR
+        found = self._part(("curve", curve, day), lambda: self._own.marks.curve(curve).until(years))
         zeros = found.zeros_in(self._moves) if self._moves else found.zeros[:, None]
-        return np.exp(-found.loadings(np.array([(day - found.today).days / YEAR]))[0] @ zeros)
+        return np.exp(-found.loadings(np.array([years]))[0] @ zeros)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import resource
 import sys
 import time
 from datetime import timedelta
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ import volfit
 from benchmarks.reference import FOLDER
 from tests.portfolios import quantlib
 from tests.portfolios.markets import TENORS, quotes, returns_of
+from volfit.portfolios.joint import SCENARIOS
+from volfit.portfolios.scenarios import Scenarios
 
 MODEL = {"vol": "gjr", "dist": "t", "window": 1000, "refit_every": 20}
 
@@ -100,8 +103,8 @@ def bonds(terms, yields, kind):
     return yields.diff()[1:], rows, {"levels": list(yields), "prices": yields, "curves": curves}
 
 
-def calendar_spread():
-    """Long the second month and short the fourth. After a roll, a contract is one rank nearer."""
+def calendar_spread(long, short, as_levels=False):
+    """Of crude oil. After a roll, a contract is one rank nearer."""
     prices, expiries = (
         read("energy_futures").filter(like="CL").dropna(),
         read("futures_expiries", index_col=None),
@@ -112,12 +115,14 @@ def calendar_spread():
     before = prices.shift().mask(
         pd.Series(is_roll, prices.index), prices.shift().shift(-1, axis=1), axis=0
     )
-    returns = np.log(prices[["CL02", "CL04"]] / before[["CL02", "CL04"]])[1:]
+    returns = (prices - before if as_levels else np.log(prices.abs() / before.abs()))[
+        [long, short]
+    ][1:]
     rows = [
         {"series": name, "type": "future", "quantity": lots, "multiplier": 1000}
-        for name, lots in {"CL02": 100, "CL04": -100}.items()
+        for name, lots in {long: 100, short: -100}.items()
     ]
-    return returns, rows, {"prices": prices}
+    return returns, rows, {"prices": prices, "levels": list(returns) if as_levels else ()}
 
 
 def straddle():
@@ -131,12 +136,10 @@ def straddle():
     )
 
 
-def by_delta(returns, rows, more):
-    """The same book as plain amounts: each series' own slope, and none in the volatility."""
-    book = volfit.portfolio(returns, rows, vol="ewma", **more)
-    if "curves" in more:
-        return (-100 * book.key_rates().sum()).to_dict()
-    return book.holdings.groupby("series")["exposure"].sum().to_dict()
+def by_delta(joint, horizon, rounds, filtered=SCENARIOS["fhs"]):
+    """The same scenarios, with each position counted by that day's deltas, and none to the VIX."""
+    full = filtered(joint, horizon, rounds)
+    return Scenarios(lambda name: full[name] * (name != "VIX"), full.size, horizon, linear=True)
 
 
 def coverage():
@@ -147,14 +150,15 @@ def coverage():
         "Bond ladder": (*bonds(ladder, zeros, "zero"), {}),
         "Curve trade, 2s10s": (*bonds({2: 4.3e7, 10: -1e7}, zeros, "zero"), {}),
         "Bond ladder, par curve": (*bonds(ladder, pars.dropna(), "par"), {"window": 250}),
-        "Oil calendar spread": (*calendar_spread(), {}),
+        "Oil, second month against fourth": (*calendar_spread("CL02", "CL04"), {}),
+        "Oil, first month against second": (*calendar_spread("CL01", "CL02", True), {}),
         "Short straddle": (*straddle(), {}),
     }
     print("| Book | Days | Breaches | Kupiec's p | By delta alone | Kupiec's p |")
     for name, (returns, rows, more, own) in books.items():
         full = volfit.backtest_portfolio(returns, rows, **more, **MODEL | own).forecasts
-        linear, levels = by_delta(returns, rows, more), more.get("levels", ())
-        alone = volfit.backtest_portfolio(returns, linear, levels=levels, **MODEL | own).forecasts
+        with patch.dict(SCENARIOS, fhs=by_delta):
+            alone = volfit.backtest_portfolio(returns, rows, **more, **MODEL | own).forecasts
         cells = []
         for var in full["var"], alone["var"].reindex(full.index):
             breaches = int((-full["realised"] > var).sum())

@@ -1,9 +1,14 @@
-# The desk of docs/tutorial.md: crude oil and currencies, in euros. Its positions are synthetic.
+# The desk of docs/tutorial.md: oil, currencies and a bond, in euros. Its positions are synthetic.
 name: books
 currency: EUR
 
 data:
   - {path: ../data/wti.csv, kind: price, currency: USD}
+  - {path: ../data/synthetic_implied.csv, kind: price}   # moves in proportion, as a price does
+  - {path: ../data/synthetic_yields.csv, kind: level}
+
+curves:
+  BUND: {kind: zero, tenors: [EUR_2y, EUR_5y, EUR_10y], settlement: 2}
 
 fx:
   - {path: ../data/ecb_rates.csv, per: EUR}
@@ -14,15 +19,20 @@ model: {vol: gjr, dist: t, window: 1500}
 
 risk: {var: 0.99, es: 0.975, horizons: [1, 10]}
 
+nav: 50_000_000
+hedges: [WTI, USD]
+
 limits:
-  total: {var: 1_000_000}
-  energy: {var: 700_000}
+  total: {var_of_nav: 2%}
+  energy: {var: 575_000, amber: 85%}
   fx: {es: 600_000, horizon: 10}
+  rates: {stress: {rates up: 2_000_000}}
 
 stress:
   worst year: {period: worst}
   autumn 2008: {replay: [2008-09-15, 2008-10-31]}
   oil falls a fifth: {shocks: {WTI: -20%}}
+  rates up: {shocks: {BUND: 1}, others: fixed}
 
 margin: {tool: floor}
 

@@ -2,10 +2,12 @@
 
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
 import volfit
 from tests.portfolios.markets import TENORS, quotes, returns_of
 from tests.portfolios.test_instruments import BOND, PUT, ZERO
+from volfit.api import create_app
 
 PRICES = quotes(600)
 ROWS = [
@@ -90,7 +92,7 @@ def test_python_a_run_its_files_and_a_stored_run_agree(desk, with_report):
     )
     printed = desk.command("run")
     assert printed.exit_code == 0 and "AMBER" in printed.stdout and "by factor" in printed.stdout
-    assert desk.command("reproduce", "latest").exit_code == 0
+    assert volfit.reproduce(desk.config, "latest")
 
 
 def test_yields_in_decimals_give_the_same_risk_where_their_source_says_so(desk):
@@ -162,3 +164,24 @@ def test_a_factor_that_is_not_in_the_data_needs_action_and_holds_back_nothing(de
     ((name, _, reason),) = run.actions
     assert name == "breakdown" and "Did you mean 'SPX'" in reason
     assert run.portfolio.var and run.portfolio.breakdown.hedges
+
+
+def test_the_api_gives_the_breakdown_and_tries_hedges_and_instruments(desk):
+    set_up(desk, **MORE)
+    desk.run()
+    with TestClient(create_app(desk.config), "http://localhost", client=("127.0.0.1", 1)) as client:
+        found = client.get("/api/runs/latest/breakdown").json()
+        assert {split["by"] for split in found["splits"]} == {"sector", "type", "factor"}
+        hedges = client.post("/api/runs/latest/hedges", json={"series": ["OIL", "SPX"]}).json()
+        assert hedges == found["hedges"]
+        trade = PUT | {"book": "equity", "tags": {"sector": "index"}}
+        tried = client.post("/api/runs/latest/what-if", json={"trades": [trade]}).json()
+        assert tried["books"][0]["var_after"] == pytest.approx(
+            in_python().what_if([PUT]).risk().var
+        )
+        for path, body in (
+            ("what-if", {"trades": [trade | {"expiry": "soon"}]}),
+            ("what-if", {"trades": [trade | {"strike": None}]}),
+            ("hedges", {"series": ["OIL"], "book": "sector=none"}),
+        ):
+            assert client.post(f"/api/runs/latest/{path}", json=body).status_code == 422

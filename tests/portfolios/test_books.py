@@ -23,8 +23,10 @@ def test_every_form_of_positions_is_the_same_portfolio(fx):
     assert closed.risk().var == pytest.approx(desk.book("fx").risk().var)
     with pytest.raises(volfit.SettingError, match="Did you mean 'hedge'"):
         desk.book("hedges")
+    lots = volfit.portfolio(fx, desk.positions.reset_index().iloc[[3, 3]])
+    assert lots.risk().var == pytest.approx(volfit.portfolio(fx, {"USD": -6e5}).risk().var)
     with pytest.raises(volfit.InputError, match="twice in hedge"):
-        volfit.portfolio(fx, desk.positions.reset_index().iloc[[3, 3]])
+        volfit.portfolio(fx, desk.positions.iloc[[3, 3]])
 
 
 def test_a_foreign_scenario_compounds_the_asset_and_its_currency(fx, rates):

@@ -250,6 +250,18 @@ def test_a_trade_that_closes_an_instrument_leaves_no_risk():
     assert closed.positions.tolist() == [0, 0] and closed.risk().var == 0
 
 
+def test_contributions_are_the_same_where_there_is_too_much_to_keep(monkeypatch):
+    rows = [PUT | {"strike": 3500 + 40 * n, "quantity": 9 - n} for n in range(25)] + [BOND]
+    kept = book_of(*rows).risk(horizon=10).contributions
+    monkeypatch.setattr("volfit.portfolios.scenarios._SPARE", 0)
+    pd.testing.assert_frame_equal(book_of(*rows).risk(horizon=10).contributions, kept)
+
+
+def test_a_column_with_a_capital_is_no_tag():
+    capitals = {name.capitalize(): cell for name, cell in PUT.items()}
+    assert book_of(capitals).risk().var == book_of(PUT).risk().var
+
+
 def test_what_ends_today_holds_nothing():
     book = book_of(BOND, PUT | {"expiry": TODAY})
     assert book.risk().var == pytest.approx(book_of(BOND).risk().var)

@@ -75,6 +75,7 @@ def test_a_hedge_does_what_it_promised(desk, horizon):
     for name, row in table.iterrows():
         after = desk.what_if({name: row["amount"]}).risk(horizon=horizon)
         assert [after.var, after.es] == pytest.approx([row["var"], row["es"]])
+    assert (table["var_change"] <= 0).all()
     for factor in 0.9, 1.1:
         other = desk.what_if({"SPX": factor * table.at["SPX", "amount"]})
         assert other.risk(horizon=horizon).volatility > table.at["SPX", "volatility"]

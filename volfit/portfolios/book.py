@@ -110,8 +110,8 @@ class Book:
                 f"a history is short. {shortest} has the least of its own."
             )
         priced = (p for p in self.held.positions if p.unit.figures and p.size)
-        notes = ((p.name, dict(p.unit.figures).get("note")) for p in priced)
-        if names := listing([*dict.fromkeys(str(name) for name, note in notes if note == FIXED)]):
+        notes = ((p.name, dict(p.unit.figures).get("note", "")) for p in priced)
+        if names := listing([*dict.fromkeys(str(name) for name, note in notes if FIXED in note)]):
             messages["fixed_volatility"] = (
                 f"Options on {names} have no series of implied volatility, so it is held still, "
                 "and the figures leave out the risk that it moves. Name a series in `implied`."

@@ -34,18 +34,6 @@ class Curve:
         quotes = tuple(map(then, self.series))
         return _shared(replace(self, quotes=quotes))
 
-    def until(self, years: float) -> "Curve":
-        """Without the tenors that have no bearing on a payment up to then."""
-        return self._shorter[min(int(self.years.searchsorted(years)), len(self.series) - 1)]
-
-    @cached_property
-    def _shorter(self) -> list["Curve"]:
-        parts = {name: getattr(self, name) for name in ("series", "tenors", "quotes", "units")}
-        return [
-            replace(self, **{name: part[: place + 1] for name, part in parts.items()})
-            for place in range(len(self.series))
-        ]
-
     @cached_property
     def years(self) -> Array:
         if not self.is_par:
@@ -95,7 +83,7 @@ class Curve:
             for _ in range(_STEPS):
                 values = flows * np.exp(-np.outer(own, zeros[place]))
                 zeros[place] += (step := (values.sum(axis=0) - rest) / (own @ values))
-                if not np.abs(step).max() > _SETTLED:
+                if not np.abs(step).max(initial=0) > _SETTLED:
                     break
         return zeros
 

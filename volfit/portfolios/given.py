@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,8 @@ from volfit.portfolios.positions import TOTAL, book_name
 from volfit.portfolios.terms import Terms
 
 _TERMS = [term.name for term in fields(Terms)]
+_KNOWN = *_TERMS, "expiry", "series", "book", "amount", "quantity", "side", "date", "currency"
+_NUMBER = number()
 _SIGNS = {"long": 1, "buy": 1, "short": -1, "sell": -1}
 _PLAIN = "equity", "stock", "etf", "cash", "spot"
 
@@ -53,6 +56,10 @@ def _amounts(positions: Any, book: str) -> dict[tuple[str, Any], float]:
 
 
 def _rows(table: pd.DataFrame, book: str) -> Iterator[Holding]:
+    # A column called Type must not pass for a tag.
+    table = table.rename(columns=lambda c: own if (own := str(c).strip().lower()) in _KNOWN else c)
+    for twice in table.columns[table.columns.duplicated()]:
+        raise InputError(f"The positions have two columns {twice!r}.")
     if "series" not in table or not {*table} & {"amount", "quantity", "dv01", "delta", "vega"}:
         raise SettingError("A table of positions needs the columns series and amount, or quantity.")
     if "date" in table and table["date"].nunique() > 1:
@@ -68,14 +75,14 @@ def holding_of(cells: dict[Any, Any], where: str = "") -> Holding:
     if (series := cells.pop("series", None)) is None:
         raise InputError(f"{where} names no series.")
 
-    def checked(name: str, check: Any = number()) -> Any:  # noqa: B008
+    def checked(name: str, check: Any = _NUMBER) -> Any:
         what = f"The {name if name != 'amount' else 'position'} in {series!r}"
         return None if name not in cells else require(what, cells.pop(name), check)
 
     if "expiry" in cells and cells.setdefault("maturity", day := cells.pop("expiry")) != day:
         raise InputError(f"The position in {series!r} has both a maturity and an expiry.")
     checks = {"type": _type, "maturity": _date, "frequency": _frequency, "implied": _implied}
-    given = {name: checked(name, checks.get(name, number())) for name in _TERMS if name in cells}
+    given = {name: checked(name, checks.get(name, _NUMBER)) for name in _TERMS if name in cells}
     amount, quantity, terms = checked("amount"), checked("quantity"), Terms(**given)
     is_plain = terms.given.keys() <= {"price", "multiplier"}
     if is_plain and amount is None and quantity is None:
@@ -98,11 +105,11 @@ def _type(written: Any) -> str:
     return "" if (name := str(written).strip().lower()) in _PLAIN else name
 
 
-def _date(written: Any) -> Any:
-    day = pd.to_datetime(str(written)[:10], format="%Y-%m-%d", errors="coerce")
-    if pd.isna(day):
-        raise ValueError(f"must be a date, such as 2030-06-15; got {written!r}.")
-    return day.date()
+def _date(written: Any) -> date:
+    try:
+        return date.fromisoformat(str(written)[:10])
+    except ValueError:
+        raise ValueError(f"must be a date, such as 2030-06-15; got {written!r}.") from None
 
 
 def _frequency(written: Any) -> int:

@@ -1,7 +1,7 @@
 """The trades in given series that leave a portfolio the least volatility.
 
 VaR is read from a few scenarios, so the trade that made it lowest would be fitted to their noise.
-Each effect is that of the what-if itself.
+Each effect is that of the what-if itself, and a trade that would not lower the VaR is not made.
 """
 
 from collections.abc import Collection
@@ -26,6 +26,7 @@ def best_hedges(
     names = [series] if isinstance(series, str) else list(dict.fromkeys(series))
     if not 0 < len(names) <= MOST_HEDGES:
         raise SettingError(f"Give from 1 to {MOST_HEDGES} series to hedge with.")
+    now = book.measured(spec)
 
     def hedged(names: list[Any]) -> tuple[list[float], list[float]]:
         units = market.valuer.positions(dict.fromkeys(names, 1.0))
@@ -38,6 +39,8 @@ def best_hedges(
         sizes = pnl[1:].std(axis=1) + 1e-300
         amounts = (np.linalg.lstsq(pnl[1:].T / sizes, -pnl[0], rcond=1e-6)[0] / sizes).tolist()
         after = market.traded(book, dict(zip(names, amounts, strict=True))).measured(spec)
+        if not after.risk.var < now.risk.var:
+            amounts, after = [0.0] * len(names), now
         return amounts, [after.risk.var, after.risk.es, float(after.pnl.std())]
 
     alone = [hedged([name]) for name in names]
@@ -45,7 +48,7 @@ def best_hedges(
     table = pd.DataFrame(
         [[*amount, *after] for amount, after in alone], index, ["amount", *_FIGURES]
     )
-    table["var_change"] = table["var"] - book.measured(spec).risk.var
+    table["var_change"] = table["var"] - now.risk.var
     table["amount_together"], together = hedged(names) if len(names) > 1 else alone[0]
     table[[f"{figure}_together" for figure in _FIGURES]] = together
     return table.sort_values("volatility", kind="stable")

@@ -1,9 +1,9 @@
 """The quotes, exchange rates and curves that positions are valued at on one day."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
 from math import inf, nan
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from volfit.portfolios.currencies import currency_code, fx_name, major_unit
 from volfit.portfolios.curves import Curve
 
 MOST_SUGGESTIONS = 20  # each searches all the names
+_MONTH_ENDS = 0.02  # years, by which a par bond may be shorter than its tenor
 _LOWEST_IN_PERCENT = 0.25  # no curve's long end has stayed under it all through its history
 
 
@@ -46,10 +47,7 @@ class Marks:
     is_past: bool = False
     _histories: dict[Any, Daily] = field(default_factory=dict)
     _hints: dict[Any, str] = field(default_factory=dict)
-
-    @cached_property
-    def _kept(self) -> dict[Any, Any]:
-        return {}
+    _kept: dict[Any, Any] = field(default_factory=dict, init=False)  # of this day alone
 
     def _once(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self._kept:
@@ -84,7 +82,7 @@ class Marks:
     def listing(self, name: Any) -> Listing:
         """A currency's code that is no series stands for money in that currency."""
         if own := self.listings.get(name):
-            if own.status == "failed":
+            if own.status == "failed" and not self.is_past:
                 raise InputError(f"There are no figures for the position in {name!r}.")
             return own
         if self.base and (name == self.base or fx_name(name, self.base) in self.listings):
@@ -157,35 +155,39 @@ class Marks:
     def currency_of(self, curve: str) -> str | None:
         return currency_code(code) if (code := self.curves[curve].currency) else self.base
 
-    def curve(self, name: Any) -> Curve:
+    def curve(self, name: Any, years: float) -> Curve:
+        """Without the tenors that have no bearing on a payment up to then, which may be faulty."""
         if name not in self.curves:
             raise InputError(
                 f"A bond's series is its curve, and `curves` has no {name!r}."
                 f"{suggestion(name, self.curves)}"
             )
-        return self._once(("curve", name), lambda: self._curve(name))
+        asked = self.curves[name]
+        slack = _MONTH_ENDS * (asked.kind == "par")
+        count = bisect_left([*asked.tenors.values()], years + slack) + 1
+        return self._once(("curve", name, count), lambda: self._curve(name, count))
 
-    def _curve(self, name: str) -> Curve:
+    def _curve(self, name: str, count: int) -> Curve:
         asked = self.curves[name]
         if absent := [str(tenor) for tenor in asked.tenors if tenor not in self.listings]:
             hint = suggestion(absent[0], map(str, self.listings))
             raise InputError(f"The data has no {listing(absent)} for the curve {name}.{hint}")
-        own = {tenor: self.listing(tenor) for tenor in asked.tenors}
+        own = {tenor: self.listing(tenor) for tenor in [*asked.tenors][:count]}
         if others := [str(tenor) for tenor, one in own.items() if one.kind != "level"]:
             raise InputError(
                 f"The curve {name} takes yields, so read {listing(others)} with `kind: level` "
                 "(`levels` in Python)."
             )
-        quotes, (*_, (longest, last)) = tuple(map(self.quote, own)), own.items()
-        highest = np.abs(self.history(longest).values).max(initial=abs(quotes[-1]))
-        if not last.units and highest < _LOWEST_IN_PERCENT:
+        longest = [*asked.tenors][-1]
+        past = np.abs(self.history(longest).values)
+        if not self.listings[longest].units and past.size and past.max() < _LOWEST_IN_PERCENT:
             raise InputError(
                 f"The yields of {name} look like decimals, and are taken as percent. Set `units` "
                 "on their source, or in Python multiply them by 100."
             )
         units, years = tuple(one.as_decimal for one in own.values()), tuple(asked.tenors.values())
         form = asked.kind == "par", asked.frequency, self.today
-        return Curve(tuple(own), years, quotes, units, *form)
+        return Curve(tuple(own), years[:count], tuple(map(self.quote, own)), units, *form)
 
     def discounting(self, currency: str | None, years: float) -> Curve | None:
         """A currency's curve, as far as it is needed. Without one its rates are zero."""
@@ -197,4 +199,4 @@ class Marks:
                 f"{listing(names)} are in the same currency. Set `discount: true` on the one that "
                 "options and forwards are to use."
             )
-        return self.curve(names[0]).until(years) if names else None
+        return self.curve(names[0], years) if names else None

@@ -182,9 +182,9 @@ class Exposures:
         """`[position, scenario]`; or each position's sum under each row of weights."""
         width = scenarios.size if weights is None else len(weights)
         found = np.zeros((len(self.positions), width))
-        for instrument, places in self._places.items():
-            pnl = scenarios.pnl(instrument)
-            pnl = pnl if weights is None else weights @ pnl
+        held = self._places
+        each = map(scenarios.pnl, held) if weights is None else scenarios.weighted(held, weights)
+        for pnl, places in zip(each, held.values(), strict=True):
             for place in places:
                 found[place] = pnl
         found *= self.sizes[:, None]

@@ -90,7 +90,8 @@ class Portfolio(Shown):
         """For each position, the share of those days on which its series had no return."""
         book = self._book
         shares = dict(zip(book.held.series, book.joint.filled[book.rows].tolist(), strict=True))
-        own = [shares.get(position.name, 0.0) for position in book.held.positions]
+        names = (p.instrument.series if p.unit.terms else [p.name] for p in book.held.positions)
+        own = [max((shares.get(name, 0.0) for name in each), default=0.0) for each in names]
         return pd.Series(own, book.held.index, float, "filled")
 
     @property
@@ -345,7 +346,7 @@ class Portfolio(Shown):
         DataFrame
             Best first. `amount` is the trade, as `what_if` takes it, and `var`, `es` and
             `volatility` are the figures after it. The columns that end in `_together` are for
-            trading all the series at once.
+            trading all the series at once. A trade that would not lower the VaR is 0.
 
         Examples
         --------

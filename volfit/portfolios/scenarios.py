@@ -1,6 +1,6 @@
 """What series might do. Today's forecast, a past period, a replay and a shock each make a set."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -45,6 +45,7 @@ class Scenarios:
         self._move, self._linear = move, linear  # if linear, instruments count by their deltas
         self._moves: dict[Any, Array] = {}
         self._pnl: dict[Instrument, Array] = {}
+        self._sums: dict[Instrument, float] = {}  # of the P&L that is not kept
         self._kept: dict[Hashable, Array] = {}
 
     @classmethod
@@ -67,7 +68,26 @@ class Scenarios:
                 pnl = instrument.pnl(self)
             if (len(self._pnl) - 2 * len(self._moves)) * self.size < _SPARE:
                 self._pnl[instrument] = pnl
+            else:
+                self._sums[instrument] = pnl.sum()
         return pnl
+
+    def weighted(self, instruments: Iterable[Instrument], weights: Array) -> Iterator[Array]:
+        """Each one's P&L, summed under each row of weights.
+
+        Contributions weigh all scenarios alike but the tail, so only that is revalued again.
+        """
+        if self._sums:
+            usual = np.median(weights, axis=1)
+            places = np.flatnonzero((usual != weights.T).any(axis=1))
+            extra, size = weights[:, places] - usual[:, None], places.size
+            tail = Scenarios(lambda n: self[n][places], size, self.horizon, None, self._linear)
+        known = set(self._sums)
+        for one in instruments:
+            if one in known:
+                yield usual * self._sums[one] + extra @ tail.pnl(one)
+            else:
+                yield weights @ self.pnl(one)
 
     def kept(self, key: Hashable, work: Callable[[], Array]) -> Array:
         """For what many instruments share, such as a curve's zero rates."""

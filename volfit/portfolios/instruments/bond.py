@@ -19,7 +19,7 @@ from volfit.portfolios.schedules import YEAR, coupon_days
 
 FREQUENCIES = (1, 2, 3, 4, 6, 12)
 _SPREADS = -0.5, 5.0  # that a price may imply
-_BLOCK = 4096  # scenarios at a time, which stay in the processor's cache
+_BLOCK = 40_000  # discount factors at a time, which stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ class Bond:
         times, flows = self.payments
         loadings, zeros = -self.curve.loadings(times), self.curve.zeros_in(moves)
         values = np.empty(moves.size)
-        for start in range(0, moves.size, _BLOCK):
-            logs = loadings @ zeros[:, start : start + _BLOCK]
-            values[start : start + _BLOCK] = flows @ np.exp(logs, out=logs)
+        for start in range(0, moves.size, step := _BLOCK // times.size):
+            logs = loadings @ zeros[:, start : start + step]
+            values[start : start + step] = flows @ np.exp(logs, out=logs)
         return values - self.value
 
     def on(self, then: Then) -> "Bond":
@@ -84,7 +84,7 @@ def priced(row: Row, marks: Marks) -> Priced:
 
 def _at_no_spread(row: Row, marks: Marks) -> tuple[Bond, float]:
     """With its accrued interest."""
-    curve, terms = marks.curve(row.series).until(row.years(marks)), row.terms
+    curve, terms = marks.curve(row.series, row.years(marks)), row.terms
     assert terms.maturity and terms.coupon is not None
     market, frequency, settles = marks.curves[row.series], terms.frequency or 2, marks.today
     if market.settlement:

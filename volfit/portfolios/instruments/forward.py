@@ -10,7 +10,15 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.portfolios.curves import Curve, Then
-from volfit.portfolios.instruments.rows import Priced, Quote, Row, paid_in, rate_of, series_of
+from volfit.portfolios.instruments.rows import (
+    NO_CURVE,
+    Priced,
+    Quote,
+    Row,
+    paid_in,
+    rate_of,
+    series_of,
+)
 from volfit.portfolios.marks import Marks
 from volfit.portfolios.scenarios import Scenarios
 
@@ -71,6 +79,6 @@ def priced(row: Row, marks: Marks) -> Priced:
             f"which is now {rate:.6g}: if so, write {1 / strike:.6g}."
         )
     forward = Forward(spot, strike, years, *curves)
-    note = None if all(curves) else "A currency without a curve has rates of zero."
+    note = None if all(curves) else NO_CURVE
     figures = {"price": rate, "note": note, "currency": row.series, "rate": spot.level}
     return Priced(forward, row.amount or 0.0, currency, forward.value, bought, figures)

@@ -11,7 +11,15 @@ from scipy.special import ndtr
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.portfolios.curves import Curve, Then
-from volfit.portfolios.instruments.rows import Priced, Quote, Row, paid_in, rate_of, series_of
+from volfit.portfolios.instruments.rows import (
+    NO_CURVE,
+    Priced,
+    Quote,
+    Row,
+    paid_in,
+    rate_of,
+    series_of,
+)
 from volfit.portfolios.marks import Marks
 from volfit.portfolios.scenarios import Scenarios
 
@@ -104,7 +112,8 @@ def priced(row: Row, marks: Marks) -> Priced:
             )
     option = replace(option, scale=scale)
     figures = {"price": option.value, "volatility": 100 * option.volatility}
-    note = {} if is_series else {"note": FIXED}
+    notes = [FIXED] * (not is_series) + [NO_CURVE] * (not option.curve)
+    note = {"note": " ".join(notes) or None}
     return Priced(option, row.units, paid_in(row.series, marks), *option._today, figures | note)
 
 

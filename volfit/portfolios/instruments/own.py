@@ -49,7 +49,7 @@ class Scene:
     def discount(self, curve: str, day: date) -> Array:
         """The value of 1 that is paid then."""
         years = (day - self._own.marks.today).days / YEAR
-        found = self._part(("curve", curve, day), lambda: self._own.marks.curve(curve).until(years))
+        found = self._part(("curve", curve, day), lambda: self._own.marks.curve(curve, years))
         zeros = found.zeros_in(self._moves) if self._moves else found.zeros[:, None]
         return np.exp(-found.loadings(np.array([years]))[0] @ zeros)
 

@@ -15,6 +15,8 @@ from volfit.portfolios.scenarios import Instrument, Scenarios
 from volfit.portfolios.schedules import YEAR
 from volfit.portfolios.terms import Terms
 
+NO_CURVE = "A currency without a curve has rates of zero."
+
 
 class Row(NamedTuple):
     series: Any

@@ -8,6 +8,7 @@ import csv
 from collections import Counter
 from io import IncrementalNewlineDecoder
 from itertools import chain, islice
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from volfit.ingest.reading import layout
 from volfit.ingest.reading.body import Body, data_rows, split_line
 from volfit.ingest.reading.columns import Column, is_filled
 from volfit.ingest.reading.endings import require_whole_end, second_table
+from volfit.ingest.reading.inferred import Inferred
 from volfit.ingest.reading.layout import Profile, Row
 from volfit.ingest.reading.numbers import DECIMAL_COMMA, MISSING, proven_marks
 from volfit.ingest.reading.table import Table, no_rows
@@ -27,6 +29,11 @@ from volfit.options.reading import ReadOptions
 
 _FOOTER_LINES, _PROOF_CELLS = 200, 20_000
 _SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+class TextReader(Protocol):
+    def __init__(self, options: ReadOptions) -> None: ...
+    def read(self, text: str, name: str) -> Table: ...
 
 
 class DelimitedReader:
@@ -91,7 +98,12 @@ class DelimitedReader:
             as_written=lambda column: body.as_written(column)[keep],
         )
         if not options.separator and len(names) > 1:
-            table.note(f"Cells are separated by {_SEPARATOR_NAMES[top.separator]} (`separator`).")
+            table.note(
+                Inferred(
+                    f"Cells are separated by {_SEPARATOR_NAMES[top.separator]} (`separator`).",
+                    separator=top.separator,
+                )
+            )
         if options.header_row is None:
             place = f"The header is line {top.header_line}" if top.header else "There is no header"
             table.note(f"{place}, and the data starts on line {top.lines + 1} (`header_row`).")

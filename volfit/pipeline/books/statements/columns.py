@@ -47,6 +47,7 @@ _NAMES = {
     "price": "price lastprice marketprice markprice currentprice closeprice closingprice "
     "shareprice cleanprice last mark kurs",
     "implied": "implied impliedvol impliedvolatility iv",
+    "dividend": "dividend",
     "dv01": "dv01 pv01 bpv pvbp",
     **{greek: greek for greek in ("delta", "gamma", "vega")},
 }

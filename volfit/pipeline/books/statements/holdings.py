@@ -30,7 +30,7 @@ from volfit.portfolios.terms import Terms
 from volfit.portfolios.valuation import Holding
 
 _TERMS = ("multiplier", "strike", "coupon", "price", *SENSITIVITIES)
-_NUMBERS = (*SIZES, *_TERMS)
+_NUMBERS = (*SIZES, *_TERMS, "dividend")
 _CASH = re.compile(r"cash|liquidity|liquidit[aä]t|kasse")
 _AROUND_CASH = re.compile(
     rf"\b({_CASH.pattern}|balances?|and|other|equivalents?|investments?|money|market|sweep|account"
@@ -65,7 +65,7 @@ class Reader:
         labels, of_row = self._table.labels(column)
         if self._table.is_percent(column):
             is_percent = np.array(["%" in label for label in labels])[of_row]
-            if role != "coupon":
+            if role not in ("coupon", "dividend"):
                 return np.where(is_percent, np.inf, values)
         return values * (scale_of(column) if role in SIZES else 1)
 
@@ -187,6 +187,8 @@ class Reader:
         if written := cells.get("implied"):
             assert self._implied is not None
             terms["implied"] = float(self._implied[row]) if is_number(written) else written
+        if kind in words.OPTIONS and "dividend" in cells:
+            terms["dividend"] = cells["dividend"]
         if kind == "option":
             raise InputError("the option is neither a call nor a put. Say which under `type`.")
         return words.needed(kind, terms)

@@ -13,7 +13,7 @@ PRICES = quotes(600)
 ROWS = [
     BOND | {"book": "rates", "sector": "government"},
     BOND | {"book": "rates", "sector": "government", "maturity": "2026-02-15", "amount": -2e6},
-    PUT | {"book": "equity", "sector": "index"},
+    PUT | {"book": "equity", "sector": "index", "dividend": 1.5},
     {"book": "equity", "series": "SPX", "amount": 3e6, "sector": "index"},
     {"book": "oil", "series": "OIL", "type": "future", "quantity": 9, "multiplier": 1000},
 ]

@@ -97,6 +97,8 @@ def priced(row: Row, marks: Marks) -> Priced:
         )
     optional = "price" if is_series or terms.implied is None else ""
     row.takes("quantity strike maturity", f"multiplier dividend implied {optional}")
+    if not abs(terms.dividend or 0) <= 100:
+        raise InputError("The dividend is the underlying's yield, in percent a year.")
     option = _without_volatility(row, marks)
     if terms.price is not None:
         scale = _scale(terms.price, _without_volatility(row, marks.on(row.date)))

@@ -34,10 +34,11 @@ def _breakdown(found: Breakdown) -> Iterator[str]:
         yield table([f"by {by[:40]}", "net", "VaR", "ES", "share"], rows) + more
     if rates := [[r.series[:40], money(r.dv01)] for r in found.key_rates if r.book == TOTAL]:
         yield table(["key rate", "DV01"], rates[:MOST_ROWS])
-    if found.hedges:
+    if any(one.amount for one in found.hedges):
         rows = (
             [one.series[:40], money(one.amount, "+"), money(one.var), money(one.var_change, "+")]
             for one in found.hedges[:MOST_ROWS]
+            if one.amount
         )
         yield table(["best hedge", "trade", "VaR after", "change"], rows)
     if found.nav:

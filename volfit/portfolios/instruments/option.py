@@ -93,7 +93,7 @@ def priced(row: Row, marks: Marks) -> Priced:
     if terms.implied is None and terms.price is None:
         raise InputError(
             f"A {terms.type} needs its `implied` volatility, as a series or in percent, or its "
-            "`price`. To hold it by its delta instead, leave the type and the strike blank."
+            "`price`. To hold it by its delta instead, blank the type and the strike."
         )
     optional = "price" if is_series or terms.implied is None else ""
     row.takes("quantity strike maturity", f"multiplier dividend implied {optional}")

@@ -16,6 +16,53 @@ series:
       beta: 0.01210731261, nu: 1.405451245}
     figures: {volatility: 0.02533049429, var_long_1d: 0.06729715227, es_long_1d: 0.07012857472, var_long_10d: 0.217577651,
       es_long_10d: 0.2235487407}
+  WTI_IV:
+    data: 37b8435071214895
+    status: ok
+    model: GJR(1,1,1)-t
+    loglik: 3135.299805
+    params: {mu: -0.0005410121933, omega: 6.628283459e-06, alpha: 0.004085798582, gamma: -0.004085798582,
+      beta: 0.9909109967, nu: 9.199558995}
+    std_errors: {mu: 0.0007562092162, omega: 4.146499957e-06, alpha: 0.003380841246, gamma: 0.003380841246,
+      beta: 0.005717063517, nu: 2.264969564}
+    figures: {volatility: 0.03241783746, var_long_1d: 0.07263647747, es_long_1d: 0.0732245117, var_long_10d: 0.215611685,
+      es_long_10d: 0.2168362356}
+  EUR_2y:
+    data: ec7b92bcf8c5ff7b
+    status: ok
+    model: GJR(1,1,1)-t
+    loglik: 2616.590477
+    params: {mu: -0.001006446428, omega: 2.348531513e-05, alpha: 0.02028560195, gamma: 0.01201912837,
+      beta: 0.9612833572, nu: 7.714479977}
+    std_errors: {mu: 0.001038044431, omega: 1.539962203e-05, alpha: 0.01049124874, gamma: 0.01346750235,
+      beta: 0.0148738449, nu: 1.436779412}
+    figures: {volatility: 0.03715440882, var_fall_1d: 0.09707996971, es_fall_1d: 0.1002263778, var_rise_1d: 0.09021055459,
+      es_rise_1d: 0.0906652077, var_fall_10d: 0.3031595513, es_fall_10d: 0.3102990562, var_rise_10d: 0.2736984572,
+      es_rise_10d: 0.2738449905}
+  EUR_5y:
+    data: c14e83a06f039828
+    status: ok
+    model: GJR(1,1,1)-t
+    loglik: 2671.819965
+    params: {mu: -0.0007409265973, omega: 3.062368527e-05, alpha: 0.02619148023, gamma: 0.005227742646,
+      beta: 0.9544636379, nu: 6.414265152}
+    std_errors: {mu: 0.0009897544226, omega: 1.628482436e-05, alpha: 0.01113444849, gamma: 0.01530598,
+      beta: 0.01477887848, nu: 1.008963455}
+    figures: {volatility: 0.03735596869, var_fall_1d: 0.09986289415, es_fall_1d: 0.09969395628, var_rise_1d: 0.09190651669,
+      es_rise_1d: 0.09477459512, var_fall_10d: 0.2983328998, es_fall_10d: 0.3045818817, var_rise_10d: 0.2833140369,
+      es_rise_10d: 0.2841039559}
+  EUR_10y:
+    data: 4e5f7f96a3107072
+    status: ok
+    model: GJR(1,1,1)-t
+    loglik: 2487.818512
+    params: {mu: -0.000389581642, omega: 6.2286315e-05, alpha: 0.03334293313, gamma: -0.003235610079,
+      beta: 0.9405634387, nu: 7.854202104}
+    std_errors: {mu: 0.001150636764, omega: 4.412010612e-05, alpha: 0.0143345238, gamma: 0.01955044332,
+      beta: 0.03179439541, nu: 1.482490911}
+    figures: {volatility: 0.04258623457, var_fall_1d: 0.1127389128, es_fall_1d: 0.10770365, var_rise_1d: 0.1130462213,
+      es_rise_1d: 0.108494002, var_fall_10d: 0.3293221032, es_fall_10d: 0.3318686169, var_rise_10d: 0.3249788347,
+      es_rise_10d: 0.331544793}
   GBP in EUR:
     data: 1a5ed8992bf761b0
     status: ok
@@ -72,19 +119,20 @@ series:
     figures: {volatility: 0.004732004019, var_long_1d: 0.0122671315, es_long_1d: 0.01223548438, var_long_10d: 0.03296997763,
       es_long_10d: 0.03362919189}
 portfolio:
-  data: 0c429ab91d896fbf
+  data: b4af5b6695275a81
   status: ok
-  figures: {var_1d: 634012.9419, es_1d: 680378.399, var_10d: 2022462.899, es_10d: 2044989.036, loss of autumn 2008: 1753348.426,
-    loss of oil falls a fifth: 1971224.255, var of worst year: 3819775.84, es of worst year: 3597995.334,
-    margin_none: 918209.6096, margin_buffer: 1059156.987, margin_stressed: 1110811.085, margin_floor: 918209.6096,
-    var_1d of energy: 652544.0016, es_1d of energy: 668378.8662, var_10d of energy: 1941765.342, es_10d of energy: 1982258.863,
-    var_1d of energy/crude: 633703.4181, es_1d of energy/crude: 669096.2641, var_10d of energy/crude: 1966243.208,
-    es_10d of energy/crude: 1985611.553, var_1d of energy/hedges: 65658.59319, es_1d of energy/hedges: 72054.00721,
-    var_10d of energy/hedges: 213877.7789, es_10d of energy/hedges: 219793.2765, var_1d of fx: 120887.8459,
-    es_1d of fx: 122177.5194, var_10d of fx: 366128.7306, es_10d of fx: 365504.919, var_1d of fx/majors: 110699.8803,
-    es_1d of fx/majors: 113968.7568, var_10d of fx/majors: 328831.9134, es_10d of fx/majors: 330451.6034,
-    var_1d of fx/nordics: 34808.62543, es_1d of fx/nordics: 34960.12849, var_10d of fx/nordics: 108745.6407,
-    es_10d of fx/nordics: 110814.3597}
+  figures: {var_1d: 555768.335, es_1d: 583890.8786, var_10d: 1674877.508, es_10d: 1709045.605, loss of autumn 2008: 842807.3684,
+    loss of oil falls a fifth: 1588004.243, loss of rates up: 1315361.111, var of worst year: 3643116.992,
+    es of worst year: 3380962.451, margin_none: 781327.4195, margin_buffer: 932579.8266, margin_stressed: 952316.6778,
+    margin_floor: 781327.4195, var_1d of energy: 514561.6014, es_1d of energy: 545249.4253, var_10d of energy: 1579558.287,
+    es_10d of energy: 1589568.528, var_1d of energy/crude: 632700.1689, es_1d of energy/crude: 669335.2857,
+    var_10d of energy/crude: 1947815.51, es_10d of energy/crude: 1977735.906, var_1d of energy/hedges: 117342.539,
+    es_1d of energy/hedges: 116981.4371, var_10d of energy/hedges: 337737.0704, es_10d of energy/hedges: 338079.2725,
+    var_1d of fx: 118814.945, es_1d of fx: 121767.1278, var_10d of fx: 367041.1912, es_10d of fx: 364681.9185,
+    var_1d of fx/majors: 110662.6101, es_1d of fx/majors: 114237.0062, var_10d of fx/majors: 329502.253,
+    es_10d of fx/majors: 331663.3349, var_1d of fx/nordics: 34249.09338, es_1d of fx/nordics: 34977.98704,
+    var_10d of fx/nordics: 108480.1868, es_10d of fx/nordics: 110029.4692, var_1d of rates: 134226.9709,
+    es_1d of rates: 133507.7377, var_10d of rates: 387355.5493, es_10d of rates: 393669.532}
 versions: {volfit: 0.3.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
   exchange-calendars: 4.13.6}
 settings:
@@ -92,6 +140,8 @@ settings:
   name: books
   data:
   - {kind: price, path: ../data/wti.csv, currency: USD}
+  - {kind: price, path: ../data/synthetic_implied.csv}
+  - {kind: level, path: ../data/synthetic_yields.csv}
   series: {}
   regressors: []
   model:
@@ -109,21 +159,45 @@ settings:
     method: fhs
     short: false
   positions:
-  - {path: ../data/synthetic_positions.csv}
+  - path: ../data/synthetic_positions.csv
+    tags: []
   currency: EUR
   stress:
     worst year: {period: worst}
     autumn 2008: {replay: 2008-09-15 to 2008-10-31}
     oil falls a fifth:
       shocks: {WTI: -20%}
+    rates up:
+      shocks: {BUND: 1.0}
+      others: fixed
   margin: {level: 0.99, horizon: 2, tool: floor, buffer: 0.25, release: 0.1, weight: 0.25, period: worst,
     floor_years: 10}
   fx:
   - {path: ../data/ecb_rates.csv, per: EUR}
   limits:
-    total: {var: 1000000.0, horizon: 1}
-    energy: {var: 700000.0, horizon: 1}
-    fx: {es: 600000.0, horizon: 10}
+    total:
+      var_of_nav: 0.02
+      horizon: 1
+      stress: {}
+    energy:
+      var: 575000.0
+      horizon: 1
+      stress: {}
+      amber: 0.85
+    fx:
+      es: 600000.0
+      horizon: 10
+      stress: {}
+    rates:
+      horizon: 1
+      stress: {rates up: 2000000.0}
+  curves:
+    BUND:
+      kind: zero
+      tenors: {EUR_2y: 2.0, EUR_5y: 5.0, EUR_10y: 10.0}
+      settlement: 2
+  nav: 50000000.0
+  hedges: [WTI, USD]
   crosscheck: sample
   fallback: {days: 7}
   alerts: {var_move: 0.25, parameter_move: 2.0}

@@ -288,6 +288,8 @@ def test_what_ends_today_holds_nothing():
         (BOND | {"frequency": 5}, "coupons a year"),
         (BOND | {"price": 0.98}, "per 100"),
         (BOND | {"strike": 100}, "no use for strike"),
+        ({"series": "10y", "type": "future", "quantity": 5}, "give its dv01"),
+        ({"series": "SPX", "type": "future", "quantity": 5, "price": 400}, "not its price"),
         ({"series": "UST", "amount": 1e6}, "is a curve"),
         ({"series": "SPX", "dv01": 100}, "on a yield"),
         ({"series": "2y", "dv01": 100, "amount": -1e6}, "amount's sign"),

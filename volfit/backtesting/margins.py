@@ -162,10 +162,10 @@ def backtest_margins(
     early = BookHistory(held, History.of(begun))
     covered = np.append(early.covered, whole.covered[early.covered.size :])
     ends = whole.past.days.searchsorted(days, "right")
-    before, since = early.past.scenarios(asked.horizon), whole.past.scenarios(asked.horizon)
 
     def anchors_of(held: Exposures) -> Anchors:
-        losses = -np.append(held.total(before), held.total(since)[before.size :])
+        known, later = (BookHistory(held, h.past).losses(asked.horizon) for h in (early, whole))
+        losses = np.append(known, later[known.size :])
         return Anchors(whole.past, losses, covered, asked)
 
     anchors = anchors_of(held)

@@ -61,7 +61,7 @@ class ReturnsTable:
         self.require([*self._levels, *codes])
         if currency is None and (codes or fx is not None):
             raise SettingError("Give `currency`, the one that the figures are to be in.")
-        if fx is None and per is not None:
+        if (fx is None) != (per is None) and (fx is None or not len(fx)):
             raise SettingError(_FX_AND_PER)
         base, kinds = currency and currency_code(currency), dict.fromkeys(self._levels, "level")
         listings = {name: Listing(kinds.get(name, "log_return"), codes.get(name)) for name in frame}

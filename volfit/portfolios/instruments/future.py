@@ -5,6 +5,8 @@ from volfit.portfolios.instruments.plain import Level, Spot
 from volfit.portfolios.instruments.rows import Priced, Row, paid_in
 from volfit.portfolios.marks import Marks
 
+_FAR = 0.5  # between the row's price and the series', which is fresher and so is the one used
+
 
 def priced(row: Row, marks: Marks) -> Priced:
     """An `amount` is its notional."""
@@ -13,11 +15,17 @@ def priced(row: Row, marks: Marks) -> Priced:
     kind, currency = marks.listing(row.series).kind, paid_in(row.series, marks)
     if kind == "cash":
         raise InputError(f"A future's series is its price. For {row.series}, use a forward.")
+    if any(row.series in curve.tenors for curve in marks.curves.values()):
+        raise InputError("A future's series is its price. On a yield, give its dv01 and no type.")
     if row.amount is not None and kind != "level":
         return Priced(Spot(row.series), row.amount, currency, 0.0, 1.0, is_notional=True)
-    # Where the series has a price, that is fresher than the row's.
-    is_own = row.terms.price is not None and kind not in ("price", "level")
-    price = row.terms.price if is_own and row.terms.price else marks.quote(row.series)
+    stated, has_price = row.terms.price, kind in ("price", "level")
+    price = stated if stated and not has_price else marks.quote(row.series)
+    if stated and abs(stated - price) > _FAR * max(abs(stated), abs(price)):
+        raise InputError(
+            f"The future's price is {stated:g}, and {row.series!r} is at {price:g}, so that is not "
+            "its price. Name its own series, or give its notional as the amount."
+        )
     if kind != "level":
         return Priced(
             Spot(row.series), row.units * price, currency, 0.0, 1.0, {"price": price}, True

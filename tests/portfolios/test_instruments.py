@@ -1,3 +1,4 @@
+import sys
 from datetime import date, timedelta
 
 import numpy as np
@@ -260,6 +261,38 @@ def test_contributions_are_the_same_where_there_is_too_much_to_keep(monkeypatch)
 def test_a_column_with_a_capital_is_no_tag():
     capitals = {name.capitalize(): cell for name, cell in PUT.items()}
     assert book_of(capitals).risk().var == book_of(PUT).risk().var
+
+
+@pytest.mark.parametrize("horizon", [1, 10])
+def test_a_short_calls_var_is_its_loss_at_the_true_quantile_of_its_underlying(horizon):
+    row = PUT | {"type": "call", "quantity": -10, "strike": 4200, "implied": 16}
+    found, index = [], pd.bdate_range(end=TODAY, periods=4000)
+    for seed in range(6):
+        draws = np.random.default_rng(seed).normal(0, 0.01, index.size)
+        returns = pd.DataFrame({"SPX": draws}, index)
+        book = volfit.portfolio(returns, [row], prices={"SPX": 4000}, mean="zero")
+        found.append(book.risk(horizon=horizon).var)
+    worst, years = 4000 * np.exp(0.01 * horizon**0.5 * stats.norm.ppf(0.99)), 100 / 365
+    after = quantlib.black("call", worst, 4200, years * (1 - horizon / 72), 0.16, 0)
+    truth = 1000 * (after - quantlib.black("call", 4000, 4200, years, 0.16, 0))
+    assert np.mean(found) == pytest.approx(truth, rel=0.05)
+
+
+def test_only_bonds_need_quantlib(monkeypatch):
+    monkeypatch.setitem(sys.modules, "QuantLib", None)
+    assert book_of(PUT).risk().var > 0
+    with pytest.raises(InputError, match="the `quantlib` extra"):
+        book_of(BOND | {"maturity": "2033-03-03"})
+
+
+def test_an_option_on_a_currency_earns_that_currencys_rate():
+    curves = {"UST": ZERO["UST"] | {"currency": "USD"}, "EUR": {"kind": "zero", "tenors": ["30y"]}}
+    row = PUT | {"series": "USD", "strike": 0.9, "implied": 8, "multiplier": 1e5}
+    book, rates = book_of(row, curves=curves, **IN_EUROS), YIELDS[["30y", "1y"]] / 100
+    before, after = (quantlib.black("put", s / 1.1, 0.9, 100 / 365, 0.08, *rates) for s in (1, 0.9))
+    assert book.positions.item() == pytest.approx(1e6 * before)
+    loss = book.stress(shocks={"USD": "-10%"}, others="fixed").loss
+    assert loss == pytest.approx(1e6 * (before - after))
 
 
 def test_what_ends_today_holds_nothing():

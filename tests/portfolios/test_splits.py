@@ -15,7 +15,7 @@ def desk():
         PUT | {"book": "equity", "sector": "Index"},
         {"book": "equity", "series": "SPX", "amount": 3e6, "sector": "Index"},
         {"book": "energy", "series": "OIL", "amount": 1e6, "sector": "Energy"},
-        {"book": "energy", "series": "OIL", "amount": -4e5, "sector": "Energy"},
+        {"book": "energy", "series": "OIL", "amount": -4e5, "sector": "energy"},
         {"book": "energy", "series": "USD", "amount": 2e5},
     ]
     more = {"currencies": {"OIL": "USD"}, "nav": 1e7, "benchmark": "SPX", "curves": ZERO}

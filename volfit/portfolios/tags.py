@@ -34,7 +34,11 @@ def _values(tag: str, positions: Sequence[Position]) -> list[Any]:
             f"No position has the tag {tag!r}.{suggestion(tag, names.values())} A run takes the "
             "columns that its positions' `tags` name."
         )
-    return [UNTAGGED if tags.get(name) in (None, "") else tags[name] for tags in every]
+    values = [UNTAGGED if tags.get(name) in (None, "") else tags[name] for tags in every]
+    if name in ("book", "series"):
+        return values
+    spellings = {value.casefold(): value for value in sorted(values, reverse=True)}
+    return [spellings[value.casefold()] for value in values]  # a capital makes no other sector
 
 
 def summed_by(tag: str, positions: Sequence[Position], parts: pd.DataFrame) -> pd.DataFrame:
@@ -47,7 +51,7 @@ def summed_by(tag: str, positions: Sequence[Position], parts: pd.DataFrame) -> p
 
 
 def tagged(held: Exposures, name: str) -> Exposures:
-    """Those with a tag's value, given as `sector=energy`. A capital makes no other sector."""
+    """Those with a tag's value, given as `sector=energy`."""
     tag, _, wanted = (part.strip() for part in name.partition("="))
     values = [*map(str, _values(tag, held.positions))]
     pairs = zip(held.positions, values, strict=True)

@@ -9,10 +9,12 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import listing
 from volfit.flags import Flag
+from volfit.portfolios.instruments.option import FIXED
 from volfit.portfolios.joint import MOST_OUTCOMES, JointForecast
 from volfit.portfolios.measures import risk_of
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
+from volfit.portfolios.tags import tagged
 from volfit.risk import Risk, RiskSpec, empirical
 from volfit.risk.simulation import settled_risk
 
@@ -34,7 +36,10 @@ class Book:
     _simulated: dict[RiskSpec, Measured] = field(default_factory=dict)
 
     def within(self, name: str) -> "Book":
-        return Book(self.held.within(name), self.joint, self.whole or self)
+        """A book, or the positions with a tag, such as `sector=energy`."""
+        is_tag = "=" in name and name not in self.held.members
+        held = tagged(self.held, name) if is_tag else self.held.within(name)
+        return Book(held, self.joint, self.whole or self)
 
     def scenarios(self, spec: RiskSpec) -> Scenarios:
         """Those that its figures are read from."""
@@ -103,5 +108,12 @@ class Book:
             messages["filled"] = (
                 f"{self.filled:.0%} of the scenarios' risk is filled in from related series, where "
                 f"a history is short. {shortest} has the least of its own."
+            )
+        priced = (p for p in self.held.positions if p.unit.figures and p.size)
+        notes = ((p.name, dict(p.unit.figures).get("note", "")) for p in priced)
+        if names := listing([*dict.fromkeys(str(name) for name, note in notes if FIXED in note)]):
+            messages["fixed_volatility"] = (
+                f"Options on {names} have no series of implied volatility, so it is held still, "
+                "and the figures leave out the risk that it moves. Name a series in `implied`."
             )
         return tuple(Flag(*each) for each in messages.items())

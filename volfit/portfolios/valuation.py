@@ -63,7 +63,9 @@ class Valuer:
         except (InputError, SettingError) as error:
             if row.is_empty:  # nothing is held, so nothing is missing
                 return Valued(row)
-            return Valued(row, f"{row.where}: {error}" if row.where else str(error))
+            is_unknown = not (row.terms or row.series in self.marks.listings)
+            cure = " Its source can `rename` it, or `skip` the row." if is_unknown else ""
+            return Valued(row, f"{row.where}: {error}{cure}" if row.where else str(error))
 
     def _plain(self, row: Holding) -> Valued:
         listed = self.marks.listing(row.series)

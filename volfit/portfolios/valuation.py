@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from volfit.errors import InputError, SettingError, first_few, suggestion
-from volfit.portfolios.currencies import currency_code
+from volfit.portfolios.currencies import CODES, currency_code
 from volfit.portfolios.given import holdings_of
 from volfit.portfolios.holdings import FIGURES, Holding
 from volfit.portfolios.instruments import INSTRUMENTS, own
@@ -63,7 +63,8 @@ class Valuer:
         except (InputError, SettingError) as error:
             if row.is_empty:  # nothing is held, so nothing is missing
                 return Valued(row)
-            is_unknown = not (row.terms or row.series in self.marks.listings)
+            known = self.marks.listings, self.marks.curves, CODES
+            is_unknown = not any(row.series in names for names in known)
             cure = " Its source can `rename` it, or `skip` the row." if is_unknown else ""
             return Valued(row, f"{row.where}: {error}{cure}" if row.where else str(error))
 

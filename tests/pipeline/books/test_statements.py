@@ -159,7 +159,7 @@ ASKED = [  # each with the words of its refusal, and the setting that clears it
         {"skip": "total"},
     ),
     ("series,amount\nKELP,5000\nMOSS,4000\nTotal SA,70\n", "line 4", {"skip": ["Total S*"]}),
-    ("series,amount\nKELP,5000\nMOSS,4000\nPending,5\n", "'Pending'", {"skip": "Pending"}),
+    ("series,amount\nKELP,5000\nMOSS,4000\nPending,5\n", "`skip` the row", {"skip": "Pending"}),
     ("series,amount\nKELP,5000\nMOSS.N,4000\n", "'MOSS.N'", {"rename": {"MOSS.N": "MOSS"}}),
     ("Symbol,Contracts\nKELP,100\nMOSS,50\n", "no `multiplier`", {"quantity_column": "Contracts"}),
     (
@@ -370,6 +370,31 @@ def test_a_value_on_a_yield_is_not_the_money_that_a_point_gains(read):
     assert "does not say what a move" in read("series,notional\nFERN,5e7\n", keys).problems
     (row,) = read("series,market value,duration\nFERN,5e7,8\n", keys).data.holdings
     assert row.terms.dv01 == pytest.approx(40_000)
+
+
+def test_an_export_of_every_kind_is_valued_as_the_plain_file_is(read, tmp_path):
+    yields = pd.read_csv(tmp_path / "prices.csv", index_col=0)[["FERN", "MOSS"]] / [5, 18]
+    yields.set_axis(["2y", "10y"], axis=1).to_csv(tmp_path / "yields.csv")
+    data = [{"path": "prices.csv", "kind": "price"}, {"path": "yields.csv", "kind": "level"}]
+    keys = {"data": data, "curves": {"UST": {"kind": "zero", "tenors": ["2y", "10y"]}}}
+    export = read(
+        "Symbol,Security Type,Curve,Quantity,Price,Market Value,Notional,Multiplier,Coupon,"
+        "Maturity,Strike,Delta,DV01\n"
+        "KELP,Common Stock,,100,50,5000,5000,1,0,,0,1,0\n"
+        "91282,Treasury Note,UST,10000,98.5,9850,,1,4.25%,08/15/2030,0,0,5.5\n"
+        "IXH4,Index Future,,-2,4000,0,-400000,,0,MAR24,0,1,0\n"
+        "KELP  240621P00045000,Equity Option,,3,1.5,450,,100,0,06/21/2024,45,-0.3,0\n"
+        "Total,,,,,15300,,,,,,,\n",
+        keys,
+    )
+    plain = read(
+        "series,type,amount,quantity,multiplier,coupon,maturity,strike,price\nKELP,,5000,,,,,,\n"
+        "UST,bond,10000,,,4.25,2030-08-15,,98.5\nIXH4,future,,-2,50,,,,4000\n"
+        "KELP,put,,3,100,,2024-06-21,45,1.5\n",
+        keys,
+    )
+    assert export.values == plain.values and export.holdings == plain.holdings
+    assert (export.values["KELP"], export.values["IXH4"]) == (5450, -400_000)
 
 
 def test_a_workbook_is_read_as_its_text_is(read, tmp_path):

@@ -87,7 +87,7 @@ def as_text(review: Review) -> str:
 def reconciled(sources: Iterable[SourceReading]) -> Iterator[str]:
     """For each source of positions, what became of its rows and its columns."""
     for source in sources:
-        if found := source.positions:
+        if (found := source.positions) and found.used:
             lines = (
                 f"{counted(found.rows, 'row')} read: {found.held:,} held, {found.refused:,} "
                 f"refused, {sum(each.count for each in found.skipped):,} left out.",

@@ -60,7 +60,7 @@ def pair_of(
         is_open = found["mark"] == "/" and not found["size"] and _rank(quoted) < _rank(per)
     elif per and (found := _IN_LOTS.fullmatch(text)):  # JPY100: the price of so many
         quoted, per, size = per, found[2] or found[3], float(found[1] or found[4])
-    elif per and re.fullmatch(r"[A-Za-z]{3,5}", header.strip()):
+    elif per and re.fullmatch(r"[A-Za-z]{3}|[A-Z]{4,5}", header.strip()):
         quoted, size = currency_code(header), 1.0
     else:
         return None

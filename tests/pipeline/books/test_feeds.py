@@ -60,6 +60,16 @@ def test_a_file_that_leaves_a_glob_fails_its_books_on_every_later_day(desk):
     assert not desk.run().actions
 
 
+def test_a_day_that_cannot_be_read_does_not_make_a_lost_file_forgotten(desk):
+    deliver(desk, "large.csv", "USD,9000000")
+    deliver(desk, "small.csv", "GBP,1000")
+    desk.run(DAYS[0])
+    (desk.folder / "held" / "large.csv").write_text("")
+    assert "large.csv has no rows" in desk.run(DAYS[1]).portfolio.reason
+    (desk.folder / "held" / "large.csv").unlink()
+    assert "no longer has large.csv" in desk.run().portfolio.reason
+
+
 @pytest.mark.parametrize(("row", "source"), [("a,USD,0", {}), ("", {"closed": "a"})])
 def test_a_book_that_leaves_its_file_needs_action_until_it_is_confirmed(desk, row, source):
     header = "book,series,amount"

@@ -398,6 +398,13 @@ def test_an_export_of_every_kind_is_valued_as_the_plain_file_is(read, tmp_path):
 
 
 def test_a_workbook_is_read_as_its_text_is(read, tmp_path):
-    rows = [["Holdings"], [], ["Symbol", "Value"], ["KELP", 5000], ["MOSS", 4000], ["Total", 9000]]
+    rows = [
+        ["Holdings", None],
+        [None, None],
+        ["Symbol", "Value"],
+        ["KELP", 5000],
+        ["MOSS", 4000],
+        ["Total", 9000],
+    ]
     pd.DataFrame(rows).to_excel(tmp_path / "held.xlsx", header=False, index=False)
     assert read(path="held.xlsx").values == BOTH

@@ -84,6 +84,7 @@ class Source:
     settings: PositionSource
     files: list[File]
     inferred: tuple[str, ...]
+    error: str = ""  # why it cannot be read
     expected: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as the last run had it
     expects_books: bool = False  # unlike on a second run of one date, which may correct them
     _last: dict[date, tuple[list[Holding], Reconciliation]] = field(
@@ -98,6 +99,11 @@ class Source:
         return self._last[as_of]
 
     def _read(self, as_of: date) -> tuple[list[Holding], Reconciliation]:
+        if self.error:  # what is expected of it must outlast the fault
+            failed = Holding(
+                book_name(self.settings.book or ""), "", status="failed", reason=self.error
+            )
+            return [failed], Reconciliation(0, 0, 0, (), 0, {}, (), files=dict(self.expected))
         current = list(self._current(as_of))
         newest = max((day for _, day in current if day), default=None)
         holdings, skipped, books = [], defaultdict(list), defaultdict(set)

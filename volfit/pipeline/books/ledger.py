@@ -18,14 +18,14 @@ from volfit.flags import STATUSES
 from volfit.pipeline.books.feeds import Source, read_source
 from volfit.pipeline.books.statements.columns import SENSITIVITIES
 from volfit.pipeline.books.statements.universe import Universe
-from volfit.portfolios.positions import book_name, lineage, require_few
+from volfit.portfolios.positions import lineage, require_few
 from volfit.portfolios.valuation import Holding, Valued
 
 
 @dataclass(frozen=True)
 class Ledger:
     sources: list[Source] = field(default_factory=list)
-    fixed: list[Holding] = field(default_factory=list)  # today's mapping, or an unread source
+    fixed: list[Holding] = field(default_factory=list)  # today's mapping
 
     def on(self, as_of: date) -> tuple[Holding, ...]:
         """By book and series, so that the order of the rows changes nothing."""
@@ -137,6 +137,5 @@ def read_ledger(settings: Settings, folder: Path, universe: Universe) -> Ledger:
         try:
             ledger.sources.append(read_source(source, folder, universe))
         except VolfitError as error:
-            book = book_name(source.book or "")
-            ledger.fixed.append(Holding(book, "", status="failed", reason=str(error)))
+            ledger.sources.append(Source(source, [], (), str(error)))
     return ledger

@@ -1,15 +1,16 @@
 """Why VaR changed between two runs.
 
 The earlier run is carried to the later one a step at a time: the later run's version of the old
-quotes, then its further quotes, both under the old parameters; then a refit under the old config;
-then the new config. Up to there the books hold what they held, and last come the trades. Each
-step's change in the one-day VaR is its share, and the shares add up.
+quotes, then its further quotes, both under the old parameters and with no event due; then its
+calendar; then a refit under the old config; then the new config. Up to there the books hold what
+they held, and last come the trades. Each step's change in the one-day VaR is its share, and the
+shares add up.
 
 What is left over, where the runs were made by other versions than this one, is the software's.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from math import nan
 
@@ -22,6 +23,8 @@ from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
+from volfit.ingest.series.quotes import Quotes, day_number
+from volfit.ingest.series.schedule import passed
 from volfit.pipeline.books.source import RunSeries
 from volfit.pipeline.changes import carried, quoted_as, repriced
 from volfit.pipeline.daily import ConfigLike, open_store, versions
@@ -33,7 +36,7 @@ from volfit.portfolios.valuation import Holding
 from volfit.store import Run
 from volfit.store.records import PortfolioResult
 
-CAUSES = ("restated_data", "new_data", "refit", "config", "software")
+CAUSES = ("restated_data", "new_data", "events", "refit", "config", "software")
 _WITH_TRADES = (*CAUSES[:-1], "trades", CAUSES[-1])
 _ROUNDING = 1e-9
 
@@ -83,6 +86,8 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
     values = np.array([[s.get(n, x) for s in steps] for n, x in zip(names, absent, strict=True)])
     values = values.reshape(len(names), len(steps))
     first, last, shares = values[:, 0], values[:, -1], np.diff(values[:, 1:-1])
+    shares[:, 3] += shares[:, 0]  # the events that were due, and those that now are
+    shares = shares[:, 1:]
     shares = np.column_stack([shares, last - first - shares.sum(axis=1)])
     shares[np.abs(shares) < _ROUNDING * np.abs(first)[:, None]] = 0.0
     if a is not old:
@@ -92,6 +97,8 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
         pd.Index([n if isinstance(n, str) else n[0] for n in names], dtype=object),
         ["var_a", "var_b", "change", *_WITH_TRADES],
     )
+    if not any(result.events for run in (a, b) for result in run.series):
+        table = table.drop(columns="events")
     is_book = np.array([isinstance(name, tuple) for name in names], bool)
     series = table[~is_book].drop(columns="trades").rename_axis("series")
     books = table[is_book].rename_axis("book").sort_index()
@@ -124,11 +131,30 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
     if refit is not end:
         day = RunSeries(old_settings, refit.series, further, new.as_of)
         after_refit = _series_vars(refit) | _measured(day, was)
+    then, before, after = (
+        old_data.inputs,
+        _vars_of(start),
+        _filtered(old_settings, held, further, new.as_of, was),
+    )
+    without_events = after
+
+    def ordinary(series: Mapping[str, Quotes], run: Run, holdings: Sequence[Holding]) -> Vars:
+        inputs = Inputs(_without_coming_events(series, then.series, run.as_of), regressors)
+        return _filtered(old_settings, held, inputs, run.as_of, holdings)
+
+    if any(quotes.events for quotes in (*then.series.values(), *further.series.values())):
+        inputs = Inputs(
+            _without_coming_events(then.series, then.series, old.as_of), then.regressors
+        )
+        before = _filtered(old_settings, start.series, inputs, old.as_of, old_data.holdings)
+        without_events = ordinary(further.series, new, was)
     return [
         _vars_of(as_published(old)),
         _vars_of(start),
-        _filtered(old_settings, held, Inputs(restated, regressors), old.as_of, old_data.holdings),
-        _filtered(old_settings, held, further, new.as_of, was),
+        before,
+        ordinary(restated, old, old_data.holdings),
+        without_events,
+        after,
         after_refit,
         before_trades,
         _vars_of(end),
@@ -136,8 +162,20 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
     ]
 
 
+def _without_coming_events(
+    series: Mapping[str, Quotes], then: Mapping[str, Quotes], as_of: date
+) -> dict[str, Quotes]:
+    """With the earlier run's calendar, as far as it had passed by this date."""
+    return {
+        name: replace(
+            quotes, events=passed(then[name].events, day_number(as_of)) if name in then else ()
+        )
+        for name, quotes in series.items()
+    }
+
+
 def _fitting(settings: Settings) -> Settings:
-    return settings.model_copy(update={"positions": {}})
+    return settings.model_copy(update={"positions": {}, "events": None})
 
 
 def _one_day_only(settings: Settings) -> Settings:

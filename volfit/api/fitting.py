@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Literal
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from volfit.assessment.assess import FIT_FAILED, assess
 from volfit.assessment.jobs import Plan
-from volfit.assessment.records import Estimate
+from volfit.assessment.records import Estimate, EventRecord
 from volfit.assessment.sources import returns_job
 from volfit.errors import InputError
 from volfit.fitting import Model
 from volfit.fitting.measuring import require_used
-from volfit.ingest import Finding
+from volfit.ingest import Finding, read_events
 from volfit.options.declaring import options_of
 from volfit.options.model import FitOptions
 from volfit.options.risk import RiskOptions
@@ -38,9 +39,17 @@ def _options() -> dict[str, Any]:
     return {name: field for name, field in fields.items() if name not in _LEFT_OUT}
 
 
-class _Series(BaseModel):
+class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, str_max_length=200)
 
+
+class Event(_Strict):
+    date: Annotated[date, Field(strict=False)]
+    event: str = Field("earnings", description="Its kind.")
+    time: str = Field("", description="pre or post. Without it, the day is learnt.")
+
+
+class _Series(_Strict):
     returns: list[float] = Field(
         max_length=MOST_RETURNS, fail_fast=True, description="Log returns, oldest first, any unit."
     )
@@ -52,6 +61,9 @@ class _Series(BaseModel):
         max_length=MOST_RETURNS,
         fail_fast=True,
         description="Each day's variance, in the returns' unit squared; null where there is none.",
+    )
+    events: list[Event] = Field(
+        [], max_length=5000, fail_fast=True, description="The series' own, past and coming."
     )
     as_of: date | None = Field(None, strict=False, description="Default: the last of the dates.")
     name: str = Field("", description="With the seed, it fixes parametric paths.")
@@ -74,6 +86,7 @@ class FitAnswer:
     fallback: str | None  # why the forecasts do not come from the estimate
     volatility: list[float]  # of each day up to the horizon
     risk: Risk
+    events: tuple[EventRecord, ...] = ()
 
 
 def answer(request: Any) -> FitAnswer:
@@ -83,8 +96,10 @@ def answer(request: Any) -> FitAnswer:
     )
     risk = RiskOptions(**risk, horizons=request.horizon, short=request.side == "short")
     models, dates, realised = [Model(**model)], request.dates, request.realised
+    rows = [{"series": "own", **vars(event)} for event in request.events]
+    events = read_events(pd.DataFrame(rows)).of(None) if rows else ()
     job = returns_job(
-        request.name, request.returns, dates, request.window, Rules(**rules), realised
+        request.name, request.returns, dates, request.window, Rules(**rules), realised, events
     )
     require_used(models, realised)
     as_of = request.as_of or (dates or [date.today()])[-1]
@@ -106,4 +121,5 @@ def answer(request: Any) -> FitAnswer:
         fallback=why,
         volatility=volatility,
         risk=found.risks[-1],
+        events=result.events,
     )

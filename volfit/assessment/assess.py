@@ -21,7 +21,8 @@ from volfit.assessment.windows import (
     regressors_of,
 )
 from volfit.errors import InputError, VolfitError
-from volfit.fitting import Fit, Selection, fit, fit_many
+from volfit.fitting import Fit, Selection, fit_many
+from volfit.fitting.entry import fit_measured
 from volfit.fitting.estimates import estimates_of
 from volfit.fitting.selection import labelled, ranked
 from volfit.fitting.specification.measures import Measures
@@ -170,7 +171,7 @@ def _attempts(
 
 
 def _measures(plan: Plan, job: Job, checked: Checked) -> Measures:
-    is_wanted = any(model.takes_realised for model in plan.models)
+    is_wanted = job.quotes.events or any(model.takes_realised for model in plan.models)
     return measures_in(job.quotes, checked) if is_wanted else {}
 
 
@@ -247,6 +248,8 @@ def _concluded(
         var_level=plan.risk.level,
         es_level=plan.risk.es_level,
         risk=tuple(risks),
+        events=figures.events_of(forecaster, job, plan.risk, risks),
+        day_scale=figures.day_scale(forecaster),
     )
     return Assessment(result, checked, own, selection, forecaster, tuple(risks.values()))
 
@@ -275,7 +278,7 @@ def _forecaster(
     its_own = Source.REACTIVE_PEAK if own and own.forecaster.model != EWMA else Source.EWMA
     offers = {
         Source.LAST_GOOD: last_good,
-        its_own: lambda: own.forecaster if own else fit(returns, EWMA),
+        its_own: lambda: own.forecaster if own else fit_measured(returns, EWMA, measures),
     }
     source, forecaster = fall_back(defect, offers)
     if source is Source.LAST_GOOD and (fallback := job.last_good):

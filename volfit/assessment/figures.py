@@ -1,8 +1,8 @@
 """A fit's estimates, forecasts and risk as records, in which a withheld figure is None."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 from volfit.assessment.jobs import Job
@@ -10,14 +10,17 @@ from volfit.assessment.records import (
     Candidate,
     CrosscheckRecord,
     Estimate,
+    EventRecord,
     Fallback,
     MemberRecord,
     RiskFigure,
 )
 from volfit.fitting import Fit, Selection
+from volfit.fitting.forecasts import scales_of
 from volfit.fitting.uncertainty.crosscheck import Crosscheck
 from volfit.fitting.uncertainty.two_steps import together
 from volfit.forecasting import RiskMeter, Snapshot
+from volfit.ingest.series.quotes import day_number
 from volfit.options.risk import RiskOptions
 from volfit.risk import Risk, RiskSpec, side_of
 from volfit.strict_json import jsonable
@@ -107,6 +110,40 @@ def risk_figures(fit: Fit, job: Job, risk: RiskOptions) -> dict[RiskFigure, Risk
         volatility = volatilities[horizon - 1] * meter.serial_scale(spec)
         figures[_figure(answer, volatility, money)] = answer
     return figures
+
+
+def day_scale(fit: Fit) -> float:
+    return float(scales.ahead(1).scales[0]) if (scales := scales_of(fit)) else 1.0
+
+
+def events_of(
+    fit: Fit, job: Job, risk: RiskOptions, figures: Collection[RiskFigure]
+) -> tuple[EventRecord, ...]:
+    """What each adds is the published VaR less that on the same paths without it."""
+    if not ((scales := scales_of(fit)) and scales.events):
+        return ()
+    held = [one for one in figures if one.var_amount is not None]
+    shown = held or [one for one in figures if one.side == job.sides(risk)[0]]
+    coming, found = scales.ahead(risk.horizons[-1]), []
+    for size in scales.sizes():
+        record = EventRecord(*size._replace(falls_on_next_day=jsonable(size.falls_on_next_day)))
+        (days,) = coming.extras[size.event].nonzero()
+        if days.size and size.next and size.next <= coming.days[-1].view("M8[D]").item():
+            day = max(coming.days.searchsorted(day_number(size.next)), days[0])
+            figure = next(one for one in shown if one.horizon > day)
+            meter = RiskMeter(Snapshot.of(fit).on_days(partial(scales.ahead, without=size.event)))
+            spec = _spec(risk, figure.horizon, figure.side)
+            added = _less(figure.var, meter.risk(spec).var)
+            record = replace(record, horizon=figure.horizon, var_added=added)
+            if job.position is not None and held:
+                money = meter.risk(replace(spec, amount=abs(job.position))).var
+                record = replace(record, var_amount_added=_less(figure.var_amount, money))
+        found.append(record)
+    return tuple(found)
+
+
+def _less(published: float | None, other: float) -> float | None:
+    return None if published is None else jsonable(published - other)
 
 
 def _figure(risk: Risk, volatility: float, money: Risk | None) -> RiskFigure:

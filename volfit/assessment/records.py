@@ -101,6 +101,21 @@ class RiskFigure:
 
 
 @dataclass(frozen=True)
+class EventRecord:
+    """A kind of event in the series' calendar. The last three are of one that is due."""
+
+    kind: str
+    seen: int
+    extra_variance: float  # in ordinary days' variances
+    std_error: float
+    falls_on_next_day: float | None  # the chance of that, where the hour is unknown
+    next: date | None
+    horizon: int | None = None  # the shortest of the run's that it falls within
+    var_added: float | None = None  # at that horizon, on the side that is held or else the first
+    var_amount_added: float | None = None
+
+
+@dataclass(frozen=True)
 class ScoredDay:
     """What became of one published forecast."""
 
@@ -181,6 +196,8 @@ class SeriesResult:
     es_level: float | None = None
     risk: tuple[RiskFigure, ...] = ()  # every horizon and side
     position: float | None = None
+    events: tuple[EventRecord, ...] = ()
+    day_scale: float = 1.0  # the forecast day's volatility, beside an ordinary day's
     # Only the fields below, and a last_good fallback, depend on earlier runs.
     scores: tuple[Score, ...] = ()  # long (or fall) first, then the other side if it is published
     previous: Previous | None = None

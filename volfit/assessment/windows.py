@@ -18,12 +18,14 @@ from volfit.errors import InputError, SettingError
 from volfit.fitting import Fit, Model, Regressor
 from volfit.fitting.entry import fit_measured
 from volfit.fitting.pooling import factors
-from volfit.fitting.specification.measures import Measures
+from volfit.fitting.specification.measures import DAYS, Measures
 from volfit.fitting.specification.regressors import require_lag
 from volfit.fitting.specification.sample import specify
 from volfit.forecasting import Source
+from volfit.forecasting.days import Known
 from volfit.ingest import Checked, Finding, Quotes, Rules, check
 from volfit.ingest.quality.checks import check_all, usable_part
+from volfit.models.auto import is_first_recipe, upgraded
 from volfit.models.base import POOL, REALISED
 
 Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regressors of volfit.fit
@@ -110,16 +112,24 @@ def measures_in(quotes: Quotes, checked: Checked) -> Measures:
     found = {} if checked.realised is None else {REALISED: checked.realised}
     if POOL in quotes.extras:
         found[POOL] = quotes.extras[POOL][quotes.dates.searchsorted(checked.dates)]
-    return {name: pd.Series(values, checked.returns.index) for name, values in found.items()}
+    measures = {name: pd.Series(values, checked.returns.index) for name, values in found.items()}
+    return measures | {DAYS: Known(quotes.events or None, checked.history, checked.calendar)}
 
 
 def refilter(
-    returns: pd.Series, fitted: FittedModel, regressors: Regressors, measures: Measures
+    returns: pd.Series,
+    fitted: FittedModel,
+    regressors: Regressors,
+    measures: Measures,
+    stands_for: FittedModel | None = None,
 ) -> Fit:
-    """The returns under a recorded model and its parameters."""
+    """The returns under a recorded model. A fallback has the habits of the one it stands for."""
+    asked = stands_for or fitted
+    has_habits = asked.model["vol"] == "auto" and not is_first_recipe(asked.params)
+    measures = {**measures, DAYS: replace(measures.get(DAYS) or Known(), has_habits=has_habits)}
     # These two only restrict a search, and here every parameter is given.
     model = Model.of(
-        fitted.model, variance_targeting=False, max_persistence=None, fixed=fitted.params
+        fitted.model, variance_targeting=False, max_persistence=None, fixed=upgraded(fitted.params)
     )
     window = returns.iloc[fitted.skip :] if fitted.skip else returns
     return fit_measured(window, model, measures, **regressors)
@@ -136,4 +146,5 @@ def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
     is_ewma = result.fallback is not None and result.fallback.source == Source.EWMA
     regressors = {} if is_ewma else regressors_of(recipe.regressors, inputs.regressors)
     measures = measures_in(inputs.series[result.series], checked)
-    return refilter(checked.returns, fitted, regressors, measures).forecaster
+    asked = result.estimate if is_ewma else None
+    return refilter(checked.returns, fitted, regressors, measures, asked).forecaster

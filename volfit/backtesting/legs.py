@@ -45,12 +45,19 @@ class Leg:
                 continue
             size, today = block.sizes[row], (block.mean[row], block.volatility[row])
             residuals = Daily(own[place - size : place], block.residuals[row, -size:], dated)
-            paths = partial(_paths, block, row)
-            yield str(block.status[row]), Factor(residuals, *today, paths, is_stale=self.is_stale)
+            factor = Factor(residuals, *today, partial(_paths, block, row), is_stale=self.is_stale)
+            if block.own is not None:
+                factor = factor._replace(own=partial(_own_shares, block, row))
+            yield str(block.status[row]), factor
 
 
 def _paths(block: Forecasts, row: int, shocks: Array) -> Array:
     return block.snapshot(row).outcomes(shocks)
+
+
+def _own_shares(block: Forecasts, row: int, steps: int) -> Array:
+    assert block.own is not None
+    return block.own[row : row + 1] if steps == 1 else block.snapshot(row).own_shares(steps)
 
 
 def own_designs(sizes: Mapping[Any, int], design: Design) -> dict[Any, Design]:

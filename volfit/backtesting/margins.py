@@ -89,6 +89,7 @@ def backtest_margin(
     curves: Mapping[str, Any] | None = None,
     instruments: Mapping[str, Any] | None = None,
     realised: Any = None,
+    events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -103,6 +104,8 @@ def backtest_margin(
         As for `portfolio`.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    events : path or DataFrame, optional
+        As for `fit`. A series' own event adds to its risk, and not to what it shares with others.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Portfolio.margin`, all but `previous`; `window`, `min_window`,
@@ -130,7 +133,9 @@ def backtest_margin(
         returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
     )
     desk = Exposures(table.valuer.positions(positions))
-    legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
+    legs = legs_of(
+        table, desk, model, settings, realised, events, mean_regressors, variance_regressors
+    )
     spec = RiskSpec(asked.level, horizon=asked.horizon, **simulation)
     whole = {name: Daily.of(table.returns(name)) for name in legs}.__getitem__
     return backtest_margins(

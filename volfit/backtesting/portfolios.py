@@ -39,6 +39,7 @@ def backtest_portfolio(
     curves: Mapping[str, Any] | None = None,
     instruments: Mapping[str, Any] | None = None,
     realised: Any = None,
+    events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -65,6 +66,8 @@ def backtest_portfolio(
         As for `portfolio`.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    events : path or DataFrame, optional
+        As for `fit`. A series' own event adds to its risk, and not to what it shares with others.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `backtest`, such as `window`, `days`, `horizon` and `method`, and of `Model`.
@@ -89,7 +92,9 @@ def backtest_portfolio(
         returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
     )
     desk = Exposures(table.valuer.positions(positions))
-    legs = legs_of(table, desk, model, settings, realised, mean_regressors, variance_regressors)
+    legs = legs_of(
+        table, desk, model, settings, realised, events, mean_regressors, variance_regressors
+    )
     (found,) = backtest_books(legs, [desk.within(book)], desk, design, spec, table.valuer.marks)
     if isinstance(found, VolfitError):
         raise found
@@ -102,11 +107,14 @@ def legs_of(
     model: Any,
     settings: Mapping[str, Any],
     realised: Any,
+    events: Any,
     in_mean: Sequence[Regressor],
     in_variance: Sequence[Regressor],
 ) -> dict[Any, Leg]:
-    fitted, legs = model_of(model, settings, realised, in_mean, in_variance), {}
-    measures = table.measures(desk.series, fitted, realised) if isinstance(fitted, Model) else []
+    fitted, legs = model_of(model, settings, realised, events, in_mean, in_variance), {}
+    measures = (
+        table.measures(desk.series, fitted, realised, events) if isinstance(fitted, Model) else []
+    )
     for place, name in enumerate(desk.series):
         returns = table.returns(name)
         if isinstance(fitted, Model):

@@ -58,7 +58,8 @@ def work_asked(
     recipe = Recipe(fitting.get("window", window), vars(Rules(**given["rules"])), tuple(uses))
     last = as_of and require("--as-of", date.today() if as_of == "today" else as_of, day)
     reading, options = ReadOptions(**given["reading"]), FitOptions(**fitting)
-    return file_work(source, reading, models, options, risk, recipe, last or None, own.position)
+    asked = recipe, last or None, own.position, own.events
+    return file_work(source, reading, models, options, risk, *asked)
 
 
 def assessed(plan: "Plan", jobs: "Sequence[Job]") -> "Iterator[Assessment]":

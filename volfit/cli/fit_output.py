@@ -10,7 +10,7 @@ import pandas as pd
 from volfit.assessment.assess import Assessment
 from volfit.assessment.jobs import Work
 from volfit.assessment.records import RiskFigure, SeriesResult
-from volfit.cli.series_table import series_table
+from volfit.cli.series_table import event_words, series_table
 from volfit.cli.terminal import json_text, printable, size, with_amount
 from volfit.display import Summary, save_figure, with_share
 from volfit.errors import InputError, SettingError
@@ -85,7 +85,7 @@ class Output:
             "as_of": one.forecaster.returns.index[-1],
             "nobs": (one.fit or one.forecaster).nobs,
             **(record["estimate"] or {}),
-            **{key: record[key] for key in ("fallback", "crosscheck") if record[key]},
+            **{key: record[key] for key in ("fallback", "crosscheck", "events") if record[key]},
             "volatility": one.result.volatility,
             **{key: risks[0][key] for key in ("var", "es", "level", "es_level")},
             "risk": risks,
@@ -116,6 +116,7 @@ class Output:
             f"Volatility for {days.at[1, 'date']}: {size(volatility, result.kind)} "
             f"({size(yearly, result.kind)} a year)",
             *(_risk(figure, risk, result.kind) for figure, risk in self._risks(one)),
+            *(f"Due: {event_words(e, result.kind)}" for e in result.events if e.horizon),
         ]
         notes = [f"{f.status.upper()}: {f.message}" for f in result.findings if f.status != "ok"]
         status = Summary(f"Status: {result.status}", notes)

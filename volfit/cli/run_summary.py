@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from volfit.assessment.records import SeriesResult
 from volfit.cli.book_summary import book_tables
 from volfit.cli.default_rate_summary import default_rate_summary
-from volfit.cli.series_table import series_table
+from volfit.cli.series_table import event_words, series_table
 from volfit.cli.stress_summary import stress_tables
 from volfit.cli.terminal import (
     MOST_ROWS,
@@ -56,7 +56,8 @@ def summary(run: Run, by_run: Mapping[str, Sequence[tuple[str, str, str]]]) -> s
         for name, status, reason in own
         if (name, status) not in still_open
     }
-    sections = {"Warnings": _warnings(run), "Since earlier runs": alerts}
+    due = [f"{one.series}: {event_words(event, one.kind)}" for one, event in run.events_due]
+    sections = {"Events due": due, "Warnings": _warnings(run), "Since earlier runs": alerts}
     sections |= {"Needed action on earlier dates": [*earlier.values()], "Needs action": actions}
     return printable("\n\n".join([*parts, *reasons(sections, bool(actions or earlier))]))
 

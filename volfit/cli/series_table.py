@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from volfit.assessment.records import SeriesResult
+from volfit.assessment.records import EventRecord, SeriesResult
 from volfit.cli.terminal import loss, over, size, table, with_amount
 from volfit.risk.spec import as_percent
 
@@ -33,6 +33,12 @@ def series_table(
 def model_name(result: SeriesResult) -> str:
     """The equation and distribution that the figures come from."""
     return result.forecaster.label.partition(", ")[0] if result.forecaster else "-"
+
+
+def event_words(event: EventRecord, kind: str | None) -> str:
+    """Of one that is due."""
+    added = with_amount(size(event.var_added, kind), event.var_amount_added)
+    return f"{event.kind} on {event.next} adds {added} to the {event.horizon}-day VaR."
 
 
 def _rows(result: SeriesResult, in_money: bool) -> Iterator[dict[str, str]]:

@@ -26,7 +26,14 @@ from volfit.config.fields import (
 from volfit.config.limits import Limits
 from volfit.config.model import ModelSection
 from volfit.config.positions import Positions, RateSource
-from volfit.config.sources import DataSource, DefaultRateJob, SeriesRules, SeriesSource, within
+from volfit.config.sources import (
+    DataSource,
+    DefaultRateJob,
+    EventSource,
+    SeriesRules,
+    SeriesSource,
+    within,
+)
 from volfit.config.stress import MarginSection, StressTests
 from volfit.errors import SettingError, suggestion
 from volfit.forecasting.sources import LAST_GOOD_DAYS
@@ -101,6 +108,7 @@ class Settings(_SeedKey):
     data: Annotated[tuple[DataSource, ...], OrOne, Field(max_length=MAX_SOURCES)] = ()
     series: dict[str, SeriesRules] = Field(default_factory=dict)
     regressors: Annotated[tuple[SeriesSource, ...], OrOne, Field(max_length=MAX_SOURCES)] = ()
+    events: Annotated[tuple[EventSource, ...], OrOne, Field(max_length=MAX_SOURCES)] | None = None
     model: ModelSection = Field(default_factory=ModelSection)
     risk: RiskSection = Field(default_factory=RiskSection)
     positions: Positions = Field(default_factory=dict)

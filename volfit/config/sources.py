@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from volfit.config.fields import Name, Section, Text, passing, section_of, whole_section_of
 from volfit.config.model import OwnModel
@@ -58,6 +58,11 @@ class TableSource(_TableKeys):
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(**self.given(OF_TABLE))
+
+
+EventSource = Annotated[
+    TableSource, BeforeValidator(lambda given: {"path": given} if isinstance(given, str) else given)
+]
 
 
 class SeriesSource(TableSource, _SeriesKeys):

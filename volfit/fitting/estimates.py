@@ -18,7 +18,7 @@ from volfit.fitting.specification.model import Model
 from volfit.fitting.uncertainty import covariance, long_run, profiles, two_steps
 from volfit.fitting.uncertainty.bootstrap import Bootstrap, bootstrap
 from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
-from volfit.forecasting.days.scales import table_of
+from volfit.forecasting.days import Size
 from volfit.inference.diagnostics import diagnose
 from volfit.inference.intervals import RatioTest
 from volfit.options.model import FitOptions
@@ -72,7 +72,8 @@ class Estimates:
         For vol "auto" there is also a row for each weekday, and for the day after a holiday.
         """
         scales = self._observations.sample.scales
-        return scales.table() if scales else table_of([])
+        sizes = [*scales.sizes(), *scales.habits()] if scales else []
+        return pd.DataFrame(sizes, columns=Size._fields).set_index("event")
 
     @property
     def start(self) -> pd.Series:

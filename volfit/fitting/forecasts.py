@@ -14,6 +14,7 @@ from volfit.errors import SettingError
 from volfit.fitting.estimates import Estimates
 from volfit.flags import Flag
 from volfit.forecasting import Bounds, Defect, RiskMeter, Shocks, Simulation, Snapshot
+from volfit.forecasting.days import DayScales
 from volfit.forecasting.paths import Process
 from volfit.forecasting.risk import stream_of
 from volfit.forecasting.term_structure import term_structure
@@ -308,3 +309,7 @@ class Forecasts(Estimates):
     def _path_returns(self, shocks: Array, bounds: Bounds, weights: Array | None = None) -> Array:
         process, regressors, scale = self._ahead(shocks.shape[1])
         return process.path_returns(shocks, regressors, scale, bounds, weights)
+
+
+def scales_of(fit: Forecasts) -> DayScales | None:
+    return fit._observations.sample.scales

@@ -42,6 +42,10 @@ class Snapshot:
         mean, volatility = self.mean / self.scale * scale, self.volatility / self.scale * scale
         return replace(self, mean=mean, volatility=volatility, coming=coming, scale=scale)
 
+    def own_shares(self, steps: int) -> Array:
+        """Of each coming day's variance, what is news of the series alone."""
+        return self.coming(steps).own if self.coming else np.zeros(steps)
+
     @cached_property
     def residuals(self) -> Array:
         """As they may be rescaled to today's volatility."""

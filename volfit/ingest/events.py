@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.calendars import spacing
 from volfit.columns import as_pandas
 from volfit.display import counted
 from volfit.errors import InputError, SettingError, listing
@@ -20,6 +21,7 @@ from volfit.ingest import limits
 from volfit.ingest.reading.sources import from_frame, read_tables
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import is_date_word
+from volfit.ingest.series.quotes import Quotes
 from volfit.ingest.series.schedule import AFTER_CLOSE, BEFORE_CLOSE, UNKNOWN, EventDates, Schedule
 from volfit.options.reading import ReadOptions
 
@@ -62,6 +64,27 @@ class Events:
                 EventDates(kind, kind in own or bool(_OWN_KINDS.search(kind)), days, hours)
             )
         return tuple(sorted(found, key=lambda dates: not dates.is_own))
+
+    def given_to(self, series: Mapping[str, Quotes]) -> tuple[dict[str, Quotes], str]:
+        """The daily series with their events, and a sentence on which have their own."""
+        found = {
+            name: replace(quotes, events=self.of(name))
+            for name, quotes in series.items()
+            if quotes.dated and spacing(quotes.days) == 1
+        }
+        if not (named := self._rows.keys() - {_SHARED}):
+            return {**series, **found}, "Its events are those of every daily series (`series`)."
+        lacking = [name for name in series if name not in found or _key(name) not in named]
+        if len(lacking) == len(series):
+            raise InputError(
+                f"Its events are of {listing(sorted(named))}, and no daily series has such a name. "
+                "Spell them as the data does."
+            )
+        sentence = f"It has the own events of {len(series) - len(lacking):,} series"
+        return {
+            **series,
+            **found,
+        }, f"{sentence}{f', and none of {listing(lacking)}' * bool(lacking)}."
 
     def __repr__(self) -> str:
         rows = [(kind, len(own[0])) for each in self._rows.values() for kind, own in each.items()]

@@ -46,7 +46,7 @@ class CovarianceForecasts:
 
     def covariance(self, horizon: int) -> Array:
         """Of the sum of the returns over so many days."""
-        daily, total = self._volatilities(horizon)
+        daily, total, own = self._volatilities(horizon)
         # Tomorrow's correlations fade into the target (Engle and Sheppard, 2001). An EWMA's stay.
         is_ewma = self.estimate.options.correlation == "ewma"
         fading = (1.0 if is_ewma else self.dynamics.a + self.dynamics.b) ** np.arange(horizon)
@@ -55,6 +55,7 @@ class CovarianceForecasts:
         matrix = normalised(summed) * np.outer(total, total)
         if self.estimate.options.correlation == "blend":
             matrix = self._blended(matrix, total)
+        matrix += np.diag(own)
         if horizon == 1:
             return matrix
         serial = [
@@ -72,14 +73,21 @@ class CovarianceForecasts:
         kept = np.clip(np.sqrt(matrix.diagonal()), volatility / _LEEWAY, volatility * _LEEWAY)
         return normalised(matrix) * np.outer(kept, kept)
 
-    def _volatilities(self, horizon: int) -> tuple[Array, Array]:
-        """Each coming day's, and their sum's, which under an ARMA mean is not the plain sum."""
+    def _volatilities(self, horizon: int) -> tuple[Array, Array, Array]:
+        """Each coming day's, and their sum's, which under an ARMA mean is not the plain sum.
+
+        They leave out the variance of each series' own events, which comes third.
+        """
+        fits = self.margins.forecasters
         if horizon == 1:
-            total = np.array([one.next_volatility for one in self.margins.forecasters])
-            return total[None], total
-        tables = [one.forecast(horizon) for one in self.margins.forecasters]
-        daily = np.array([table["volatility"] for table in tables]).T
-        return daily, np.array([table["cumulative_volatility"].iloc[-1] for table in tables])
+            daily = (total := np.array([one.next_volatility for one in fits]))[None]
+        else:
+            tables = [one.forecast(horizon) for one in fits]
+            daily = np.array([table["volatility"] for table in tables]).T
+            total = np.array([table["cumulative_volatility"].iloc[-1] for table in tables])
+        shares = np.transpose([Snapshot.of(one).own_shares(horizon) for one in fits])
+        own = (shares * daily**2).sum(axis=0) / np.square(daily).sum(axis=0)
+        return daily * np.sqrt(1 - shares), total * np.sqrt(1 - own), own * total**2
 
     @cached_property
     def _usual(self) -> Array:

@@ -12,3 +12,4 @@ class SeriesOptions(Options):
     mean_regressor: tuple[str, ...] = option((), _REGRESSOR)
     variance_regressor: tuple[str, ...] = option((), _REGRESSOR)
     position: float | None = option(None, "A market value, negative when short.")
+    events: str | None = option(None, "A file of past and coming dates, such as earnings.")

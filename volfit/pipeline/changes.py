@@ -23,16 +23,8 @@ from volfit.store import Run
 from volfit.store.records import PortfolioResult, VarChange
 
 MOST_CARRIED = 500  # series held; each is filtered again, which would slow a larger run down
-_BEARING = (
-    "model",
-    "risk",
-    "seed",
-    "series",
-    "data",
-    "fx",
-    "currency",
-    "curves",
-)  # settings, on the VaR
+# The settings that bear on the VaR.
+_BEARING = ("model", "risk", "seed", "series", "data", "fx", "currency", "curves", "events")
 
 
 def with_change(

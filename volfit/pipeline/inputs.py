@@ -23,7 +23,9 @@ from volfit.config.sources import DataSource, SeriesRules, TableSource
 from volfit.errors import InputError, SettingError, VolfitError, suggestion
 from volfit.flags import Flag
 from volfit.ingest import Dataset, Quotes, limits, load
+from volfit.ingest.events import events_in
 from volfit.ingest.quality.remedies import leaving_out
+from volfit.ingest.reading.sources import read_tables
 from volfit.ingest.series.conventions import as_level, inverted
 from volfit.ingest.series.market import together
 from volfit.ingest.series.quotes import last_of
@@ -111,6 +113,7 @@ def read_data(settings: Settings, folder: Path) -> MarketData:
         del data.inputs.series[name], data.recipes[name]
     if not (data.recipes or data.unread or data.inputs.files):
         raise SettingError("Every series has `ignore: true`, so there is nothing to run.")
+    _add_events(settings, folder, data)
     return _with_books(settings, folder, _with_pools(settings, _with_evidence(data)))
 
 
@@ -246,6 +249,25 @@ def _add_regressors(settings: Settings, folder: Path, data: MarketData) -> None:
                 f"model.{use.equation}_regressors: neither data nor regressors has a series "
                 f"{use.series!r}.{suggestion(use.series, available)}"
             )
+
+
+def _add_events(settings: Settings, folder: Path, data: MarketData) -> None:
+    """A calendar that cannot be read needs action, and the figures are published without it."""
+    if not (sources := settings.events):
+        return
+    try:
+        tables = [
+            t for one in sources for t in read_tables(one.location(folder), one.read_options())
+        ]
+        series, sentence = events_in(tables).given_to(data.inputs.series)
+    except VolfitError as error:
+        data.unread["events (unread)"] = (
+            f"The calendar cannot be used, so no figure allows for an event that is due. {error}"
+        )
+        return
+    data.inputs.series.update(series)
+    inferred = (*dict.fromkeys(each for table in tables for each in table.inferred), sentence)
+    data.sources.append(SourceReading(", ".join(one.label for one in sources), inferred))
 
 
 def _note_unknown_series(settings: Settings, data: MarketData) -> None:

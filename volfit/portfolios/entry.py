@@ -7,8 +7,10 @@ import pandas as pd
 
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting import Model, Panel, Regressor, fit_many
+from volfit.fitting.measuring import windowed
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
+from volfit.ingest.events import events_for
 from volfit.options.declaring import require_count
 from volfit.options.limits import fund_of
 from volfit.portfolios.factors import Factor
@@ -37,6 +39,7 @@ def portfolio(
     window: int | None = None,
     forecasters: Mapping[Any, Forecaster] | Panel | None = None,
     realised: Any = None,
+    events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
     **settings: Any,
@@ -80,6 +83,8 @@ def portfolio(
         Such as fits, for series that `model` is not to forecast. Each stands after its last return.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    events : path or DataFrame, optional
+        As for `fit`. A series' own event adds to its risk, and not to what it shares with others.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
         Those of `Model`.
@@ -108,16 +113,21 @@ def portfolio(
     if isinstance(forecasters, Panel):
         forecasters = {name: forecasters[name] for name in forecasters.table.index}
     given, regressors = dict(forecasters or {}), (mean_regressors, variance_regressors)
-    fitted = model_of(model, settings, realised, *regressors)
+    fitted = model_of(model, settings, realised, events, *regressors)
+    calendar = None if events is None else events_for(events, [])
     for name, forecaster in given.items():
         _require_current(name, forecaster, table.returns(name))
 
     def forecast(names: Collection[Any]) -> dict[Any, Factor]:
-        windows = {name: table.returns(name).iloc[-(window or 0) :] for name in names}
+        whole = {name: table.returns(name) for name in names}
+        windows = {name: own.iloc[-(window or 0) :] for name, own in whole.items()}
         rest = {name: own for name, own in windows.items() if name not in given}
         fits: Iterable[Any]
         if isinstance(fitted, Model):
-            measures = table.measures(rest, fitted, realised)
+            measures = table.measures(rest, fitted, realised, calendar)
+            if fitted.vol == "auto" or calendar:
+                pairs = zip(rest, measures, strict=True)
+                measures = [windowed(whole[name], own, window)[1] for name, own in pairs]
             fits = fit_many(list(rest.values()), fitted, *regressors, measures)
         else:
             fits = map(fitted, rest.values())
@@ -134,10 +144,12 @@ def portfolio(
     return Portfolio.of(table.valuer.positions(positions), market)
 
 
-def model_of(model: Any, settings: Any, realised: Any, *regressors: Any) -> Model | Estimator:
+def model_of(
+    model: Any, settings: Any, realised: Any, events: Any, *regressors: Any
+) -> Model | Estimator:
     if not callable(model):
         return Model.of(model, **settings)
-    if settings or realised is not None or any(regressors):
+    if settings or realised is not None or events is not None or any(regressors):
         raise SettingError("A function makes its own model, so it takes no model's settings.")
     return model
 

@@ -16,7 +16,7 @@ from volfit.portfolios.dependence import as_today
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.filling import filling
 from volfit.portfolios.history import History
-from volfit.portfolios.pairing import paired_anew, ranked
+from volfit.portfolios.pairing import paired_anew, ranked, set_apart
 from volfit.portfolios.scenarios import Scenarios
 from volfit.risk import RiskSpec
 from volfit.risk.history import serial_scale
@@ -24,6 +24,7 @@ from volfit.risk.sampling import resample_days
 from volfit.risk.simulation import Draws
 
 FEWEST_DATES = 50
+_SOME = 0.05  # of a day's variance: less own news than this would add more noise than it removes
 MOST_OUTCOMES = 100_000_000  # series times paths: 800 MB
 
 
@@ -138,10 +139,20 @@ def _move(
     factors: Mapping[Any, Factor], rows: Mapping[Any, int], paired: Array, rounds: list, name: Any
 ) -> Array:
     factor, residuals = factors[name], paired[rows[name]]
+    horizon = len(rounds[0]) if rounds else 1
+    shares = factor.own(horizon).tolist() if factor.own and len(factors) > 1 else []
+    events = {day: set_apart(residuals, own, name) for day, own in enumerate(shares) if own > _SOME}
     if not rounds:
-        return factor.mean + factor.volatility * residuals
-    paths = np.concatenate([factor.paths(residuals.take(dates.T)) for dates in rounds])
-    return stretched(paths, serial_scale(factor.residuals.values, len(rounds[0])))
+        return factor.mean + factor.volatility * events.get(0, residuals)
+
+    def shocks(dates: Array) -> Array:
+        found = residuals.take(dates.T)
+        for day, own in events.items():
+            found[:, day] = own.take(dates[day])
+        return found
+
+    paths = np.concatenate([factor.paths(shocks(dates)) for dates in rounds])
+    return stretched(paths, serial_scale(factor.residuals.values, horizon))
 
 
 def _normal(joint: JointForecast, horizon: int, rounds: list[Array]) -> Scenarios:

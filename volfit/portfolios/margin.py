@@ -176,7 +176,6 @@ def _earlier_volatility(book: Book) -> Array:
     for column, name in zip(volatility.T, book.held.series, strict=True):
         factor = book.joint.factors[name]
         assert factor.past_volatility is not None
-        own = np.append(factor.past_volatility, factor.volatility)
-        column[:] = own[np.append(factor.residuals.days.searchsorted(days), -1)]
+        column[:] = factor.past_volatility[np.append(factor.residuals.days.searchsorted(days), -1)]
     spreads = ((volatility * book.held.deltas) @ book.joint.residuals()[book.rows]).std(axis=1)
     return spreads[:-1] / spreads[-1] if spreads[-1] else np.ones(days.size)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.forecasting.risk import stream_of
 from volfit.inference.linear import eigen
 from volfit.kernels.compiling import compiled
 from volfit.multivariate.directions import tamed
@@ -34,6 +35,14 @@ def paired_anew(residuals: Array, change: Callable[[Array], Array], own: Array |
         tight, undone = directions[:, is_tight], 1 - variances[is_tight] / _TIGHT
         reordered -= scale * tight * undone @ (tight.T / scale.T @ (reordered - found))
     return reordered
+
+
+def set_apart(residuals: Array, share: float, name: object) -> Array:
+    """The same residuals, in an order in which this share of their variance is shared with none."""
+    news = stream_of(name, 0).permutation(residuals)
+    found = np.empty(residuals.size)
+    found[(np.sqrt(1 - share) * residuals + np.sqrt(share) * news).argsort()] = np.sort(residuals)
+    return found
 
 
 def ranked(series: Sequence[Array], size: int) -> Array | None:

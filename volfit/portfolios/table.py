@@ -121,8 +121,10 @@ class ReturnsTable:
         is_late = last_of([quotes]) != self._today
         return is_late and any(f.status == "stale" for f in check(quotes, self._today).findings)
 
-    def measures(self, names: Collection[Any], model: Model, realised: Any) -> list[Measures]:
-        return for_table(self._frame, names, model, realised)
+    def measures(
+        self, names: Collection[Any], model: Model, realised: Any, events: Any
+    ) -> list[Measures]:
+        return for_table(self._frame, names, model, realised, events)
 
     def returns(self, name: Any) -> pd.Series:
         if name in self._values:

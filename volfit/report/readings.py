@@ -69,6 +69,7 @@ _PARAMETERS = {
     "delta": "power of the volatility",
     "decay": "memory of past variance",
     "weight": "share of the blend",
+    "correction": "how far months of surprises raise the forecast",
     "ratio": "scale of the forecast",
     **dict.fromkeys(("daily", "weekly", "monthly"), "weight of the realised measure"),
     "nu": "tail shape: lower is heavier",

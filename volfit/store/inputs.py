@@ -7,7 +7,7 @@ written in any order, and each is read back in one step.
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
 from itertools import pairwise
@@ -18,6 +18,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.assessment.records import Inputs
 from volfit.ingest import Quotes
+from volfit.ingest.series.schedule import listed, schedule_from
 from volfit.store.damage import intact
 
 _DIGEST_SIZE = 16
@@ -60,7 +61,11 @@ def pack(inputs: Inputs) -> Packed:
             if (dates := id(quotes.dates)) not in calendars:
                 calendars[dates] = _Calendar(quotes.days)
             header = {"kind": quotes.kind, "dated": quotes.dated, **extras}
-            add(role, name, header, calendars[dates].cut(quotes))
+            contents = calendars[dates].cut(quotes)
+            if quotes.events:  # in a last block
+                header["events"] = True
+                contents.append(json.dumps(listed(quotes.events), separators=(",", ":")).encode())
+            add(role, name, header, contents)
     for name, content in inputs.files.items():
         add("file", name, {}, _pieces(memoryview(content), _BLOCK_BYTES))  # a loan tape is large
     return packed
@@ -123,8 +128,16 @@ class _Calendar:
 
 
 def _joined(
-    name: str, contents: Sequence[bytes], kind: str, dated: bool, extras: Sequence[str] = ()
+    name: str,
+    contents: Sequence[bytes],
+    kind: str,
+    dated: bool,
+    extras: Sequence[str] = (),
+    events: bool = False,
 ) -> Quotes:
+    if events:
+        quotes = _joined(name, contents[:-1], kind, dated, extras)
+        return replace(quotes, events=schedule_from(json.loads(contents[-1])))
     numbers = np.frombuffer(b"".join(content[:8] for content in contents), "<i8")
     rows = np.frombuffer(b"".join(content[8:] for content in contents), _row(len(extras)))
     lengths = np.array([(len(content) - 8) // rows.itemsize for content in contents], int)

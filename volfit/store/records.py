@@ -13,7 +13,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from volfit.assessment.records import Day, Score, ScoredDay, SeriesResult, SourceReading
+from volfit.assessment.records import (
+    Day,
+    EventRecord,
+    Score,
+    ScoredDay,
+    SeriesResult,
+    SourceReading,
+)
 from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest.quality.remedies import leaving_out
@@ -157,6 +164,12 @@ class Run:
     @property
     def by_series(self) -> dict[str, SeriesResult]:
         return {result.series: result for result in self.series}
+
+    @property
+    def events_due(self) -> list[tuple[SeriesResult, EventRecord]]:
+        """Within the longest horizon: the soonest first, and then those that add most."""
+        due = [(one, event) for one in self.series for event in one.events if event.horizon]
+        return sorted(due, key=lambda d: (d[1].next, -(d[1].var_amount_added or 0), d[0].series))
 
     @property
     def actions(self) -> list[tuple[str, str, str]]:

@@ -16,7 +16,7 @@ def diff(
     run_b: Annotated[str, Argument(help=_RUN)],
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every series.")] = False,
 ) -> None:
-    """Split the change in one-day VaR into restated data, new data, refit, config and trades."""
+    """Split the change in one-day VaR by cause: data, events, refit, config and trades."""
     import volfit
     from volfit.strict_json import jsonable
 

@@ -10,8 +10,11 @@ data:
     # adjusted: true           # the prices have no splits, so no large move is taken for one
     # calendar: XNYS           # the exchange's holidays, so that a missing quote is noticed at once
 
-# For the best forecast, above all from files with highs and lows: {vol: auto, pool: true}
-model: {vol: gjr, dist: t, window: 2500}
+# The best forecast. Add `pool: true` for related series, or choose one equation: {vol: gjr, dist: t}
+model: {vol: auto, window: 2500}
+
+# For single stocks, add their past and coming earnings dates: columns date, series and time (pre or post).
+# events: earnings.csv
 
 risk: {var: 0.99, es: 0.975, horizons: [1, 10]}
 

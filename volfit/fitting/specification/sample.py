@@ -238,7 +238,7 @@ def trimmed(returns: pd.Series) -> pd.Series:
 def on_ordinary_days(sample: Sample, specification: Specification, given: pd.Series) -> Sample:
     """Each day divided by its scale, if any has one. `given` may begin before the sample."""
     known = specification.measures.get(DAYS) or Known()
-    has_habits = known.has_habits and specification.model.vol == "auto"
+    has_habits = specification.model.vol == "auto" if known.has_habits is None else known.has_habits
     if known.events is None and not has_habits:
         return sample
     if (days := daily_days(given.index)) is None:

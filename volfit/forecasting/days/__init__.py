@@ -4,4 +4,4 @@ Each day has a scale, learnt only from the days before it. A model sees the retu
 scales, and its forecasts are multiplied by those of the coming days. So it works with any equation.
 """
 
-from volfit.forecasting.days.scales import ComingDays, DayScales, Known
+from volfit.forecasting.days.scales import ComingDays, DayScales, Known, Size

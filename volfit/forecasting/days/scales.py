@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from volfit import calendars
 from volfit.arrays import Array
@@ -14,7 +14,7 @@ from volfit.flags import Flag
 from volfit.forecasting.days.events import SPAN, EventSize
 from volfit.forecasting.days.habits import LOOK_BACK, Rhythm, Weekdays
 from volfit.ingest.series.scale import usual_sizes
-from volfit.ingest.series.schedule import Schedule, own_event_days
+from volfit.ingest.series.schedule import BEFORE_CLOSE, EventDates, Schedule, own_event_days
 
 _DUE = 0.8  # of the usual time between events, after which the next one must be on the calendar
 _NO_DAYS = np.empty(0, np.int64), np.empty(0)
@@ -27,7 +27,16 @@ class Known:
     events: Schedule | None = None
     history: tuple[Array, Array] = _NO_DAYS  # days and returns, of which the earlier ones count
     exchange: str | None = None
-    has_habits: bool = True  # if the model learns them
+    has_habits: bool | None = None  # by default, under vol auto
+
+
+class Size(NamedTuple):
+    event: str
+    seen: int
+    extra_variance: float  # in ordinary days' variances
+    std_error: float
+    falls_on_next_day: float = np.nan  # the chance of that, where the hour is unknown
+    next: date | None = None
 
 
 class ComingDays(NamedTuple):
@@ -49,7 +58,6 @@ class DayScales:
     events: Schedule | None
     has_habits: bool
     exchange: str | None = None
-    ignored: str | None = None  # a kind whose coming events are left out, to see what they add
     _coming: dict[tuple, ComingDays] = field(default_factory=dict, init=False)
 
     def extended(self, days: Array, returns: Array) -> "DayScales":
@@ -83,20 +91,20 @@ class DayScales:
     def own_shares(self) -> Array:
         return self._learnt[3]
 
-    def ahead(self, steps: int, exchange: str | None = None) -> ComingDays:
-        """After the last day."""
-        if (key := (steps, exchange or self.exchange)) not in self._coming:
-            coming = calendars.coming_days(self.days, *key)
-            self._coming[key] = self.on(coming, len(self.days))
+    def ahead(self, steps: int, exchange: str | None = None, without: str = "") -> ComingDays:
+        """After the last day. One kind of event may be left out, to see what it adds."""
+        if (key := (steps, exchange, without)) not in self._coming:
+            coming = calendars.coming_days(self.days, steps, exchange or self.exchange)
+            self._coming[key] = self.on(coming, len(self.days), without)
         return self._coming[key]
 
-    def on(self, coming: Array, place: int) -> ComingDays:
+    def on(self, coming: Array, place: int, without: str = "") -> ComingDays:
         """As they were known before the day at `place`, which is the first of them."""
         (sizes, habits, *_), count = self._learnt, len(coming)
         days = np.append(self.days[place - LOOK_BACK : place], coming)
         (own, shared), extras = np.zeros((2, count)), {}
         for size in sizes:
-            if (kind := size.dates.kind) != self.ignored:
+            if (kind := size.dates.kind) != without:
                 extras[kind] = size.ahead(place, days[-count - SPAN :])
                 (own if size.dates.is_own else shared)[:] += extras[kind]
         more = (
@@ -104,25 +112,26 @@ class DayScales:
         )
         return ComingDays(coming, *_scales(own, shared, *more), extras)
 
-    def table(self) -> pd.DataFrame:
-        sizes, habits, *_ = self._learnt
-        rows = [(size.dates.kind, *size.summary(), self._next(size)) for size in sizes]
-        rows += [(*row, np.nan, None) for row in habits[0].summary()] if habits else []
-        return table_of(rows)
+    def sizes(self) -> list[Size]:
+        """Of each kind of event."""
+        return [Size(s.dates.kind, *s.summary(), self._next(s.dates)) for s in self._learnt[0]]
 
-    def _next(self, size: EventSize) -> int | None:
+    def habits(self) -> list[Size]:
+        return [Size(*row) for row in habits[0].summary()] if (habits := self._learnt[1]) else []
+
+    def _next(self, dates: EventDates) -> date | None:
         """One that is dated today is still to come, unless it was before the close."""
-        days, hours = size.dates.days, size.dates.hours
-        coming = days[days + (hours != 0) > self.days[-1]]
-        return int(coming[0]) if coming.size else None
+        coming = dates.days[dates.days + (dates.hours != BEFORE_CLOSE) > self.days[-1]]
+        return coming[0].view("M8[D]").item() if coming.size else None
 
     def flags(self) -> Iterator[Flag]:
         if self.events == ():
             message = "The calendar has no event of this series, so none is allowed for."
             yield Flag("no_events", f"{message} Check how its name is spelt there.")
-        for kind, _, days, _ in self.events or ():
-            usual = np.median(np.diff(days[-9:])) if len(days) > 1 else 0
-            if self.days[-1] > days[-1] + _DUE * usual:
+        for kind, is_own, days, _ in self.events or ():
+            if (late := self.days[-1] - days[-1]) <= 0 or not (is_own or len(days) > 1):
+                continue
+            if len(days) == 1 or late > _DUE * np.median(np.diff(days[-9:])):
                 yield Flag(
                     "events_ended",
                     f"The calendar's last {kind} date is {days[-1].view('M8[D]')}, and the next "
@@ -136,9 +145,3 @@ def _scales(
     """And the series' own shares. The rhythm only guesses at the events that a calendar knows."""
     own, common = np.maximum(own, rhythm), (1 + shared) * weekdays
     return np.sqrt(own + common), own / (own + common)
-
-
-def table_of(rows: list[tuple]) -> pd.DataFrame:
-    columns = ["event", "seen", "extra_variance", "std_error", "falls_on_next_day", "next"]
-    table = pd.DataFrame(rows, columns=columns).set_index("event")
-    return table.assign(next=pd.to_datetime(table["next"].astype(float), unit="D"))

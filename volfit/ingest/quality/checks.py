@@ -149,6 +149,8 @@ class _Check:
             doubts=tuple(self.doubts),
             realised=self.realised,
             unlikely=tuple(self.unlikely),
+            history=(self.history.days, self.history.returns),
+            calendar=self.rules.calendar,
         )
 
 

@@ -67,6 +67,8 @@ class Checked:
     doubts: tuple[Anomaly, ...] = ()
     realised: Array | None = None  # each return's measured variance, or NaN
     unlikely: tuple[Anomaly, ...] = ()  # round trips that are probably real, and are no findings
+    history: Any = None  # the days and the returns, with those before the window
+    calendar: str | None = None  # the exchange's, if it reaches to these days
 
     @cached_property
     def returns(self) -> pd.Series:

@@ -23,6 +23,7 @@ from volfit.ingest.quality.surprise import (
     Window,
 )
 from volfit.ingest.series.quotes import Quotes, day_numbers
+from volfit.ingest.series.schedule import own_event_days
 from volfit.options.reading import RETURN_KINDS
 from volfit.options.rules import Rules
 
@@ -73,7 +74,11 @@ class _Words:
     def news(self) -> Finding:
         status, rest = "warning", f". {self._remedy(self._line('exclude', self.move.at))}"
         if self.move.is_borne_out:
-            status, rest = "ok", ", and the day's other quotes bear it out."
+            is_due = own_event_days(self.quotes.events, self.window.days)[self.move.at]
+            why = (
+                "the calendar has an event then" if is_due else "the day's other quotes bear it out"
+            )
+            status, rest = "ok", f", and {why}."
         return Finding.on(self.quotes, self.day, "jump", status, f"{self.told} {self.times}{rest}")
 
     def doubt(self) -> Anomaly:

@@ -3,7 +3,7 @@
 A day's surprise is its move over the usual size. For each large one, the odds of an error are how
 much likelier the days around it become once that error is mended, times how common the error is.
 The evidence against it is in the same likelihood: wild days on either side widen the day's scale,
-as does a market that moved too. A move is asked about while
+as do a market that moved too and an event that was due. A move is asked about while
 
     the chance of an error x the `harm` that it would do to the figures
 
@@ -21,6 +21,7 @@ from volfit.arrays import Array
 from volfit.ingest.series.quotes import Quotes
 from volfit.ingest.series.realised import ROUNDING
 from volfit.ingest.series.scale import CAP
+from volfit.ingest.series.schedule import own_event_days
 from volfit.options.reading import RETURN_KINDS
 
 ASK = 0.006  # which about one sound stock in fifty exceeds on a given day
@@ -35,6 +36,7 @@ _AFTERSHOCKS = np.array([0.55, *[0.3] * 4])
 _WILDEST_WEEK = np.log(3000)  # the most that they say, as a change of unit makes them wild too
 _BEFORE, _UNDER_WAY = 3, 0.6  # days, this share of whose mean move is the least that is usual
 _MONTH, _HINDSIGHT = 21, 0.65  # days after a move, and their weight in its usual size
+_EVENT = 4.5  # a day of the series' own news counts as one on which the market moved so far
 _BAD_ROW = 8.0  # surprises of the market, on two days in turn
 _NEWEST, _DECAY = 0.03, 0.97  # a day's weight in today's volatility
 _UNDONE = 0.5  # the least share of a tick that shows on the way back, beside that day's move
@@ -88,7 +90,7 @@ class Move:
     chance: float
     matters: bool
     is_news: bool  # extreme, and of the last days
-    is_borne_out: bool  # by the market or by the day's range
+    is_borne_out: bool  # by the market, an event or the day's range
 
 
 class _Large(NamedTuple):
@@ -261,6 +263,10 @@ def _large_moves(windows: Sequence[Window]) -> _Large:
         rows = np.array([window.quotes.market is peers for window in windows])[owner]
         market[rows] = peers.surprise(dates[rows], moves[rows, : AFTER + 1] > 0)
     for row, window in enumerate(windows):
+        if window.quotes.events:
+            (rows,) = (owner == row).nonzero()
+            rows = rows[own_event_days(window.quotes.events, window.days)[at[rows]]]
+            market[rows, 0] = np.hypot(market[rows, 0], _EVENT)
         if window.quotes.kind == "price" and {"high", "low"} <= window.quotes.extras.keys():
             reach[owner == row] = _reach(window, at[owner == row, None] + np.arange(AFTER + 1))
     return _Large(owner, at, age, size, moves, market, reach, lengths, splits, is_vouched)

@@ -42,6 +42,16 @@ def own_event_days(schedule: Schedule, trading: Array) -> Array:
     return found[:-1]
 
 
+def passed(schedule: Schedule, day: int) -> Schedule:
+    """Without those that can still move a later day."""
+    found = [(one, one.days + (one.hours != BEFORE_CLOSE) <= day) for one in schedule]
+    return tuple(
+        one._replace(days=one.days[rows], hours=one.hours[rows])
+        for one, rows in found
+        if rows.any()
+    )
+
+
 def listed(schedule: Schedule) -> list[list]:
     """As JSON holds it."""
     return [[one.kind, one.is_own, one.days.tolist(), one.hours.tolist()] for one in schedule]

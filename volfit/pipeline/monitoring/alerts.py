@@ -101,7 +101,11 @@ def _compared(
     if before and before.var and before.volatility and result.var is not None:
         previous = Previous(before_date, before.volatility, before.var)
         then = f", when its status was {before.status}" if before.status in ACTION_STATUSES else ""
-        alerts += _var_move(before.var, result.var, f"{before_date}{then}", limits)
+        # A change that the calendar foretold is no news.
+        ordinary = before.var / before.day_scale, result.var / result.day_scale
+        if max(before.day_scale, result.day_scale) > 1 + limits.var_move / 2:
+            then += ", apart from what the calendar accounts for"
+        alerts += _var_move(*ordinary, f"{before_date}{then}", limits)
         if before.estimate and result.estimate:
             alerts += _estimate_alerts(before.estimate, result.estimate, limits.parameter_move)
     return replace(result, previous=previous, alerts=tuple(alerts))

@@ -9,6 +9,7 @@ TOPICS = (
     "features",
     "long_memory",
     "auto",
+    "events",
     "backtest",
     "interfaces",
     "daily_run",

@@ -111,7 +111,7 @@ def read_events(source: Any, options: ReadOptions | None = None, **settings: Any
 
     Examples
     --------
-    >>> volfit.read_events(pd.DataFrame({"date": ["2026-10-29", "2026-12-17"], "event": "ECB"}))
+    >>> volfit.read_events({"date": ["2026-10-29", "2026-12-17"], "event": "ECB"})
     2 events of all series: 'ecb'
     """
     options = (options or ReadOptions()).updated(**settings)

@@ -7,7 +7,7 @@ Where a day has no realised measure, `xi + phi level + (tau + psi [e < 0]) |e|` 
 root, from a regression on the days that have one. The level is tarchx's, which reverts to a mean.
 In a pool, the variance is also multiplied by a factor that the other series' surprises give.
 
-Every member lags through a long crisis. So the volatility is raised by as much as the last months'
+Every member lags through a long crisis. So the volatility is raised in step with how far the last months'
 surprises have exceeded their usual size. That is the `correction`, which never lowers it.
 """
 
@@ -32,9 +32,9 @@ WITH_MEASURE = {"trendx": Trendx(), "tarchx": Tarchx()}
 WEIGHTS = {"trend": 0.6, "tarch": 0.25, "gjr": 0.15, "trendx": 0.6, "tarchx": 0.4}
 LEADER = "tarchx"  # the member that forecasts the measure
 STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as it has it when alone
-CORRECTION = {"correction": 1.0}
+CORRECTION = {"correction": 1.2}
 _SURPRISES = {"recent": 0.75, "usual": 0.75, "counted": 250.0}  # as they stand before the first day
-_SURPRISE_DECAY, _LARGEST_SURPRISE = 0.99, 5.0
+_SURPRISE_DECAY, _LARGEST_SURPRISE = 0.985, 5.0
 _ROUNDED = 0.02  # a corner would ripple the likelihood in the mean
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 

@@ -10,6 +10,7 @@ from volfit.assessment.records import SeriesResult
 from volfit.config.fields import Section
 from volfit.ingest import Quotes
 from volfit.ingest.series.quotes import day_number
+from volfit.ingest.series.schedule import listed
 from volfit.pipeline.credit import pinned_figures
 from volfit.pipeline.evaluation import Evaluation
 from volfit.pipeline.inputs import MarketData
@@ -34,6 +35,7 @@ class Entry(Section):
 
     data: str  # a digest of what it was computed from
     realised: str | None = None  # and of its realised variances and its pool's factors
+    days: str | None = None  # and of its events and its whole history, where days have scales
     status: str
     model: str | None = None
     loglik: float | None = None
@@ -43,7 +45,8 @@ class Entry(Section):
 
     def has_same_data(self, later: "Entry") -> bool:
         """An entry that recorded no measure is held to its quotes alone."""
-        return self.data == later.data and self.realised in (None, later.realised)
+        others = (self.realised, later.realised), (self.days, later.days)
+        return self.data == later.data and all(own in (None, new) for own, new in others)
 
 
 class Calibration(Section):
@@ -121,6 +124,7 @@ def _series_entry(result: SeriesResult, data: MarketData) -> Entry:
     return Entry(
         data=_digest(part for quotes in (*own, *regressors) for part in _used(quotes, result)),
         realised=_digest(measures) if measures else None,
+        days=_digest(_whole(own[0])) if result.events or result.day_scale != 1 else None,
         status=result.status,
         model=estimate.label if estimate else None,
         loglik=_rounded({"loglik": estimate.loglik if estimate else None}).get("loglik"),
@@ -128,6 +132,10 @@ def _series_entry(result: SeriesResult, data: MarketData) -> Entry:
         std_errors=_rounded(estimate.std_errors if estimate else {}),
         figures=_rounded({"volatility": result.volatility, **figures}),
     )
+
+
+def _whole(quotes: Quotes) -> tuple[bytes, ...]:
+    return quotes.days.tobytes(), quotes.values.tobytes(), repr(listed(quotes.events)).encode()
 
 
 def _used(quotes: Quotes, result: SeriesResult) -> tuple[bytes, bytes]:
@@ -194,7 +202,7 @@ def _covariance_entry(matrix: Covariance, series: Mapping[str, Entry]) -> Entry:
 
 
 def _measures(entries: Iterable[Entry]) -> str | None:
-    measures = [entry.realised.encode() for entry in entries if entry.realised]
+    measures = [own.encode() for entry in entries for own in (entry.realised, entry.days) if own]
     return _digest(measures) if measures else None
 
 

@@ -27,10 +27,11 @@ def measured(sp500, sp500_range):
     return volfit.fit(sp500[-2000:], vol="auto", realised=sp500_range)
 
 
-def test_the_members_are_ordinary_fits(auto, sp500):
+def test_the_members_are_ordinary_fits(sp500):
+    auto = volfit.fit(undated := sp500.to_numpy()[-2000:], vol="auto")
     assert auto.weights.to_dict() == {"trend": 0.6, "tarch": 0.25, "gjr": 0.15}
     for name, member in auto.members.items():
-        alone = volfit.fit(sp500[-2000:], vol=name, dist="t")
+        alone = volfit.fit(undated, vol=name, dist="t")
         assert member.params.equals(alone.params)
     assert auto.std_errors()["gjr_beta"] == auto.members["gjr"].std_errors()["beta"] > 0
     check = auto.crosscheck()
@@ -40,11 +41,16 @@ def test_the_members_are_ordinary_fits(auto, sp500):
     assert low < auto.params["nu"] < high
 
 
-def test_the_variance_is_the_weighted_mean_of_the_members(sp500, sp500_range):
+def test_the_variance_is_the_weighted_mean_of_the_members_once_corrected(sp500, sp500_range):
     for realised in (None, sp500_range):
         fit = volfit.fit(sp500[-2000:], vol="auto", mean="zero", realised=realised)
         mean = sum(fit.weights[name] * own.volatility**2 for name, own in fit.members.items())
-        assert fit.volatility[1500:].to_numpy() ** 2 == pytest.approx(mean[1500:], rel=1e-6)
+        sizes = np.minimum(np.hypot(fit.returns / np.sqrt(mean), 0.02), 5)
+        recent = sizes.ewm(alpha=0.015, adjust=False).mean().shift()
+        excess = recent / fit.params["usual_surprise"] - 1
+        corrected = mean * (1 + 1.2 * (excess + np.hypot(excess, 0.02)) / 2) ** 2
+        assert fit.volatility[1500:].to_numpy() ** 2 == pytest.approx(corrected[1500:], rel=1e-6)
+        assert fit.params["usual_surprise"] == pytest.approx(sizes.mean(), rel=0.01)
 
 
 def test_it_beats_gjr_out_of_sample(sp500, sp500_range):

@@ -150,7 +150,7 @@ class TestEach:
 
     def test_an_update_and_a_backtest_agree_and_survive_saving(self, days, vol):
         (returns, measure), model = days, volfit.Model(vol, "t")
-        fit = volfit.fit(returns[-1030:-30], model, realised=measure)
+        fit = volfit.fit(returns[:-30], model, realised=measure, window=1000)
         updated = fit.update(returns[-30:], realised=measure)
         rolled = volfit.backtest(returns, model, realised=measure, days=30, refit_every=30)
         ours, theirs = updated.volatility[-30:], rolled.forecasts["volatility"]

@@ -84,7 +84,7 @@ def test_a_doubted_days_range_is_doubted_with_it(desk, bars):
         desk.save(wrong)
         result = desk.results()["SPX"]
         assert result.status == "suspect"
-        trials.append(re.search(r"Without it, ES is (\S+), not (\S+%)", result.reason).groups())
+        trials.append(re.search(r"Without it, (\w+ is \S+), not (\S+%)", result.reason).groups())
     assert trials[0][0] == trials[1][0] and trials[0][1] != trials[1][1]
 
 
@@ -115,7 +115,7 @@ def test_http_takes_a_measure_with_gaps(sp500, sp500_range):
     returns, measure = sp500[-900:], sp500_range[-900:].copy()
     measure.iloc[-2] = None
     posted = {"returns": returns.tolist(), "realised": [x if x > 0 else None for x in measure]}
-    found = answer(FitRequest(**posted, vol="auto"))
+    found = answer(FitRequest(**posted, dates=list(returns.index.date), vol="auto"))
     fit = volfit.fit(returns, vol="auto", realised=measure)
     assert found.volatility == pytest.approx([fit.next_volatility])
     assert [member.name for member in found.estimate.members] == ["trendx", "tarchx"]

@@ -7,8 +7,8 @@ Where a day has no realised measure, `xi + phi level + (tau + psi [e < 0]) |e|` 
 root, from a regression on the days that have one. The level is tarchx's, which reverts to a mean.
 In a pool, the variance is also multiplied by a factor that the other series' surprises give.
 
-Every member lags through a long crisis. So the volatility is raised in step with how far the last months'
-surprises have exceeded their usual size. That is the `correction`, which never lowers it.
+Every member lags through a long crisis. So the volatility is raised by `correction` times the share
+by which the last months' surprises exceed the window's `usual_surprise`. It is never lowered.
 """
 
 from collections.abc import Mapping
@@ -32,9 +32,8 @@ WITH_MEASURE = {"trendx": Trendx(), "tarchx": Tarchx()}
 WEIGHTS = {"trend": 0.6, "tarch": 0.25, "gjr": 0.15, "trendx": 0.6, "tarchx": 0.4}
 LEADER = "tarchx"  # the member that forecasts the measure
 STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as it has it when alone
-CORRECTION = {"correction": 1.2}
-_SURPRISES = {"recent": 0.75, "usual": 0.75, "counted": 250.0}  # as they stand before the first day
-_SURPRISE_DECAY, _LARGEST_SURPRISE = 0.985, 5.0
+CORRECTION = {"correction": 1.2, "usual_surprise": 0.75}  # each window has its own of the second
+_SURPRISE_DECAY, LARGEST_SURPRISE = 0.985, 5.0
 _ROUNDED = 0.02  # a corner would ripple the likelihood in the mean
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
@@ -58,7 +57,7 @@ class Auto(Volatility):
     @property
     def carried(self) -> tuple[str, ...]:  # type: ignore[override]
         own = (f"{name} {each}" for name, member in self.members.items() for each in member.carried)
-        return ("level", "plain", *_SURPRISES, *own, *(["factor"] if self.pool else []))
+        return ("level", "plain", "surprise", *own, *(["factor"] if self.pool else []))
 
     @cached_property
     def _names(self) -> dict[str, dict[str, str]]:
@@ -98,7 +97,7 @@ class Auto(Volatility):
 
     def steady(self, theta: Theta, level: Value, news: News) -> dict[str, Value]:
         pool = {"factor": 1.0} if self.pool else {}
-        return {"level": level, "plain": level, **_SURPRISES, **pool} | {
+        return {"level": level, "plain": level, "surprise": theta.usual_surprise, **pool} | {
             f"{name} {each}": value
             for name, member, own in self._each(theta)
             for each, value in member.steady(own, member.level(own, np.sqrt(level)), {}).items()
@@ -154,14 +153,11 @@ class Auto(Volatility):
 def _corrected(theta: Theta, today: dict[str, Value], plain: Value) -> dict[str, Value]:
     """Surprises are measured against the plain variance, so the correction never hides them."""
     size = np.sqrt(hold(today["e"] ** 2 / today["plain"] + _ROUNDED**2))
-    size = hold(np.minimum(size, _LARGEST_SURPRISE))
-    counted = today["counted"] + 1
-    recent = hold(today["recent"] + (1 - _SURPRISE_DECAY) * (size - today["recent"]))
-    usual = hold(today["usual"] + (size - today["usual"]) / counted)
-    excess = hold(recent / usual - 1)
+    size = hold(np.minimum(size, LARGEST_SURPRISE))
+    surprise = hold(_SURPRISE_DECAY * today["surprise"] + (1 - _SURPRISE_DECAY) * size)
+    excess = hold(surprise / theta.usual_surprise - 1)
     lift = hold(1 + theta.correction * (excess + np.sqrt(hold(excess**2 + _ROUNDED**2))) / 2)
-    surprises = dict(zip(_SURPRISES, (recent, usual, counted), strict=True))
-    return {"level": plain * lift**2, "plain": plain, **surprises}
+    return {"level": plain * lift**2, "plain": plain, "surprise": surprise}
 
 
 def is_first_recipe(params: Mapping[str, float]) -> bool:
@@ -170,7 +166,7 @@ def is_first_recipe(params: Mapping[str, float]) -> bool:
 
 
 def upgraded(params: Mapping[str, float]) -> dict[str, float]:
-    return {**params, "correction": 0.0} if is_first_recipe(params) else dict(params)
+    return {**params, **CORRECTION, "correction": 0.0} if is_first_recipe(params) else dict(params)
 
 
 def _stand_in(own: Theta, e: Value, level: Value) -> Value:

@@ -14,7 +14,7 @@ from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Dynamics, Recursion
 from volfit.options.multivariate import CorrelationOptions
 
-FORMAT = 1
+FORMAT = 2  # as its fits are
 
 
 def to_json(margins: Margins, estimate: CorrelationEstimate, recursion: Recursion) -> str:

@@ -70,6 +70,7 @@ _PARAMETERS = {
     "decay": "memory of past variance",
     "weight": "share of the blend",
     "correction": "how far months of surprises raise the forecast",
+    "usual_surprise": "mean size of a standardised residual",
     "ratio": "scale of the forecast",
     **dict.fromkeys(("daily", "weekly", "monthly"), "weight of the realised measure"),
     "nu": "tail shape: lower is heavier",

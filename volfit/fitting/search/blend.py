@@ -16,11 +16,12 @@ from volfit.fitting.search.climbing import Climbs
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.measures import FEWEST_MEASURED
 from volfit.forecasting.sources import Source, fall_back_rows
-from volfit.models.auto import CORRECTION, LEADER, STAND_IN, WEIGHTS
+from volfit.models.auto import CORRECTION, LARGEST_SURPRISE, LEADER, STAND_IN, WEIGHTS
 from volfit.models.measured import Tarchx
 
 _TRUSTED = 0.4  # the measure's share in the reaction to a day
 _LEAST_REACTION = 0.05
+_LEAST_SURPRISE = 0.1  # a usual one, however seldom the series moves
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,13 @@ def as_member(batch: Batch, best: Climbs, tolerance: float) -> Member:
     return Member(batch, inputs, fall_back_rows(defects, offers) != Source.EWMA)
 
 
+@np.errstate(all="ignore")
 def blended(members: Mapping[str, Member]) -> dict[str, Array]:
     found: dict[str, Array] = {}
+    variances = []
     for name, member in members.items():
         batch, filtered = member.batch, member.batch.filtered(member.inputs)
+        variances.append(np.square(filtered.volatility))
         names = [parameter.name for parameter in batch.engine.equations.parameters]
         found |= {f"{name}_{own}": each for own, each in zip(names, filtered.params.T, strict=True)}
         if name == LEADER:
@@ -49,9 +53,18 @@ def blended(members: Mapping[str, Member]) -> dict[str, Array]:
             slopes = np.array([_stand_in(*each) for each in days]).T
             slopes[0] *= batch.constant("scale")
             found |= {f"{name}_{own}": each for own, each in zip(STAND_IN, slopes, strict=True)}
-    weights = zip(members, _weights(members, found), strict=True)
-    found |= {name: np.full(len(batch), value) for name, value in CORRECTION.items()}
-    return found | {f"{name}_weight": weight for name, weight in weights}
+    weights = _weights(members, found)
+    found |= {f"{name}_weight": weight for name, weight in zip(members, weights, strict=True)}
+    # An unsound member's variance may be anything, and has no weight.
+    variance = np.where(weights[..., None] > 0, weights[..., None] * variances, 0).sum(axis=0)
+    surprises = np.fmin(np.abs(batch.residuals) / np.sqrt(variance), LARGEST_SURPRISE)
+    usual = np.maximum(
+        surprises.sum(axis=1, where=batch.residuals != 0) / batch.days, _LEAST_SURPRISE
+    )
+    return found | {
+        "correction": np.full(len(batch), CORRECTION["correction"]),
+        "usual_surprise": usual,
+    }
 
 
 def _weights(members: Mapping[str, Member], params: Mapping[str, Array]) -> Array:

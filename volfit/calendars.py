@@ -210,8 +210,8 @@ def _anniversaries(days: Array) -> list[Array]:
     first, following = ((months + ahead).astype("M8[D]").view(np.int64) for ahead in (0, 1))
     month = months.view(np.int64) % 12
     weekday = 7 * month + weekdays(days)
-    nth, from_end = 5 * weekday + (days - first) // 7, 5 * weekday + (following - 1 - days) // 7
-    return [31 * month + days - first, nth, from_end, _from_easter(days) + 120]
+    nth, last = 5 * weekday + (days - first) // 7, 2 * weekday + (following - days > 7)
+    return [31 * month + days - first, nth, last, _from_easter(days) + 120]
 
 
 def _from_easter(days: Array) -> Array:

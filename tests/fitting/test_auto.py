@@ -48,7 +48,7 @@ def test_the_variance_is_the_weighted_mean_of_the_members_once_corrected(sp500, 
         sizes = np.minimum(np.hypot(fit.returns / np.sqrt(mean), 0.02), 5)
         recent = sizes.ewm(alpha=0.015, adjust=False).mean().shift()
         excess = recent / fit.params["usual_surprise"] - 1
-        corrected = mean * (1 + 1.2 * (excess + np.hypot(excess, 0.02)) / 2) ** 2
+        corrected = mean * ((1 + 1.2 * (excess + np.hypot(excess, 0.02)) / 2) / 1.036) ** 2
         assert fit.volatility[1500:].to_numpy() ** 2 == pytest.approx(corrected[1500:], rel=1e-6)
         assert fit.params["usual_surprise"] == pytest.approx(sizes.mean(), rel=0.01)
 

@@ -95,7 +95,7 @@ def test_bad_returns_are_refused_by_name(returns, change, message):
         (lambda r, j: j.update(r.iloc[-5:, :2]), "lack 'GBP'"),
         (lambda r, j: j.update(np.zeros((1, 2))), "Expected 3 columns"),
         (lambda r, j: MultivariateFit.from_json(j.margins["USD"].to_json()), "not a fit saved"),
-        (lambda r, j: MultivariateFit.from_json(json.dumps({"format": 2})), "upgrade"),
+        (lambda r, j: MultivariateFit.from_json(json.dumps({"format": 99})), "upgrade"),
     ],
 )
 def test_bad_requests_are_refused(returns, joint, call, message):

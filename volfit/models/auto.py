@@ -8,7 +8,7 @@ root, from a regression on the days that have one. The level is tarchx's, which 
 In a pool, the variance is also multiplied by a factor that the other series' surprises give.
 
 Every member lags through a long crisis. So the volatility is raised by `correction` times the share
-by which the last months' surprises exceed the window's `usual_surprise`. It is never lowered.
+by which the last months' surprises exceed the window's `usual_surprise`.
 """
 
 from collections.abc import Mapping
@@ -34,6 +34,7 @@ LEADER = "tarchx"  # the member that forecasts the measure
 STAND_IN = {"xi": 0.0, "phi": 0.5, "tau": 0.5, "psi": 0.0}  # as it has it when alone
 CORRECTION = {"correction": 1.2, "usual_surprise": 0.75}  # each window has its own of the second
 _SURPRISE_DECAY, LARGEST_SURPRISE = 0.985, 5.0
+_USUAL_EXCESS = 0.03  # at which the correction is none, so that it leaves the mean level alone
 _ROUNDED = 0.02  # a corner would ripple the likelihood in the mean
 _POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
 
@@ -156,7 +157,8 @@ def _corrected(theta: Theta, today: dict[str, Value], plain: Value) -> dict[str,
     size = hold(np.minimum(size, LARGEST_SURPRISE))
     surprise = hold(_SURPRISE_DECAY * today["surprise"] + (1 - _SURPRISE_DECAY) * size)
     excess = hold(surprise / theta.usual_surprise - 1)
-    lift = hold(1 + theta.correction * (excess + np.sqrt(hold(excess**2 + _ROUNDED**2))) / 2)
+    above = hold((excess + np.sqrt(hold(excess**2 + _ROUNDED**2))) / 2)
+    lift = hold((1 + theta.correction * above) / (1 + theta.correction * _USUAL_EXCESS))
     return {"level": plain * lift**2, "plain": plain, "surprise": surprise}
 
 

@@ -84,7 +84,8 @@ def draft(
     if foreign := {name: code for name, code in codes.items() if code != currency}:
         lines.append("\nseries:   # each one's currency, as the positions give it")
         lines += [f"  {_written(n)}: {{currency: {_written(c)}}}" for n, c in foreign.items()]
-    return "\n".join([*lines, "", "output: out", ""])
+    model = "model: {vol: auto}   # for single stocks, also give their earnings dates as `events`"
+    return "\n".join([*lines, "", model, "", "output: out", ""])
 
 
 def _written(value: Any) -> str:

@@ -14,6 +14,9 @@ from volfit.ingest.series.schedule import EventDates
 _GRID = np.array([0, 0.1, 0.25, 0.5, 1, 2, 3, 4.5, 6.5, 9, 13, 18, 25, 35, 50, 70])
 _NU = 5  # of an event's move, as a Student's t
 _MEMORY = 1200  # calendar days, over which an event's weight fades by e
+_STEADY = (
+    1.5  # at 2 an event would be as large in calm times as in wild ones, and at 0 grow with them
+)
 _DAY_AFTER = 0.06  # of the extra variance, again on the next day
 _OTHER_HOUR = 0.05  # the chance that an event breaks the series' habit
 _PROFILES = np.array([[1, _DAY_AFTER, 0], [0, 1, _DAY_AFTER]])  # [early or late, day]
@@ -31,19 +34,22 @@ _OWN, _SHARED = _prior(0.1, 10, 0.8), _prior(0.4, 0.5, 1.2)
 
 
 class EventSize:
-    """`moves` are each of the `days`' returns, in ordinary days' usual sizes."""
+    """`moves` are each of the `days`' returns, in ordinary days' usual sizes.
 
-    def __init__(self, dates: EventDates, days: Array, moves: Array) -> None:
-        self.dates = dates
+    `calm` is the long run's usual size over each day's, and over that of the day after the last.
+    """
+
+    def __init__(self, dates: EventDates, days: Array, moves: Array, calm: Array) -> None:
+        self.dates, self._calm = dates, calm
         places, may_be_next = self._placed = dates.placed(days)
         self._over = places + SPAN - 1 + may_be_next  # the first day that knows all of each
         seen = self._over <= len(days)
         places, may_be_next = places[seen], may_be_next[seen]
         squares = np.square(moves.take(places[:, None] + np.arange(SPAN), mode="clip"))
         squares[~may_be_next, -1] = 0  # a day that is not part of it
-        variances = 1 + _PROFILES[..., None] * _GRID
+        variances = 1 + calm[places, None, None, None] ** _STEADY * (_PROFILES[..., None] * _GRID)
         costs = np.log1p(squares[:, None, :, None] / (_NU * variances)).sum(axis=2)
-        logs = -(_NU + 1) / 2 * costs - np.log(variances).sum(axis=1) / 2  # [event, hour, size]
+        logs = -(_NU + 1) / 2 * costs - np.log(variances).sum(axis=2) / 2  # [event, hour, size]
         habit = np.logaddexp(logs, logs[:, ::-1] + np.log(_OTHER_HOUR / (1 - _OTHER_HOUR)))
         logs = np.where(may_be_next[:, None, None], habit, logs[:, :1])
         growth = np.exp((days[places] - days[0]) / _MEMORY)[:, None, None]
@@ -67,6 +73,7 @@ class EventSize:
 
     def _extra(self, places: Array, may_be_next: Array, known_at: Array, count: int) -> Array:
         sizes = self._sizes[self._over.searchsorted(known_at, "right")]
+        sizes *= self._calm[known_at, None] ** _STEADY
         sizes = np.where(may_be_next[:, None], sizes, sizes @ [[1, 0], [1, 0]])
         days = places[:, None] + np.arange(SPAN)
         return np.bincount(days.ravel(), (sizes @ _PROFILES).ravel(), count + SPAN)[:count]

@@ -16,7 +16,8 @@ from volfit.ingest.series.scale import CAP
 _DAY_NAMES = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _NAMES, _HOLIDAY = (*_DAY_NAMES.split(), "after a holiday"), 7
 # Before any is seen: a day's size beside an ordinary one's, and the days that this is worth.
-_PRIORS = np.array([*[(1.0, 300)] * 7, (1.15, 20)])
+_PRIORS = np.array([*[(1.0, 50)] * 7, (1.15, 20)])
+_SPREAD, _CLEAR = 0.9, 2.5  # of a day's size; and the standard errors at which half is believed
 LOOK_BACK = 15  # trading days, that tell which days a series trades on
 
 _QUARTER = 91  # days. Companies keep to a weekday, and most closely from year to year
@@ -24,7 +25,7 @@ _QUARTERS = 0.92 ** np.arange(1, 9) * np.tile([1, 1, 1, 2], 2)
 _NEARBY = {0: 1.0, -1: 0.15, 1: 0.15, -7: 0.15, 7: 0.15}
 _REACH = _QUARTER * len(_QUARTERS) + max(_NEARBY)
 _LARGE, _LARGEST = 2.5, 8.0  # usual sizes
-_RIDGE = 2.0  # draws the rhythm's strength towards none
+_RIDGE, _CHANCE = 1.0, 0.7  # draw the rhythm's strength towards none: the second in standard errors
 
 Row = tuple[str, int, float, float]  # what, how many were seen, the extra variance and its error
 
@@ -36,12 +37,15 @@ class Weekdays:
         kinds, moved = _kinds(days), moves != 0  # a day that stands still may be a filled holiday
         sizes = np.minimum(np.abs(moves), CAP)
         sizes *= (moved.cumsum() - moved + 20) / (sizes.cumsum() - sizes + 20)
-        self._spread, self.past = sizes.std(), np.empty(len(days))
+        self.past = np.empty(len(days))
         self._learnt: dict[int, tuple[Array, Array]] = {}
         for kind in np.bincount(kinds).nonzero()[0].tolist():
             (places,), (usual, weight) = (kinds == kind).nonzero(), _PRIORS[kind]
             means = np.append(usual * weight, sizes[places]).cumsum()
-            means /= np.append(weight, moved[places]).cumsum()
+            means /= (counts := np.append(weight, moved[places]).cumsum())
+            if kind != _HOLIDAY:  # a weekday differs only as far as chance does not explain it
+                evidence = np.abs(means - 1) * np.sqrt(counts) / _SPREAD
+                means = 1 + (means - 1) * evidence**2 / (evidence**2 + _CLEAR**2)
             self._learnt[kind], self.past[places] = (places, means), means[:-1] ** 2
 
     def ahead(self, place: int, days: Array, count: int) -> Array:
@@ -53,7 +57,7 @@ class Weekdays:
 
     def summary(self) -> Iterator[Row]:
         for kind, (places, means) in self._learnt.items():
-            error = 2 * means[-1] * self._spread / np.sqrt(len(places) + _PRIORS[kind, 1])
+            error = 2 * means[-1] * _SPREAD / np.sqrt(len(places) + _PRIORS[kind, 1])
             yield _NAMES[kind], len(places), means[-1] ** 2 - 1, error
 
 
@@ -77,9 +81,9 @@ class Rhythm:
         # A regression of each day's squared surprise on its mark, over the days so far.
         squares, x = np.square(sizes), marks - marks.cumsum() / (seen + 1)
         y = squares * (seen + 20) / (squares.cumsum() - squares + 30) - 1
-        self._slopes = (
-            np.maximum(np.append(0, x * y).cumsum(), 0) / np.append(_RIDGE, x * x).cumsum()
-        )
+        products = np.append(0, x * y)
+        beyond_chance = products.cumsum() - _CHANCE * np.sqrt(np.square(products).cumsum())
+        self._slopes = np.maximum(beyond_chance, 0) / np.append(_RIDGE, x * x).cumsum()
         self.past = self._slopes[:-1] * marks
 
     def ahead(self, place: int, coming: Array) -> Array:

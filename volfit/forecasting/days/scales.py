@@ -17,6 +17,7 @@ from volfit.ingest.series.scale import usual_sizes
 from volfit.ingest.series.schedule import BEFORE_CLOSE, EventDates, Schedule, own_event_days
 
 _DUE = 0.8  # of the usual time between events, after which the next one must be on the calendar
+_LONG_RUN = 750  # days
 _NO_DAYS = np.empty(0, np.int64), np.empty(0)
 
 
@@ -71,10 +72,11 @@ class DayScales:
         days, schedule, sizes = self.days, self.events or (), []
         # The usual size passes over days that do not move, and so over the series' own events.
         ordinary = np.where(own_event_days(schedule, days), 0, self.returns)
-        moves = raw = self.returns / usual_sizes(ordinary)
+        usual = usual_sizes(np.append(ordinary, 0))
+        moves = raw = self.returns / usual[:-1]
         own, shared = np.zeros((2, len(days)))
         for dates in schedule:
-            sizes.append(EventSize(dates, days, moves))
+            sizes.append(EventSize(dates, days, moves, _calm(usual)))
             (own if dates.is_own else shared)[:] += sizes[-1].past(len(days))
             moves = raw / np.sqrt(1 + own + shared)
         if not self.has_habits:
@@ -137,6 +139,14 @@ class DayScales:
                     f"The calendar's last {kind} date is {days[-1].view('M8[D]')}, and the next "
                     "may be due. The VaR for that day would be too low. Add the coming dates.",
                 )
+
+
+def _calm(usual: Array) -> Array:
+    if np.isinf(usual[0]):  # every day is an event's
+        return np.ones(len(usual))
+    totals = usual.cumsum()
+    totals[_LONG_RUN:] -= totals[:-_LONG_RUN].copy()
+    return np.clip(totals / np.minimum(np.arange(1, len(usual) + 1), _LONG_RUN) / usual, 1 / 4, 2)
 
 
 def _scales(

@@ -24,11 +24,14 @@ def read(tmp_path):
     "text",
     [
         CLEAN,
-        "Ticker;Earnings Date;When\nacme ;25.07.2024;TNS\nACME;25.04.2024;BMO\nACME;25.01.2024;AMC\n",
+        "Ticker;Earnings Date;When\nacme ;25.07.2024;TNS\n"
+        "ACME;25.04.2024;BMO\nACME;25.01.2024;AMC\n",
         "Earnings calendar\n\nSymbol,Report Date,Period Ending,Time\n"
-        "ACME,01/25/2024,12/31/2023,After Market Close\nACME,04/25/2024,03/31/2024,time-pre-market\n"
+        "ACME,01/25/2024,12/31/2023,After Market Close\n"
+        "ACME,04/25/2024,03/31/2024,time-pre-market\n"
         "ACME,07/25/2024,06/30/2024,time-not-supplied\n",
-        "date,series\n2024-01-25 16:30:00,ACME\n2024-04-25 07:00:00,ACME\n2024-07-25 00:00:00,ACME\n",
+        "date,series\n2024-01-25 16:30:00,ACME\n"
+        "2024-04-25 07:00:00,ACME\n2024-07-25 00:00:00,ACME\n",
         "date,series,time\n2024-01-25,ACME,4:05 PM\n2024-04-25,ACME,08:30\n2024-07-25,ACME,14:00\n",
         "date,series,event,time\n2024-01-25,ACME,Q4 2023 Earnings,post\n2024-01-25,ACME,earnings,\n"
         "2024-04-25,ACME,Q1 2024 Earnings,pre\n2024-07-25,ACME,Earnings,\n2024-02-01,OTHER,,pre\n",

@@ -8,7 +8,7 @@ AHEAD = DAYS.append(pd.bdate_range("2024-07-01", periods=130))
 
 
 def stock(seed, extra=15.0, lead=1, market=0.0, name="ACME"):
-    """Of 1% on ordinary days, and its dates. The next event is `lead` days after the last return."""
+    """Of 1% on ordinary days, and its dates. The next is `lead` days after the last return."""
     rng, places = np.random.default_rng(seed), np.arange(len(DAYS) - 1 + lead, 30, -63)[::-1]
     returns = pd.Series(0.01 * rng.normal(size=len(DAYS)), DAYS, name=name)
     returns = np.sqrt(1 - np.var(market) / 1e-4) * returns + market

@@ -78,6 +78,14 @@ def dow() -> Series:
     return _of_returns(_table("panels/dji30_logret.csv"))
 
 
+def dow_realised() -> Series:
+    returns, rv = (_table(f"realised/dow30_{name}.csv.gz") for name in ("returns", "rv5"))
+    return {
+        name: (np.log1p(own.dropna() / 100), rv[name].where(rv[name] > 0) / 1e4)
+        for name, own in returns.items()
+    }
+
+
 def ftse() -> Series:
     return _of_prices(_table("panels/ftse100_prices.csv").iloc[:, ::3])
 
@@ -101,7 +109,16 @@ def bitcoin() -> Series:
 
 
 HALVED = (ranges, realised, stocks, indices, currencies)
-FRESH = (other_stocks, dow, ftse, early_indices, other_currencies, commodities, bitcoin)
+FRESH = (
+    dow_realised,
+    other_stocks,
+    dow,
+    ftse,
+    early_indices,
+    other_currencies,
+    commodities,
+    bitcoin,
+)
 SETS = {each.__name__: each for each in HALVED + FRESH}
 
 

@@ -30,10 +30,12 @@ nav:
   - Models and risk:
       - models.md
       - auto.md
+      - events.md
       - long-memory.md
       - standard-errors.md
       - risk.md
       - portfolios.md
+      - instruments.md
       - stress-and-margin.md
       - multivariate.md
       - default-rates.md
@@ -41,6 +43,7 @@ nav:
   - The daily job:
       - operating.md
       - data.md
+      - positions.md
       - config.md
       - report.md
   - Reference:

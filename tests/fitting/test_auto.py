@@ -46,9 +46,9 @@ def test_the_variance_is_the_weighted_mean_of_the_members_once_corrected(sp500, 
         fit = volfit.fit(sp500[-2000:], vol="auto", mean="zero", realised=realised)
         mean = sum(fit.weights[name] * own.volatility**2 for name, own in fit.members.items())
         sizes = np.minimum(np.hypot(fit.returns / np.sqrt(mean), 0.02), 5)
-        recent = sizes.ewm(alpha=0.015, adjust=False).mean().shift()
+        recent = sizes.ewm(alpha=0.02, adjust=False).mean().shift()
         excess = recent / fit.params["usual_surprise"] - 1
-        corrected = mean * ((1 + 1.2 * (excess + np.hypot(excess, 0.02)) / 2) / 1.036) ** 2
+        corrected = mean * ((1 + 1.45 * (excess + np.hypot(excess, 0.02)) / 2) / 1.0435) ** 2
         assert fit.volatility[1500:].to_numpy() ** 2 == pytest.approx(corrected[1500:], rel=1e-6)
         assert fit.params["usual_surprise"] == pytest.approx(sizes.mean(), rel=0.01)
 

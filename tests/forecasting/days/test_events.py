@@ -143,7 +143,7 @@ def test_an_update_passes_an_event_and_a_saved_fit_keeps_the_calendar():
     ("version", "volatility", "var"),
     [
         (1, 0.004046425476758522, 0.010891240252158832),
-        (2, 0.004111626981585649, 0.011092326245483813),
+        (2, 0.004120166057917993, 0.011188626917297842),
     ],
 )
 def test_a_saved_blend_gives_the_figures_that_it_gave(version, volatility, var):

@@ -19,6 +19,8 @@ _HOMES = {
     "credit": ("default_rate",),
     "forecasting": ("Forecaster",),
     "pipeline": ("run", "open_store"),
+    "pipeline.settling": ("settle",),
+    "pipeline.signing": ("sign",),
     "analysis.attribution": ("diff",),
     "analysis.trades": ("what_if", "open_portfolio"),
     "validation.pinning": ("reproduce", "pin", "verify"),

@@ -49,8 +49,8 @@ def of_value(log: float | None, kind: str | None, side: str = "short") -> str:
 
 
 def with_share(text: str, log: float | None, kind: str | None, side: str = "short") -> str:
-    """A log figure's text, followed by its share of value where that differs."""
-    return f"{text} ({share})" if (share := of_value(log, kind, side)) else text
+    """A log figure's text, or in its place its share of value where that differs."""
+    return of_value(log, kind, side) or text
 
 
 @dataclass(frozen=True, repr=False)

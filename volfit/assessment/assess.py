@@ -309,13 +309,13 @@ def _with_remedies(job: Job, notes: list[Finding], is_data_in_doubt: bool) -> li
     if not calls:
         return notes
     allowed = Rules(**job.recipe.rules).allow
-    every = ", ".join(dict.fromkeys((*allowed, *calls.values())))
+    wanted = dict.fromkeys(what for what in calls.values() if what not in allowed)
     first = (
         "Settle the data first: it is the likely cause."
         if is_data_in_doubt
         else "Check the largest moves."
     )
-    line = remedies.line(job.quotes.name, "allow", f"[{every}]")
+    line = remedies.line(job.quotes.name, "allow", *wanted)
     remedy = f"{first} If the data is right and these figures will do: {line}."
     settled = {note: replace(note, status="ok") for note, what in calls.items() if what in allowed}
     # One line settles them all, so it goes with the one that the reason starts with.

@@ -2,8 +2,6 @@
 
 import io
 import json
-import re
-import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan
@@ -19,13 +17,6 @@ def use_utf8() -> None:
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-
-
-def argument(value: object) -> str:
-    """As it is typed in a command. cmd.exe would keep a POSIX shell's single quotes."""
-    if sys.platform != "win32":
-        return shlex.quote(str(value))
-    return f'"{value}"' if re.search(r"[^\w.:/\\-]", str(value)) else str(value)
 
 
 def printable(text: str) -> str:

@@ -9,10 +9,12 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from volfit.config.decisions import Decisions, Entry, decisions_path
 from volfit.config.document import Document, Key, dotted, read_document
 from volfit.config.fields import Section
 from volfit.config.settings import LEVEL_KEYS, Config
 from volfit.errors import SettingError, suggestion
+from volfit.ingest.quality.remedies import Decision
 from volfit.options.declaring import shown
 
 _MOST_SHOWN = 50
@@ -73,7 +75,20 @@ def load_config(path: str | PathLike[str] | Config) -> Config:
         problems = [*(each for each in problems if each[0] not in strays), *strays.items()]
     if problems:
         raise SettingError(listed(path, problems, document))
-    return config
+    decided = decisions_path(config.path)
+    return config.settled(_decisions_in(decided)) if decided.exists() else config
+
+
+def _decisions_in(path: Path) -> list[Decision]:
+    document = read_document(path)
+    problems = list(document.repeats)
+    try:
+        entries = Decisions.model_validate({"decisions": document.data}).decisions
+    except ValidationError as error:
+        problems += [(key[1:], text) for key, text in problems_of(error, Entry)]
+    if problems:
+        raise SettingError(listed(path, problems, document))
+    return [Decision(**dict(entry)) for entry in entries]
 
 
 def _addresses(value: object, key: Key) -> Iterator[Key]:

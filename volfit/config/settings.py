@@ -5,13 +5,14 @@ Only the first kind, `Settings`, is recorded with a run. The second may hold sec
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from volfit.config.curves import Curves
+from volfit.config.decisions import applied
 from volfit.config.document import Key, dotted
 from volfit.config.fields import (
     Name,
@@ -37,6 +38,7 @@ from volfit.config.sources import (
 from volfit.config.stress import MarginSection, StressTests
 from volfit.errors import SettingError, suggestion
 from volfit.forecasting.sources import LAST_GOOD_DAYS
+from volfit.ingest.quality.remedies import Decision
 from volfit.ingest.reading.secrets import expand_variables, is_url
 from volfit.options.backtest import Design
 from volfit.options.declaring import one_of, options_of, require_count, share
@@ -209,12 +211,25 @@ class Config(Settings):
     scheduler: Text | None = None
     backtest: BacktestSection = Field(default_factory=BacktestSection)
     _path: Path = PrivateAttr()
+    _decisions: tuple[Decision, ...] = PrivateAttr(())
 
     @classmethod
     def at(cls, path: Path, given: Mapping[str, object]) -> Self:
         config = cls.model_validate(given)
         config._path = path.resolve()
         return config
+
+    def settled(self, decisions: Sequence[Decision]) -> Self:
+        """With these on top of its own rules."""
+        series, counting = applied(self.series, decisions)
+        config = self.model_copy(update={"series": series})
+        config._decisions = counting
+        return config
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        """Those of `volfit settle` that no later one has replaced."""
+        return self._decisions
 
     @property
     def path(self) -> Path:

@@ -1,6 +1,6 @@
-"""Why a portfolio's VaR has changed since the run before, for the run to record.
+"""Why each book's VaR has changed since the run before, for the run to record.
 
-These are the steps of `volfit diff`, for the total alone and with the day's fits at hand: its
+These are the steps of `volfit diff`, for the books alone and with the day's fits at hand: its
 restated and new data are the market here, and its config and software go with the refit.
 """
 
@@ -37,16 +37,25 @@ def with_change(
     whole, today = found.portfolio, found.day
     if not (whole and today and before and before.portfolio):
         return whole
-    if (now := whole.var) is None or (then := before.portfolio.var) is None:
-        return whole
+    was = {book.book: book.var for book in before.portfolio.every_book}
     held = repriced(before, data.holdings)
-    untraded = now if _sizes(held) == _sizes(data.holdings) else _var(today, held)
+    now = {book.book: book.var for book in whole.every_book}
+    untraded = now if _sizes(held) == _sizes(data.holdings) else Books(today, held).vars()
     moved = _moved(before, data, as_of, held)
     settings = today.settings.record()
     is_same = all(before.config.get(key) == settings.get(key) for key in _BEARING)
-    causes = _less(moved, then), _less(untraded, moved), _less(now, untraded)
     is_reconfigured = not is_same or before.versions != versions
-    return replace(whole, change=VarChange(before.label, then, *causes, is_reconfigured))
+
+    def explained(book: PortfolioResult) -> PortfolioResult:
+        # A book that the earlier run lacked held nothing then.
+        steps = [own.get(book.book) if book.book in was else 0.0 for own in (was, moved, untraded)]
+        if book.var is None or steps[0] is None:
+            return book
+        market, refit, trades = map(_less, [*steps[1:], book.var], steps)
+        change = VarChange(before.label, steps[0], market, refit, trades, is_reconfigured)
+        return replace(book, change=change)
+
+    return replace(explained(whole), books=tuple(map(explained, whole.books)))
 
 
 def repriced(before: Run, now: Sequence[Holding]) -> list[Holding]:
@@ -90,25 +99,23 @@ def quoted_as(results: Mapping[str, SeriesResult], data: MarketData) -> dict[str
     return series
 
 
-def _moved(before: Run, data: MarketData, as_of: date, held: Sequence[Holding]) -> float | None:
-    """The VaR on today's quotes, with all else as it was."""
+def _moved(
+    before: Run, data: MarketData, as_of: date, held: Sequence[Holding]
+) -> dict[str, float | None]:
+    """Each book's VaR on today's quotes, with all else as it was."""
     if len({row.series for row in held}) > MOST_CARRIED:
-        return None
+        return {}
     try:
         settings = settings_of(before)
     except VolfitError:
-        return None
+        return {}
     results = carried(before.series, data)
     inputs = Inputs(quoted_as(results, data), data.inputs.regressors)
-    return _var(RunSeries(settings, results, inputs, as_of), held)
-
-
-def _var(day: RunSeries, held: Sequence[Holding]) -> float | None:
-    return Books(day, held).result(only=(), horizons=(1,), limits={}).var
+    return Books(RunSeries(settings, results, inputs, as_of), held).vars()
 
 
 def _sizes(holdings: Sequence[Holding]) -> list[tuple]:
-    return [(row.series, row.amount, row.quantity, row.terms) for row in holdings]
+    return [(row.book, row.series, row.amount, row.quantity, row.terms) for row in holdings]
 
 
 def _less(after: float | None, before: float | None) -> float | None:

@@ -13,7 +13,7 @@ import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, partial
 from hashlib import sha256
@@ -175,11 +175,16 @@ def _finish(
     """Make good the files and the notice of a date that was stored, and then cut short."""
     with suppress(Damaged):
         if not has_report(store.run(day, series=()), config.output_folder, may_be_brief=True):
-            stored = store.run(day)
-            matrix = covariance_files(store, stored, config.output_folder)
-            publish(store, stored, config.output_folder, matrix, workers)
+            stored = republish(store, day, config, workers)
             if hook:
                 hook.tell_of_actions(store, stored)
+
+
+def republish(store: WritableStore, label: str | date, config: Config, workers: Workers) -> Run:
+    stored = store.run(label)
+    matrix = covariance_files(store, stored, config.output_folder)
+    publish(store, stored, config.output_folder, matrix, workers)
+    return stored
 
 
 def warn_of_old_data(store: Store) -> None:
@@ -278,6 +283,7 @@ def _stored_run(
         default_rates=found.default_rates,
         covariance=found.covariance,
         series=tuple(found.series.values()),
+        decisions=config.decisions,
     )
     listed = entries.result()
     if identical and _mishaps(identical, data) <= _mishaps(new, data):
@@ -309,6 +315,7 @@ def _identity(config: Config, data: MarketData, as_of: date) -> tuple[Packed, st
     unread = sorted(data.unread.items()), sorted(data.unread_jobs.items())
     held = HOLDINGS_JSON.dump_json([row.holding for row in valued(config, data)]).decode()
     identity = [str(as_of), config.record(), packed.digest(), unread, versions(), held]
+    identity += [list(map(str, astuple(decision))) for decision in config.decisions]
     return packed, sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
 
 

@@ -16,14 +16,18 @@ from volfit.errors import InputError, VolfitError, first_few, listing, suggestio
 from volfit.flags import STATUSES, worst
 from volfit.options.limits import LimitOptions
 from volfit.pipeline.books.breakdown import breakdown_of
+from volfit.pipeline.books.cuts import cuts_of, has_cuts
 from volfit.pipeline.books.source import RunSeries, problems_of
 from volfit.pipeline.stress import with_stress
 from volfit.portfolios import Portfolio, PortfolioRisk
 from volfit.portfolios.book import SERIES_FLAGS, Book
-from volfit.portfolios.limits import limit_uses
+from volfit.portfolios.limits import LimitUse, limit_uses
 from volfit.portfolios.positions import TOTAL, Exposures, lineage, members_of
 from volfit.portfolios.valuation import Holding, Valued
+from volfit.risk import RiskSpec
+from volfit.store.book_records import Excess
 from volfit.store.records import Contribution, PortfolioFigure, PortfolioResult
+from volfit.strict_json import jsonable
 
 
 class Books:
@@ -89,9 +93,30 @@ class Books:
         uses = limit_uses(limits, self._limited_by, self._market)
         return replace(whole, limits=tuple(uses))
 
+    def vars(self) -> dict[str, float | None]:
+        """Each book's one-day VaR, and nothing more."""
+        found: dict[str, float | None] = dict.fromkeys(self.members)
+        for name in found:
+            with suppress(VolfitError):
+                var = (
+                    self.portfolio(name)._book.measured(RiskSpec.of(self._market.risk, 1)).risk.var
+                )
+                found[name] = None if np.isnan(var) else var + 0.0
+        return found
+
+    def _excess(self, use: LimitUse) -> Excess:
+        if not has_cuts(use):
+            return Excess(use.book, use.measure)
+        holdings = {id(p): row.holding for p, row in zip(self._positions, self.rows, strict=True)}
+        spec = RiskSpec.of(self._market.risk, use.horizon)
+        cuts = cuts_of(self._limited_by(use.book), use, spec, holdings)
+        return Excess(use.book, use.measure, tuple(cuts))
+
     def in_full(self) -> PortfolioResult:
-        """With its breakdown, and the config's stress tests and margin."""
-        if not (whole := self.result()).figures:
+        """With its excesses and breakdown, and the config's stress tests and margin."""
+        whole = self.result()
+        over = (use for use in whole.limits if use.status == "breach")
+        if not (whole := replace(whole, excesses=tuple(map(self._excess, over)))).figures:
             return whole
         book, held = self.portfolio(), Exposures(self._positions)
         whole = replace(whole, breakdown=breakdown_of(book, held, self._settings))
@@ -113,14 +138,14 @@ class Books:
         if name:  # a small book may well be one peg, and only a limit on it calls for action
             findings = [(min(s, "warning", key=STATUSES.index), why) for s, why in findings]
         causes = [(row.holding.status, row.holding.reason) for row in rows]
+        own = _verdict(causes + findings)
         for status in {result.status for result in held}:
             blamed = listing([result.series for result in held if result.status == status])
             causes.append((status, f"It holds {blamed}, whose status is {status}."))
-        findings = causes + findings  # what the scenarios make of bad data comes after it
-        findings.sort(key=lambda finding: -STATUSES.index(finding[0]))
+        is_parent = name and any(row.holding.book != name for row in rows)
+        parts = risks[0].contributions[["var", "es"]].to_numpy().tolist() if is_parent else []
         return PortfolioResult(
-            worst(status for status, _ in findings),
-            first_few([*dict.fromkeys(message for status, message in findings if status != "ok")]),
+            *_verdict(causes + findings),  # what the scenarios make of bad data comes after it
             self._settings.currency,
             book.dates.size,
             tuple(_figure(risk, name, rows) for risk in risks),
@@ -128,6 +153,8 @@ class Books:
             risks[0].filled,
             book=name,
             flags=flags,
+            parts=tuple(map(tuple, jsonable(parts))),
+            own_verdict=None if name else own,
         )
 
     def _with_parts(self, book: PortfolioResult, whole: PortfolioResult) -> PortfolioResult:
@@ -141,6 +168,14 @@ class Books:
                 own = replace(own, var_contribution=var, es_contribution=es, share=share)
             figures.append(own)
         return replace(book, figures=tuple(figures) or book.figures)
+
+
+def _verdict(findings: list[tuple[str, str]]) -> tuple[str, str]:
+    """The worst status, and the messages with the gravest first."""
+    grave = sorted((f for f in findings if f[0] != "ok"), key=lambda f: -STATUSES.index(f[0]))
+    return worst(status for status, _ in grave), first_few(
+        [*dict.fromkeys(why for _, why in grave)]
+    )
 
 
 def _figure(risk: PortfolioRisk, book: str, rows: Sequence[Valued]) -> PortfolioFigure:

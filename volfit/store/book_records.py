@@ -4,6 +4,7 @@ The rules of `volfit.store.records` hold here.
 """
 
 from dataclasses import dataclass
+from datetime import date
 
 from pydantic import TypeAdapter
 
@@ -38,6 +39,29 @@ class Hedge:
     var_together: float | None
     es_together: float | None
     volatility_together: float | None
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A trade against one position that would, by itself, bring a limit back within."""
+
+    book: str
+    series: str
+    instrument: str
+    share: float  # of the position
+    amount: float | None  # the trade, as the position is given: in its own currency, or in units
+    quantity: float | None
+    used: float  # of the limit, after it
+
+
+@dataclass(frozen=True)
+class Excess:
+    """More on a limit that is breached."""
+
+    book: str
+    measure: str
+    cuts: tuple[Cut, ...] = ()
+    since: date | None = None  # the first of the runs in a row that have had it
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from volfit.store.database import StoreError
 from volfit.store.forecasts import RunForecasts, forecasts_from
 from volfit.store.outlines import MOST_OUTLINES, Outline, outline_from
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
+from volfit.store.signoffs import SIGNOFF_JSON, SignOff
 
 
 class Damaged(StoreError):
@@ -40,6 +41,15 @@ def header_in(row: Row) -> Run:
 def forecasts_in(row: Row) -> RunForecasts:
     with intact(f"{row.as_of}.{row.revision}", "the VaRs that later runs score"):
         return forecasts_from(zlib.decompress(row.forecasts))
+
+
+def signoff_in(row: Row) -> SignOff:
+    try:
+        return SIGNOFF_JSON.validate_json(zlib.decompress(row.record))
+    except (zlib.error, ValueError):
+        raise Damaged(
+            f"The store is damaged: a sign-off of {row.as_of} is lost. Sign that date again."
+        ) from None
 
 
 def result_in(record: bytes, name: str, label: str) -> SeriesResult:

@@ -22,6 +22,7 @@ from sqlalchemy import (
     NullPool,
     Row,
     Select,
+    Table,
     create_engine,
     insert,
     inspect,
@@ -82,6 +83,10 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def has(self, connection: Connection, table: Table) -> bool:
+        """A reader leaves an older store as it is, and a writer may upgrade that at any time."""
+        return self._is_current or inspect(connection).has_table(table.name)
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """No snapshot is needed, as a run's rows appear together and never change."""
@@ -123,7 +128,9 @@ class Database:
 
     def _migrate(self, usable: tuple[str, ...]) -> None:
         with self.reading() as connection:
-            if _version(connection) in usable:
+            found = _version(connection)
+            self._is_current = found == HEAD or found not in usable  # or about to be
+            if found in usable:
                 return
             if self._is_sqlite:
                 self._use_wal(connection)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,11 +18,13 @@ from sqlalchemy import ColumnElement, Connection, Select, exists, select
 from volfit.assessment.records import SeriesResult
 from volfit.errors import suggestion
 from volfit.portfolios.positions import TOTAL
-from volfit.store.damage import Damaged, header_in, outline_in, result_in
+from volfit.shell import CONFIG
+from volfit.store.damage import Damaged, header_in, outline_in, result_in, signoff_in
 from volfit.store.database import Database, NotStored, rows_among
 from volfit.store.outlines import Outline
 from volfit.store.records import PortfolioResult, Run
-from volfit.store.schema import inputs, results, runs
+from volfit.store.schema import inputs, owners, results, runs, signoffs
+from volfit.store.signoffs import LONGEST_APPROVAL, SignOff
 
 ENTRIES = select(*inputs.c["role", "name", "header", "digests"])
 _LABEL = re.compile(r"(\d{4}-\d\d-\d\d)(?:\.(\d{1,9}))?")
@@ -141,6 +143,18 @@ class Reader:
         with self._database.reading() as connection:
             return connection.scalar(query) or 0
 
+    def signoffs(self) -> list[SignOff]:
+        """Those of every run, in the order in which they were given."""
+        with self._database.reading() as connection:
+            return self._signoffs(connection, None, None)
+
+    def config_path(self) -> str:
+        """Of the config that the runs come from, for the commands that a page offers."""
+        query = select(owners.c.config).where(owners.c.name == self.name)
+        with self._database.reading() as connection:
+            path = self._database.has(connection, owners) and connection.scalar(query)
+        return path.decode(errors="replace") if path else CONFIG
+
     def damage(self) -> list[str]:
         """What has been passed over since this was last asked."""
         found, self._warned = sorted(self._warned), set()
@@ -191,7 +205,36 @@ class Reader:
         rows = sorted(rows_among(connection, query, results.c.series, names))
         self._levels[run.label] = {"var_level": run.var_level, "es_level": run.es_level}
         series = (self._result(name, record, run.label) for _, name, record in rows)
-        return replace(run, series=tuple(series))
+        return self._signed(connection, replace(run, series=tuple(series)))
+
+    def _signed(self, connection: Connection, run: Run) -> Run:
+        """With the sign-offs of its date, and those that explain its breaches or may approve."""
+        whole = run.portfolio
+        breaches = {day.date for day in whole.outcomes if day.breach} if whole else set()
+        is_over = bool(whole and any(use.status == "breach" for use in whole.limits))
+        reach = run.as_of - timedelta(LONGEST_APPROVAL if is_over or breaches else 0)
+        since = min([reach, *(day for day in breaches if isinstance(day, date))])
+        bearing = (
+            one
+            for one in self._signoffs(connection, since, None if breaches else run.as_of)
+            if one.as_of == run.as_of
+            or breaches.intersection(one.breaches)
+            or (is_over and one.approvals and one.as_of < run.as_of)
+        )
+        return replace(run, signoffs=tuple(bearing))
+
+    def _signoffs(
+        self, connection: Connection, since: date | None, until: date | None
+    ) -> list[SignOff]:
+        if not self._database.has(connection, signoffs):
+            return []
+        dates = signoffs.c.as_of.between(since or date.min, until or date.max)
+        query = select(*signoffs.c["id", "as_of", "record"]).where(signoffs.c.name == self.name)
+        found = []
+        for row in sorted(connection.execute(query.where(dates))):
+            with self._unless_damaged():
+                found.append(signoff_in(row))
+        return found
 
     def _result(self, name: str, record: bytes, label: str) -> SeriesResult:
         result = result_in(record, name, label)
@@ -209,7 +252,8 @@ def _without_contributions(run: Run) -> Run:
     def bare(book: PortfolioResult) -> PortfolioResult:
         figures = tuple(replace(figure, contributions=()) for figure in book.figures)
         books = tuple(map(bare, book.books))
-        return replace(book, figures=figures, books=books, positions=(), outcomes=(), stress=())
+        details: dict[str, Any] = dict.fromkeys(("positions", "parts", "outcomes", "stress"), ())
+        return replace(book, figures=figures, books=books, **details)
 
     return replace(run, portfolio=run.portfolio and bare(run.portfolio))
 

@@ -9,9 +9,9 @@ the input's own unit for a `level` series; a positive VaR or ES is a loss.
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from volfit.assessment.records import (
     Day,
@@ -23,11 +23,13 @@ from volfit.assessment.records import (
 )
 from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
-from volfit.ingest.quality.remedies import leaving_out
+from volfit.ingest.quality.remedies import Decision, leaving_out
 from volfit.portfolios.limits import LimitUse
 from volfit.portfolios.valuation import Holding
-from volfit.store.book_records import Breakdown
+from volfit.store.actions import Action
+from volfit.store.book_records import Breakdown, Excess
 from volfit.store.covariance import Covariance
+from volfit.store.signoffs import Approval, SignOff
 from volfit.store.stress_records import MarginResult, StressResult
 
 FORMAT = 1
@@ -91,17 +93,21 @@ class PortfolioResult:
     last_date: Day | None = None  # of any of its series
     filled: float = 0.0  # the share of the scenarios' risk that comes from related series
     flags: tuple[Flag, ...] = ()  # as `Portfolio.risk` gives them
+    # Of a book that has books within: each position's part in its one-day VaR and ES, in order.
+    parts: tuple[tuple[float | None, float | None], ...] = ()
     # Only these depend on earlier runs.
     score: Score | None = None  # of the published VaRs, against the P&L of those days' positions
     alerts: tuple[Flag, ...] = ()
     previous_var: float | None = None  # over one day, in the run before
+    change: VarChange | None = None
+    outcomes: tuple[ScoredDay, ...] = ()  # behind the score, oldest first
     book: str = ""  # empty for the whole portfolio, which alone has what follows
     books: tuple["PortfolioResult", ...] = ()  # at every depth, each before those within it
     limits: tuple[LimitUse, ...] = ()
     positions: tuple[Holding, ...] = ()
     positions_date: date | None = None  # the oldest
-    change: VarChange | None = None
-    outcomes: tuple[ScoredDay, ...] = ()  # behind the score, oldest first
+    excesses: tuple[Excess, ...] = ()
+    own_verdict: tuple[str, str] | None = None  # the status and reason, without its series' own
     # Each of these has a status of its own.
     stress: tuple[StressResult, ...] = ()
     margin: MarginResult | None = None
@@ -113,14 +119,23 @@ class PortfolioResult:
         return self, *self.books
 
     @property
-    def verdicts(self) -> list[tuple[str, str, str]]:
-        """What the stress tests and the margin add to its own, as (name, status, reason)."""
-        found = [(f"stress {test.name}", test.status, test.reason) for test in self.stress]
-        found += [("margin", m.status, m.reason) for m in [self.margin] if m]
-        found += [("breakdown", b.status, b.reason) for b in [self.breakdown] if b and b.reason]
+    def verdicts(self) -> list[Action]:
+        """Its own, and what the stress tests and the margin add. A series speaks for itself."""
+        found = [
+            Action(f"stress {t.name}", t.status, t.reason, "stress", t.name) for t in self.stress
+        ]
+        parts = {"margin": self.margin, "breakdown": self.breakdown}
+        found += [
+            Action(name, p.status, p.reason, name) for name, p in parts.items() if p and p.reason
+        ]
+        own = Action("portfolio", *(self.own_verdict or (self.status, self.reason)), "portfolio")
         if _acts(self):  # one that starts with its reason calls for no other action
-            return [each for each in found if not each[2].startswith(self.reason)]
-        return [each for each in found if each[2] != self.reason]
+            return [own, *(each for each in found if not each.reason.startswith(self.reason))]
+        return [own, *(each for each in found if each.reason != self.reason)]
+
+    def excess(self, use: LimitUse) -> Excess:
+        same = (one for one in self.excesses if (one.book, one.measure) == (use.book, use.measure))
+        return next(same, Excess(use.book, use.measure))
 
     @property
     def var(self) -> float | None:
@@ -156,6 +171,9 @@ class Run:
     covariance: Covariance | None = None
     series: tuple[SeriesResult, ...] = ()
     missing: dict[str, date] = field(default_factory=dict)  # series, by the last run that had them
+    decisions: tuple[Decision, ...] = ()  # of `volfit settle`. `config` has their rules
+    # No part of the record: the store adds those that bear on the run, as they stand now.
+    signoffs: Annotated[tuple[SignOff, ...], Field(exclude=True)] = ()
 
     @property
     def label(self) -> str:
@@ -172,22 +190,67 @@ class Run:
         return sorted(due, key=lambda d: (d[1].next, -(d[1].var_amount_added or 0), d[0].series))
 
     @property
-    def actions(self) -> list[tuple[str, str, str]]:
-        """Everything that needs action, each as (name, status, reason)."""
-        found = [(s.series, s.status, s.reason) for s in self.series if s.needs_action]
-        found += [(job.name, job.status, job.reason) for job in self.default_rates if _acts(job)]
-        if self.portfolio and _acts(self.portfolio):
-            found.append(("portfolio", self.portfolio.status, self.portfolio.reason))
+    def signed(self) -> list[SignOff]:
+        """Its own sign-offs, oldest first."""
+        return [signoff for signoff in self.signoffs if signoff.run == self.label]
+
+    @property
+    def explanations(self) -> dict[Day, SignOff]:
+        """By the day on which the loss passed the total VaR."""
+        return {day: signoff for signoff in self.signoffs for day in signoff.breaches}
+
+    @property
+    def open_breaches(self) -> list[ScoredDay]:
+        """Of the total VaR, which nobody has explained."""
+        outcomes, explained = self.portfolio.outcomes if self.portfolio else (), self.explanations
+        return [day for day in outcomes if day.breach and day.date not in explained]
+
+    def approval(self, use: LimitUse) -> tuple[SignOff, Approval] | None:
+        """The last given for a limit, if it has not run out. The excess may have outgrown it."""
+        given = [
+            (signoff, one)
+            for signoff in self.signoffs
+            for one in signoff.approvals
+            if (one.book, one.measure) == (use.book, use.measure) and signoff.as_of <= self.as_of
+        ]
+        is_open = use.status == "breach" and given and self.as_of <= given[-1][1].until
+        return given[-1] if is_open else None
+
+    def is_approved(self, use: LimitUse) -> bool:
+        return bool((given := self.approval(use)) and (use.used or 0) <= given[1].up_to)
+
+    @property
+    def actions(self) -> list[Action]:
+        """Everything that needs action, the gravest first. Each is a (name, status, reason)."""
+        whole, found = self.portfolio, []
+        limits = sorted(whole.limits if whole else (), key=lambda use: -(use.used or 0))
+        for use in (use for use in limits if use.needs_action and not self.is_approved(use)):
+            name = f"limit on {use.book}"
+            found.append(Action(name, use.status, use.reason, "limit", use.book, use.measure))
+        if breaches := self.open_breaches:
+            found.append(Action("VaR breach", "breach", _breached(breaches), "var_breach"))
+        series = (one for one in self.series if one.needs_action)
+        found += [Action(s.series, s.status, s.reason, "series", s.series) for s in series]
+        jobs = filter(_acts, self.default_rates)
+        found += [Action(job.name, job.status, job.reason, "job", job.name) for job in jobs]
+        found += filter(_acts, whole.verdicts if whole else ())
         if self.covariance and self.covariance.status == "failed":
-            found.append(("covariance", "failed", self.covariance.reason))
-        if self.portfolio:
-            found += [each for each in self.portfolio.verdicts if each[1] in ACTION_STATUSES]
-        limits = self.portfolio.limits if self.portfolio else ()
-        found += [(f"limit on {u.book}", u.status, u.reason) for u in limits if u.needs_action]
+            found.append(Action("covariance", "failed", self.covariance.reason, "covariance"))
         # A source that cannot be read at all is an action already.
         if self.missing and all(result.recipe for result in self.series):
-            found.append(("missing series", "stale", _missing(self.missing)))
-        return found
+            found.append(Action("missing series", "stale", _missing(self.missing), "missing"))
+        return sorted(found, key=lambda action: action.rank)
+
+
+def _breached(days: list[ScoredDay]) -> str:
+    *earlier, last = days
+    told = [f"{day.date} ({-day.realised:,.0f} against {day.var:,.0f})" for day in earlier[:-4:-1]]
+    told += [f"{len(earlier) - len(told)} earlier days"] * (len(earlier) > len(told))
+    return (
+        f"The loss on {last.date} was {-last.realised:,.0f}, past the total VaR of {last.var:,.0f}."
+        + (f" Also unexplained: {', '.join(told)}." if told else "")
+        + " It needs action until someone explains it, with `volfit sign`."
+    )
 
 
 def _missing(last_seen: dict[str, date]) -> str:
@@ -198,7 +261,7 @@ def _missing(last_seen: dict[str, date]) -> str:
     )
 
 
-def _acts(part: PortfolioResult | DefaultRateResult) -> bool:
+def _acts(part: PortfolioResult | DefaultRateResult | Action) -> bool:
     return part.status in ACTION_STATUSES
 
 

@@ -6,8 +6,8 @@ record as zlib-compressed JSON.
 
 import sqlalchemy as sa
 
-HEAD = "0002"
-READABLE = ("0001", HEAD)  # as they are, so that a read-only store needs no upgrade
+HEAD = "0003"
+READABLE = ("0001", "0002", HEAD)  # as they are, so that a read-only store needs no upgrade
 
 
 class Name(sa.TypeDecorator[str]):
@@ -85,6 +85,16 @@ notices = sa.Table(  # the runs that the webhook has been told of
     "notices",
     metadata,
     sa.Column("run_id", sa.ForeignKey("runs.id"), primary_key=True),
+)
+
+signoffs = sa.Table(  # only ever added to, like the runs that they are of
+    "signoffs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("as_of", sa.Date, nullable=False),
+    sa.Column("record", sa.LargeBinary, nullable=False),
+    sa.Index("signoffs_by_date", "name", "as_of"),
 )
 
 version = sa.Table(  # alembic's record of the last migration

@@ -12,12 +12,13 @@ from pathlib import Path
 from sqlalchemy import Connection, Row, Table, delete, insert, select, update
 
 from volfit.store.damage import Damaged, forecasts_in, intact
-from volfit.store.database import in_bulk, rows_among
+from volfit.store.database import StoreError, in_bulk, rows_among
 from volfit.store.forecasts import RunForecasts, forecasts_json
 from volfit.store.inputs import InputEntry, Packed
 from volfit.store.reading import ENTRIES
 from volfit.store.records import RUN_JSON, SERIES_JSON, Run
-from volfit.store.schema import blocks, inputs, notices, owners, results, runs
+from volfit.store.schema import blocks, inputs, notices, owners, results, runs, signoffs
+from volfit.store.signoffs import SIGNOFF_JSON, SignOff
 from volfit.store.store import Store
 
 _PLAIN_COLUMNS = ("series", "status", "volatility", "var", "es")
@@ -107,6 +108,7 @@ class WritableStore(Store):
             if latest and latest.revision > after and latest.fingerprint == run.fingerprint:
                 return self._whole(connection, latest.id, None), False
             run = replace(run, revision=latest.revision + 1 if latest else 1)
+            run = self._signed(connection, run)
             connection.execute(insert(runs), _run_row(run))
             run_id = self._id_of(connection, run.label)  # RETURNING needs SQLite 3.35
             result_rows = [
@@ -117,6 +119,27 @@ class WritableStore(Store):
             _insert(connection, results, result_rows)
             _insert(connection, inputs, [{"run_id": run_id, **vars(e)} for e in entries])
         return run, True
+
+    def add_signoff(self, signoff: SignOff) -> None:
+        with self._database.writing() as connection:
+            latest = self._latest_run(connection, signoff.as_of)
+            if latest and latest.revision != signoff.revision:
+                raise StoreError(
+                    f"Run {signoff.run} has been corrected by revision {latest.revision}. "
+                    "Read that one, and sign it instead."
+                )
+            record = _compressed(SIGNOFF_JSON.dump_json(signoff))
+            _insert(
+                connection,
+                signoffs,
+                [{"name": self.name, "as_of": signoff.as_of, "record": record}],
+            )
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Keeps other writers out."""
+        with self._database.writing():
+            yield
 
     @contextmanager
     def claiming(self, config: Path) -> Iterator[Path | None]:

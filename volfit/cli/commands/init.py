@@ -8,9 +8,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from volfit.cli.options import Given, with_options
-from volfit.cli.terminal import argument, printable
+from volfit.cli.terminal import printable
 from volfit.errors import SettingError, VolfitError
 from volfit.options.reading import ReadOptions
+from volfit.shell import argument
 
 _STARTER = {"desk.yaml": "desk.yaml", "ecb_rates.csv": "data/ecb_rates.csv"}
 

@@ -105,7 +105,7 @@ class _Words:
         else:
             code, text = "jump", f"{self.times}, and later quotes have yet to confirm it."
         if undone == LASTING and abs(self.size) < HALVING and at + AFTER < len(returns):
-            adjusted = remedies.line(self.quotes.name, "adjusted", "true")
+            adjusted = remedies.line(self.quotes.name, "adjusted")
             cure += f". If the series is known to have no splits or breaks: {adjusted}"
         return Anomaly.on(
             self.quotes,

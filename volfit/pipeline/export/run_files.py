@@ -14,6 +14,7 @@ from volfit.pipeline.export.files import write_together
 from volfit.pipeline.workers import Workers
 from volfit.store import Run, WritableStore
 from volfit.store.records import RUN_JSON
+from volfit.store.signoffs import SIGNOFF_JSON
 
 _STAGING = ".staging"
 _REPORT = "report.html"
@@ -84,9 +85,8 @@ def _content(path: Path) -> bytes:
 
 def _sealed(page: bytes, run: Run, is_brief: bool) -> bytes:
     """With a digest before its last tag, as the page takes too long to draw just to compare."""
-    digest = sha256(
-        f"{run.label} {run.fingerprint}{' brief' * is_brief}".encode() + page
-    ).hexdigest()
+    shown = f"{run.label} {run.fingerprint}{' brief' * is_brief}".encode()
+    digest = sha256(b"".join([shown, *map(SIGNOFF_JSON.dump_json, run.signoffs), page])).hexdigest()
     before, *rest = page.rpartition(b"</html>")
     return b"".join([before, f"<!-- sha256 {digest} -->".encode(), *rest])
 

@@ -30,7 +30,16 @@ def compared(run: Run, before: Run | None, limits: AlertsSection) -> Run:
         whole, *books = (
             _compared_book(book, old.get(book.book), since, limits) for book in portfolio.every_book
         )
-        portfolio = replace(whole, books=tuple(books))
+        began = {
+            (use.book, use.measure): then.excess(use).since or since
+            for use in (then.limits if then else ())
+            if then and use.status == "breach"
+        }
+        excesses = (
+            replace(one, since=began.get((one.book, one.measure), run.as_of))
+            for one in whole.excesses
+        )
+        portfolio = replace(whole, books=tuple(books), excesses=tuple(excesses))
     return replace(run, series=series, notes=notes, portfolio=portfolio, missing=missing)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -34,19 +34,19 @@ def with_scores(
     for book, day, realised, var in (*found, *revalued(published[::-1], market)):
         met[book][day] = realised, var, -realised > var  # of a repeated forecast, the newest counts
 
-    def outcome(book: PortfolioResult, day: int) -> ScoredDay:
-        return ScoredDay(np.datetime64(day, "D").item() if dated else day, *met[book.book][day])
+    date_of = cache(lambda day: np.datetime64(day, "D").item() if dated else day)
 
     def scored(book: PortfolioResult) -> PortfolioResult:
         if not (own := met.get(book.book)):
             return book
-        breaches, last = np.array([breach for *_, breach in own.values()]), outcome(book, max(own))
+        outcomes = tuple(ScoredDay(date_of(day), *own[day]) for day in sorted(own))
+        breaches, last = np.array([day.breach for day in outcomes]), outcomes[-1]
         latest = last if last.date == (book.last_date or last.date) else None
         zone = zone_of(breaches, work.plan.risk.level)
-        return replace(book, score=Score("long", len(own), int(breaches.sum()), zone, latest))
+        score = Score("long", len(own), int(breaches.sum()), zone, latest)
+        return replace(book, score=score, outcomes=outcomes)
 
-    outcomes = tuple(outcome(whole, day) for day in sorted(met[whole.book]))
-    return replace(scored(whole), books=tuple(map(scored, whole.books)), outcomes=outcomes)
+    return replace(scored(whole), books=tuple(map(scored, whole.books)))
 
 
 class _HeldReturns:

@@ -2,9 +2,9 @@
 
 The earlier run is carried to the later one a step at a time: the later run's version of the old
 quotes, then its further quotes, both under the old parameters and with no event due; then its
-calendar; then a refit under the old config; then the new config. Up to there the books hold what
-they held, and last come the trades. Each step's change in the one-day VaR is its share, and the
-shares add up.
+calendar; then a refit under the old config; then the decisions of `volfit settle`; then the new
+config. Up to there the books hold what they held, and last come the trades. Each step's change in
+the one-day VaR is its share, and the shares add up.
 
 What is left over, where the runs were made by other versions than this one, is the software's.
 """
@@ -18,9 +18,10 @@ import numpy as np
 import pandas as pd
 
 from volfit.assessment.figures import measure
-from volfit.assessment.records import Inputs, SeriesResult
+from volfit.assessment.records import Inputs, Recipe, SeriesResult
 from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
+from volfit.config.decisions import USAGE
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
 from volfit.ingest.series.quotes import Quotes, day_number
@@ -36,7 +37,7 @@ from volfit.portfolios.valuation import Holding
 from volfit.store import Run
 from volfit.store.records import PortfolioResult
 
-CAUSES = ("restated_data", "new_data", "events", "refit", "config", "software")
+CAUSES = ("restated_data", "new_data", "events", "refit", "decisions", "config", "software")
 _WITH_TRADES = (*CAUSES[:-1], "trades", CAUSES[-1])
 _ROUNDING = 1e-9
 
@@ -53,6 +54,7 @@ class Diff:
     portfolio: pd.Series | None  # the same, in money
     config_changes: list[str]
     books: pd.DataFrame  # as the portfolio, with a row per book
+    decisions: list[str]  # those that only one of the runs has
 
 
 def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
@@ -99,12 +101,30 @@ def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
     )
     if not any(result.events for run in (a, b) for result in run.series):
         table = table.drop(columns="events")
+    decisions = [str(one) for one in b.decisions if one not in a.decisions]
+    decisions += [f"no longer {one}" for one in a.decisions if one not in b.decisions]
+    if not decisions:
+        table = table.drop(columns="decisions")
     is_book = np.array([isinstance(name, tuple) for name in names], bool)
     series = table[~is_book].drop(columns="trades").rename_axis("series")
     books = table[is_book].rename_axis("book").sort_index()
     portfolio = books.loc[""].rename(None) if "" in books.index else None
-    changes = settings_of(a).changes_to(settings_of(b))
-    return Diff(a, b, series, portfolio, changes, books[books.index != ""])
+    changes = _settled(settings_of(a), settings_of(b), _decided(a, b)).changes_to(settings_of(b))
+    return Diff(a, b, series, portfolio, changes, books[books.index != ""], decisions)
+
+
+def _decided(a: Run, b: Run) -> set[str]:
+    return {decision.series for decision in {*a.decisions} ^ {*b.decisions}}
+
+
+def _settled(old: Settings, new: Settings, decided: set[str]) -> Settings:
+    """The old settings, with the new rules of the series that were decided on."""
+    record, later = old.record(), new.record()["series"]
+    for name in decided:
+        kept = {key: x for key, x in record["series"].pop(name, {}).items() if key not in USAGE}
+        if rules := kept | {key: x for key, x in later.get(name, {}).items() if key in USAGE}:
+            record["series"][name] = rules
+    return Settings.model_validate(record)
 
 
 def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> list[Vars]:
@@ -120,17 +140,26 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
         for name, result in held.items()
         if result.last_date is not None
     }
-    refit, was = end, tuple(repriced(old, new_data.holdings))
-    if _fitting(old_settings) != _fitting(new_settings) or recipes != new_data.recipes:
-        refit = replay(new, MarketData(further, recipes), old_settings)
+    was = tuple(repriced(old, new_data.holdings))
     before_trades = _vars_of(end)
     if was != new_data.holdings:
         day = RunSeries(new_settings, end.series, new_data.inputs, new.as_of)
         before_trades = _series_vars(end) | _measured(day, was)
-    after_refit = before_trades
-    if refit is not end:
-        day = RunSeries(old_settings, refit.series, further, new.as_of)
-        after_refit = _series_vars(refit) | _measured(day, was)
+
+    def refitted(settings: Settings, recipes: dict[str, Recipe], inputs: Inputs) -> Vars:
+        if _fitting(settings) == _fitting(new_settings) and recipes == new_data.recipes:
+            return before_trades
+        refit = replay(new, MarketData(inputs, recipes), settings)
+        day = RunSeries(settings, refit.series, inputs, new.as_of)
+        return _series_vars(refit) | _measured(day, was)
+
+    after_decisions = after_refit = refitted(old_settings, recipes, further)
+    if decided := _decided(old, new):
+        rules = {name: own for name, own in new_data.recipes.items() if name in decided}
+        settled = {name: own for name, own in recipes.items() if name not in decided}
+        settled |= {n: replace(recipes.get(n, own), rules=own.rules) for n, own in rules.items()}
+        inputs = Inputs(new_data.inputs.series | further.series, regressors)
+        after_decisions = refitted(_settled(old_settings, new_settings, decided), settled, inputs)
     then, before, after = (
         old_data.inputs,
         _vars_of(start),
@@ -156,6 +185,7 @@ def _steps(old: Run, old_data: MarketData, new: Run, new_data: MarketData) -> li
         without_events,
         after,
         after_refit,
+        after_decisions,
         before_trades,
         _vars_of(end),
         _vars_of(as_published(new)),

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -89,6 +89,7 @@ class StoredBooks:
         if not trades:
             raise SettingError("Give at least one trade.")
         require_few([row.book for row in (*self._holdings, *trades)])
+        trades = self._tagged(trades)
         rows = self._series.market.valuer.valued(trades)
         if problems := [row.problem for row in rows if row.problem]:
             raise InputError(first_few(problems))
@@ -113,6 +114,19 @@ class StoredBooks:
             after.limits,
             tuple(notes),
         )
+
+    def _tagged(self, trades: Sequence[Holding]) -> list[Holding]:
+        """With the tags that its series' positions share, or a limit on a sector would miss it."""
+        shared: dict[object, set[tuple[str, str]]] = {}
+        for row in self._holdings:
+            for key in row.series, (row.book, row.series):
+                shared[key] = shared.get(key, {*row.tags}) & {*row.tags}
+
+        def tagged(row: Holding) -> Holding:
+            tags = dict(shared.get((row.book, row.series), shared.get(row.series, ())))
+            return replace(row, tags=tuple(sorted((tags | dict(row.tags)).items())))
+
+        return [*map(tagged, trades)]
 
     def _before(self, names: Collection[str], horizon: int) -> PortfolioResult | None:
         """As published, unless that was for other horizons or by other software."""

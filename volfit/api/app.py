@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from volfit import __version__
-from volfit.api import books, breakdown, pages, routes, stress
-from volfit.api.guard import Guard
+from volfit.api import books, breakdown, pages, routes, stress, trade_form, upload_form
+from volfit.api.guard import Guard, is_browser
 from volfit.api.service import Service
 from volfit.config import Config, load_config
 from volfit.errors import VolfitError
@@ -76,7 +76,9 @@ def create_app(config: Config | str | PathLike[str], token: str | None = None) -
     app.include_router(books.router)
     app.include_router(breakdown.router)
     app.include_router(pages.router)
-    app.add_middleware(Guard, token=token)
+    app.include_router(trade_form.router)
+    app.include_router(upload_form.router)
+    app.add_middleware(Guard, token=token, page=pages.sign_in)
     return app
 
 
@@ -95,7 +97,7 @@ async def _turned_away(request: Request, error: HTTPException) -> Response:
 
 def _refusal(request: Request, status: int, why: str) -> Response:
     """A page for a browser, and JSON for a program."""
-    if "text/html" in request.headers.get("accept", ""):
+    if is_browser(request.headers):
         return pages.page("refusal.html", status, name=request.app.state.service.name, why=why)
     return JSONResponse({"detail": why}, status)
 

@@ -1,18 +1,21 @@
 """Who may ask, and how much a request may hold. It is settled before any route runs."""
 
 from base64 import b64decode
+from collections.abc import Callable
 from hmac import compare_digest
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from volfit.errors import SettingError
 
 LARGEST_BODY = 2_000_000  # bytes
+LARGEST_UPLOAD = 10_000_000
+UPLOAD_PATH = "/fit"
 SHORTEST_TOKEN = 16
 _OPEN_PATH = "/health"  # a monitor has no token, and learns no figure from it
 _HEADERS = [
@@ -43,19 +46,25 @@ def require_protection(host: str, token: str | None) -> None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    """`page` gives a browser its refusal, from the status and the cause."""
+
+    def __init__(
+        self, app: ASGIApp, token: str | None, page: Callable[[int, str], Response]
+    ) -> None:
+        self._app, self._token, self._page = app, token, page
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        received = 0
+        received, most, what = 0, LARGEST_BODY, "A request"
+        if scope["path"] == UPLOAD_PATH:
+            most, what = LARGEST_UPLOAD, "An upload"
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > LARGEST_BODY:
-                raise HTTPException(413, f"A request may hold {LARGEST_BODY:,} bytes at most.")
+            if (received := received + len(message.get("body", b""))) > most:
+                raise HTTPException(413, f"{what} may hold {most:,} bytes at most.")
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -66,17 +75,28 @@ class Guard:
         answer = self._refusal(Headers(scope=scope), scope["path"]) or self._app
         return await answer(scope, receive_within_limit, send_with_headers)
 
-    def _refusal(self, headers: Headers, path: str) -> JSONResponse | None:
+    def _refusal(self, headers: Headers, path: str) -> Response | None:
         if self._token is None:
             # Otherwise a web page could read the figures, by pointing its own name at loopback.
             if is_loopback(_host(headers)):
                 return None
             detail = "Without a token, this server answers only to localhost or a loopback address."
-            return JSONResponse({"detail": detail}, 403)
+            return self._worded(headers, 403, detail)
         if path == _OPEN_PATH or compare_digest(_secret(headers), self._token.encode()):
             return None
         detail = "Send the token as `Authorization: Bearer TOKEN`, or as a browser's password."
-        return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": 'Basic realm="volfit"'})
+        response = self._worded(headers, 401, detail)
+        response.headers["WWW-Authenticate"] = 'Basic realm="volfit"'
+        return response
+
+    def _worded(self, headers: Headers, status: int, detail: str) -> Response:
+        if is_browser(headers):
+            return self._page(status, detail)
+        return JSONResponse({"detail": detail}, status)
+
+
+def is_browser(headers: Headers) -> bool:
+    return "text/html" in headers.get("accept", "")
 
 
 def _host(headers: Headers) -> str:

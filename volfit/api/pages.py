@@ -9,7 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from volfit.api.routes import NO_NUL, Label, entries_of
 from volfit.api.service import TheService
-from volfit.report import render_series
+from volfit.report import render_book, render_series
 from volfit.report.page import environment
 
 router = APIRouter(include_in_schema=False)
@@ -44,14 +44,31 @@ async def series(
     return HTMLResponse(view)
 
 
+@router.get("/runs/{run}/book")
+async def book(
+    service: TheService, run: Label, name: Annotated[str, Query(max_length=1000, pattern=NO_NUL)]
+) -> HTMLResponse:
+    view = await service.whole_runs.run(
+        lambda: render_book(service.store, service.served(run).run, name)
+    )
+    return HTMLResponse(view)
+
+
 @router.get("/docs")
 def docs(service: TheService, request: Request) -> HTMLResponse:
     """FastAPI's own page would load its scripts from the internet."""
     return page("docs.html", name=service.name, api=request.app.openapi())
 
 
+def sign_in(status: int, why: str) -> HTMLResponse:
+    """It names nothing of the desk's."""
+    return page("sign_in.html", status, why=why, has_token=status == 401, served=False)
+
+
 def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
-    return HTMLResponse(_templates().get_template(template).render(context, served=True), status)
+    return HTMLResponse(
+        _templates().get_template(template).render({"served": True} | context), status
+    )
 
 
 @cache

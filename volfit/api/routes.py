@@ -13,6 +13,7 @@ from volfit.api.service import TheService
 from volfit.assessment.records import SeriesResult
 from volfit.store import Run, Store, StoreError
 from volfit.store.rows import series_rows
+from volfit.store.signoffs import SignOff
 
 NO_NUL = r"^[^\x00]+$"  # of a name, which a database would refuse
 Label = Annotated[
@@ -33,6 +34,7 @@ class RunEntry:
     series: int
     failed: int
     actions: int
+    signed_by: str
 
 
 def entries_of(store: Store) -> list[RunEntry]:
@@ -71,6 +73,12 @@ async def results(service: TheService, run: Label) -> Response:
     """All of a run's results, as in results.json. /api/runs/latest has the latest."""
     content = await service.whole_runs.run(lambda: service.served(run).json)
     return Response(content, media_type="application/json")
+
+
+@router.get("/api/runs/{run}/signoffs")
+async def signoffs(service: TheService, run: Label) -> tuple[SignOff, ...]:
+    """Those of the run's date, and those that explain its breaches or approve its excesses."""
+    return (await service.reads.run(service.header, run)).signoffs
 
 
 @router.get("/api/runs/{run}/series/{name:path}")

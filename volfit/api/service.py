@@ -57,7 +57,7 @@ class ServedRun:
 
 class Service:
     def __init__(self, config: Config) -> None:
-        self.name = config.name
+        self.name, self.config = config.name, config
         self.whole_runs = Queue(1)  # thousands of records: one reads them, and the rest reuse that
         self.fits = Queue(1)  # posted returns, which must not hold up those who only read
         self.what_ifs = Queue(1)  # they share a run's scenarios, and add to them
@@ -81,8 +81,8 @@ class Service:
 
     def served(self, label: str) -> ServedRun:
         header = self.header(label)
-        # A store that was made anew has the same labels.
-        return self._served(header.label, header.fingerprint, header.created)
+        # A store that was made anew has the same labels, and a sign-off changes the page.
+        return self._served(header.label, header.fingerprint, header.created, header.signoffs)
 
     def books(self, label: str) -> StoredBooks:
         header = self.header(label)

@@ -13,8 +13,9 @@ from volfit.backtesting.comparison import LOSSES, MCS, Comparison
 from volfit.backtesting.margins import MarginBacktest
 from volfit.backtesting.result import Backtest
 from volfit.backtesting.verdict import STATUSES, SeriesBacktest
+from volfit.fitting.specification.series import label as day_label
 from volfit.options.backtest import Design
-from volfit.risk.backtests.table import SIGNIFICANCE
+from volfit.risk.backtests.table import FEW_BREACHES
 from volfit.risk.spec import as_percent
 from volfit.strict_json import jsonable
 
@@ -40,6 +41,10 @@ _VERDICTS = (
     "breaches are in the Basel red zone, over all the days or over the last 250, or when its "
     "losses come nowhere near its VaR or go far beyond its ES."
 )
+HYPOTHETICAL = (
+    "The P&L of the portfolio and its books is hypothetical: today's positions, held unchanged "
+    "through the past, with no trades, fees or carry. It is not what the desk made."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,9 +68,31 @@ class Evidence:
 
     @property
     def headline(self) -> str:
-        counts = Counter(series.status for series in self.series)
-        parts = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+        series, books = _statuses(self.singles), _statuses(self.books)
+        parts = f"{series}; of the portfolio and its books, {books}" if series and books else ""
+        parts = parts or series or books
         return f"Backtest of {self.name}{f' to {self.as_of}' if self.as_of else ''}: {parts}"
+
+    @property
+    def books(self) -> list[SeriesBacktest]:
+        """The portfolio and its books. They share their series, so no tally counts them."""
+        return [one for one in self.series if self.design and one.kind == "pnl"]
+
+    @property
+    def singles(self) -> list[SeriesBacktest]:
+        return [one for one in self.series if not (self.design and one.kind == "pnl")]
+
+    @property
+    def weakness(self) -> str:
+        """Why a pass shows little, if it does."""
+        expected = self.table.groupby("series")["expected"].min().dropna()
+        if not len(few := expected[expected < FEW_BREACHES]):
+            return ""
+        which = "each series" if len(few) == len(expected) else f"{len(few):,} of the series"
+        return (
+            f"The tests are weak: they expect no more than {few.max():,.1f} breaches on {which}, "
+            "so a wrong model would often pass. Test more days."
+        )
 
     def __repr__(self) -> str:
         return self.headline
@@ -84,6 +111,7 @@ class Evidence:
             f"{self.design} No forecast uses its own day or a later one. A window that cannot be "
             "fitted takes the last good parameters, and is marked.",
             f"{self.span} {var} VaR and {es} ES are made {_HOW[self.risk_method]}.",
+            *[HYPOTHETICAL] * bool(self.books),
             _VERDICTS,
             "Models are compared with one another and with EWMA, whose VaR is made in the same "
             "way, by QLIKE (volatility) and quantile loss (VaR). Lower is better, and a "
@@ -114,13 +142,16 @@ class Evidence:
 
     @cached_property
     def pooled(self) -> pd.DataFrame:
-        """A row for each model and side, over all the series."""
+        """A row for each model and side, over the series that are no book.
+
+        Kupiec's test passes as it does in each series' table, where the tests are judged together.
+        """
         columns = ["model", "side", "series", "days", "breaches", "pass_kupiec", "red"]
         rows = []
-        for _, side, comparison in self.comparisons():
+        for side, comparison in (item for s in self.singles for item in s.comparisons.items()):
             best = [comparison.best(loss) for loss in LOSSES]
             for label, b in comparison.backtests.items():
-                counts = (1, b.days, b.breaches, b.kupiec_p >= SIGNIFICANCE, b.zone == "red")
+                counts = (1, b.days, b.breaches, "kupiec" not in b.failed_tests, b.zone == "red")
                 rows.append((label, side, *counts, *(label == winner for winner in best)))
         table = pd.DataFrame(rows, columns=columns + [f"best_{loss}" for loss in LOSSES])
         table = table.groupby(["model", "side"], sort=False).sum()
@@ -149,6 +180,11 @@ class Evidence:
         return jsonable(document)
 
 
+def _statuses(series: Sequence[SeriesBacktest]) -> str:
+    counts = Counter(one.status for one in series)
+    return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+
+
 def _tally(backtest: Backtest) -> dict[str, Any]:
     spec, figures = backtest.spec, {key: getattr(backtest, key) for key in _TALLY}
     expected = round(figures["days"] * (1 - spec.level), 9)
@@ -169,6 +205,7 @@ def _series_record(series: SeriesBacktest) -> dict[str, Any]:
             | {loss: comparison.table.at[label, loss] for loss in (*LOSSES, *MCS.values())}
             | {
                 "in_use": backtest is comparison.main,
+                "breach_dates": [day_label(day) for day in backtest.breached.index],
                 "flags": [asdict(flag) for flag in backtest.flags],
                 "tests": backtest.tests.to_dict("index"),
             }

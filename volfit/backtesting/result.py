@@ -13,8 +13,6 @@ from volfit.options.backtest import Design
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
 
-_NO_FORECASTS = pd.DataFrame()
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest(Shown):
@@ -52,8 +50,14 @@ class Backtest(Shown):
         return cls(name, label, spec, design, forecasts, tests, subject, days, bad, found)
 
     def without_forecasts(self) -> "Backtest":
-        """Every other figure stays. The daily rows are nearly all of the memory."""
-        return replace(self, forecasts=_NO_FORECASTS)
+        """Every other figure stays. The days without a breach are nearly all of the memory."""
+        return replace(self, forecasts=self.breached)
+
+    @property
+    def breached(self) -> pd.DataFrame:
+        """The outcome and the VaR of each day that was a breach."""
+        frame = self.forecasts
+        return frame.loc[frame["breach"].to_numpy(bool), ["realised", "var", "breach"]]
 
     @property
     def span(self) -> str:

@@ -4,22 +4,27 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from volfit.backtesting import Evidence, MarginBacktest
-from volfit.cli.terminal import MOST_ROWS, cell, money, printable, reasons, table
+from volfit.backtesting.evidence import HYPOTHETICAL
+from volfit.cli.terminal import MOST_ROWS, cell, money, printable, reasons, table, wrapped
 from volfit.options.backtest import Design
+from volfit.report.conclusions import conclusion
 from volfit.risk.spec import as_percent
 
 
 def summary(evidence: Evidence) -> str:
     parts = [evidence.headline, _series(evidence), fill(_legend(evidence), 100)]
-    if len(compared := list(evidence.comparisons())) == 1:
+    if len(list(evidence.comparisons())) == 1:
         parts += _in_full(evidence)
-    elif any(len(comparison.backtests) > 1 for *_, comparison in compared):
-        parts.append(_models(evidence))
+    elif rivals := conclusion(evidence.singles):
+        parts += [_models(evidence), "\n".join(map(wrapped, rivals))]
     if evidence.margin:
         parts.append(_margin(evidence.margin))
     told = [(s.needs_action, f"{s.name}: {s.reason}") for s in evidence.series if s.reason]
     sections = {
-        "Notes": evidence.notes,
+        "Notes": [
+            *evidence.notes,
+            *filter(None, [evidence.weakness, bool(evidence.books) * HYPOTHETICAL]),
+        ],
         "Warnings": [reason for needs_action, reason in told if not needs_action],
         "Needs action": [reason for needs_action, reason in told if needs_action],
     }
@@ -62,12 +67,12 @@ def _models(evidence: Evidence) -> str:
             row.side,
             f"{row.series:,}",
             f"{row.breach_rate:.2%}",
-            f"{row.pass_kupiec:.0%}",
+            f"{row.pass_kupiec * row.series:,.0f}",
             *(f"{count:,}" for count in (row.red, row.best_qlike, row.best_quantile_loss)),
         ]
         for row in evidence.pooled.reset_index().itertuples()
     )
-    return table([*header, "best QLIKE", "best quantile loss"], rows, text_columns=2)
+    return table([*header, "lowest QLIKE", "quantile loss"], rows, text_columns=2)
 
 
 def _in_full(evidence: Evidence) -> Iterator[str]:

@@ -8,7 +8,6 @@ from volfit.cli.terminal import MOST_ROWS, cell, in_currency, listed, money, ove
 from volfit.display import counted
 from volfit.portfolios.limits import LimitUse
 from volfit.portfolios.positions import TOTAL
-from volfit.store.book_records import Breakdown
 from volfit.store.records import PortfolioResult
 
 if TYPE_CHECKING:
@@ -16,15 +15,15 @@ if TYPE_CHECKING:
 
 
 def book_tables(whole: PortfolioResult) -> Iterator[str]:
-    if whole.books:
-        yield _books(whole)
     if whole.limits:
         yield _limits(whole.limits)
-    if whole.breakdown:
-        yield from _breakdown(whole.breakdown)
+    if whole.books:
+        yield _books(whole)
 
 
-def _breakdown(found: Breakdown) -> Iterator[str]:
+def breakdown_tables(whole: PortfolioResult) -> Iterator[str]:
+    if not (found := whole.breakdown):
+        return
     for by, splits in found.splits_by.items():
         rows = (
             [one.name[:40], *map(money, (one.net, one.var, one.es)), cell(one.share, "z.0%")]
@@ -45,24 +44,25 @@ def _breakdown(found: Breakdown) -> Iterator[str]:
         line = f"The VaR is {cell(found.var_of_nav, '.2%')} of the NAV of {money(found.nav)}"
         if found.tracking_error is not None:
             line += f", and the tracking error is {found.tracking_error:.2%} a year"
-        yield f"{line}. Exposure is {money(found.gross)} gross, and {money(found.net)} net."
+        yield f"{line}.\nExposure is {money(found.gross)} gross, and {money(found.net)} net."
 
 
 def _books(whole: PortfolioResult) -> str:
     books = whole.every_book
     horizons = sorted({figure.horizon for book in books for figure in book.figures})
     header = [in_currency("book", whole.currency), "status"]
-    header += [over(measure, days) for days in horizons for measure in ("VaR", "ES")]
+    header += ["VaR", "ES", *(over("VaR", days) for days in horizons[1:])]
     rows = []
     for book in books[:MOST_ROWS]:
         figures = [x for figure in book.figures for x in (figure.var, figure.es)]
+        figures = figures[:2] + figures[2::2]
         change = book.var / book.previous_var - 1 if book.var and book.previous_var else None
         score = book.score
         rows.append(
             [
                 book.book[:60] or "total",
                 book.status,
-                *map(money, figures or [None] * 2 * len(horizons)),
+                *map(money, figures or [None] * max(2, len(horizons) + 1)),
                 cell(book.figures[0].share if book.figures else None, "z.0%") if book.book else "",
                 cell(change, "+.1%"),
                 f"{score.breaches} in {score.days}, {score.zone}" if score else "-",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from textwrap import fill
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,9 +12,10 @@ from volfit.assessment.jobs import Job, Plan, Work
 from volfit.assessment.records import SourceReading
 from volfit.assessment.windows import earlier_findings
 from volfit.cli.assessing import assessed
-from volfit.cli.terminal import MOST_ROWS, cell, printable, table
+from volfit.cli.terminal import MOST_ROWS, cell, printable, table, told
 from volfit.display import counted
 from volfit.flags import ACTION_STATUSES, STATUSES, tally, worst
+from volfit.shell import CONFIG
 from volfit.strict_json import jsonable
 
 FORMAT = 1
@@ -57,8 +58,8 @@ def _entry(plan: Plan, job: Job, assessment: Assessment) -> Review:
     }
 
 
-def as_text(review: Review) -> str:
-    series, parts = review["series"], []
+def as_text(review: Review, config: object = CONFIG) -> str:
+    series, parts, item = review["series"], [], partial(_item, config=config)
     statuses = [entry["status"] for entry in series] + ["failed" for _ in review["unread"]]
     if statuses:
         when = f" as of {review['as_of']}" if review["as_of"] else ""
@@ -69,8 +70,8 @@ def as_text(review: Review) -> str:
         parts.append(table(header, map(_row, listed), text_columns=3))
     for entry in sorted(listed, key=lambda entry: -STATUSES.index(entry["status"])):
         if lines := _findings(entry):
-            parts.append("\n".join([entry["series"], *map(_item, lines)]))
-    parts += [f"{u['name']}\n{_item('failed: ' + u['reason'])}" for u in review["unread"]]
+            parts.append("\n".join([entry["series"], *map(item, lines)]))
+    parts += [f"{u['name']}\n{item('failed: ' + u['reason'])}" for u in review["unread"]]
     parts += [f"{job}\n{_item('Read for default rates.')}" for job in review["default_rates"]]
     parts += [
         *review["notes"],
@@ -114,12 +115,12 @@ def _findings(entry: Review) -> list[str]:
     ]
     earlier = entry["before_window"]
     # The first sentence only: there is nothing to cure outside the window.
-    told = [finding["message"].split(". ")[0].rstrip(".") for finding in earlier]
-    lines += [f"before the window: {sentence}." for sentence in told[-_EARLIER_LISTED:]]
+    said = [finding["message"].split(". ")[0].rstrip(".") for finding in earlier]
+    lines += [f"before the window: {sentence}." for sentence in said[-_EARLIER_LISTED:]]
     if len(earlier) > _EARLIER_LISTED:
         lines.append(f"before the window: {len(earlier) - _EARLIER_LISTED} more, in --json.")
     return lines
 
 
-def _item(text: str) -> str:
-    return fill(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+def _item(text: str, config: object = CONFIG) -> str:
+    return "\n".join(f"  {line}" for line in told(text, config))

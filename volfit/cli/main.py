@@ -10,7 +10,9 @@ from typer.core import TyperCommand
 from volfit import __version__, processes
 from volfit.cli import logs, terminal
 
-_COMMANDS = "init check fit run backtest history diff what_if pin verify serve mle default_rate"
+_COMMANDS = (
+    "init check fit run settle sign backtest history diff what_if pin verify serve mle default_rate"
+)
 
 app = typer.Typer(
     no_args_is_help=True,

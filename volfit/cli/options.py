@@ -14,6 +14,7 @@ from volfit.options.declaring import Option, options_of, require
 Command = Callable[..., None]
 Given = dict[str, Any]  # the options that were typed, by name
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+By = Annotated[str | None, typer.Option(metavar="NAME", help="Who. Default: your login name.")]
 # Left to volfit to open, which gives the better message.
 ConfigPath = Annotated[Path, typer.Argument(help="The YAML config.", readable=False)]
 

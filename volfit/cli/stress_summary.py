@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 
-from volfit.cli.terminal import money, table
+from volfit.cli.terminal import money, table, wrapped
+from volfit.report.stress import explained
 from volfit.risk.spec import as_percent
-from volfit.store.records import PortfolioResult
-from volfit.store.stress_records import StressResult
+from volfit.store.records import Run
+
+_MOST_NAMED = 5
 
 
-def stress_tables(portfolio: PortfolioResult) -> Iterator[str]:
-    if portfolio.stress:
-        rows = (
-            [t.name[:40], _subject(t), *map(money, (t.var, t.es, t.loss, t.direct_loss))]
-            for t in portfolio.stress
-        )
-        yield table(["stress", "", "VaR", "ES", "loss", "direct"], rows, text_columns=2)
+def stress_tables(run: Run) -> Iterator[str]:
+    if not (portfolio := run.portfolio):
+        return
+    if tests := explained(run, _MOST_NAMED):
+        rows = ([t.name[:40], *map(money, (t.loss, t.direct_loss, t.var, t.es))] for t, *_ in tests)
+        lines = [table(["stress", "loss", "direct", "VaR", "ES"], rows)]
+        for test, scenario, books, series in tests:
+            parts = ", ".join(f"{name} {money(amount)}" for name, amount in books or series)
+            words = f"{scenario or 'no figures'}.{parts and f' From {parts}.'}"
+            lines.append(wrapped(f"{test.name}: {words}"))
+        yield "\n".join(lines)
     if (margin := portfolio.margin) and margin.tools:
         title = f"margin, {as_percent(margin.level)} over {margin.horizon}d"
         rows = (
@@ -22,13 +28,3 @@ def stress_tables(portfolio: PortfolioResult) -> Iterator[str]:
             for tool, amount in margin.tools.items()
         )
         yield table([title, "amount"], rows)
-
-
-def _subject(test: StressResult) -> str:
-    if test.var_level and test.es_level:
-        levels = f"{as_percent(test.var_level)} and {as_percent(test.es_level)}"
-        return f"{test.start} to {test.end}, {test.horizon}d, {levels}"
-    if test.start is not None:
-        return f"{test.start} to {test.end}, replayed"
-    shocked = ", ".join(test.shocked)
-    return f"{shocked[:40]} shocked" if test.moves else "no figures"

@@ -5,10 +5,14 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan
+from textwrap import fill
 from typing import Any
 
+from volfit.shell import CONFIG, command_line
+
 MOST_ROWS = 60  # of a table; the files have all
-_MOST_LISTED = 20
+MOST_LISTED = 20
+_WIDTH = 98  # of prose, which may be indented by two
 
 
 def use_utf8() -> None:
@@ -43,9 +47,28 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: in
     return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
 
 
-def listed(title: str, lines: Sequence[str]) -> str:
-    more = [f"and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
-    return "\n  ".join([f"{title}:", *lines[:_MOST_LISTED], *more])
+def wrapped(text: str) -> str:
+    """Names and dates stay whole."""
+    return fill(
+        text, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+def told(message: str, config: object = CONFIG) -> Iterator[str]:
+    """Its lines. Each command has one of its own, however long, so that it can be copied."""
+    from volfit.ingest.quality.remedies import parted  # it loads pandas
+
+    for number, part in enumerate(parted(message)):
+        text = part if isinstance(part, str) else f"{part.when}:"
+        yield from wrapped("  " * bool(number) + text).split("\n")
+        if not isinstance(part, str):
+            yield f"    {command_line('settle', config, *part.words)}"
+
+
+def listed(title: str, messages: Sequence[str], config: object = CONFIG) -> str:
+    lines = [line for message in messages[:MOST_LISTED] for line in told(message, config)]
+    more = [f"and {len(messages) - MOST_LISTED:,} more"] if len(messages) > MOST_LISTED else []
+    return "\n  ".join([f"{title}:", *lines, *more])
 
 
 def reasons(sections: Mapping[str, Sequence[str]], needs_action: bool) -> Iterator[str]:

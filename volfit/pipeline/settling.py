@@ -13,12 +13,15 @@ from volfit.config.decisions import DATED, decisions_path, in_force, rules_in
 from volfit.config.document import MAX_BYTES
 from volfit.errors import SettingError, VolfitError, suggestion
 from volfit.ingest import Quotes
-from volfit.ingest.quality.remedies import Decision, Remedy, remedies_in
+from volfit.ingest.quality.remedies import Decision, Remedy
 from volfit.ingest.series.quotes import day_number
+from volfit.options.declaring import require
+from volfit.options.rules import day
 from volfit.pipeline.daily import ConfigLike, open_store
 from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import read_data
-from volfit.store import Run, StoreError, WritableStore
+from volfit.store import StoreError, WritableStore
+from volfit.store.actions import offers
 
 LONGEST_NOTE = 2000
 _HEADING = """\
@@ -96,30 +99,23 @@ def record(config: Config, chosen: Iterable[Remedy], note: str, by: str | None) 
     return decisions
 
 
-def latest_run(config: Config, series: Sequence[str] | None = None) -> Run:
+def settle_date(
+    config: Config, rule: Sequence[str], note: str, by: str | None
+) -> tuple[list[Decision], list[str]]:
+    """For each series that the latest run offers it to. Also gives those that were left apart."""
+    if len(rule) != 2 or rule[0] not in (*DATED, "frozen"):
+        raise SettingError("--all takes a rule and one date, as in `--all accept 2015-08-24`.")
     with open_store(config) as store:
-        return store.run(series=series)
-
-
-def offered(run: Run, key: str, day: str) -> tuple[list[Remedy], list[str]]:
-    """The remedy with this rule and date, of each series that has one; and the series left out.
-
-    Those look like splits, which a day on which the whole market fell must not carry through.
-    """
-    found, splits = [], []
-    for result in run.series:
-        on_day = [
-            remedy
-            for finding in result.findings
-            for remedy in remedies_in(finding.message)
-            if remedy.rule[1:2] == (day,) and remedy.series == result.series
-        ]
-        if fitting := [remedy for remedy in on_day if remedy.rule[0] == key]:
-            if key != "adjust" and any(remedy.rule[0] == "adjust" for remedy in on_day):
-                splits.append(result.series)
-            else:
-                found.append(min(fitting, key=lambda remedy: len(remedy.rule)))
-    return found, splits
+        run = store.run()
+    offered = offers(run.series)
+    if not (offer := offered.get((rule[0], str(require("--all", rule[1], day))))):
+        dates = sorted(when for key, when in offered if key == rule[0])
+        hint = f" These dates have one: {', '.join(dates[-8:])}." if dates else ""
+        raise SettingError(
+            f"Run {run.label} has no series with a doubt on {rule[1]} that {rule[0]} would "
+            f"settle.{hint}"
+        )
+    return record(config, offer.remedies, note, by), offer.apart
 
 
 def _require_sense(config: Config, series: str, rules: dict) -> None:
@@ -132,13 +128,14 @@ def _require_sense(config: Config, series: str, rules: dict) -> None:
             )
         return
     quotes = _quotes(config, series)
-    for day in (day for key in DATED for day in rules.get(key, ())):
-        if quotes is None or not quotes.days.size:
-            return
-        number, days = day_number(day), quotes.days
-        if quotes.dated == isinstance(day, int) or (number < days[-1] and number not in days):
+    if quotes is None or not quotes.days.size:
+        return
+    for when in (when for key in DATED for when in rules.get(key, ())):
+        number, days = day_number(when), quotes.days
+        is_ahead = number > days[-1]  # as a split that has been announced is
+        if quotes.dated == isinstance(when, int) or not (is_ahead or number in days):
             nearest = quotes.written(int(days[abs(days - number).argmin()]))
-            raise SettingError(f"{series} has no quote on {day}. The nearest is on {nearest}.")
+            raise SettingError(f"{series} has no quote on {when}. The nearest is on {nearest}.")
 
 
 def _quotes(config: Config, series: str) -> Quotes | None:

@@ -1,5 +1,6 @@
 """Signing a run off: who has seen it, why the VaR was breached, and which excess may stand."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
@@ -15,6 +16,8 @@ from volfit.store import Run, WritableStore
 from volfit.store.signoffs import LONGEST_APPROVAL, Approval, SignOff
 
 ROOM = 1.25  # times the figure that was approved: VaR moves daily, but no approval is boundless
+
+log = logging.getLogger(__name__)
 
 
 def sign(
@@ -58,6 +61,8 @@ def sign(
     config, (by, at, note) = load_config(config), signature(note, by)
     with open_store(config) as store:  # which refuses to make a store where there is none
         found = store.run(run)
+    if later := [one for one in config.decisions if one not in found.decisions]:
+        log.warning("Run %s was made without this decision: %s", found.label, later[-1])
     books = [approve] if isinstance(approve, str) else approve
     approvals = tuple(_approvals(found, books, as_date(until, "until"), up_to))
     breaches = tuple(day.date for day in found.open_breaches)

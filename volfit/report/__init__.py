@@ -6,5 +6,5 @@ script only sorts, searches, opens a series and draws its charts.
 """
 
 from volfit.report.backtest import render_backtest
-from volfit.report.morning import render_run, render_served_run
+from volfit.report.morning import render_book, render_run, render_served_run
 from volfit.report.series import render_series

@@ -1,21 +1,22 @@
-"""What needs action, with today's news apart from what was already open."""
+"""What needs action: the gravest first, and among equals today's news."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from volfit.assessment.records import SeriesResult
 from volfit.flags import ACTION_STATUSES
+from volfit.ingest.quality.remedies import without_remedies
 from volfit.report import readings
-from volfit.report.facts import by_urgency, shown_status
-from volfit.report.page import link_to
+from volfit.report.commands import signing
+from volfit.report.facts import shown_status
+from volfit.report.page import book_link, link_to
+from volfit.store.actions import Action
 from volfit.store.records import Run
 
 _RECENT = timedelta(7)  # what counts as news when there is no earlier run
-_OWN_LINE = re.compile(r"`series: [^`]*`")  # a config line names its series
-_PLACES = {"limit": "#books", "stress": "#stress", "margin": "#margin", "covariance": "#actions"}
+_PLACES = {"stress": "#stress", "margin": "#margin", "var_breach": book_link("")}
 
 
 class Item(NamedTuple):
@@ -27,55 +28,60 @@ class Item(NamedTuple):
     text: str
     more: str = ""  # what follows from the first cause, and the earlier causes
     others: tuple["Item", ...] = ()  # of which the same is said
+    is_new: bool = False
+    gist: str = ""  # of a breach, which has a line of its own at the top
+    signing: tuple[object, ...] = ()  # the words of the `volfit sign` that would clear it
 
 
-class Actions(NamedTuple):
-    new: list[Item]
-    standing: list[Item]
-
-
-def actions_of(run: Run, before: Run | None) -> Actions:
+def actions_of(run: Run, before: Run | None) -> list[Item]:
     """`before` needs to hold only the series that need action now."""
-    new: list[Item] = []
-    standing: list[Item] = []
-    were_open = {(item.name, item.status) for item in _of_whole(before)} if before else ()
-    for item in _of_whole(run):
-        (standing if (item.name, item.status) in were_open else new).append(item)
-    earlier = before.by_series if before else {}
-    for result in by_urgency(run):
-        if not result.needs_action:
-            continue
-        was = earlier.get(result.series)
-        is_new = _is_news(result, was) if before else _is_recent(result, run)
-        (new if is_new else standing).append(_of_series(result))
-    return Actions(grouped(new), grouped(standing))
+    results, earlier = run.by_series, before.by_series if before else {}
+    were_open = {action[:2] for action in before.actions} if before else set()
+
+    def item(action: Action) -> Item:
+        if action.kind == "series":
+            result = results[action.name]
+            was = earlier.get(action.name)
+            is_new = _is_news(result, was) if before else _is_recent(result, run)
+            return _of_series(result)._replace(is_new=is_new)
+        is_new = action[:2] not in were_open
+        if action.kind == "var_breach":
+            is_new = is_new or run.open_breaches[-1] not in (before.open_breaches if before else ())
+        return _of_whole(run, action)._replace(is_new=is_new)
+
+    pairs = [(action, item(action)) for action in run.actions]
+    pairs.sort(key=lambda pair: (pair[0].rank, not (pair[1].gist or pair[1].is_new)))
+    return grouped(item for _, item in pairs)
 
 
 def grouped(items: Iterable[Item]) -> list[Item]:
     """One dead feed gives many series the same reason, which must not crowd out the others."""
     groups = defaultdict(list)
     for item in items:
-        groups[item.status, _OWN_LINE.sub("", item.text)].append(item)
+        said = item.name if item.gist else without_remedies(item.text)
+        groups[item.status, item.is_new, item.gist, said].append(item)
     lines = []
     for first, *others in groups.values():
         lines += [first, *others] if len(others) < 3 else [first._replace(others=tuple(others))]
     return lines
 
 
-def _of_whole(run: Run) -> Iterator[Item]:
-    """All but the series' own."""
-    series = sum(result.needs_action for result in run.series)
-    jobs = {job.name: f"#default-rates-{n}" for n, job in enumerate(run.default_rates, 1)}
-    for name, status, reason in run.actions[series:]:
-        if name in jobs:
-            yield Item(name, jobs[name], status, reason)
-        else:
-            place = _PLACES.get(name.split()[0], "#portfolio")
-            yield Item(name[0].upper() + name[1:], place, status, reason)
+def _of_whole(run: Run, action: Action) -> Item:
+    name, status, reason = action
+    if action.kind == "job":
+        number = [job.name for job in run.default_rates].index(name) + 1
+        return Item(name, f"#default-rates-{number}", status, reason)
+    link = _PLACES.get(action.kind, "#portfolio" if run.portfolio else "#actions")
+    link = book_link(action.subject[0]) if action.kind == "limit" else link
+    # What to do about it is said once, further down.
+    facts = [one for one in reason.removesuffix(".").split(". ") if "`" not in one]
+    gist = f"{'. '.join(facts)}." if status == "breach" else ""
+    name = name[0].upper() + name[1:]
+    return Item(name, link, status, reason, gist=gist, signing=signing(run, action))
 
 
 def _of_series(result: SeriesResult) -> Item:
-    """The first cause with its config lines. Settling it most often clears the rest."""
+    """The first cause with its remedies. Settling it most often clears the rest."""
     leading = (finding for finding in result.findings if result.reason.startswith(finding.message))
     lead = next(leading, None)
     text = lead.message if lead else result.reason

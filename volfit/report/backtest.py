@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from volfit.backtesting import Backtest, Evidence, SeriesBacktest
+from volfit.backtesting.evidence import HYPOTHETICAL
 from volfit.backtesting.verdict import STATUSES
 from volfit.display import counted
+from volfit.ingest.quality.remedies import without_remedies
 from volfit.report.actions import Item, grouped
 from volfit.report.charts import Chart, Trace, chart, marks
-from volfit.report.conclusions import conclusion, standings_of
+from volfit.report.conclusions import conclusion, contests_of, outcomes_of, standings_of
 from volfit.report.formats import day, fixed, in_percent, p_value, percent
 from volfit.report.page import link_to, render
 from volfit.report.table import Cell, Column, HtmlTable, figure, table_of, traffic_light
 from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
+from volfit.risk.backtests.table import SIGNIFICANCE
 from volfit.risk.spec import as_percent
-
-_MOST_BREACHES = 100  # listed for one model
 
 
 def render_backtest(validation: Evidence) -> str:
@@ -28,17 +29,20 @@ def render_backtest(validation: Evidence) -> str:
         for one in ranked
         if one.needs_action
     ]
-    standings = standings_of(validation)
+    views = views_of({one.name: one for one in ranked[:MOST_VIEWS]}, _charted(ranked), _view)
     page = render(
         "validation.html",
         validation=validation,
         actions=grouped(actions),
         urgent=len(actions),
-        standings=standings,
-        conclusion=conclusion(standings),
+        standings=standings_of(validation.singles),
+        conclusion=conclusion(validation.singles),
+        contests=contests_of(validation.singles),
+        books=[(one, outcomes_of(one)) for one in validation.books if one.comparisons],
+        hypothetical=HYPOTHETICAL,
         tallies=_tallies(validation),
         table=_table(validation),
-        views=views_of({one.name: one for one in ranked[:MOST_VIEWS]}, _charted(ranked), _view),
+        views={link_to(name): view for name, view in views.items()},
         served=False,
     )
     return str(page)
@@ -67,29 +71,29 @@ def _gravity(status: str) -> int:
 
 
 def _tallies(validation: Evidence) -> dict[str, Counter[str]]:
-    """How often each test gave each verdict."""
+    """How often each test gave each verdict, and how often it would have failed by itself."""
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for _, _, comparison in validation.comparisons():
-        for test, verdict in comparison.main.tests["verdict"].items():
-            tallies[test][verdict] += 1
+    for comparison in (c for one in validation.singles for c in one.comparisons.values()):
+        for row in comparison.main.tests.itertuples():
+            tallies[row.Index].update([row.verdict, *["alone"] * bool(row.p_value < SIGNIFICANCE)])
     return tallies
 
 
 def _table(validation: Evidence) -> HtmlTable:
     columns = [
         Column("Status", "", lambda r: Cell(r.status, _gravity(r.status), r.status), "text"),
-        Column("Model", "in use", lambda r: _text(r.model), "text minor"),
+        Column("Model", "in use", lambda r: _text(r.model), "text"),
         Column("Side", "", lambda r: _text(r.side), "text"),
-        Column("Days", "out of sample", lambda r: figure(r.days, fixed), "figure minor"),
+        Column("Days", "out of sample", lambda r: figure(r.days, fixed)),
         Column("Breaches", "days", lambda r: figure(r.breaches, fixed)),
-        Column("Expected", "days", lambda r: figure(r.expected, fixed, 1), "figure minor"),
+        Column("Expected", "days", lambda r: figure(r.expected, fixed, 1)),
         Column("Breach rate", "of days", lambda r: figure(r.breach_rate, percent)),
         Column("Kupiec", "p-value", lambda r: figure(r.kupiec_p, p_value)),
         Column("Traffic light", "all days", lambda r: traffic_light(r.zone), "text"),
-        Column("Traffic light", "last 250", lambda r: traffic_light(r.zone_last_250), "text minor"),
+        Column("Traffic light", "last 250", lambda r: traffic_light(r.zone_last_250), "text"),
         Column("Tests failed", "at 5%", lambda r: figure(r.failed_tests, fixed)),
-        Column("Bad windows", "days", lambda r: figure(r.bad_windows, fixed), "figure minor"),
-        Column("Note", "", lambda r: _text(r.reason), "note minor", optional=True),
+        Column("Bad windows", "days", lambda r: figure(r.bad_windows, fixed)),
+        Column("Note", "", lambda r: _text(without_remedies(r.reason)), "note", optional=True),
     ]
     urgent = {one.name for one in validation.series if one.needs_action}
     filters = {
@@ -114,14 +118,7 @@ def _view(one: SeriesBacktest, charted: bool = False) -> Markup:
         for side, comparison in comparisons.items()
         for label, backtest in comparison.backtests.items()
     }
-    return render("validated.html", one=one, charts=charts, listed=_listed)
-
-
-def _listed(backtest: Backtest) -> list[tuple[object, float, float]]:
-    """The latest breaches: each one's day, outcome and VaR."""
-    frame = backtest.forecasts
-    latest = frame.loc[frame["breach"].to_numpy(bool), ["realised", "var"]].tail(_MOST_BREACHES)
-    return list(latest.itertuples(name=None))
+    return render("validated.html", one=one, charts=charts, hypothetical=HYPOTHETICAL)
 
 
 def _forecasts(backtest: Backtest, kind: str | None) -> Chart:

@@ -1,12 +1,15 @@
-"""What a backtest comes to: which models passed, and which did best."""
+"""What a backtest comes to: where each model passed, and how the one in use did against each."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from volfit.backtesting import Evidence
+from volfit.backtesting import SeriesBacktest
 from volfit.backtesting.verdict import STATUSES
 from volfit.report.actions import Item
 from volfit.report.page import link_to
+
+OUTCOMES = ("better", "worse", "no different")
 
 
 @dataclass
@@ -17,28 +20,19 @@ class Standing:
     in_use: int = 0
     rejected: list[Item] = field(default_factory=list)
     rejected_unused: int = 0  # on series that use another model, and so need no action
-    compared: int = 0  # sides on which it had a rival
-    wins: int = 0  # of those, by quantile loss
-    in_set: int = 0  # of those, where it is in the model confidence set
 
     @property
     def series(self) -> int:
         return self.statuses.total()
 
 
-def standings_of(validation: Evidence) -> dict[str, Standing]:
+def standings_of(series: Iterable[SeriesBacktest]) -> dict[str, Standing]:
     standings: dict[str, Standing] = defaultdict(Standing)
-    for one in validation.series:
+    for one in series:
         statuses = defaultdict(list)
         for comparison in one.comparisons.values():
-            best = comparison.best("quantile_loss")
-            members = comparison.confidence_set("quantile_loss")
             for label, backtest in comparison.backtests.items():
                 statuses[label].append(one.status_of(backtest))
-                if len(comparison.backtests) > 1:
-                    standings[label].compared += 1
-                    standings[label].wins += label == best
-                    standings[label].in_set += label in members
         for place, (label, own) in enumerate(statuses.items()):
             standing, status = standings[label], max(own, key=STATUSES.index)
             standing.statuses[status] += 1
@@ -49,25 +43,36 @@ def standings_of(validation: Evidence) -> dict[str, Standing]:
     return dict(standings)
 
 
-def conclusion(standings: dict[str, Standing]) -> str:
-    """The best model is rejected least often and, among equals, has the lowest loss most often."""
-    rivals = {label: own for label, own in standings.items() if own.compared}
-    if not rivals:
-        return ""
-    merits = {
-        label: (-len(own.rejected) / own.series, own.wins / own.compared)
-        for label, own in rivals.items()
+def outcomes_of(one: SeriesBacktest) -> dict[tuple[str, str, str], str]:
+    """By the model in use, a rival and a loss: Diebold and Mariano's verdict, on the worse side."""
+    winners = defaultdict(set)
+    for comparison in one.comparisons.values():
+        for pair in comparison.pairs.itertuples():
+            if pair.model == comparison.main.label:
+                winners[pair.model, pair.rival, pair.loss].add(pair.better)
+    return {
+        (own, rival, loss): "worse" if rival in won else "better" if own in won else "no different"
+        for (own, rival, loss), won in winners.items()
     }
-    best = [label for label, merit in merits.items() if merit == max(merits.values())]
-    own = rivals[best[0]]
-    lead = f"{best[0]} does best:" if len(best) == 1 else f"{' and '.join(best)} do equally well:"
-    sentence = (
-        f"{lead} rejected on {len(own.rejected):,} of {own.series:,} series, with the lowest "
-        f"quantile loss in {own.wins:,} of {own.compared:,} comparisons."
-    )
-    close = [n for n, other in rivals.items() if n not in best and other.in_set == other.compared]
-    if close:
-        sentence += (
-            f" The lead in that loss over {' and '.join(close)} is within chance everywhere."
-        )
-    return sentence
+
+
+def contests_of(
+    series: Iterable[SeriesBacktest],
+) -> dict[tuple[str, str, str], dict[str, list[Item]]]:
+    """The series with each outcome. The VaR's loss comes first."""
+    found: dict[tuple[str, str, str], dict[str, list[Item]]] = {}
+    for one in series:
+        for key, outcome in outcomes_of(one).items():
+            own = found.setdefault(key, {each: [] for each in OUTCOMES})
+            own[outcome].append(Item(one.name, link_to(one.name), "", ""))
+    return dict(sorted(found.items(), key=lambda item: item[0][2] != "quantile_loss"))
+
+
+def conclusion(series: Iterable[SeriesBacktest]) -> list[str]:
+    """A sentence for each rival. It counts, and names no winner."""
+    return [
+        f"Against {rival}, the VaR of {model} is better on {len(own['better']):,} series, worse "
+        f"on {len(own['worse']):,} and no different on {len(own['no different']):,}."
+        for (model, rival, loss), own in contests_of(series).items()
+        if loss == "quantile_loss"
+    ]

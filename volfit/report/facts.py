@@ -3,8 +3,16 @@
 from collections.abc import Iterable
 
 from volfit.assessment.records import ScoredDay, SeriesResult
+from volfit.display import counted
 from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.store.records import Run
+
+
+def verdict_of(run: Run) -> str:
+    count = len(run.actions)
+    return (
+        f"{counted(count, 'item needs', 'items need')} action" if count else "Nothing needs action"
+    )
 
 
 def by_urgency(run: Run) -> list[SeriesResult]:

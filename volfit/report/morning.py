@@ -10,15 +10,18 @@ from functools import partial
 from markupsafe import Markup
 
 from volfit.assessment.records import SeriesResult
+from volfit.portfolios.positions import TOTAL
 from volfit.report.actions import actions_of
-from volfit.report.facts import by_urgency, currency_of
+from volfit.report.facts import by_urgency, currency_of, verdict_of
 from volfit.report.overview import Overview, overview_of
-from volfit.report.page import render
-from volfit.report.portfolio import portfolio_view
+from volfit.report.page import addressed, book_link, link_to, render
+from volfit.report.portfolio import Desk
 from volfit.report.series import FEW_SERIES, charted_views, plain_view
 from volfit.report.series_table import series_table
-from volfit.report.views import MOST_CHARTED, MOST_VIEWS, views_of
+from volfit.report.views import BOOKS_BUDGET, MOST_CHARTED, MOST_VIEWS, views_of, within
 from volfit.store import Run, Store
+from volfit.store.actions import shared_remedies
+from volfit.store.rows import book_of
 
 _OTHERS_CHARTED = 20  # in a large run, besides those that need action
 _OTHERS_VIEWED = 100
@@ -56,11 +59,21 @@ def render_served_run(store: Store, run: Run) -> str:
     return _page(store, run, overview_of(run), {}, served=True)
 
 
+def render_book(store: Store, run: Run, name: str) -> str:
+    """A book's or a tag's view, as a fragment of its run's page."""
+    desk = Desk(store, run, book_of(run, TOTAL), store.run_before(run.as_of, ()))
+    return addressed(desk.view(name, served=True), store.config_path())
+
+
 def _page(
     store: Store, run: Run, overview: Overview, views: dict[str, Markup], served: bool
 ) -> str:
     before = store.run_before(run.as_of, [one.series for one in run.series if one.needs_action])
     is_corrected = store.latest_revision(run.as_of) > run.revision
+    desk = Desk(store, run, run.portfolio, before) if run.portfolio else None
+    views = {link_to(name): view for name, view in views.items()}
+    if desk and not served:
+        views |= within(BOOKS_BUDGET, ((book_link(name), desk.view(name)) for name in desk.names))
     page = render(
         "run.html",
         run=run,
@@ -69,14 +82,18 @@ def _page(
         restated=store.correction_before(run) if served else None,
         latest=store.last_date_before(date.max) if served else run.as_of,
         actions=actions_of(run, before),
-        portfolio=portfolio_view(store, run, before),
+        verdict=verdict_of(run),
+        shared=shared_remedies(run.series),
+        desk=desk,
+        portfolio=desk and desk.summary(),
+        groups=[(name or TOTAL, book_link(name)) for name in desk.names] if desk else [],
         overview=overview,
         table=series_table(run),
         currency=currency_of(run),
         views=views,
         served=served,
     )
-    return str(page)
+    return addressed(page, store.config_path())
 
 
 def _views(store: Store, run: Run, overview: Overview, brief: bool) -> dict[str, Markup]:

@@ -17,11 +17,15 @@ from jinja2.bccache import Bucket, BytecodeCache
 from markupsafe import Markup, escape
 
 import volfit
-from volfit.display import counted, of_value
+from volfit.display import counted
+from volfit.ingest.quality.remedies import parted
 from volfit.kernels import cache as kept
-from volfit.report import formats, readings
+from volfit.portfolios.positions import TOTAL
+from volfit.report import commands, formats, readings
 from volfit.risk.spec import as_percent
+from volfit.shell import CONFIG, argument
 
+_CONFIG = Markup(f"<var>{CONFIG}</var>")  # which no user's text can be, once escaped
 _FILTERS = (
     formats.change,
     counted,
@@ -30,7 +34,7 @@ _FILTERS = (
     as_percent,
     formats.measure,
     formats.number,
-    of_value,
+    formats.loss,
     formats.p_value,
     formats.parameter,
     formats.percent,
@@ -48,6 +52,16 @@ def link_to(series: str) -> str:
     return f"#series={quote(series, safe='')}"
 
 
+def book_link(name: str) -> str:
+    """That of a book's view, or a tag's."""
+    return f"#book={quote(name or TOTAL, safe='')}"
+
+
+def addressed(page: str, config: str) -> str:
+    """With the config's path in each command."""
+    return str(page).replace(_CONFIG, str(escape(argument(config))))
+
+
 @cache
 def environment() -> Environment:
     jinja = Environment(
@@ -60,7 +74,7 @@ def environment() -> Environment:
         bytecode_cache=_Compiled(),
     )
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    jinja.filters |= {function.__name__: function for function in (*_FILTERS, link_to)}
+    jinja.filters |= {function.__name__: function for function in (*_FILTERS, link_to, book_link)}
     jinja.filters |= {"yaml": _as_yaml, "worded": _worded}
     jinja.tests["daily"] = readings.is_daily
     licence = f"/* uPlot\n{_static('uplot/LICENSE')}*/\n"
@@ -71,6 +85,8 @@ def environment() -> Environment:
         # The page's policy lets this script run and no other.
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
         "readings": readings,
+        "commands": commands,
+        "command": _command,
     }
     return jinja
 
@@ -98,9 +114,20 @@ def _static(*names: str) -> str:
     return "\n".join(folder.joinpath(name).read_text("utf-8") for name in names)
 
 
+def _command(name: str, *words: object) -> Markup:
+    rest = "".join(f" {argument(word)}" for word in words)
+    return Markup('<code class="command">volfit {} {}{}</code>').format(name, _CONFIG, rest)
+
+
 def _worded(message: str) -> Markup:
-    """A message as text, with the settings that it names in backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
+    """A message as text, with the settings that it names set as code, and each remedy on a line."""
+    remedy = Markup('<span class="remedy">{}: {}</span>')
+    return Markup(" ").join(
+        Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(part))))
+        if isinstance(part, str)
+        else remedy.format(part.when, _command("settle", *part.words))
+        for part in parted(message)
+    )
 
 
 def _as_yaml(settings: dict[str, Any]) -> str:

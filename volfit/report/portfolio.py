@@ -1,28 +1,33 @@
-"""The portfolio's part of the morning report: what changed, and where the risk lies."""
+"""The portfolio in the morning report, and each book's view: what changed, and where risk lies."""
 
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 
 from volfit.display import counted
 from volfit.portfolios.currencies import fx_name
 from volfit.portfolios.limits import LimitUse
-from volfit.portfolios.positions import TOTAL
+from volfit.portfolios.positions import TOTAL, lineage
 from volfit.report.charts import Chart, Trace, chart, marks
+from volfit.report.contributors import Contributor, Holdings, largest, ranked
 from volfit.report.correlations import Correlations, correlations_of
 from volfit.report.facts import currency_of
 from volfit.report.formats import day, fixed
+from volfit.report.page import render
+from volfit.report.stress import Explained, explained
 from volfit.risk.spec import as_percent
-from volfit.store import Run, Store, StoreError
+from volfit.store import NotStored, Run, Store, StoreError
 from volfit.store.records import PortfolioResult
-from volfit.store.stress_records import StressResult
 
 _LARGEST = 12  # contributors
-_MOVERS = 5  # more of them, for their change
+_STRESS_PARTS = 30
+_POSITIONS = 100, 2000  # in a book's view in a file, and from the server
 _BOOKS = 100
 _FEW_DAYS = 60  # that have room for wide bars
 _BREACHES_TOLD = 10
@@ -38,20 +43,9 @@ class Step(NamedTuple):
     is_level: bool  # a VaR, and not a change in it
 
 
-class Contributor(NamedTuple):
-    """A series over all books. Each change is since the run before."""
-
-    name: str
-    position: float
-    position_change: float | None
-    var: float
-    var_change: float | None
-    others: list[float]  # the one-day ES, then VaR and ES at each longer horizon; or NaN
-    is_rest: bool = False  # all the smaller ones together
-
-
 class BookRow(NamedTuple):
-    result: PortfolioResult
+    name: str
+    result: PortfolioResult | None  # a tag has none
     limits: list[LimitUse]
 
 
@@ -61,38 +55,98 @@ class PortfolioView:
     chart: Chart | None
     books: list[BookRow]  # none for one book without limits
     contributors: list[Contributor]  # the largest, and then the others as one
-    linked: set[str]  # the names that are series; cash is not
-    culprits: dict[str, list[tuple[str, float]]]  # by stress test, its largest parts
+    stress: list[Explained]
     correlations: Correlations | None
 
 
-def portfolio_view(store: Store, run: Run, before: Run | None) -> PortfolioView | None:
-    if (whole := run.portfolio) is None:
-        return None
-    if whole.change and before and before.label != whole.change.since:
-        with suppress(StoreError):  # the changes are from that run, though another has come since
-            before = store.run(whole.change.since, series=())
-    ranked = _contributors(whole, before.portfolio if before else None)
-    linked = {result.series for result in run.series}
-    names = [one.name for one in ranked if one.position]
-    # Cash is held under its currency's code, and moves with that currency's rate.
-    moved_by = (n if n in linked else fx_name(n, whole.currency or "") for n in names)
-    held = [name for name in moved_by if name in linked]
-    return PortfolioView(
-        _steps(whole),
-        _chart(run, whole),
-        _books(whole),
-        _largest(ranked),
-        linked,
-        {test.name: _culprits(test) for test in whole.stress},
-        correlations_of(store, run, held[:_LARGEST]),
-    )
+class Desk:
+    """A run's portfolio beside that of the run before, for the summary and each book's view."""
+
+    def __init__(self, store: Store, run: Run, whole: PortfolioResult, before: Run | None) -> None:
+        if whole.change and before and before.label != whole.change.since:
+            with suppress(StoreError):  # the changes are from that run, though another came since
+                before = store.run(whole.change.since, series=())
+        self._store, self._run, self._whole, self._now = store, run, whole, Holdings(whole)
+        self._then = Holdings(before.portfolio) if before and before.portfolio else None
+        self._is_decided = bool(before and before.decisions != run.decisions)
+        self._limits = defaultdict(list)
+        for use in whole.limits:
+            self._limits["" if use.book == TOTAL else self._now.spelt(use.book)].append(use)
+        self._results = run.by_series
+
+    def summary(self) -> PortfolioView:
+        whole, has_figures = self._whole, self._whole.var is not None
+        every = ranked("", self._now, self._then) if has_figures else []
+        held = dict.fromkeys(self.series_of(one.name) for one in every if one.position)
+        return PortfolioView(
+            _steps(whole, self._is_decided),
+            _chart(self._run, whole),
+            self._rows(),
+            largest(every, _LARGEST),
+            explained(self._run, _STRESS_PARTS),
+            correlations_of(self._store, self._run, [r for r in held if r][:_LARGEST]),
+        )
+
+    def series_of(self, held: str) -> str:
+        """Cash is held under its currency's code, and moves with that currency's rate."""
+        names = held, fx_name(held, self._whole.currency or "")
+        return next((name for name in names if name in self._results), "")
+
+    def status_of(self, held: str) -> str:
+        return self._results[name].status if (name := self.series_of(held)) else "ok"
+
+    def tag(self, by: str, value: str) -> str:
+        """Its name, if it has a view."""
+        name = self._now.spelt(f"{by}={value}")
+        return name if name in self._now.tags or name in self._limits else ""
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of all that has a view: the total, what is nearest a limit, the outer books, the tags."""
+        every = dict.fromkeys([*self._now.books, *self._limits, *self._now.tags])
+        return sorted(every, key=self._claim, reverse=True)
+
+    def _claim(self, name: str) -> tuple[bool, float, bool, int, float]:
+        book, limits = self._now.books.get(name), self._limits.get(name, ())
+        used = max((np.inf if use.used is None else use.used for use in limits), default=0)
+        return not name, used, bool(book), -name.count("/"), (book and book.var) or 0
+
+    def _rows(self) -> list[BookRow]:
+        """In their own order, and then the tags with a limit."""
+        if not (self._whole.books or self._whole.limits):
+            return []
+        books, kept = self._now.books, self.names[: _BOOKS + 1]
+        names = [name for name in books | self._limits if name in kept or name not in books]
+        return [BookRow(name, books.get(name), self._limits.get(name, [])) for name in names]
+
+    def view(self, name: str, served: bool = False) -> Markup:
+        name = "" if name == TOTAL else self._now.spelt(name)
+        if name not in self.names:
+            raise NotStored(f"Run {self._run.label} has no book or tag {name!r}.")
+        books, book = self._now.books, self._now.books.get(name)
+        within = [n for n in books if book and n and n.rpartition("/")[0] == name][:_BOOKS]
+        return render(
+            "book.html",
+            run=self._run,
+            desk=self,
+            name=name,
+            book=book,
+            above=lineage(name)[:-1] if book else [""],
+            within=[BookRow(n, books[n], self._limits.get(n, [])) for n in within],
+            limits=self._limits.get(name, []),
+            steps=_steps(book, self._is_decided) if book else [],
+            chart=book and _chart(self._run, book),
+            contributors=largest(ranked(name, self._now, self._then), _POSITIONS[served]),
+            currency=currency_of(self._run),
+            served=served,
+        )
 
 
-def _steps(whole: PortfolioResult) -> list[Step]:
+def _steps(whole: PortfolioResult, is_decided: bool) -> list[Step]:
     if (change := whole.change) is None or whole.var is None:
         return []
     refit = "Refit and settings" if change.is_reconfigured else "Refit"
+    refit = "Refit and decisions" if is_decided else refit
     causes = {"Market moves": change.market, refit: change.refit, "Trades": change.trades}
     known = {title: amount for title, amount in causes.items() if amount is not None}
     if unknown := [title for title in causes if title not in known]:
@@ -132,76 +186,3 @@ def _chart(run: Run, whole: PortfolioResult) -> Chart | None:
     title = f"P&L against the {as_percent(run.var_level)} VaR, in {currency_of(run)}"
     x = np.array(days, int if isinstance(days[0], int) else "M8[D]")
     return chart(title, reading, x, traces, "pnl")
-
-
-def _books(whole: PortfolioResult) -> list[BookRow]:
-    """In their own order. Of very many, those with a limit come first, and then the outer ones."""
-    if not (whole.books or whole.limits):
-        return []
-    limits = defaultdict(list)
-    for use in whole.limits:
-        limits[use.book].append(use)
-    books = [BookRow(one, limits.pop(one.book or TOTAL, [])) for one in whole.every_book]
-    ranked = sorted(books[1:], key=_claim, reverse=True)
-    kept = {"", *(book.result.book for book in ranked[:_BOOKS])}
-    unknown = (  # or a tag, which has no status
-        BookRow(PortfolioResult("" if "=" in name else "failed", "", None, book=name), own)
-        for name, own in limits.items()
-    )
-    return [*(book for book in books if book.result.book in kept), *unknown]
-
-
-def _claim(book: BookRow) -> tuple[float, int, float]:
-    used = max((np.inf if use.used is None else use.used for use in book.limits), default=0)
-    return used, -book.result.book.count("/"), book.result.var or 0
-
-
-def _by_series(whole: PortfolioResult) -> dict[str, np.ndarray]:
-    """The position, then VaR and ES at each horizon; NaN where those are withheld."""
-    if whole.var is None:
-        return {}
-    parts = whole.figures[0].contributions
-    columns = [[part.position for part in parts]]
-    for figure in whole.figures:
-        columns += [[getattr(p, name) for p in figure.contributions] for name in ("var", "es")]
-    sums: dict[str, np.ndarray] = {}
-    for part, row in zip(parts, np.array(columns, float).T, strict=True):
-        if part.series:
-            sums[part.series] = sums.get(part.series, 0) + row
-    return sums
-
-
-def _contributors(whole: PortfolioResult, before: PortfolioResult | None) -> list[Contributor]:
-    """Largest first, with those that have been sold since."""
-    now, then = _by_series(whole), _by_series(before) if before else {}
-    nothing, found = np.zeros(1 + 2 * len(whole.figures)), []
-    for name in now | then if now else ():
-        position, var, *others = now.get(name, nothing).tolist()
-        old_position, old_var = then.get(name, nothing)[:2].tolist()
-        changes = (position - old_position, var - old_var) if then else (None, None)
-        found.append(Contributor(name, position, changes[0], var, changes[1], others))
-    return sorted(found, key=lambda one: -abs(one.var))
-
-
-def _largest(ranked: list[Contributor]) -> list[Contributor]:
-    movers = sorted(ranked, key=lambda one: -abs(one.var_change or 0))[:_MOVERS]
-    names = {one.name for one in (*ranked[:_LARGEST], *movers)}
-    if len(rest := [one for one in ranked if one.name not in names]) < 2:
-        return ranked
-    others = Contributor(
-        counted(len(rest), "other"),
-        np.nan,  # positions in prices and in levels have no sum
-        None,
-        sum(one.var for one in rest),
-        None if rest[0].var_change is None else sum(one.var_change or 0 for one in rest),
-        np.sum([one.others for one in rest], axis=0).tolist(),
-        is_rest=True,
-    )
-    return [*(one for one in ranked if one.name in names), others]
-
-
-def _culprits(test: StressResult) -> list[tuple[str, float]]:
-    sums: dict[str, float] = defaultdict(float)
-    for part in test.contributions:
-        sums[part.series] += part.loss or part.var or 0
-    return sorted(((n, x) for n, x in sums.items() if x > 0), key=lambda one: -one[1])[:3]

@@ -4,10 +4,8 @@ import re
 
 from volfit.assessment.records import Estimate, FittedModel, SeriesResult
 from volfit.display import counted
-from volfit.report.formats import day, known, measure, number
+from volfit.report.formats import known, measure, number
 from volfit.risk import backtests
-from volfit.risk.spec import as_percent
-from volfit.store.stress_records import StressResult
 
 STATUSES = {
     "ok": "Nothing to report.",
@@ -58,7 +56,7 @@ TESTS = {
     "tail_index": "Tail index",
     **backtests.TITLES,
 }
-LOSSES = {"qlike": "QLIKE", "quantile_loss": "Quantile loss"}
+LOSSES = {"qlike": "QLIKE", "quantile_loss": "Quantile loss", "qlike_realised": "QLIKE, realised"}
 _FEWEST_DAYS_A_YEAR = 100
 _PARAMETERS = {
     "mu": "mean return",
@@ -96,18 +94,6 @@ def blend(fitted: FittedModel | None) -> dict[str, float]:
     """The weight of each member, if the model is a blend."""
     params = fitted.params if fitted and fitted.model.get("vol") == "auto" else {}
     return {n.removesuffix("_weight"): x for n, x in params.items() if n.endswith("_weight")}
-
-
-def scenario(test: StressResult) -> str:
-    if test.start is None:
-        shocked = test.shocked
-        more = f" and {len(shocked) - 3:,} more" if len(shocked) > 3 else ""
-        return f"Shocks to {', '.join(shocked[:3])}{more}" if shocked else ""
-    dates = f"{day(test.start)} to {day(test.end)}"
-    if not (test.horizon and test.var_level and test.es_level):
-        return f"{dates}, replayed"
-    levels = f"{as_percent(test.var_level)} VaR and {as_percent(test.es_level)} ES"
-    return f"{dates}: {levels} over {counted(test.horizon, 'day')}"
 
 
 def persistence(estimate: Estimate, volatility: float | None, kind: str | None) -> str:

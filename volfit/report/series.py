@@ -17,7 +17,7 @@ from volfit.inference.diagnostics import SIGNIFICANCE
 from volfit.report import curves
 from volfit.report.charts import Chart
 from volfit.report.facts import currency_of, inputs_needed, shown_status, var_change
-from volfit.report.page import render
+from volfit.report.page import addressed, render
 from volfit.report.past_runs import PastRuns
 from volfit.store import NotStored, Run, Store
 from volfit.store.outlines import MOST_OUTLINES, outline_from
@@ -48,7 +48,7 @@ def render_series(store: Store, run: Run, name: str) -> str:
     results = [result for result in run.series if result.series == name]
     if not results:
         raise NotStored(f"Run {run.label} has no series {name!r}.")
-    return str(dict(charted_views(store, run, results))[name])
+    return addressed(dict(charted_views(store, run, results))[name], store.config_path())
 
 
 def charted_views(
@@ -63,6 +63,14 @@ def charted_views(
         history = PastRuns.of([*past[result.series], today])
         details = _details(run, result, inputs, history, len(results) <= FEW_SERIES)
         yield result.series, _view(run, result, details)
+
+
+def unstored_view(run: Run, result: SeriesResult, inputs: Inputs) -> Markup:
+    """Of a fit that no store holds, and that so has no past."""
+    history = PastRuns.of([outline_from(SERIES_JSON.dump_json(result), run.as_of)])
+    return _view(
+        run, result, replace(_details(run, result, inputs, history, True), history_reading="")
+    )
 
 
 def plain_view(run: Run, result: SeriesResult) -> Markup:

@@ -4,8 +4,10 @@ from functools import partial
 from math import sqrt
 
 from volfit.assessment.records import Score, SeriesResult
-from volfit.display import of_value
+from volfit.ingest.quality.remedies import without_remedies
+from volfit.portfolios.holdings import Holding
 from volfit.report import facts, formats
+from volfit.report.contributors import tags_of
 from volfit.report.formats import fixed, measure
 from volfit.report.table import ZONES, Cell, Column, HtmlTable, figure, table_of, traffic_light
 from volfit.risk.spec import as_percent
@@ -16,11 +18,19 @@ def series_table(run: Run) -> HtmlTable:
     var, es = f"{as_percent(run.var_level)} VaR", f"{as_percent(run.es_level)} ES"
     money = facts.currency_of(run)
     longest = max((f.horizon for result in run.series for f in result.risk), default=1)
-    longer = Column(var, f"{longest} days", partial(_longer_var, longest), "figure minor")
+    longer = Column(var, f"{longest} days", partial(_longer_var, longest))
+
+    def held(result: SeriesResult) -> list[Holding]:
+        return run.portfolio.holding(result.series) if run.portfolio else []
+
+    def words(result: SeriesResult) -> str:
+        own = held(result)
+        return " ".join(sorted({*(row.book for row in own), *(t for r in own for t in tags_of(r))}))
+
     columns = [
         Column("Status", "", _status, "text"),
         Column("Volatility", "a day", lambda r: figure(r.volatility, measure, r.kind)),
-        Column("Volatility", "a year", _yearly, "figure minor"),
+        Column("Volatility", "a year", _yearly),
         Column(var, "1 day", lambda r: _loss(r.var, r)),
         Column(es, "1 day", lambda r: _loss(r.es, r)),
         *([longer] if longest > 1 else []),
@@ -28,9 +38,10 @@ def series_table(run: Run) -> HtmlTable:
             "VaR change", "since last run", lambda r: figure(facts.var_change(r), formats.change)
         ),
         Column("Traffic light", "breaches / days", _light, "text"),
-        Column("Position", money, lambda r: figure(r.position, fixed), "figure minor", True),
-        Column("Position VaR", f"{money}, 1 day", _money_var, "figure minor", True),
-        Column("Note", "", _note, "note minor", True),
+        Column("Position", money, lambda r: figure(r.position, fixed), optional=True),
+        Column("Position VaR", f"{money}, 1 day", _money_var, optional=True),
+        Column("Books", "that hold it", lambda r: _books(held(r)), "text", True),
+        Column("Note", "", _note, "note", True),
     ]
     filters = {
         "Needs action": lambda r: r.needs_action,
@@ -40,7 +51,12 @@ def series_table(run: Run) -> HtmlTable:
         "Positions": lambda r: r.position is not None,
         "Cross-checked": lambda r: r.crosscheck,
     }
-    return table_of(facts.by_urgency(run), columns, filters)
+    return table_of(facts.by_urgency(run), columns, filters, words)
+
+
+def _books(held: list[Holding]) -> Cell:
+    first, *others = sorted({row.book for row in held if row.book}) or [""]
+    return Cell(first, aside=f"and {len(others):,} more" * bool(others)) if first else Cell()
 
 
 def _status(result: SeriesResult) -> Cell:
@@ -60,8 +76,7 @@ def _longer_var(horizon: int, result: SeriesResult) -> Cell:
 
 
 def _loss(value: float | None, result: SeriesResult) -> Cell:
-    cell = figure(value, measure, result.kind)
-    return cell._replace(aside=of_value(value, result.kind, "long"))
+    return figure(value, formats.loss, result.kind)
 
 
 def _money_var(result: SeriesResult) -> Cell:
@@ -83,5 +98,5 @@ def _severity(score: Score) -> tuple[int, int]:
 
 
 def _note(result: SeriesResult) -> Cell:
-    text = result.reason or " ".join(alert.message for alert in result.alerts)
+    text = without_remedies(result.reason) or " ".join(alert.message for alert in result.alerts)
     return Cell(text) if text else Cell()

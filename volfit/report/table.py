@@ -23,7 +23,7 @@ class Column:
     title: str
     unit: str
     cell: Callable[[Any], Cell]  # from one row's record
-    style: str = "figure"  # or text, note; with `minor`, a narrow window leaves it out
+    style: str = "figure"  # or text, note
     optional: bool = False  # left out if no row has a value
 
 
@@ -32,6 +32,7 @@ class Row(NamedTuple):
     link: str
     tags: list[str]  # the filters that show it
     cells: Sequence[Cell]
+    words: str = ""  # that a search finds it by, besides its cells
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class HtmlTable:
 
 
 def table_of(
-    records: Sequence[Any], columns: list[Column], filters: dict[str, Callable[[Any], object]]
+    records: Sequence[Any],
+    columns: list[Column],
+    filters: dict[str, Callable[[Any], object]],
+    words: Callable[[Any], str] = lambda _: "",
 ) -> HtmlTable:
     """Each record has its name in `.series`. `filters` are by title."""
     cells = [list(map(column.cell, records)) for column in columns]
@@ -57,7 +61,7 @@ def table_of(
     tagged = [[tags[title] for title, shows in filters.items() if shows(r)] for r in records]
     counts = {tag: (title, sum(tag in own for own in tagged)) for title, tag in tags.items()}
     by_row = zip(records, tagged, *(own for _, own in kept), strict=True)
-    rows = [Row(record.series, link_to(record.series), own, row) for record, own, *row in by_row]
+    rows = [Row(one.series, link_to(one.series), own, row, words(one)) for one, own, *row in by_row]
     return HtmlTable([column for column, _ in kept], rows, counts)
 
 

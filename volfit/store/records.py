@@ -9,6 +9,7 @@ the input's own unit for a `level` series; a positive VaR or ES is a loss.
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
@@ -133,6 +134,19 @@ class PortfolioResult:
             return [own, *(each for each in found if not each.reason.startswith(self.reason))]
         return [own, *(each for each in found if each.reason != self.reason)]
 
+    def holding(self, series: str) -> list[Holding]:
+        """The positions in a series, or in the currency that it is the rate of."""
+        return self._by_series.get(series, [])
+
+    @cached_property
+    def _by_series(self) -> dict[str, list[Holding]]:
+        found: dict[str, list[Holding]] = {}
+        for row in (row for row in self.positions if not row.is_empty):
+            found.setdefault(row.fx if row.kind == "cash" and row.fx else row.series, []).append(
+                row
+            )
+        return found
+
     def excess(self, use: LimitUse) -> Excess:
         same = (one for one in self.excesses if (one.book, one.measure) == (use.book, use.measure))
         return next(same, Excess(use.book, use.measure))
@@ -220,13 +234,38 @@ class Run:
         return bool((given := self.approval(use)) and (use.used or 0) <= given[1].up_to)
 
     @property
+    def approved(self) -> list[tuple[LimitUse, str]]:
+        """The excesses that need no action for now, each with who has said so."""
+        limits = filter(self.is_approved, self.portfolio.limits if self.portfolio else ())
+        return [
+            (
+                use,
+                f"The {use.title} is {use.used:.1%} of its limit. {given[0].by} approved up to "
+                f"{given[1].up_to:.0%} until {given[1].until}: {given[0].note}",
+            )
+            for use in limits
+            if (given := self.approval(use))
+        ]
+
+    def _lasting(self, use: LimitUse) -> str:
+        """The limit's reason, with how long it has been breached."""
+        if use.status != "breach" or not self.portfolio:
+            return use.reason
+        since, given = self.portfolio.excess(use).since, self.approval(use)
+        return (
+            f"{use.reason} `volfit sign` can approve the excess until a date."
+            + (f" It has been over since {since}." if since and since < self.as_of else "")
+            + (f" It has outgrown the {given[1].up_to:.0%} that was approved." if given else "")
+        )
+
+    @property
     def actions(self) -> list[Action]:
         """Everything that needs action, the gravest first. Each is a (name, status, reason)."""
         whole, found = self.portfolio, []
         limits = sorted(whole.limits if whole else (), key=lambda use: -(use.used or 0))
         for use in (use for use in limits if use.needs_action and not self.is_approved(use)):
-            name = f"limit on {use.book}"
-            found.append(Action(name, use.status, use.reason, "limit", use.book, use.measure))
+            name, reason = f"limit on {use.book}", self._lasting(use)
+            found.append(Action(name, use.status, reason, "limit", use.book, use.measure))
         if breaches := self.open_breaches:
             found.append(Action("VaR breach", "breach", _breached(breaches), "var_breach"))
         series = (one for one in self.series if one.needs_action)

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from pydantic import TypeAdapter
 
 from volfit.assessment.records import Day
+from volfit.errors import listing
 
 LONGEST_APPROVAL = 366  # days, which bounds how far back a run looks for one
 
@@ -38,6 +39,19 @@ class SignOff:
     @property
     def stamp(self) -> str:
         return f"{self.by} on {self.at:%Y-%m-%d at %H:%M} UTC"
+
+    @property
+    def words(self) -> str:
+        """What it did, and then its note."""
+        told = [f"Explains the breach of {', '.join(map(str, self.breaches))}."] * bool(
+            self.breaches
+        )
+        told += [
+            f"Approves {one.book} ({one.measure}) up to {one.up_to:.0%} until {one.until}."
+            for one in self.approvals
+        ]
+        told += [f"Leaves open {listing(self.still_open)}."] * bool(self.still_open)
+        return " ".join([*told, f'"{self.note}"' if self.note else ""]).strip()
 
 
 SIGNOFF_JSON = TypeAdapter(SignOff)

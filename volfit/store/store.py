@@ -38,6 +38,8 @@ class Store(Reader):
     def runs(self) -> pd.DataFrame:
         """A row per run and revision, oldest first, with counts of its series and actions.
 
+        A run that is signed has `signed_by`, and only the actions that the sign-off left open.
+
         Examples
         --------
         >>> store.runs().index[0]
@@ -48,6 +50,10 @@ class Store(Reader):
         frame = self._frame(query.order_by(runs.c.as_of, runs.c.revision))
         labels = [f"{row.as_of:%Y-%m-%d}.{row.revision}" for row in frame.itertuples()]
         frame["created"] = pd.to_datetime(frame["created"], utc=True, format="ISO8601")
+        last = {signoff.run: signoff for signoff in self.signoffs()}
+        frame["signed_by"] = [last[label].by if label in last else "" for label in labels]
+        for place in np.flatnonzero(frame["signed_by"]):
+            frame.loc[place, "actions"] = len(last[labels[place]].still_open)
         return frame.set_index(pd.Index(labels, name="run"))
 
     def run(self, label: str | date = "latest", series: Collection[str] | None = None) -> Run:

@@ -50,9 +50,14 @@ class StressResult:
     pnl: tuple[float, ...] = ()  # of the change that ends on each date, or of a replay so far
 
     @property
-    def shocked(self) -> list[str]:
-        """The series that it moves directly."""
-        return [move.series for move in self.moves if move.move and not move.implied]
+    def shocked(self) -> list[StressMove]:
+        """The moves that it makes directly."""
+        return [move for move in self.moves if move.move and not move.implied]
+
+    @property
+    def harm(self) -> float:
+        """Its loss or its VaR, to rank it by. One without figures comes last."""
+        return next((x for x in (self.loss, self.var) if x is not None), float("-inf"))
 
 
 @dataclass(frozen=True)

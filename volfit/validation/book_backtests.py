@@ -20,7 +20,8 @@ from volfit.errors import InputError, SettingError, VolfitError, first_few, sugg
 from volfit.fitting import Model
 from volfit.fitting.rolling import roll
 from volfit.fitting.selection import labelled
-from volfit.fitting.specification.sample import Specification
+from volfit.fitting.specification.model import EWMA
+from volfit.fitting.specification.sample import Specification, specify
 from volfit.ingest import Checked
 from volfit.options.backtest import Design
 from volfit.pipeline.books.source import RunSeries, problems_of
@@ -65,6 +66,15 @@ def books_among(
         elif book not in books:
             raise SettingError(f"There is no book {book!r}.{suggestion(book, books)}")
     return [book for book in books if asked.intersection(lineage(book))], others
+
+
+def _compared(own: Backtest, label: str, rival: Backtest | VolfitError) -> Comparison:
+    try:
+        if isinstance(rival, VolfitError):
+            raise rival
+        return Comparison.of([own, replace(rival, name=own.name, label=label)])
+    except VolfitError as error:
+        return Comparison.of([own], {label: str(error)})
 
 
 class BookBacktests:
@@ -123,13 +133,28 @@ class BookBacktests:
             self._legs, list(held.values()), self._desk, self._design, spec, self._marks
         )
         found |= zip(held, tested, strict=True)
+        label, legs, rival_spec = self._challenger(spec)
+        tested = backtest_books(
+            legs, list(held.values()), self._desk, self._design, rival_spec, self._marks
+        )
+        rivals = dict(zip(held, tested, strict=True))
         for book in (book for book in books if book in found):
             name, one = f"{NAME}/{book}" if book else NAME, found[book]
             if isinstance(one, VolfitError):
                 yield SeriesBacktest(name, "failed", str(one), "pnl")
             else:
                 one = replace(one, name=name, label=f"{NAME} of {one.label}" if one.label else NAME)
-                yield SeriesBacktest.of(name, "pnl", (), [Comparison.of([one])])
+                yield SeriesBacktest.of(name, "pnl", (), [_compared(one, label, rivals[book])])
+
+    def _challenger(self, spec: RiskSpec) -> tuple[str, dict[str, Leg], RiskSpec]:
+        """EWMA for every series; or, if that is in use, the past returns as they fell."""
+        ewma = partial(roll, specify(EWMA), last_good_days=self._config.fallback.days)
+        legs = {name: replace(leg, label="EWMA", roll=ewma) for name, leg in self._legs.items()}
+        if spec.method == "historical":
+            return f"{NAME} of EWMA, filtered", legs, replace(spec, method="fhs")
+        if all(leg.label.startswith("EWMA") for leg in self._legs.values()):
+            return "historical simulation", legs, replace(spec, method="historical")
+        return f"{NAME} of EWMA", legs, spec
 
     def margin(self) -> MarginBacktest | None:
         """Of the whole portfolio, if the config has one."""

@@ -3,9 +3,10 @@
 import typer
 
 from volfit.cli.assessing import AsOf, Source, with_assessment_options, work_asked
-from volfit.cli.options import AsJson, Given
+from volfit.cli.options import AsJson, Given, is_config
 from volfit.cli.terminal import json_text
 from volfit.options.model import FitOptions
+from volfit.shell import CONFIG
 
 
 @with_assessment_options
@@ -23,5 +24,6 @@ def check(
 
     work = work_asked(source, as_of, given, FitOptions.window)
     review = check_output.review_of(work)
-    print(json_text(review) if as_json else check_output.as_text(review))
+    config = source if is_config(source) else CONFIG
+    print(json_text(review) if as_json else check_output.as_text(review, config))
     raise typer.Exit(int(review["needs_action"]))

@@ -16,7 +16,7 @@ def diff(
     run_b: Annotated[str, Argument(help=_RUN)],
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every series.")] = False,
 ) -> None:
-    """Split the change in one-day VaR by cause: data, events, refit, config and trades."""
+    """Split the change in one-day VaR by cause: data, events, refit, decisions, config, trades."""
     import volfit
     from volfit.strict_json import jsonable
 
@@ -30,6 +30,7 @@ def diff(
             "portfolio": None if portfolio is None else jsonable(portfolio.to_dict()),
             "books": jsonable(found.books.to_dict("index")),
             "config_changes": found.config_changes,
+            "decisions": found.decisions,
         }
         print(json_text(content))
         return
@@ -63,5 +64,7 @@ def diff(
     print("The causes add up to the change.")
     if any("-" in row[1:] for row in rows):
         print("A dash: a run, or a step between them, has no figure.")
+    for decision in found.decisions:
+        print(printable(f"Decision: {decision}"))
     for change in found.config_changes:
         print(printable(f"Config changed: {change}"))

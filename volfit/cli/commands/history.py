@@ -1,5 +1,6 @@
 """`volfit history`: one series, or the portfolio, over the stored runs."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -10,6 +11,7 @@ from volfit.errors import SettingError
 
 if TYPE_CHECKING:
     from volfit.store import Run
+    from volfit.store.signoffs import SignOff
 
 
 def history(
@@ -33,12 +35,14 @@ def history(
             raise SettingError("Give a series or a --book, not both.")
         if series == "portfolio" and (book != "total" or not store.past_results(series)):
             runs = store.past_portfolios(revisions, book)[-(last or 0) :]
-            print(_of_portfolio(runs, book, as_json))
+            print(_of_portfolio(runs, store.signoffs(), book, as_json))
             return
         store.require_series(series)
         past = store.past_results(series, revisions=revisions)[-(last or 0) :]
+        signoffs, decisions = store.signoffs(), store.run(series=()).decisions
+    labels = [f"{day}.{revision}" for day, revision, _ in past]
     if as_json:
-        print(json_text(series_rows(past)))
+        print(json_text(_with_signoffs(series_rows(past), labels, signoffs)))
         return
     names = list(dict.fromkeys(name for *_, r in past if r.estimate for name in r.estimate.params))
     rows = []
@@ -68,14 +72,18 @@ def history(
     print(table(header, rows, text_columns=4))
     print("\nVolatility, VaR and ES are for the next day. A day's move meets the VaR before it.")
     if actions := [f"{day}.{n}: {r.reason}" for day, n, r in reversed(past) if r.needs_action]:
-        print(printable(listed("\nNeeded action, latest first", actions)))
+        print(printable(listed("\nNeeded action, latest first", actions, config)))
+    if decided := [str(one) for one in reversed(decisions) if one.series == series]:
+        print(printable(listed("\nDecisions, latest first", decided)))
+    print(_signoffs(labels, signoffs), end="")
 
 
-def _of_portfolio(past: "list[Run]", book: str, as_json: bool) -> str:
+def _of_portfolio(past: "list[Run]", signoffs: "list[SignOff]", book: str, as_json: bool) -> str:
     from volfit.risk.spec import as_percent
     from volfit.store.rows import book_rows
 
-    rows: list[dict[str, Any]] = book_rows(past, book)
+    labels = [run.label for run in past]
+    rows = _with_signoffs(book_rows(past, book), labels, signoffs)
     if as_json:
         return json_text(rows)
     cells = (
@@ -86,10 +94,26 @@ def _of_portfolio(past: "list[Run]", book: str, as_json: bool) -> str:
             *(money(row.get(name)) for name in ("var", "es", "realised")),
             "BREACH" if row.get("breach") else "",
             row.get("zone", "-"),
+            row["signoffs"][-1]["by"][:30] if row["signoffs"] else "-",
         ]
         for run, row in zip(past, rows, strict=True)
     )
-    header = ["run", "status", "VaR/ES", "VaR", "ES", "day's P&L", "", "light"]
+    header = ["run", "status", "VaR/ES", "VaR", "ES", "day's P&L", "", "light", "signed by"]
     legend = "VaR and ES are for the next day. A day's P&L is that of the positions before it."
     title = "portfolio" if book == "total" else printable(book)
-    return f"{title}\n\n{table(header, cells, text_columns=3)}\n\n{legend}"
+    grid = table(header, cells, text_columns=3)
+    return f"{title}\n\n{grid}\n\n{legend}\n{_signoffs(labels, signoffs)}".rstrip()
+
+
+def _with_signoffs(
+    rows: list[dict[str, Any]], labels: list[str], signoffs: "list[SignOff]"
+) -> list[dict[str, Any]]:
+    pairs = zip(rows, labels, strict=True)
+    return [row | {"signoffs": [asdict(s) for s in signoffs if s.run == n]} for row, n in pairs]
+
+
+def _signoffs(labels: list[str], signoffs: "list[SignOff]") -> str:
+    """Those of these dates, including any of a revision that has been replaced."""
+    days = {label.partition(".")[0] for label in labels}
+    lines = [f"{s.run}, by {s.stamp}. {s.words}" for s in signoffs[::-1] if str(s.as_of) in days]
+    return printable(listed("\nSign-offs, latest first", lines)) + "\n" if lines else ""

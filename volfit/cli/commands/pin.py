@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from volfit.cli.options import ConfigPath
-from volfit.cli.terminal import argument
+from volfit.shell import argument
 
 
 def pin(

@@ -1,6 +1,7 @@
 """`volfit run`: the daily job."""
 
 import logging
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -44,7 +45,7 @@ def run(
     from volfit.pipeline.daily import run_dates
     from volfit.store.records import RUN_JSON
 
-    actions: dict[str, list[tuple[str, str, str]]] = {}  # by run
+    actions: dict[str, Sequence[tuple[str, str, str]]] = {}  # by run
     for published in run_dates(config, as_of, since, workers, take_over, replace_positions):
         last = published.run
         actions[last.label] = last.actions
@@ -57,5 +58,5 @@ def run(
             published.folder,
             extra={"fields": fields},
         )
-    print(RUN_JSON.dump_json(last).decode() if as_json else summary(last, actions))
+    print(RUN_JSON.dump_json(last).decode() if as_json else summary(last, actions, config))
     raise typer.Exit(1 if any(actions.values()) else 0)

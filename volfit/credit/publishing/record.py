@@ -9,6 +9,7 @@ from volfit.credit.estimating.rates import Rate
 
 FORMAT = 1
 _CURVE_POINTS = 60
+_MOST_CURVES = 15
 
 
 def row(rate: Rate, bad_year: float, prudent: float | None) -> dict[str, Any]:
@@ -54,6 +55,18 @@ def ages(rate: Rate) -> dict[str, Any] | None:
         "bands": bands.to_dict("records"),
         "curve": shown.to_dict("records"),
     }
+
+
+def pd_curves(groups: list[Rate]) -> list[dict[str, list[float]]]:
+    """Of as many as one chart can tell apart."""
+    return [*map(_pd_curve, groups[:_MOST_CURVES])]
+
+
+def _pd_curve(rate: Rate) -> dict[str, list[float]]:
+    """Up to its oldest age; without ages, up to five years or the longest horizon."""
+    last = max(5, *rate.book.options.horizons) if np.isnan(rate.oldest) else min(rate.oldest, 1000)
+    years = np.linspace(0, last, _CURVE_POINTS // 3 + 1)[1:].tolist() if last else []
+    return {"years": years, "pd": [*map(rate.pd, years)]}
 
 
 def _at(rate: Rate, years: float, level: float) -> dict[str, Any]:

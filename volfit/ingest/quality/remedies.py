@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from volfit.ingest.series.quotes import Quotes, day_numbers
 from volfit.options.rules import Rules
-from volfit.shell import CONFIG
+from volfit.shell import CONFIG, argument
 
 _START = f"`volfit settle {CONFIG} "
 _WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""  # as shlex quotes it
@@ -21,13 +21,13 @@ _COMMAND = re.compile(rf"{_START}(?:-- )?({_WORD}(?: {_WORD})+)`\.?", re.ASCII)
 
 class Remedy(NamedTuple):
     when: str  # such as "If it is real"
-    series: str
+    series: str  # or none, for all those that are in doubt on the rule's date
     rule: tuple[str, ...]  # such as ("adjust", "2020-08-31", "2")
 
     @property
     def words(self) -> tuple[str, ...]:
         """Those of its command that follow the config."""
-        return *["--"] * self.series.startswith("-"), self.series, *self.rule
+        return *["--"] * self.series.startswith("-"), self.series or "--all", *self.rule
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Decision:
     by: str = ""
     at: datetime | None = None
     note: str = ""
+
+    def __str__(self) -> str:
+        when = f"on {self.at:%Y-%m-%d}" if self.at else ""
+        stamp = " ".join(filter(None, [self.by and f"by {self.by}", when]))
+        return f"{self.series} {self.rule}{stamp and f', {stamp}'}{self.note and f': {self.note}'}"
 
 
 def line(name: str, *rule: str) -> str:
@@ -90,3 +95,8 @@ def remedies_in(message: str) -> list[Remedy]:
 
 def without_remedies(message: str) -> str:
     return " ".join(part for part in parted(message) if isinstance(part, str))
+
+
+def addressed(message: str, config: object) -> str:
+    """With the config's path in each command."""
+    return message.replace(_START, f"`volfit settle {argument(config)} ")

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import cache, partial
 
 import numpy as np
 
 from volfit.arrays import Array
 from volfit.assessment.jobs import Work
-from volfit.assessment.records import Score, ScoredDay
+from volfit.assessment.records import Day, Score, ScoredDay
 from volfit.assessment.windows import usable_window
 from volfit.calendars import is_weekend
 from volfit.pipeline.monitoring.revalued import revalued
@@ -34,7 +35,9 @@ def with_scores(
     for book, day, realised, var in (*found, *revalued(published[::-1], market)):
         met[book][day] = realised, var, -realised > var  # of a repeated forecast, the newest counts
 
-    date_of = cache(lambda day: np.datetime64(day, "D").item() if dated else day)
+    @cache
+    def date_of(day: int) -> Day:
+        return date(1970, 1, 1) + timedelta(day) if dated else day
 
     def scored(book: PortfolioResult) -> PortfolioResult:
         if not (own := met.get(book.book)):

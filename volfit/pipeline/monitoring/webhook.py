@@ -11,6 +11,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from volfit.errors import VolfitError
+from volfit.ingest.quality.remedies import addressed
 from volfit.pipeline.monitoring.messages import Body, body_for
 from volfit.store import Run, WritableStore
 
@@ -44,7 +45,8 @@ class Webhook:
         """Once for each run; a notice that did not get through is tried again by the next call."""
         if not (actions := run.actions):
             return
-        listed = actions[:_MOST_LISTED]
+        config = store.config_path()
+        listed = [(*told, addressed(reason, config)) for *told, reason in actions[:_MOST_LISTED]]
         lines = [f"volfit {run.name} {run.label}: {len(actions):,} to act on."]
         lines += [f"{name} ({status}): {reason}" for name, status, reason in listed]
         details = {

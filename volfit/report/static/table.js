@@ -7,15 +7,17 @@ const element = (tag, properties, ...children) => {
 
 const seriesTable = (() => {
   const table = document.getElementById("series");
-  if (!table) return { find: () => undefined, links: () => [] };
+  if (!table) return { find: () => undefined, links: () => [], groups: [] };
   const [search, count, more] = ["search", "count", "more"].map((id) => document.getElementById(id));
   const headers = [...table.tHead.rows[0].cells];
   const filters = [...document.querySelectorAll("[data-tag]")];
   const page = Number(table.dataset.page);
-  const rows = JSON.parse(document.getElementById("rows").textContent).map(([name, link, tags, cells]) =>
-    ({ name, link, tags, cells: cells.map(([text, order, badge, aside]) => ({ text, order, badge, aside })) }));
+  const rows = JSON.parse(document.getElementById("rows").textContent).map(([name, link, tags, cells, also]) =>
+    ({ name, link, tags, also, cells: cells.map(([text, order, badge, aside]) => ({ text, order, badge, aside })) }));
+  const found = document.getElementById("groups");
+  const groups = JSON.parse(found.dataset.groups).map(([name, link]) => ({ name, link })); // books and tags
   const collator = new Intl.Collator("en", { numeric: true });
-  let [matching, tag, limit] = [rows, "", page];
+  let [matching, best, tag, limit] = [rows, undefined, "", page];
 
   const contentOf = ({ text, badge, aside }) => [
     badge ? element("span", { className: `badge ${badge}` }, text) : text,
@@ -34,7 +36,7 @@ const seriesTable = (() => {
 
   // Figures are left out, or a search for the name 10 would match most rows.
   const wordsOf = (row) => row.words ??=
-    [row.name, ...row.cells.map((cell) => cell.order === null ? cell.text : cell.badge)].join(" ").toLowerCase();
+    [row.name, row.also, ...row.cells.map((cell) => cell.order === null ? cell.text : cell.badge)].join(" ").toLowerCase();
 
   function show() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -43,7 +45,14 @@ const seriesTable = (() => {
     // The name itself, then names that start with it or hold it, and only then notes.
     const sought = words.join(" ");
     const closeness = (name) => (name === sought) + name.startsWith(sought) + name.includes(sought);
-    if (sought) matching.sort((a, b) => closeness(b.name.toLowerCase()) - closeness(a.name.toLowerCase()));
+    const closer = (a, b) => closeness(b.name.toLowerCase()) - closeness(a.name.toLowerCase());
+    if (sought) matching.sort(closer);
+    const named = groups.filter(({ name }) => sought && words.every((word) => name.toLowerCase().includes(word)))
+      .sort((a, b) => closer(a, b) || a.name.length - b.name.length);
+    [best] = [matching[0], named[0]].filter(Boolean).sort(closer);
+    found.hidden = !named.length;
+    found.replaceChildren("Books and tags: ", ...named.slice(0, 30).flatMap(({ name, link }, i) =>
+      [i ? ", " : "", element("a", { href: link }, name)]), named.length > 30 ? ", …" : "");
     const shown = matching.slice(0, limit);
     table.tBodies[0].replaceChildren(...shown.flatMap(elementsOf));
     const [some, all] = [shown.length, matching.length].map((n) => n.toLocaleString("en"));
@@ -107,8 +116,9 @@ const seriesTable = (() => {
   }
   on(search, "input", () => filterBy(tag));
   search.addEventListener("keydown", ({ key }) => {
-    if (key === "Enter" && search.value.trim() && matching.length) location.hash = matching[0].link;
+    if (key === "Enter" && search.value.trim() && best) location.hash = best.link;
   });
+  document.getElementById("to-search")?.addEventListener("click", () => setTimeout(() => search.focus(), 50));
   more.addEventListener("click", () => {
     limit *= 3;
     show();
@@ -128,9 +138,10 @@ const seriesTable = (() => {
   [frame, table].forEach((one) => resized.observe(one));
   recall();
 
-  // What the table knows of a series whose view was left out.
-  function brief({ name, cells }) {
+  // What the table knows of a series or a book whose view was left out.
+  function brief({ name, cells = [] }) {
     const content = document.getElementById("brief").content.cloneNode(true);
+    if (!cells.length) content.querySelector(".name").append(name);
     cells.forEach((cell, i) => {
       const header = headers[i + 1];
       if (cell.text === "–") return;
@@ -145,8 +156,9 @@ const seriesTable = (() => {
 
   return {
     brief,
-    find: (name) => rows.find((row) => row.name === name)
-      ?? rows.find((row) => row.name.toLowerCase() === name.toLowerCase()),
+    groups,
+    find: (name, among = rows) => among.find((row) => row.name === name)
+      ?? among.find((row) => row.name.toLowerCase() === name.toLowerCase()),
     links: () => [...new Set(matching.map((row) => row.link))],
   };
 })();

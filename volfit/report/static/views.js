@@ -1,6 +1,6 @@
-// Shows the series that the address names, so that links and the Back button work.
+// Shows the series or the book that the address names, so that links and the Back button work.
 (() => {
-  const PREFIX = "#series=";
+  const ADDRESS = /^#(series|book)=(.*)/s;
   const [summary, view, body, back, previous, next] =
     ["summary", "view", "view-body", "back", "previous", "next"].map((id) => document.getElementById(id));
   const embedded = new Map(
@@ -8,27 +8,26 @@
   let left = { scroll: 0, focus: null };
 
   // A name that is typed by hand may be encoded in part, or not at all.
-  function rowOf(link) {
-    const typed = link.slice(PREFIX.length);
+  function rowOf(kind, typed) {
     const name = new URLSearchParams(`name=${typed.replace(/[+&]/g, encodeURIComponent)}`).get("name");
-    return seriesTable.find(name);
+    return seriesTable.find(name, kind === "book" ? seriesTable.groups : undefined);
   }
 
   // From the page's own run, even if a later one has come since.
-  async function fetched({ name }) {
+  async function fetched(kind, { name }) {
     try {
       const response = await fetch(
-        new URL(`${view.dataset.served}?${new URLSearchParams({ name })}`, location.origin));
+        new URL(`${view.dataset.served}${kind}?${new URLSearchParams({ name })}`, location.origin));
       if (!response.ok) throw new Error((await response.json()).detail);
       return element("template", { innerHTML: await response.text() }).content;
     } catch (error) {
-      return element("p", { className: "notice" }, `The server did not give this series: ${error.message}`);
+      return element("p", { className: "notice" }, `The server did not give this ${kind}: ${error.message}`);
     }
   }
 
-  function contentOf(row) {
-    if (!row) return element("p", { className: "notice" }, "This report has no such series.");
-    if ("served" in view.dataset) return fetched(row);
+  function contentOf(kind, row) {
+    if (!row) return element("p", { className: "notice" }, `This report has no such ${kind}.`);
+    if ("served" in view.dataset) return fetched(kind, row);
     return embedded.get(row.link)?.content.cloneNode(true) ?? seriesTable.brief(row);
   }
 
@@ -39,23 +38,25 @@
 
   async function route() {
     const link = location.hash;
-    if (!link.startsWith(PREFIX)) {
+    const [, kind, typed] = link.match(ADDRESS) ?? [];
+    if (!kind) {
       if (view.hidden) return;
       [view.hidden, summary.hidden] = [true, false];
       drawCharts(summary);
       left.focus?.focus({ preventScroll: true });
       scrollTo(0, left.scroll);
+      document.getElementById(link.slice(1))?.scrollIntoView();
       return;
     }
     if (view.hidden) left = { scroll: scrollY, focus: document.activeElement };
     document.body.ariaBusy = true;
-    const row = rowOf(link);
-    const content = await contentOf(row);
+    const row = rowOf(kind, typed);
+    const content = await contentOf(kind, row);
     document.body.ariaBusy = null;
     if (link !== location.hash) return;
     [view.hidden, summary.hidden] = [false, true];
     body.replaceChildren(content);
-    const links = seriesTable.links();
+    const links = kind === "book" ? seriesTable.groups.map((one) => one.link) : seriesTable.links();
     const place = links.indexOf(row?.link);
     pointTo(previous, links[place - 1]);
     pointTo(next, links[place + 1]);

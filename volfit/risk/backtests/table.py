@@ -17,7 +17,7 @@ from volfit.risk.backtests.nulls import Statistic
 from volfit.risk.spec import RiskSpec, as_percent
 
 SIGNIFICANCE = 0.05
-_FEW_BREACHES = 5  # expected; below this a wrong model will often pass
+FEW_BREACHES = 5  # expected; below this a wrong model will often pass
 TITLES = {
     "kupiec": "Kupiec coverage",
     "christoffersen_independence": "Christoffersen independence",
@@ -135,7 +135,7 @@ def _numbers(name: str, column: ArrayLike) -> Array:
 
 
 def _caution(days: int, level: float) -> str:
-    if days * (1 - level) >= _FEW_BREACHES:
+    if days * (1 - level) >= FEW_BREACHES:
         return ""
     return " So few breaches are expected that the test is weak."
 

@@ -1,4 +1,4 @@
-# The desk of docs/tutorial.md: oil, currencies and a bond, in euros. Its positions are synthetic.
+# A desk with books: oil, currencies and a bond, in euros. Its positions are synthetic.
 name: books
 currency: EUR
 

@@ -181,9 +181,7 @@ class DefaultRate(Shown, Rate):
                 "cures": self.cures and asdict(self.cures) | {"rate": self.cures.rate},
                 "waves": waves,
                 "ages": record.ages(self),
-                "group_curves": [
-                    record.pd_curve(rate) for rate in self._classes if rate is not self
-                ],
+                "group_curves": record.pd_curves([*self.groups.values()]),
                 "migration": self.migration and self.migration.to_dict(self.options.horizons),
                 "flags": [asdict(flag) for flag in self.flags],
             }

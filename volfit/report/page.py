@@ -115,7 +115,9 @@ def _static(*names: str) -> str:
 
 
 def _command(name: str, *words: object) -> Markup:
-    rest = "".join(f" {argument(word)}" for word in words)
+    # A line must not break at the hyphen of a flag or a date.
+    typed, whole = map(argument, words), Markup(' <span class="span">{}</span>')
+    rest = Markup().join(whole.format(word) if len(word) < 16 else f" {word}" for word in typed)
     return Markup('<code class="command">volfit {} {}{}</code>').format(name, _CONFIG, rest)
 
 

@@ -24,6 +24,12 @@ def read(tmp_path):
     "text",
     [
         CLEAN,
+        "date,series,time\n2024-01-25,ACME,4 PM\n2024-04-25,ACME,0830\n2024-07-25,ACME,\n",
+        "date,series\n2024-01-25 21:00,ACME\n2024-04-25 07:00,ACME\n2024-07-25 04:00,ACME\n",
+        "date,series,type,time\n2024-01-25,ACME,4Q23 Results,AH\n2024-04-25,ACME,Confirmed,pre\n"
+        "2024-07-25,ACME,Estimated,\n",
+        "symbol,date,report_date,before_after_market\nACME,2023-12-31,2024-01-25,AfterMarket\n"
+        "ACME,2024-03-31,2024-04-25,BeforeMarket\nACME,2024-06-30,2024-07-25,\n",
         "Ticker;Earnings Date;When\nacme ;25.07.2024;TNS\n"
         "ACME;25.04.2024;BMO\nACME;25.01.2024;AMC\n",
         "Earnings calendar\n\nSymbol,Report Date,Period Ending,Time\n"

@@ -158,8 +158,18 @@ def test_sensitivities():
     shocks = {"SPX": "-5%", "VIX": "25%"}
     gain = -300 * -200 + 0.25 * 200**2 + 8000 * 5
     assert book_of(greeks).stress(shocks=shocks).loss == pytest.approx(-gain)
-    each = book_of(greeks | {"quantity": -2, "multiplier": 10})
-    assert each.stress(shocks=shocks).loss == pytest.approx(20 * gain)
+    unit = {name: greeks[name] / 300 for name in ("delta", "gamma", "vega")}
+    each = book_of(greeks | unit | {"quantity": -2, "multiplier": 10})
+    assert each.stress(shocks=shocks).loss == pytest.approx(gain / 15)
+    assert book_of({"series": "SPX", "gamma": 0.5}).stress(shocks=shocks).loss == pytest.approx(
+        -1e4
+    )
+    assert book_of({"series": "VIX", "vega": 8000}).stress(shocks=shocks).loss == pytest.approx(
+        -4e4
+    )
+    unnamed = book_of(greeks | {"implied": None})
+    assert unnamed.stress(shocks=shocks).loss == pytest.approx(8000 * 5 - gain)
+    assert "fixed_volatility" in [flag.code for flag in unnamed.risk().flags]
 
 
 def own_put(series, terms, market):
@@ -261,6 +271,9 @@ def test_contributions_are_the_same_where_there_is_too_much_to_keep(monkeypatch)
 def test_a_column_with_a_capital_is_no_tag():
     capitals = {name.capitalize(): cell for name, cell in PUT.items()}
     assert book_of(capitals).risk().var == book_of(PUT).risk().var
+    future = {"series": "SPX", "type": "future"}
+    spelt = book_of(future | {"quantity": 2, "Contract Size": 50, "Direction": "S"})
+    assert spelt.risk().var == book_of(future | {"quantity": -100}).risk().var
 
 
 @pytest.mark.parametrize("horizon", [1, 10])
@@ -320,6 +333,9 @@ def test_what_ends_today_holds_nothing():
         (BOND | {"coupon": None}, "needs its coupon"),
         (BOND | {"frequency": 5}, "coupons a year"),
         (BOND | {"price": 0.98}, "per 100"),
+        (BOND | {"coupon": 0.04}, "read like decimals"),
+        ({"series": "10y", "amount": 1e6, "duration": 8}, "'duration' bears on what a row holds"),
+        ({"series": "SPX", "quantity": 5, "put_call": "P"}, "'put_call' bears on"),
         (BOND | {"strike": 100}, "no use for strike"),
         ({"series": "10y", "type": "future", "quantity": 5}, "give its dv01"),
         ({"series": "SPX", "type": "future", "quantity": 5, "price": 400}, "not its price"),

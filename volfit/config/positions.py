@@ -98,6 +98,8 @@ def _positions(given: Any) -> Any:
             return amounts.validate_python(given)
         return (PositionSource.model_validate(given),)
     entries = given if isinstance(given, list | tuple) else [given]
+    if any(isinstance(entry, dict) and "series" in entry for entry in entries):
+        raise ValueError("takes amounts by name, or files. Put rows such as these in a CSV file")
     return sources.validate_python([{"path": e} if isinstance(e, str) else e for e in entries])
 
 

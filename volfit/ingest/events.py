@@ -22,19 +22,30 @@ from volfit.ingest.reading.sources import from_frame, read_tables
 from volfit.ingest.reading.table import Table
 from volfit.ingest.reading.vocabulary import is_date_word
 from volfit.ingest.series.quotes import Quotes
-from volfit.ingest.series.schedule import AFTER_CLOSE, BEFORE_CLOSE, UNKNOWN, EventDates, Schedule
+from volfit.ingest.series.schedule import (
+    AFTER_CLOSE,
+    BEFORE_CLOSE,
+    UNKNOWN,
+    UNNAMED,
+    EventDates,
+    Schedule,
+)
 from volfit.options.reading import ReadOptions
 
 _SERIES = "series ticker symbol instrument security stock ric"
 _KIND = "event kind type event_type event_name"
 _TIME = "time hour timing when session time_of_day release_time report_time earnings_call_time"
+_TIME += " before_after_market"
 _HOURS = {
     UNKNOWN: r"|tns|tas|tba|tbd|n ?a|nan|none|null|unknown|unspecified|(time )?not supplied",
     BEFORE_CLOSE: r"bmo|bto|dmh|dmt|a ?m|open|morning|intraday|(time )?(pre|before|during).*",
-    AFTER_CLOSE: r"amc|p ?m|close|evening|(time )?(post|after).*",
+    AFTER_CLOSE: r"amc|ah|p ?m|close|evening|(time )?(post|after).*",
 }
 _EARLY, _LATE = 13, 16  # o'clock. Between them, it depends on the exchange and the time zone
+_DAWN = 6  # a stamp before this is more likely a midnight in another time zone
+_STATUS = r"confirmed|unconfirmed|estimated|projected|tentative|inferred|actual|verified"
 _OWN_KINDS = re.compile("earning|result")
+_EARNINGS = r"\W*((annual|interim|quarterly|final) )?(earnings|results)( release| report)?\W*"
 _SHARED = ""
 
 Rows = tuple[Array, Array]  # days and hours
@@ -157,7 +168,7 @@ def events_in(tables: list[Table]) -> Events:
     places: dict[tuple[str, str], list[int]] = defaultdict(list)
     names, kinds, days, hours = map(np.concatenate, zip(*map(_columns, tables), strict=True))
     for place, (name, kind) in enumerate(zip(names.tolist(), kinds.tolist(), strict=True)):
-        places[name, kind or ("earnings" if name else "event")].append(place)
+        places[name, kind or ("earnings" if name else UNNAMED)].append(place)
     rows: dict[str, dict[str, Rows]] = defaultdict(dict)
     for (name, kind), own in places.items():
         limits.require_short(kind, "The event's kind")
@@ -190,7 +201,7 @@ def _columns(table: Table) -> tuple[Array, Array, Array, Array]:
         raise InputError(f"{table.where(int(blank.argmax()))}: the event has no date.")
     days = stamps.astype("M8[D]")
     clock = (stamps - days).astype(int) / 3600
-    hours = np.where(clock > 0, _by_clock(clock), UNKNOWN)
+    hours = np.where(clock >= _DAWN, _by_clock(clock), UNKNOWN)
     names, kinds, times = (table.find(*usual.split()) for usual in (_SERIES, _KIND, _TIME))
     if times and times != dated:
         labels, of_row = table.labels(times)
@@ -202,10 +213,12 @@ def _columns(table: Table) -> tuple[Array, Array, Array, Array]:
 
 
 def _date_column(table: Table) -> str:
-    if found := table.find("date"):
-        return found
     dated = [name for name in table.columns if table.holds_dates(name) or is_date_word(name)]
     announced = [name for name in dated if re.search("(?i)earn|report|announce|release", name)]
+    found = table.find("date")
+    # Beside a `report_date`, some vendors' `date` is the end of the fiscal quarter.
+    if found and not (announced and pd.DatetimeIndex(table.times(found)).is_month_end.mean() > 0.5):
+        return found
     if len(choices := announced or dated) != 1:
         raise InputError(
             f"{table.name} needs one column of the events' dates; it has {listing(table.columns)}. "
@@ -236,8 +249,9 @@ def _keys(table: Table, column: str | None) -> Array:
 def _kinds(table: Table, column: str | None) -> Array:
     """Q3 2024 Earnings is of one kind with Q4's."""
     codes, labels = pd.factorize(_keys(table, column))
-    period = r"\b(q[1-4]|h[12]|fy ?\d{2,4}|(19|20)\d\d)\b"
-    return np.array([" ".join(re.sub(period, "", own).split()) for own in labels], object)[codes]
+    period = rf"\b((q[1-4]|[1-4]q|h[12]|[12]h|fy) ?\d{{0,4}}|(19|20)\d\d|{_STATUS})\b"
+    kinds = (" ".join(re.sub(period, "", own).split()) for own in labels)
+    return np.array(["earnings" if re.fullmatch(_EARNINGS, k) else k for k in kinds], object)[codes]
 
 
 def _by_clock(clock: Array | float) -> Array:
@@ -245,9 +259,11 @@ def _by_clock(clock: Array | float) -> Array:
 
 
 def _hour(text: str, table: Table, rows: Array) -> int:
-    if time := re.match(r"(?i)(\d\d?)[:.](\d\d)(?::\d\d)? ?([ap])?", text.strip()):
+    if time := re.match(
+        r"(?i)(\d\d?)(?:[:.h]?(\d\d)(?::\d\d)?|(?= ?[ap]\.?m)) ?([ap])?", text.strip()
+    ):
         hour = int(time[1]) % 12 + 12 * (time[3] in "pP") if time[3] else int(time[1])
-        return int(_by_clock(hour)) if hour or int(time[2]) else UNKNOWN
+        return int(_by_clock(hour)) if hour or int(time[2] or 0) else UNKNOWN
     words = " ".join(re.findall(r"[^\W_]+", text.casefold()))
     for hour, pattern in _HOURS.items():
         if re.fullmatch(pattern, words):

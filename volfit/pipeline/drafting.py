@@ -19,15 +19,16 @@ from volfit.ingest import Dataset, ReadOptions, load
 from volfit.ingest.reading.inferred import settings_in
 from volfit.ingest.reading.page import PageReader
 from volfit.ingest.reading.sources import read_tables
-from volfit.ingest.reading.vocabulary import word
+from volfit.ingest.reading.vocabulary import PRICE_FIELDS, RETURN_FIELDS, word
 from volfit.pipeline.books.feeds import Source, read_source
-from volfit.pipeline.books.statements.columns import SIZES, currency_of, roles_in
 from volfit.pipeline.books.statements.sections import header_of
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.currencies import CODES, major_unit
+from volfit.portfolios.headers import SIZES, currency_of, role_of
 from volfit.portfolios.pairs import pair_of
 
 _OF_HOLDINGS = re.compile(r"pos(ition|\b|_)|hold|portfolio|book|depot", re.I)
+_OF_EVENTS = re.compile(r"earnings?|events?|announcement|bmo|beforeafter", re.I)
 _OF_LEVELS = re.compile(r"yield|spread|curve|implied|(^|[\W_])\d+ ?(y|yr|m|mo)\b", re.I)
 _TAGS = ("sector", "gicssector", "industry", "country", "location", "region", "strategy", "rating")
 _GUESSED = "guessed from the numbers: price, log_return, simple_return, or level for yields"
@@ -50,10 +51,12 @@ def draft(
     """As YAML for a file in `folder`. The options are for the files of series."""
     how = {key: getattr(options, key) for key in ("decimal", "dayfirst", "encoding")}
     how = {key: value for key, value in how.items() if value is not None}
-    held = [file for file in files if _has_holdings(PositionSource(path=file, **how))]
-    read = {file: _series(file, folder, options) for file in files if file not in held}
+    headers = {file: _header(PositionSource(path=file, **how)) for file in files}
+    held = [file for file in files if _has_holdings(file, headers[file])]
+    calendars = [file for file in files if file not in held and _has_events(file, headers[file])]
+    read = {file: _series(file, folder, options) for file in files if file not in held + calendars}
     if not read:
-        raise SettingError("These are all positions. Name a file of prices or returns too.")
+        raise SettingError("None of these files has prices or returns. Name one that does too.")
     series = {name: q for _, dataset in read.values() for name, q in dataset.series.items()}
     universe = Universe(currency, series, others=CODES)
     sources, asked = [], []
@@ -71,6 +74,7 @@ def draft(
         is_fx = currency and len(read) > 1 and not names & dataset.series.keys() - CODES
         sections["fx" if is_fx and _as_rates(entry, dataset) else "data"].append(entry)
     sections["positions"] = [_positions(source, folder, how) for source in sources] + asked
+    sections["events"] = [_Entry({"path": _path(file, folder), **how}) for file in calendars]
     lines = [
         "# Written by `volfit init`. Paths are relative to this file.",
         f"name: {_written(name)}",
@@ -84,8 +88,8 @@ def draft(
     if foreign := {name: code for name, code in codes.items() if code != currency}:
         lines.append("\nseries:   # each one's currency, as the positions give it")
         lines += [f"  {_written(n)}: {{currency: {_written(c)}}}" for n, c in foreign.items()]
-    model = "model: {vol: auto}   # for single stocks, also give their earnings dates as `events`"
-    return "\n".join([*lines, "", model, "", "output: out", ""])
+    hint = "" if calendars else "   # for single stocks, also give their earnings dates as `events`"
+    return "\n".join([*lines, "", "model: {vol: auto}" + hint, "", "output: out", ""])
 
 
 def _written(value: Any) -> str:
@@ -99,14 +103,22 @@ def _path(file: str, folder: Path) -> str:
     return file if Path(file).is_absolute() else Path(os.path.relpath(file, folder)).as_posix()
 
 
-def _has_holdings(source: PositionSource) -> bool:
+def _header(source: PositionSource) -> list[str]:
+    return header_of(next(read_tables(source.label, source.read_options(), PageReader)), source)
+
+
+def _has_holdings(file: str, header: list[str]) -> bool:
     """A long table of prices has symbols and numbers too, but those are prices or values."""
-    header = header_of(next(read_tables(source.label, source.read_options(), PageReader)), source)
-    roles = roles_in([name for name in header if word(name) != "value"], source)
-    is_so_named = (
-        _OF_HOLDINGS.search(Path(source.label).name) and "price" not in Path(source.label).name
-    )
+    roles = {role_of(name)[0] for name in header if word(name) != "value"}
+    is_so_named = _OF_HOLDINGS.search(Path(file).name) and "price" not in Path(file).name
     return "series" in roles and bool(is_so_named or roles & {*SIZES, "position"})
+
+
+def _has_events(file: str, header: list[str]) -> bool:
+    """Its name or a header says so, and neither speaks of prices or returns."""
+    names = [*re.split(r"[\W_]+", Path(file).stem.casefold()), *map(word, header)]
+    has_quotes = {*names} & {*PRICE_FIELDS, *RETURN_FIELDS}
+    return not has_quotes and any(map(_OF_EVENTS.match, names))
 
 
 def _series(file: str, folder: Path, options: ReadOptions) -> tuple[_Entry, Dataset]:
@@ -169,7 +181,7 @@ def _positions(source: Source, folder: Path, how: dict[str, Any]) -> _Entry:
         first, *others = {rows.columns.get(role) for rows in tables}
         if first and not others and all(rows.table.find(first) for rows in tables):
             settings[f"{role}_column"] = first
-    used = {column for rows in tables for column in rows.columns.values()}
+    used = {column for rows in tables for column in rows.roles()}
     rest = {c: rows.table for rows in tables for c in rows.table.columns if c not in used}
     settings["tags"] = [column for column in rest if word(column) in _TAGS]
     settings["ignore_columns"] = [column for column in rest if rest[column].holds_dates(column)]

@@ -9,16 +9,18 @@ import pandas as pd
 
 from volfit.columns import as_pandas, is_table
 from volfit.errors import InputError, SettingError
-from volfit.options.declaring import number, one_of, require
+from volfit.options.declaring import number, require
 from volfit.portfolios.currencies import currency_code
+from volfit.portfolios.headers import role_of, scale_of, sign_of
 from volfit.portfolios.holdings import Holding
 from volfit.portfolios.positions import TOTAL, book_name
-from volfit.portfolios.terms import Terms
+from volfit.portfolios.terms import DECIMAL_COUPONS, SENSITIVITIES, Terms, look_like_decimals
 
 _TERMS = [term.name for term in fields(Terms)]
 _KNOWN = *_TERMS, "expiry", "series", "book", "amount", "quantity", "side", "date", "currency"
 _NUMBER = number()
-_SIGNS = {"long": 1, "buy": 1, "short": -1, "sell": -1}
+_SPELT_MANY_WAYS = "type side multiplier maturity strike coupon frequency implied dv01 currency"
+_ONLY_IN_FILES = "face", "notional", "duration", "right", "underlying", "coupon_type", "counter"
 _PLAIN = "equity", "stock", "etf", "cash", "spot"
 
 
@@ -56,18 +58,33 @@ def _amounts(positions: Any, book: str) -> dict[tuple[str, Any], float]:
 
 
 def _rows(table: pd.DataFrame, book: str) -> Iterator[Holding]:
-    # A column called Type must not pass for a tag.
-    table = table.rename(columns=lambda c: own if (own := str(c).strip().lower()) in _KNOWN else c)
+    table = table.rename(columns=_name)
     for twice in table.columns[table.columns.duplicated()]:
         raise InputError(f"The positions have two columns {twice!r}.")
-    if "series" not in table or not {*table} & {"amount", "quantity", "dv01", "delta", "vega"}:
+    if "series" not in table or not {*table} & {"amount", "quantity", *SENSITIVITIES}:
         raise SettingError("A table of positions needs the columns series and amount, or quantity.")
     if "date" in table and table["date"].nunique() > 1:
         raise InputError("The positions are of several dates. Give one day's.")
+    if "coupon" in table and look_like_decimals(pd.to_numeric(table["coupon"], errors="coerce")):
+        raise InputError(DECIMAL_COUPONS)
     for label, row in zip(table.index, table.to_dict("records"), strict=True):
         cells = {name: cell for name, cell in row.items() if not (pd.isna(cell) or cell == "")}
         cells["book"] = f"{book}/{cells.get('book', '')}"
         yield holding_of(cells, f"Row {label}")
+
+
+def _name(header: Any) -> Any:
+    """A column called Direction or PV01 must not pass for a tag."""
+    if (name := str(header).strip().lower()) in _KNOWN:
+        return name
+    if (role := role_of(str(header))[0]) in _ONLY_IN_FILES or (role and scale_of(name) != 1):
+        raise InputError(
+            f"The positions' column {header!r} bears on what a row holds, and is not one of "
+            f"{', '.join(_KNOWN)}. Give it as one of those, or drop it."
+        )
+    if role == "maturity" and "exp" in name:
+        return "expiry"
+    return role if role in _SPELT_MANY_WAYS.split() else header
 
 
 def holding_of(cells: dict[Any, Any], where: str = "") -> Holding:
@@ -82,6 +99,7 @@ def holding_of(cells: dict[Any, Any], where: str = "") -> Holding:
     if "expiry" in cells and cells.setdefault("maturity", day := cells.pop("expiry")) != day:
         raise InputError(f"The position in {series!r} has both a maturity and an expiry.")
     checks = {"type": _type, "maturity": _date, "frequency": _frequency, "implied": _implied}
+    checks["coupon"] = lambda written: _NUMBER(_implied(written))
     given = {name: checked(name, checks.get(name, _NUMBER)) for name in _TERMS if name in cells}
     amount, quantity, terms = checked("amount"), checked("quantity"), Terms(**given)
     is_plain = terms.given.keys() <= {"price", "multiplier"}
@@ -91,10 +109,12 @@ def holding_of(cells: dict[Any, Any], where: str = "") -> Holding:
         quantity *= terms.multiplier or 1.0
     if amount is not None and quantity is not None:  # one says the other again
         amount, quantity = (amount, None) if is_plain or terms.type == "bond" else (None, quantity)
-    if side := checked("side", lambda side: one_of(_SIGNS)(str(side).lower())):
-        if (_SIGNS[side] > 0 > (amount or quantity or 0)) or amount is quantity is None:
-            raise InputError(f"The position in {series!r} is {side}, and its size does not agree.")
-        amount, quantity = (x and _SIGNS[side] * abs(x) for x in (amount, quantity))
+    if side := checked("side", _sign):
+        if (side > 0 > (amount or quantity or 0)) or amount is quantity is None:
+            raise InputError(
+                f"The position in {series!r} has a side that its size does not agree with."
+            )
+        amount, quantity = (x and side * abs(x) for x in (amount, quantity))
     book, day = book_name(cells.pop("book", "")), checked("date", _date)
     row = Holding(book, series, amount, quantity, day, currency=checked("currency", currency_code))
     tags = tuple(sorted((str(name), str(cell)) for name, cell in cells.items()))
@@ -103,6 +123,12 @@ def holding_of(cells: dict[Any, Any], where: str = "") -> Holding:
 
 def _type(written: Any) -> str:
     return "" if (name := str(written).strip().lower()) in _PLAIN else name
+
+
+def _sign(written: Any) -> int:
+    if not (sign := sign_of(str(written).strip())):
+        raise ValueError(f"must be long or short; got {written!r}.")
+    return sign
 
 
 def _date(written: Any) -> date:

@@ -1,10 +1,20 @@
 """What a row of positions says of its instrument, beyond its series and its size."""
 
 import datetime
+from collections.abc import Iterable
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 SENSITIVITIES = "dv01", "delta", "gamma", "vega"
+DECIMAL_COUPONS = (
+    "Every coupon is under 0.1, so they read like decimals. Give them in percent a year, such as "
+    "4.25, or write them with a % sign if they are."
+)
+
+
+def look_like_decimals(coupons: Iterable[float]) -> bool:
+    return 0 < max((coupon for coupon in coupons if isfinite(coupon)), default=0) < 0.1
 
 
 @dataclass(frozen=True)

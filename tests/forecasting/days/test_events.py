@@ -69,7 +69,7 @@ def test_a_release_after_the_close_counts_for_the_next_trading_day():
     returns, dates = stock(3)
     evening = dates.assign(date=dates["date"] - pd.offsets.BDay(), time="AMC")
     weekend = dates.assign(date=dates["date"] - pd.Timedelta(days=1), time="")
-    weekend = weekend.where(dates["date"].dt.weekday == 0, dates)
+    weekend = weekend.where(dates["date"].dt.day_of_week == 0, dates)
     expected = volfit.fit(returns, events=dates).next_volatility
     for same in evening, weekend:
         assert volfit.fit(returns, events=same).next_volatility == pytest.approx(expected)
@@ -89,6 +89,13 @@ def test_dates_on_which_nothing_happens_soon_count_for_nothing():
     cases = [stock(seed, extra=0) for seed in range(20)]
     rows = pd.concat(volfit.fit(r, events=dates, **STILL).events for r, dates in cases)
     assert rows["extra_variance"].median() < 0.5 and rows["extra_variance"].mean() < 1
+
+
+def test_bare_dates_are_soon_known_for_earnings():
+    returns, dates = stock(3)
+    own, bare = (volfit.fit(returns, events=e[-8:], **STILL) for e in (dates, dates["date"]))
+    sizes = [fit.events["extra_variance"].item() for fit in (own, bare)]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.1)
 
 
 def test_without_earlier_events_a_stocks_own_is_large_and_a_markets_small():
@@ -173,6 +180,8 @@ def test_a_books_events_diversify_and_a_markets_do_not(horizon, lead):
     own = sum(fit.events["extra_variance"].item() for fit in fits) * (1.06 if horizon > 1 else 1)
     truth = 1e4 * np.sqrt(horizon * (40**2 * 0.5 + 40 * 0.5) + own)
     assert book.risk(horizon=horizon).volatility == pytest.approx(truth, rel=0.08)
+    specific = book.by_factor(returns.mean(axis=1), horizon=horizon).loc["specific", "share"]
+    assert specific == pytest.approx(1e8 * own / truth**2, rel=0.15)
     alone = book.moves(horizon)["S0"].std()
     assert alone == pytest.approx(next(iter(fits)).cumulative_volatility(horizon)[-1], rel=0.06)
 

@@ -159,6 +159,13 @@ def test_init_finds_rates_and_currencies_and_tells_of_a_row_that_it_refuses(tmp_
     assert answer.exit_code == 1 and "no line break" in answer.stdout
 
 
+def test_init_tells_a_calendar_from_prices(tmp_path):
+    shutil.copytree(CASES, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "dates.csv").write_text("Ticker,Earnings Date,EPS\nKELP,2024-03-18,1.5\n")
+    answer, config = init(tmp_path, "dates.csv", "prices.csv")
+    assert answer.exit_code == 0 and config["events"] == [{"path": "dates.csv"}]
+
+
 def test_a_stored_run_keeps_its_rolls(desk, prices):
     month = prices.index.year * 12 + prices.index.month
     rolled = (prices["USD"] * 1.05 ** (month - month[0])).to_frame().assign(contract=month)

@@ -408,3 +408,95 @@ def test_a_workbook_is_read_as_its_text_is(read, tmp_path):
     ]
     pd.DataFrame(rows).to_excel(tmp_path / "held.xlsx", header=False, index=False)
     assert read(path="held.xlsx").values == BOTH
+
+
+CURVE = {"curves": {"UST": {"kind": "zero", "tenors": {"FERN": 2}}}}
+CURVE |= {"series": {"FERN": {"kind": "level"}}}
+PUT = "45,2024-06-21,25"
+BOND = "series,type,coupon,maturity,face,market value\nUST,{},4,2030-08-15,{}\n"
+OPTION = "series,type,strike,expiry,implied,quantity,multiplier,market value\nKELP,{}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [
+        (OPTION.format(f"put,{PUT},3,100,-450"), (None, -3)),
+        (OPTION.format(f"Written Put,{PUT},3,100,450"), (None, -3)),
+        (OPTION.format(f"Long Equity Put Option,{PUT},3,100,450"), (None, 3)),
+        ("series,type,quantity,multiplier,notional\nIXH4,future,2,50,-400000\n", (None, -2)),
+        ("series,type,quantity,price,notional\nIXH4,future,2,4000,-400000\n", (None, -2)),
+        ("series,type,quantity,multiplier,market value\nIXH4,future,2,50,-900\n", (None, 2)),
+        (BOND.format("bond", "10000,-9850"), (-10_000, None)),
+        (BOND.format("Short-Term Bond", "10000,9850"), (10_000, None)),
+        ("series,type,quantity\nKELP,Short Equity,100\n", (None, -100)),
+        ("series,asset class,quantity\nKELP,Stock sold short,100\n", (None, -100)),
+        ("series,type,quantity\nKELP,Short S&P ETF,100\n", (None, 100)),
+        ("series,type,shares,contracts,multiplier\nIXH4,future,0,2,50\nKELP,,0,,\n", (None, 2)),
+    ],
+)
+def test_a_short_is_short_whichever_cell_says_so(read, text, size):
+    row = read(text, CURVE).data.holdings[0]
+    assert (row.status, row.amount, row.quantity) == ("ok", *size)
+
+
+def test_a_short_quantity_signs_the_dv01_that_a_duration_gives(read):
+    (row,) = read("series,face,market value,duration\nFERN,-5e7,5e7,8\n", CURVE).data.holdings
+    assert row.terms.dv01 == pytest.approx(-40_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (OPTION.format(f"Digital Put,{PUT},3,100,450"), "no instrument of type 'digital put'"),
+        (BOND.format("Inflation-Linked Bond", "1e4,9850"), "no instrument of type 'inflation"),
+        (BOND.format("Callable Note", "1e4,9850"), "no instrument of type 'callable note'"),
+        (BOND.format("Short Gilt", "1e4,9850"), "sold short, or soon to mature"),
+        (BOND.format("bond", "10,9850"), "does not go with its face"),
+        (BOND.format("bond", "1e4,9850").replace(",4,", ",0.04,"), "read like decimals"),
+        (
+            "series,type,coupon,coupon type,maturity,face\nUST,bond,4,Floating,2030-08-15,1e4\n",
+            "no instrument of type 'floating bond'",
+        ),
+        ("series,type,market value\nKELP,Equity CFD,120\n", "no instrument of type 'cfd'"),
+        ("series,type,side,quantity\nKELP,Short Equity,Long,100\n", "does not go with"),
+        ("series,type,contracts\nIXH4,future,2\n", "no `multiplier`"),
+        ("series,type,quantity,price,amount\nIXH4,future,2,4000,1234.5\n", "no `multiplier`"),
+        (
+            "series,type,quantity,multiplier,contract size\nIXH4,future,2,1,50\n",
+            "each give the multiplier",
+        ),
+        ("series,quantity,delta\nKELP,100,45\n", "a delta is that of one unit"),
+        ("series,quantity,market value\nKELP,100,500000\n", "is not the worth of the quantity"),
+        ("series,vega\nKELP,100\n", "needs the series of its volatility"),
+    ],
+)
+def test_an_instrument_is_never_taken_for_a_plainer_one(read, text, words):
+    assert words in read(text, CURVE).problems
+
+
+def test_a_table_may_have_a_column_for_each_types_word(read):
+    found = read(
+        "series,type,amount,quantity,multiplier,coupon,maturity,strike,expiry,implied\n"
+        f"UST,bond,10000,,,0.05%,2030-08-15,,,\nKELP,put,,3,100,,,{PUT}\n",
+        CURVE,
+    )
+    assert not found.problems
+    ends = {row.terms.type: row.terms.maturity for row in found.holdings}
+    assert ends == {"bond": date(2030, 8, 15), "put": date(2024, 6, 21)}
+    assert not found.reconciliation.ignored
+
+
+@pytest.mark.parametrize("size", ["quantity,delta\nKELP,100,100", "amount,delta\nKELP,5000,5000"])
+def test_a_delta_that_only_repeats_a_shares_size_is_not_applied_twice(read, size):
+    assert read(f"series,{size}\n").values == {"KELP": 5000}
+
+
+def test_an_instruments_size_in_another_currency_is_converted_or_refused(read):
+    (row,) = read("series,type,Notional (USD)\nMOSS,future,1000\n", FX).holdings
+    assert row.value == pytest.approx(1000)
+    forward = "series,type,maturity,strike,{}\nCAD,forward,2024-09-16,{}\n"
+    (row,) = read(forward.format("Notional (USD)", "0.75,750"), FX).holdings
+    assert row.amount == pytest.approx(1000)
+    assert "is not in CAD" in read(forward.format("Notional (USD)", ",750"), FX).problems
+    crossed = forward.format("amount,Counter Currency", "0.68,750,EUR")
+    assert "is against EUR" in read(crossed, FX).problems

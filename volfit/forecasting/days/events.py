@@ -8,7 +8,7 @@ the posterior is also of whether the series moves on the date or on the next tra
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.ingest.series.schedule import EventDates
+from volfit.ingest.series.schedule import UNNAMED, EventDates
 
 # These numbers were tuned as `benchmarks.events` says.
 _GRID = np.array([0, 0.1, 0.25, 0.5, 1, 2, 3, 4.5, 6.5, 9, 13, 18, 25, 35, 50, 70])
@@ -31,6 +31,7 @@ def _prior(none: float, median: float, spread: float) -> Array:
 
 
 _OWN, _SHARED = _prior(0.1, 10, 0.8), _prior(0.4, 0.5, 1.2)
+_EITHER = np.logaddexp(_OWN, _SHARED)  # for bare dates, which may well be a stock's earnings
 
 
 class EventSize:
@@ -55,7 +56,7 @@ class EventSize:
         growth = np.exp((days[places] - days[0]) / _MEMORY)[:, None, None]
         evidence = np.zeros((len(places) + 1, *logs.shape[1:]))
         evidence[1:] = (logs * growth).cumsum(axis=0) / growth
-        evidence += _OWN if dates.is_own else _SHARED
+        evidence += _OWN if dates.is_own else _EITHER if dates.kind == UNNAMED else _SHARED
         chances = np.exp(evidence - evidence.max(axis=(1, 2), keepdims=True))
         chances /= chances.sum(axis=(1, 2), keepdims=True)
         self._latest, sizes = chances[-1], chances @ _GRID

@@ -7,6 +7,7 @@ import numpy as np
 from volfit.arrays import Array
 
 UNKNOWN, BEFORE_CLOSE, AFTER_CLOSE = -1, 0, 1
+UNNAMED = "event"  # the kind of dates that say neither what they are nor whose
 
 
 class EventDates(NamedTuple):

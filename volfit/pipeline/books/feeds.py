@@ -136,7 +136,7 @@ class Source:
             )
             holdings.append(Holding(book, "", 0.0, None, newest, "stale", reason))
         tables = [table for file, _ in current for table in file.tables]
-        used = {column: role for table in tables for role, column in table.columns.items()}
+        used = {column: role for table in tables for column, role in table.roles().items()}
         tags = (table.table.find(tag) for table in tables for tag in self.settings.tags)
         used |= {column: "tag" for column in tags if column and column not in used}
         ignored = {column: None for t in tables for column in t.table.columns if column not in used}

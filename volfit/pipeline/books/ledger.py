@@ -16,9 +16,9 @@ from volfit.config import Settings
 from volfit.errors import InputError, VolfitError, listing
 from volfit.flags import STATUSES
 from volfit.pipeline.books.feeds import Source, read_source
-from volfit.pipeline.books.statements.columns import SENSITIVITIES
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.positions import lineage, require_few
+from volfit.portfolios.terms import SENSITIVITIES
 from volfit.portfolios.valuation import Holding, Valued
 
 

@@ -35,7 +35,8 @@ class Row(NamedTuple):
             raise InputError(f"{what} needs its {' and '.join(missing)}.")
         if unused := sorted(given - {"type", *needed.split(), *optional.split()}):
             raise InputError(
-                f"{what} has no use for {' or '.join(unused)}. Blank that, or change the type."
+                f"{what} has no use for {' or '.join(unused)}. Blank that, or change the type. "
+                "A file's source can list its column under `ignore_columns`."
             )
         for name in ("multiplier", "strike"):
             if getattr(self.terms, name) is not None and not getattr(self.terms, name) > 0:

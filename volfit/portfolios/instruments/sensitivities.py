@@ -1,5 +1,6 @@
 """Anything that another system has valued, by how its value changes with one series."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.errors import InputError
+from volfit.portfolios.instruments.option import FIXED
 from volfit.portfolios.instruments.plain import Level
 from volfit.portfolios.instruments.rows import Priced, Quote, Row, paid_in, series_of
 from volfit.portfolios.marks import Marks
@@ -14,6 +16,8 @@ from volfit.portfolios.scenarios import Scenarios
 from volfit.portfolios.terms import SENSITIVITIES
 
 BASIS_POINT, POINT = 1e-4, 1e-2
+_MOST_DELTA = 1.5
+_OF_VOLATILITY = re.compile(r"vix|vstoxx|vdax|implied|(^|[\W_])(iv|vol)($|[\W_\d])", re.I)
 
 
 @dataclass(frozen=True)
@@ -46,16 +50,32 @@ def priced(row: Row, marks: Marks) -> Priced:
     multiplier = "" if row.quantity is None else "multiplier price"
     vega = "implied" if terms.vega is not None else ""
     row.takes("", f"quantity delta gamma vega maturity {multiplier} {vega}")
-    implied, unit = Quote(None, 0.0), 0.0
-    if terms.vega is not None:
-        if not isinstance(terms.implied, str):
-            raise InputError("A vega needs the series of its volatility, in `implied`.")
-        implied, unit = Quote.of(terms.implied, marks), marks.listing(terms.implied).as_decimal
+    if abs(row.quantity or 1) != 1 and own.kind != "level" and abs(terms.delta or 0) > _MOST_DELTA:
+        raise InputError(
+            f"Beside a quantity, a delta is that of one unit, which {terms.delta:,.10g} cannot be. "
+            "If it is the whole position's, blank the quantity."
+        )
+    implied, unit, note = Quote(None, 0.0), 0.0, {}
+    if terms.vega and (name := _volatility(row)) is not None:
+        implied, unit = Quote.of(name, marks), marks.listing(name).as_decimal
+    elif terms.vega:
+        note = {"note": FIXED}
     spot = Quote(row.series, 0.0, False) if own.kind == "level" else Quote.of(row.series, marks)
     delta, gamma = terms.delta or 0.0, terms.gamma or 0.0
     greeks = Greeks(spot, delta, gamma, implied, (terms.vega or 0.0) * unit / POINT)
     units = 1.0 if row.quantity is None else row.units
-    return Priced(greeks, units, currency, terms.price or 0.0, delta * spot.level)
+    return Priced(greeks, units, currency, terms.price or 0.0, delta * spot.level, note)
+
+
+def _volatility(row: Row) -> Any:
+    """The series that a vega is to. None if there is none, and the row has other risks."""
+    if isinstance(row.terms.implied, str):
+        return row.terms.implied
+    if row.terms.delta or row.terms.gamma:
+        return None
+    if not _OF_VOLATILITY.search(str(row.series)):
+        raise InputError("A vega needs the series of its volatility, in `implied`.")
+    return row.series
 
 
 def _by_dv01(row: Row, marks: Marks) -> Priced:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from volfit.config.positions import PositionSource
 from volfit.errors import InputError, listing
@@ -10,114 +9,25 @@ from volfit.ingest import Table
 from volfit.ingest.reading.numbers import is_missing
 from volfit.ingest.reading.vocabulary import word
 from volfit.pipeline.books.statements.universe import Universe
-from volfit.portfolios.currencies import CODES
+from volfit.portfolios.headers import NAMES, SIZES, currency_of, is_market_value, role_of, sign_of
+from volfit.portfolios.terms import DECIMAL_COUPONS, look_like_decimals
 
-_MARKET_VALUES = (
-    "marketvalue mv mktval mktvalue marketval currentvalue currentmarketvalue positionvalue "
-    "totalmarketvalue totalvalue endingvalue endingmarketvalue fairvalue valuation marktwert "
-    "kurswert wert value valorisation valordemercado"
-)
-# Best first, and as `word` spells a header.
-_NAMES = {
-    "date": "positiondate holdingsdate holdingdate asof asofdate businessdate cob cobdate "
-    "valuationdate reportdate statementdate snapshotdate stichtag",
-    "book": "book bookname portfolio desk",
-    "series": "series ticker symbol tickersymbol stockticker holdingticker issuerticker "
-    "symbolcusip instrument security asset securityid instrumentid identifier ric bloombergticker "
-    "code epic isin cusip sedol wkn name securityname instrumentname holding investment product",
-    "underlying": "underlying underlyingsymbol underlyingticker underlier curve",
-    "amount": f"amount {_MARKET_VALUES} exposure netexposure betrag montant",
-    "notional": "notional notionalvalue notionalamount notionalexposure",
-    "face": "face facevalue faceamount currentface par parvalue paramount nominal nominalvalue",
-    "quantity": "quantity qty menge units shares contracts sharesheld unitsheld quantityheld "
-    "netquantity numberofshares noofshares numberofunits sharequantity "
-    "sharespar sharesparvalue lots stuck stucke stuckzahl anzahl quantite cantidad aantal",
-    "currency": "currency ccy curr currencycode currencyprimary localcurrency localccy "
-    "tradingcurrency wahrung devise divisa",
-    "multiplier": "multiplier mult contractsize contractmultiplier pointvalue",
-    "side": "side direction longshort buysell ls bs longshortindicator buysellindicator action",
-    "right": "putcall callput optiontype right cp pc",
-    "type": "type instrumenttype securitytype sectype producttype",
-    "class": "assetclass assettype assetcategory",
-    "detail": "levelofdetail datadiscriminator",
-    "maturity": "maturity maturitydate expiry expirydate expiration expirationdate expdate",
-    "strike": "strike strikeprice exerciseprice forwardrate",
-    "coupon": "coupon couponrate cpn",
-    "frequency": "frequency couponfrequency freq",
-    "price": "price lastprice marketprice markprice currentprice closeprice closingprice "
-    "shareprice cleanprice last mark kurs",
-    "implied": "implied impliedvol impliedvolatility iv",
-    "dividend": "dividend dividendyield",
-    "duration": "duration modifiedduration modduration effectiveduration",
-    "value": "",  # a market value beside an `amount`
-    "dv01": "dv01 pv01 bpv pvbp",
-    **{greek: greek for greek in ("delta", "gamma", "vega")},
-}
-_ROLES = {
-    name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
-}
-SENSITIVITIES = ("dv01", "delta", "gamma", "vega")
-SIZES = ("amount", "quantity", "notional", "face", *SENSITIVITIES)
-_SIGNS = {
-    1: re.compile(r"long|l|buy|b|bought|bot|kauf|(buy|bought) to (open|close|cover)", re.I),
-    -1: re.compile(r"short( sell)?|ss?|sld|verkauf|(sell|sold)( short| to open| to close)?", re.I),
-}
 # Each changes what a row's size means, in a way that no role here covers.
 _UNPLACED = re.compile(
     r"(short|long)(quantity|qty|shares|position|amount|value|marketvalue|mv)?|(is|pool)?factor"
     r"|(quantity|qty|shares)(short|long)|isshort|sign|drcr|debitcredit|payreceive|payrec|leverage"
     r"|lotsize|scale|barrier|cs01|transactiontype|transcode|activity|proceeds|datesold"
 )
+_BY_TYPE = ("quantity", "maturity", "strike", "multiplier", "dv01")
 _VIEWS = ("basis", "scenario", "version", "snapshot")  # each may repeat all the holdings
 _NOT_HELD = {"closed", "cancelled", "canceled", "sold", "expired", "matured", "void", "rejected"}
 _HOLDING_PERIOD = re.compile(r"term|period|gain|duration|horizon|maturity|size|tenor")
-_SCALES = {
-    1e3: r"['\u2019]?000s?|k|thousands?|tsd",
-    1e6: r"m|mm|mn|mio|millions?",
-    1e9: r"bn|billions?",
-}
-_QUALIFIER = re.compile(
-    rf"\b({'|'.join([*CODES, *_SCALES.values()])}|in|local|lcl|base|ccy|currency)\b", re.I
-)
-
-
-@lru_cache(maxsize=4096)
-def role_of(header: str) -> tuple[str, int]:
-    """With its rank among that role's names. `Base Market Value (USD)` is a market value."""
-    bare = _QUALIFIER.sub("", header.replace("_", " "))
-    role, rank = _ROLES.get(word(header)) or _ROLES.get(word(bare)) or ("", 0)
-    if word(header) in ("position", "pos", "netposition", "positionsize"):
-        return "position", 0  # of units or of money
-    return ("", 0) if role in SIZES and "%" in header else (role, rank)
-
-
-def is_market_value(header: str) -> bool:
-    """Unlike an `amount`, which for a bond or a forward is its face value."""
-    role, rank = role_of(header)
-    return role == "amount" and 0 < rank <= len(_MARKET_VALUES.split())
-
-
-def sign_of(side: str) -> int:
-    """0 for a word that is no side."""
-    return next((sign for sign, said in _SIGNS.items() if said.fullmatch(side)), 0)
 
 
 def roles_in(row: Sequence[str], source: PositionSource) -> set[str]:
     """That a line's cells would play, if it were a header."""
     given = {word(name): role for role, name in source.named_columns().items()}
     return {given.get(word(cell)) or role_of(cell)[0] for cell in row if len(cell) < 200} - {""}
-
-
-def scale_of(header: str) -> float:
-    """1,000 for `Market Value ($000s)`."""
-    text = header.replace("_", " ")
-    return next((s for s, said in _SCALES.items() if re.search(rf"\b({said})\b", text, re.I)), 1.0)
-
-
-def currency_of(header: str, base: str | None) -> str | None:
-    """That a column of money says it is in."""
-    words = re.findall(r"[A-Z]+", header.upper())
-    return next((w for w in words if w in CODES), base if "BASE" in words else None)
 
 
 def columns_of(table: Table, source: PositionSource, universe: Universe) -> dict[str, str]:
@@ -127,7 +37,7 @@ def columns_of(table: Table, source: PositionSource, universe: Universe) -> dict
     rivals: dict[str, list[str]] = {}
     for column in sorted(free, key=lambda column: role_of(column)[1]):
         rivals.setdefault(role_of(column)[0], []).append(column)
-    for role in _NAMES.keys() & rivals.keys() - found.keys():
+    for role in NAMES.keys() & rivals.keys() - found.keys():
         found[role] = _best(table, role, rivals[role], source, universe)
     values = [c for c in rivals.get("amount", ()) if is_market_value(c) and table.holds_numbers(c)]
     if values and not is_market_value(found["amount"]):
@@ -156,7 +66,19 @@ def columns_of(table: Table, source: PositionSource, universe: Universe) -> dict
         _require_harmless(table, column, found, source)
     if not found.keys() & {"strike", "right"}:
         found.pop("dividend", None)
-    return {role: found[role] for role in _NAMES if role in found}
+    if "coupon" in found:
+        _require_percent(table, found["coupon"])
+    return {role: found[role] for role in NAMES if role in found}
+
+
+def alike(table: Table, source: PositionSource, columns: dict[str, str]) -> dict[str, list[str]]:
+    """Each role's columns. A table may have a `maturity` for bonds and an `expiry` for options."""
+    found = {role: [column] for role, column in columns.items()}
+    for column in unused(table, source, columns.values()):
+        role = role_of(column)[0]
+        if role in _BY_TYPE and role in found and role not in source.named_columns():
+            found[role] += [column] * (not table.is_empty(column))
+    return found
 
 
 def unused(table: Table, source: PositionSource, used: Iterable[str]) -> list[str]:
@@ -194,6 +116,12 @@ def _best(
             "under `ignore_columns`."
         )
     return tied[0]
+
+
+def _require_percent(table: Table, column: str) -> None:
+    """A spreadsheet shows 4.25% and holds 0.0425."""
+    if not table.is_percent(column) and look_like_decimals(table.numbers_or_infinity(column)):
+        raise InputError(f"{table.name}: {DECIMAL_COUPONS}")
 
 
 def _require_harmless(

@@ -11,7 +11,8 @@ from volfit.ingest.reading.layout import DATE, Row, cell_type
 from volfit.ingest.reading.numbers import is_number
 from volfit.ingest.reading.page import Page
 from volfit.ingest.reading.vocabulary import word
-from volfit.pipeline.books.statements.columns import roles_in, sign_of
+from volfit.pipeline.books.statements.columns import roles_in
+from volfit.portfolios.headers import sign_of
 
 _END = re.compile(r"[.,](\d{1,2}|\d{4,})\D*$")  # three digits may be a group of thousands
 

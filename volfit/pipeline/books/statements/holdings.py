@@ -3,28 +3,26 @@
 import re
 from contextlib import suppress
 from datetime import date
+from math import isclose
 from typing import Any
 
 import numpy as np
 
 from volfit.arrays import Array
 from volfit.config.positions import PositionSource
-from volfit.errors import InputError
+from volfit.errors import InputError, listing
 from volfit.ingest import Table
 from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.pipeline.books.statements import terms as words
-from volfit.pipeline.books.statements.columns import (
-    SENSITIVITIES,
-    SIZES,
-    scale_of,
-    unused,
-)
+from volfit.pipeline.books.statements.columns import unused
 from volfit.pipeline.books.statements.dating import spelt_as_dates
+from volfit.pipeline.books.statements.instruments import InstrumentSizes
 from volfit.pipeline.books.statements.sizes import Cells, Sizes, sign_in
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.currencies import CODES, currency_code
+from volfit.portfolios.headers import SIZES, scale_of
 from volfit.portfolios.positions import TOTAL, book_name
-from volfit.portfolios.terms import Terms
+from volfit.portfolios.terms import SENSITIVITIES, Terms
 from volfit.portfolios.valuation import Holding
 
 _TERMS = ("multiplier", "strike", "coupon", "price", *SENSITIVITIES)
@@ -44,23 +42,43 @@ class Reader:
     """A table's cells, read once by column, from which any row makes a `Holding`."""
 
     def __init__(
-        self, table: Table, columns: dict[str, str], source: PositionSource, universe: Universe
+        self,
+        table: Table,
+        columns: dict[str, list[str]],
+        source: PositionSource,
+        universe: Universe,
     ) -> None:
-        self._table, self._columns = table, columns
-        self._source, self._universe = source, universe
-        self.text = {role: table.text(column) for role, column in columns.items()}
-        self.numbers = {role: self._numbers(role) for role in _NUMBERS if role in columns}
+        self._table, self._source, self._universe = table, source, universe
+        self._columns, self._clashes = columns, np.full(len(table), "", object)
+        self.text: dict[str, Array] = {}
+        self.numbers: dict[str, Array] = {}
+        self._maturities = np.full(len(table), "NaT", "M8[D]")
+        self._chosen = {role: self._read(role, each) for role, each in columns.items()}
         self._tags = {tag: table.text(tag) for tag in sorted(source.tags) if table.find(tag)}
-        self._implied = table.numbers_or_infinity(c) if (c := columns.get("implied")) else None
-        self._maturities = self._dates(c) if (c := columns.get("maturity")) else None
-        self._sizes, rest = (
-            Sizes(columns, source, universe),
-            unused(table, source, columns.values()),
-        )
+        self._implied = table.numbers_or_infinity(c[0]) if (c := columns.get("implied")) else None
+        rest = unused(table, source, (column for each in columns.values() for column in each))
         self._descriptions = {c: table.text(c) for c in rest if re.search("desc|name", c, re.I)}
 
-    def _numbers(self, role: str) -> Array:
-        column = self._columns[role]
+    def _read(self, role: str, columns: list[str]) -> Array:
+        """Each row's cell comes from the first of the columns that says something. Gives which."""
+        text = np.array([self._table.text(column) for column in columns])
+        if role not in (*_NUMBERS, "maturity"):
+            self.text[role] = text[0]
+            return np.zeros(text.shape[1], int)
+        is_dates = role == "maturity"
+        values = np.array([self._dates(c) if is_dates else self._numbers(role, c) for c in columns])
+        says = ~np.isnat(values) if is_dates else np.nan_to_num(values) != 0
+        chosen = (2 * says + (text != "")).argmax(axis=0)
+        self.text[role], found = np.choose(chosen, text), np.choose(chosen, values)
+        if is_dates:
+            self._maturities = found
+        else:
+            self.numbers[role] = found
+        if role != "quantity":  # of which a second may count lots, or what is on loan
+            self._clashes[(says & (values != found)).any(axis=0)] = role
+        return chosen
+
+    def _numbers(self, role: str, column: str) -> Array:
         values = self._table.numbers_or_infinity(column, codes=False)
         labels, of_row = self._table.labels(column)
         if self._table.is_percent(column):
@@ -101,14 +119,22 @@ class Reader:
             for role in cells.keys() & {*SIZES, "multiplier", *(_TERMS if terms else ())}:
                 if not abs(cells[role]) < 1e100:
                     raise InputError(f"the {role} {written[role][:60]!r} is not a plain number.")
-            sign = sign_in(cells, heading)
+            if terms and (role := self._clashes[row]):
+                raise InputError(
+                    f"{listing(self._columns[role])} each give the {role}, and differ. List the "
+                    "one that is not it under `ignore_columns`."
+                )
+            sign = sign_in(cells, heading, kind)
+            headers = {role: each[self._chosen[role][row]] for role, each in self._columns.items()}
+            about = headers, self._source, self._universe
             if terms is None:
                 self._require_no_derivative(row)
                 money = written.get("amount", "")
-                amount, quantity, currency = self._sizes.plain(series, cells, money, day)
+                amount, quantity, currency = Sizes(*about).plain(series, cells, money, day)
             else:
-                amount, quantity = self._sizes.of_instrument(kind, cells, terms, sign)
-                currency = cells.get("currency") and currency_code(cells["currency"])
+                sizes = InstrumentSizes(*about)
+                currency = sizes.convert(series, kind, cells, day)
+                amount, quantity = sizes.held(kind, cells, terms, sign)
         except InputError as error:
             return Holding(
                 book, series, None, None, day, "failed", f"{where}: {error}", where=where
@@ -127,6 +153,8 @@ class Reader:
         universe, rename = self._universe, self._source.rename or {}
         classes = cells.get("class", ""), heading if _CLASS_HEADING.fullmatch(heading) else ""
         kind = words.type_of(cells.get("type", ""), cells.get("right", ""), *classes)
+        if kind == "bond" and words.is_unfixed(cells.get("coupon_type", "")):
+            kind = f"{cells['coupon_type'].casefold()} bond"
         if (series := rename.get(series, series)) not in universe:
             if option := words.option_in(series):
                 series, kind, terms = option
@@ -168,10 +196,10 @@ class Reader:
         is_called_plain = not kind and has_size and cells.keys() & {"type", "class"}
         if not kind:  # an export fills what does not apply with zeros, and a share's delta with 1
             terms = {role: value for role, value in terms.items() if value or not has_size}
-            if is_called_plain and self._universe.is_priced(series):
+            if (is_called_plain or _restates(cells, terms)) and self._universe.is_priced(series):
                 terms = {role: v for role, v in terms.items() if role not in SENSITIVITIES}
         # A bond with a price of its own in the data, or a fund of bonds, is held at its value.
-        is_priced = self._universe.is_priced(series) and kind in ("", "bond", "frn", "convertible")
+        is_priced = self._universe.is_priced(series) and (not kind or words.is_bond(kind))
         is_cash = not kind and self._universe.is_cash(series)
         of_bond = ("coupon", "maturity") if is_priced and ("amount" in cells) else ()
         if (is_priced or not kind) and terms.keys() <= {"price", "multiplier", *of_bond}:
@@ -181,7 +209,6 @@ class Reader:
         if is_cash and not terms.keys() - {"price", "multiplier", "coupon"}:
             return None
         if isinstance(written := terms.get("maturity"), str):
-            assert self._maturities is not None
             terms["maturity"] = day = self._maturities[row].item()
             if day is None and kind != "future":  # whose month is often only a code
                 raise InputError(f"the maturity {written[:60]!r} is no date. {self._why_no_date}")
@@ -207,3 +234,10 @@ class Reader:
                     f"{cells[row][:60]!r} reads like a derivative. Give its `type` and terms, or "
                     f"list {column!r} under `ignore_columns`."
                 )
+
+
+def _restates(cells: Cells, terms: dict[str, Any]) -> bool:
+    """Whether a delta is only the row's size again, as a risk system gives it for shares."""
+    sizes = (cells[role] for role in ("quantity", "amount") if role in cells)
+    is_delta_alone = terms.keys() - {"price"} == {"delta"}
+    return is_delta_alone and any(isclose(terms["delta"], size, rel_tol=0.01) for size in sizes)

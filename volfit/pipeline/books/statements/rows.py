@@ -17,11 +17,12 @@ from volfit.config.positions import PositionSource
 from volfit.errors import InputError
 from volfit.ingest import Table
 from volfit.ingest.reading.numbers import is_missing
-from volfit.pipeline.books.statements.columns import SIZES, columns_of, sign_of, unused
+from volfit.pipeline.books.statements.columns import alike, columns_of, unused
 from volfit.pipeline.books.statements.dating import date_column, spelt_as_dates
 from volfit.pipeline.books.statements.holdings import Reader
 from volfit.pipeline.books.statements.sections import NOTE, SKIP, LeftOut, described
 from volfit.pipeline.books.statements.universe import Universe
+from volfit.portfolios.headers import SIZES, sign_of
 from volfit.portfolios.valuation import Holding
 
 _TOTAL, _LOT, _CASH = "a total", "a lot of a row that is held", "cash, which has no risk"
@@ -40,17 +41,23 @@ class Rows:
     ) -> None:
         self.table, self._headings = table, headings
         self.columns = columns = columns_of(table, source, universe)
-        self._reader = reader = Reader(table, columns, source, universe)
+        self._alike = alike(table, source, columns)
+        self._reader = reader = Reader(table, self._alike, source, universe)
         renamed = source.rename or {}
         self._is_known = self._where(columns["series"], lambda n: n in universe or n in renamed)
         self._books = reader.text.get("book", np.full(len(table), "", object))
         self._rules = self._rules_of(source)
         self._names = np.where(self._rules == "", reader.text["series"], "")
         if "date" not in columns:
-            free = unused(table, source, columns.values())
+            free = unused(table, source, self.roles())
             if found := date_column(table, free, self._names):
                 columns["date"] = found
         self.dates = self._dates(columns["date"]) if "date" in columns else None
+
+    def roles(self) -> dict[str, str]:
+        """By column."""
+        further = {column: role for role, each in self._alike.items() for column in each}
+        return {column: role for role, column in self.columns.items()} | further
 
     def _where(self, column: str, test: Callable[[str], object]) -> Array:
         labels, of_row = self.table.labels(column)

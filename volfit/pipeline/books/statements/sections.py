@@ -21,15 +21,11 @@ from volfit.ingest.reading.numbers import is_missing, is_number
 from volfit.ingest.reading.page import Page
 from volfit.ingest.reading.table import no_rows
 from volfit.ingest.reading.vocabulary import word
-from volfit.pipeline.books.statements.columns import (
-    SIZES,
-    is_market_value,
-    role_of,
-    roles_in,
-)
+from volfit.pipeline.books.statements.columns import roles_in
 from volfit.pipeline.books.statements.dating import latest_date
 from volfit.pipeline.books.statements.ending import doubt_of_end
 from volfit.pipeline.books.statements.universe import Universe
+from volfit.portfolios.headers import SIZES, is_market_value, role_of
 
 NOTE, SKIP = "a title, heading or note", "the config says"
 _FOREIGN = "part of another table"

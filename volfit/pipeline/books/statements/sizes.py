@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass
 from datetime import date
-from math import copysign, inf, isclose, isnan, nan
+from math import inf, isclose, isnan, nan
 from typing import Any
 
 from volfit.config.positions import PositionSource
 from volfit.errors import InputError
 from volfit.ingest.reading.vocabulary import word
-from volfit.pipeline.books.statements.columns import currency_of, is_market_value, sign_of
-from volfit.pipeline.books.statements.terms import OPTIONS
+from volfit.pipeline.books.statements.terms import is_bond, says_short, type_of
 from volfit.pipeline.books.statements.universe import Universe
 from volfit.portfolios.currencies import currency_code, major_unit
+from volfit.portfolios.headers import currency_of, is_market_value, sign_of
 
 Cells = dict[str, Any]  # a row's filled cells, by role
 _SHORT_HEADING = re.compile(r"\W*(short( positions?| sales?)?|.*sold short|written .*)\W*", re.I)
@@ -20,12 +20,21 @@ _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR"}  # each is one currency's, un
 _AGREEMENT = 0.1  # between a value and its quantity times a price, which may be of another hour
 
 
-def sign_in(cells: Cells, heading: str) -> int:
+def sign_in(cells: Cells, heading: str, kind: str) -> int:
     """That the row's words give its size; 0 to leave it as it is written."""
-    if not (side := cells.get("side")):
-        return -1 if _SHORT_HEADING.fullmatch(heading) else 0
     sizes = (cells.get(role) for role in ("quantity", "face", "amount", "notional", "dv01"))
     size = next(filter(None, sizes), 0)
+    said = next(filter(says_short, (cells.get("type", ""), cells.get("class", ""))), "")
+    if said and is_bond(kind or type_of(said, "")):  # short gilts mature soon
+        if size > 0 and "side" not in cells:
+            raise InputError(
+                f"{said[:60]!r} may mean sold short, or soon to mature. Give the row a `side`."
+            )
+        said = ""
+    if not (side := cells.get("side")):
+        return -1 if said or _SHORT_HEADING.fullmatch(heading) else 0
+    if said and sign_of(side) > 0:
+        raise InputError(f"the side {side[:60]!r} does not go with {said[:60]!r}. Mend one.")
     if not (sign := sign_of(side)) or sign > 0 > size:
         raise InputError(
             f"the side {side[:60]!r} does not go with {size:,.10g}. "
@@ -50,7 +59,7 @@ class Sizes:
         quantity = cells["quantity"] * cells.get("multiplier", 1) if "quantity" in cells else None
         if amount and quantity is None and (value := cells.get("value")):
             prices = cells.get("price", nan), universe.price(series, day)
-            if not _near(value, amount) and any(_near(value, amount * p) for p in prices):
+            if not near(value, amount) and any(near(value, amount * p) for p in prices):
                 amount, quantity, column = value, amount, self.columns["value"]  # of shares
         if source.quantity_column and not source.amount_column and quantity is not None:
             amount = None
@@ -92,8 +101,13 @@ class Sizes:
                 "Give a `dv01`, a `duration`, or a bond's terms. If it is the money gained when "
                 "the level rises by one, name it with `amount_column`."
             )
-        is_counted = amount is None and word(self.columns["quantity"]) in ("contracts", "lots")
-        if is_counted and quantity and "multiplier" not in cells and not source.quantity_column:
+        if amount is None and quantity and "multiplier" not in cells:
+            self.require_units()
+
+    def require_units(self) -> None:
+        """Of a quantity that has no multiplier."""
+        is_counted = word(self.columns["quantity"]) in ("contracts", "lots")
+        if is_counted and not self.source.quantity_column:
             raise InputError(
                 "it counts contracts, but has no `multiplier`. Give one, or if each is one unit, "
                 "name the column with `quantity_column`."
@@ -109,14 +123,16 @@ class Sizes:
         rates = [1.0]
         if own and own != universe.base and worths:
             # The file's price may be converted too, so the data's must bear it out.
-            if isclose(abs(amount), worths[0], rel_tol=0.005) and _near(
-                worths[0], worths[-1], 0.02
-            ):
+            if isclose(abs(amount), worths[0], rel_tol=0.005) and near(worths[0], worths[-1], 0.02):
                 return True
             rates += [major_unit(own)[1], universe.worth(own, day)] * (not isnan(quoted))
-        elif (isnan(stated) and amount) or not universe.is_priced(series):
+        elif not universe.is_priced(series):
             return True
-        if any(isnan(rate) or _near(amount, worth * rate) for worth in worths for rate in rates):
+        elif isnan(stated) and amount:  # the data's price may be of another day, or adjusted
+            is_value = is_market_value(self.columns.get("amount", ""))
+            if not (is_value and worths) or near(amount, worths[0], 0.5):
+                return True
+        if any(isnan(rate) or near(amount, worth * rate) for worth in worths for rate in rates):
             return len(rates) == 1
         raise InputError(
             f"the amount, {amount:,.10g}, is not the worth of the quantity, {quantity:,.10g}"
@@ -125,55 +141,6 @@ class Sizes:
             "`amount_column` and `quantity_column`, to say which is the position."
         )
 
-    def of_instrument(
-        self, kind: str, cells: Cells, terms: dict[str, Any], sign: int
-    ) -> tuple[float | None, float | None]:
-        """Its amount and quantity. What the row only implies is added to the terms."""
-        quantity, price = cells.get("quantity"), cells.get("price")
-        is_value = is_market_value(self.columns.get("amount", ""))
-        value = cells.get("amount" if is_value else "value")
-        amount = cells.get("face", cells.get("notional", None if is_value else cells.get("amount")))
-        if not kind:
-            if sign < 0 and terms.keys() & {"delta", "gamma", "vega"}:
-                raise InputError("a side does not say the signs of the sensitivities. Blank it.")
-            if "dv01" not in terms:
-                return (amount if quantity is None else None), quantity
-            terms["dv01"] = sign * abs(terms["dv01"]) if sign else terms["dv01"]
-            terms.pop("price", None)
-            return (amount if value is None else value), None
-        if kind in ("future", *OPTIONS) and quantity is not None:
-            worth = amount if kind == "future" else value
-            if "multiplier" in terms or not quantity:
-                return None, quantity
-            if worth and price:
-                terms["multiplier"] = _round(abs(worth / quantity / price))
-            elif worth and kind == "future":
-                return copysign(worth, min(quantity, worth)), None
-            elif is_value:  # an export counts contracts
-                raise InputError(f"the {kind} has no `multiplier`, and no other cell tells it.")
-            return None, quantity
-        if kind == "bond" and amount is None and quantity is not None:
-            if not (value and price and _near(value, quantity * price / 100)):
-                raise InputError(
-                    f"the bond's quantity, {quantity:,.10g}, may count bonds or their face value. "
-                    "Give the face value in a column `face`."
-                )
-            return quantity, None
-        if amount is None and quantity is None:
-            if kind in ("future", "forward", "bond", *OPTIONS) and value is not None:
-                size = "face value" if kind == "bond" else "notional or quantity"
-                raise InputError(f"the {kind} has no {size}, and its market value does not tell.")
-            return value, None
-        if kind == "forward" and amount is None:
-            return quantity, None
-        return amount, None if kind in ("bond", "forward") else quantity
 
-
-def _near(one: float, other: float, share: float = _AGREEMENT) -> bool:
+def near(one: float, other: float, share: float = _AGREEMENT) -> bool:
     return isclose(abs(one), abs(other), rel_tol=share, abs_tol=1)
-
-
-def _round(multiplier: float) -> float:
-    """Prices are rounded, and multipliers are round."""
-    short = float(f"{multiplier:.3g}")
-    return short if isclose(short, multiplier, rel_tol=2e-3) else multiplier

@@ -15,15 +15,29 @@ _TYPES = {  # the first that matches
     "future": r"futures?|fut",
     "forward": r"forwards?|fwd|ndf",
     "swap": r"swaps?|irs|cds|trs",
+    "cfd": r"cfds?",
     "warrant": r"warrants?|war",
     "fund": r"etfs?|etp|etn|etc|funds?|fonds",
     "convertible": r"convertibles?",
     "frn": r"frn|floating|floaters?",
     "bond": r"bonds?|fixed income|treasury|treasuries|gilts?|notes?|anleihen?",
     "": r"equity|equities|stocks?|stk|shares?|common|ordinary|preferred|pfd|adrs?|gdrs?|reits?"
-    r"|cs|eq|cash|money market|margin|spot|fx|currency|commodit\w+|index|crypto|aktien?|long",
+    r"|cs|eq|cash|money market|margin|spot|fx|currency|commodit\w+|index|crypto|aktien?"
+    r"|long|short",
 }
 _NOT_A_TYPE = re.compile(r"cash (collateral )?(and|&)|covered call")
+# An option with any other word in its type, such as digital or barrier, is not a plain one.
+_OF_PLAIN_OPTIONS = re.compile(
+    r"\b(calls?|puts?|c|p|options?|opt|fop|equity|equities|stocks?|index|etfs?|fx|currency"
+    r"|commodity|futures?|listed|exchange|traded|otc|european|american|vanilla|plain|style|us|on"
+    r"|contracts?|long|short|written|sold|bought|purchased|and)\b|\s"
+)
+_UNFIXED = re.compile(
+    r"inflation|linke[dr]|\btips\b|float|variable|step|callable|putt?able|perpetual|amorti[sz]"
+    r"|sinking|mortgage|backed|\b[ma]bs\b",
+    re.I,
+)
+_SHORT = re.compile(r"\b(short|written|sold)\b(?![ -]?(term|duration|dated|maturity))", re.I)
 _FREQUENCIES = {"annual": 1, "annually": 1, "a": 1, "semiannual": 2, "semiannually": 2, "sa": 2}
 _FREQUENCIES |= {"s": 2, "semi": 2, "quarterly": 4, "q": 4, "monthly": 12, "m": 12}
 _FREQUENCIES |= {"1y": 1, "12m": 1, "6m": 2, "3m": 4, "1m": 12}
@@ -44,7 +58,23 @@ def _known(written: str) -> str | None:
         return ""
     if re.search(r"\bput call\b|\bcall put\b", text):
         return "option"
-    return next((kind for kind, said in _TYPES.items() if re.search(rf"\b({said})\b", text)), None)
+    kind = next((kind for kind, said in _TYPES.items() if re.search(rf"\b({said})\b", text)), None)
+    is_exotic = kind in (*OPTIONS, "option") and _OF_PLAIN_OPTIONS.sub("", text)
+    return written.casefold() if is_exotic or (kind == "bond" and is_unfixed(text)) else kind
+
+
+def is_unfixed(words: str) -> bool:
+    """Whether they speak of a bond whose payments are not known in advance."""
+    return bool(_UNFIXED.search(words))
+
+
+def is_bond(kind: str) -> bool:
+    return kind in ("bond", "frn", "convertible") or is_unfixed(kind)
+
+
+def says_short(written: str) -> bool:
+    """Of a type or a class. A short fund is bought, and short-term paper is no sale."""
+    return bool(_SHORT.search(written)) and _known(written) != "fund"
 
 
 def type_of(written: str, right: str, *classes: str) -> str:

@@ -18,7 +18,6 @@ from volfit.portfolios.book import Book
 from volfit.portfolios.calendar import Daily, aligned, require_one_frequency
 from volfit.portfolios.joint import FEWEST_DATES
 from volfit.portfolios.market import Market
-from volfit.portfolios.measures import PortfolioRisk
 from volfit.risk import RiskSpec
 
 SPECIFIC = "specific"
@@ -26,7 +25,7 @@ _DECAY = 0.99
 _DAYS_A_FACTOR = 10
 
 
-def by_factor(book: Book, market: Market, given: Any, risk: PortfolioRisk) -> pd.DataFrame:
+def by_factor(book: Book, market: Market, given: Any, spec: RiskSpec) -> pd.DataFrame:
     factors = _returns(given, market)
     if not book.held.series:
         raise InputError("There is no risk to split: every amount is zero.")
@@ -50,22 +49,23 @@ def by_factor(book: Book, market: Market, given: Any, risk: PortfolioRisk) -> pd
     exposures = np.linalg.lstsq(returns.T / sizes, pnl, rcond=1e-8)[0] / sizes
     weighted = pnl * _DECAY ** np.arange(pnl.size)[::-1]
     shares = exposures * (returns @ weighted) / (pnl @ weighted or np.inf)
-    shares *= 1 - _own_news(book, risk)
+    risk, _, coming = book.measured(spec)
+    shares *= 1 - min(_own_news(book, spec.horizon) / (coming.var() or np.inf), 1)
     shares = np.append(shares, 1 - shares.sum())
     table = {"exposure": np.append(exposures, np.nan), "var": shares * risk.var}
     table |= {"es": shares * risk.es, "share": shares}
     return pd.DataFrame(table, pd.Index([*factors, SPECIFIC], name="factor", tupleize_cols=False))
 
 
-def _own_news(book: Book, risk: PortfolioRisk) -> float:
-    """The share of the variance that is the series' own coming events, which no past day shows."""
+def _own_news(book: Book, horizon: int) -> float:
+    """The variance of the series' own coming events, which no past day shows."""
     variance = 0.0
     for name, delta in zip(book.held.series, book.held.deltas, strict=True):
         factor = book.joint.factors[name]
         if factor.own and factor.past_volatility is not None:
-            own = factor.own(risk.horizon)
+            own = factor.own(horizon)
             variance += (delta * factor.past_volatility[-1]) ** 2 * (own / (1 - own)).sum()
-    return min(variance / risk.volatility**2, 1.0) if variance and risk.volatility else 0.0
+    return variance
 
 
 def _returns(given: Any, market: Market) -> dict[Any, Daily]:

@@ -129,7 +129,7 @@ def _of_factor(book: Book, market: Market, factor: str, measure: str, spec: Risk
         raise SettingError(f"`factors` has no {factor!r}.{suggestion(factor, market.factors)}")
     if measure not in ("var", "es", "net"):
         raise SettingError("a factor has only a var, an es and a net exposure.")
-    row = by_factor(book, market, market.factors, book.measured(spec).risk).loc[factor]
+    row = by_factor(book, market, market.factors, spec).loc[factor]
     return float(abs(row["exposure"]) if measure == "net" else row[measure])
 
 

@@ -329,8 +329,8 @@ class Portfolio(Shown):
         >>> book.by_factor(returns[["USD"]]).index.tolist()
         ['USD', 'specific']
         """
-        risk = self.risk(*arguments, **settings)
-        return by_factor(self._book, self._market, factor_returns, risk)
+        spec = self._spec(*arguments, **settings)
+        return by_factor(self._book, self._market, factor_returns, spec)
 
     def hedges(self, series: Collection[Any], *arguments: Any, **settings: Any) -> pd.DataFrame:
         """The trade in each of these series that leaves the least volatility, and its effect.

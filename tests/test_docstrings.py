@@ -30,8 +30,9 @@ PUBLIC += [create_app, render_run, *METHODS]
 @pytest.mark.parametrize("thing", PUBLIC, ids=lambda thing: thing.__qualname__)
 def test_a_public_name_has_its_parameters_and_an_example(thing):
     text = inspect.getdoc(thing)
-    assert "Examples\n--------\n>>>" in text
-    if inspect.isfunction(thing):
+    assert not text.startswith(f"{thing.__name__}(")  # which a dataclass writes for itself
+    if inspect.isfunction(thing := inspect.unwrap(thing)):
+        assert "Examples\n--------\n>>>" in text
         listed = text.partition("Parameters\n----------\n")[2].partition("\n\n")[0]
         assert {name for name in inspect.signature(thing).parameters if name not in listed} <= {
             "self"

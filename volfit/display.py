@@ -1,5 +1,7 @@
 """Text and tables that read well both in a terminal and in a notebook."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -8,20 +10,21 @@ from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from volfit.errors import SettingError
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_MOST_ROWS, _MOST_BARS = 40, 20
 _LARGE_LOG = 0.2  # from here a log return is two points or more from the share of value
 
 
 def figure(value: object) -> str:
-    """A cell: numbers to six digits, and a dash for a withheld one."""
+    """A cell: numbers to six digits or to the unit, and a dash for a withheld one."""
     if isinstance(value, float):
-        return "-" if isnan(value) else f"{value:.6g}"
+        return "-" if isnan(value) else f"{value:{',.0f' if 1e5 <= abs(value) < 1e18 else ',.6g'}}"
     return "-" if value is None else str(value)
 
 
@@ -29,7 +32,33 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def save_figure(drawn: "Figure", path: str | Path) -> None:
+def axes_for(ax: Axes | None, title: str = "", **labels: str) -> Axes:
+    """The given ones, or those of a new figure. A dollar sign in the title stays one."""
+    from matplotlib import pyplot
+
+    ax = ax or pyplot.subplots(figsize=(9, 4.5), layout="constrained")[1]
+    ax.set_title(title, parse_math=False, wrap=True)
+    ax.set(**labels)
+    return ax
+
+
+def plain(label: object) -> str:
+    """For a chart, which would take the text between two dollar signs for a formula."""
+    return str(label).replace("$", r"\$")
+
+
+def bars(values: pd.Series, ax: Axes | None, title: str, unit: str) -> Axes:
+    """The largest of some amounts of money, either way."""
+    ax = axes_for(ax, title, xlabel=unit)
+    largest = values.iloc[values.abs().to_numpy().argsort()[-_MOST_BARS:]].sort_values()
+    names = (" ".join(map(str, n)) if isinstance(n, tuple) else n for n in largest.index)
+    colours = ["C0" if value > 0 else "C2" for value in largest]
+    ax.barh(range(largest.size), largest, tick_label=[*map(plain, names)], color=colours)
+    ax.xaxis.set_major_formatter(lambda value, _: figure(float(value)))
+    return ax
+
+
+def save_figure(drawn: Figure, path: str | Path) -> None:
     try:
         drawn.savefig(path)
     except (OSError, ValueError) as error:
@@ -76,6 +105,18 @@ class Summary:
             for part in self.parts
         )
         return f"<h4>{escape(self.title)}</h4>{''.join(parts)}"
+
+
+def first_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Of a long table, the first rows and a count of the rest."""
+    import pandas as pd  # which `volfit.risk` does without
+
+    if len(table) <= _MOST_ROWS:
+        return table
+    more = (f"and {len(table) - _MOST_ROWS // 2:,} more", *[""] * (table.index.nlevels - 1))
+    cells = table.head(_MOST_ROWS // 2).astype(object)
+    index = pd.Index([more if len(more) > 1 else more[0]]).set_names(table.index.names)
+    return pd.concat([cells, pd.DataFrame("", index, cells.columns)])
 
 
 class Shown:

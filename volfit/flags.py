@@ -10,6 +10,8 @@ ACTION_STATUSES = STATUSES[STATUSES.index("fallback") :]
 
 @dataclass(frozen=True)
 class Flag:
+    """What a reader must know of a result: a `code` for programs, and a `message` for people."""
+
     code: str  # stable, for programs
     message: str  # a plain sentence, for people
 

@@ -156,7 +156,7 @@ def test_parametric_var_is_normal_from_todays_covariance(horizon):
     for seed in range(8):
         returns = dated(correlated(np.random.default_rng(seed), 0.5, 2500))
         risk = volfit.portfolio(returns, {"a": 2e6, "b": 1e6}).risk(
-            None, horizon, None, "parametric"
+            horizon=horizon, method="parametric"
         )
         tail = stats.norm.pdf(stats.norm.ppf(0.975)) / 0.025
         assert (risk.var, risk.es) == pytest.approx((Z99 * risk.volatility, tail * risk.volatility))

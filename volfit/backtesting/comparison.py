@@ -1,22 +1,26 @@
 """Forecasters of one series side by side: mean losses, tests of each pair, and the best set."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
 from volfit.backtesting.result import Backtest
-from volfit.display import Shown, Summary
-from volfit.errors import InputError
+from volfit.display import Shown, Summary, plain
+from volfit.errors import InputError, SettingError
 from volfit.inference.intervals import require_level
 from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.options.declaring import require_choice
 from volfit.risk.backtests import diebold_mariano, model_confidence_set, qlike, quantile_loss
 from volfit.risk.backtests.table import SIGNIFICANCE
+from volfit.signatures import public_methods
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 LOSSES = {"qlike": "QLIKE", "quantile_loss": "quantile loss"}
 MCS = {loss: f"mcs_p_{loss}" for loss in LOSSES}  # the columns of the model confidence set
 MEASURED = "qlike_realised"  # a further loss, where there is a realised measure
@@ -25,12 +29,17 @@ _COVERAGE = ("days", "breaches", "breach_rate", "kupiec_p", "zone")
 _PAIRS = ("loss", "model", "rival", "statistic", "p_value", "better")
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Shown):
+class Comparison(Shown, Mapping[int, "Comparison"]):
+    """Backtests side by side. `comparison[horizon]` is the part of one horizon."""
+
     backtests: dict[str, Backtest]
     failures: Mapping[str, str]  # why a candidate could not be backtested
     table: pd.DataFrame  # a row per model; the losses are means over the days that all cover
     pairs: pd.DataFrame  # a negative statistic favours `model` over `rival`
+    # Of several horizons, the tables have the rows of each, and the backtests are the first's.
+    _parts: Mapping[int, "Comparison"] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -56,6 +65,23 @@ class Comparison(Shown):
                 pairs.append((loss, model, rival, *result, better if significant else "neither"))
         return cls(by_label, failures or {}, table, pd.DataFrame(pairs, columns=_PAIRS))
 
+    @classmethod
+    def over(cls, parts: Mapping[int, "Comparison"]) -> "Comparison":
+        table = pd.concat({days: each.table for days, each in parts.items()}, names=["horizon"])
+        pairs = pd.concat({days: each.pairs for days, each in parts.items()}, names=["horizon"])
+        return replace(next(iter(parts.values())), table=table, pairs=pairs, _parts=parts)
+
+    def __getitem__(self, horizon: int) -> "Comparison":
+        return (self._parts or {self.main.spec.horizon: self})[horizon]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._parts or [self.main.spec.horizon])
+
+    def __len__(self) -> int:
+        return len(self._parts) or 1
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # a mapping's would never end
+
     @property
     def main(self) -> Backtest:
         """The first candidate's."""
@@ -77,11 +103,15 @@ class Comparison(Shown):
         return self.table.index[self.table[f"mcs_p_{loss}"] >= round(1 - level, 12)].tolist()
 
     def _require_loss(self, loss: str) -> None:
+        if self._parts:
+            raise SettingError(f"Choose a horizon first, as in comparison[{next(iter(self))}].")
         require_choice("loss", loss, [each for each in _WORDS if each in self.table])
 
     @property
     def reading(self) -> str:
-        sentences = []
+        sentences = [f"{each.main.span}: {each.reading}" for each in self._parts.values()]
+        if sentences:
+            return " ".join(sentences)
         for loss, pairs in self.pairs.groupby("loss", sort=False):
             best = self.best(loss)
             own = pairs[(pairs["model"] == best) | (pairs["rival"] == best)]
@@ -99,6 +129,9 @@ class Comparison(Shown):
     def summary(self) -> Summary:
         main = self.main
         name = "" if main.name is None else f"{main.name}: "
+        if self._parts:
+            table = self.table.dropna(axis=1, how="all")
+            return Summary(f"{name}backtests compared", [table, self.reading])
         parts = [
             f"{(main.design or Design()).span} {main.subject}. {main.design or ''}".strip(),
             self.table.dropna(axis=1, how="all"),
@@ -108,22 +141,14 @@ class Comparison(Shown):
         ]
         return Summary(f"{name}backtests compared", parts)
 
-
-class Horizons(Shown, dict[int, Comparison]):
-    """A comparison for each horizon."""
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.concat({days: each.table for days, each in self.items()}, names=["horizon"])
-
-    @property
-    def pairs(self) -> pd.DataFrame:
-        return pd.concat({days: each.pairs for days, each in self.items()}, names=["horizon"])
-
-    def summary(self) -> Summary:
-        readings = (f"{each.main.span}: {each.reading}" for each in self.values())
-        title = next(iter(self.values())).summary().title
-        return Summary(title, [self.table.dropna(axis=1, how="all"), *readings])
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each model's VaR against the outcomes, at the first horizon."""
+        ax = self.main.plot_outcomes(ax, self.summary().title)
+        for label, own in self.backtests.items():
+            label = f"{plain(label)}: {own.breach_rate:.2%} breached"
+            ax.plot(own.spec.sign * own.forecasts["var"], linewidth=1, label=label)
+        ax.legend()
+        return ax
 
 
 @np.errstate(all="ignore")

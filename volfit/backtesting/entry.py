@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from volfit.backtesting.choosing import label_of_choice, roll_best
-from volfit.backtesting.comparison import Comparison, Horizons
+from volfit.backtesting.comparison import Comparison
 from volfit.backtesting.forecasts import rolling_forecasts
 from volfit.backtesting.result import Backtest
 from volfit.columns import as_companion
@@ -18,7 +18,7 @@ from volfit.errors import InputError, SettingError
 from volfit.fitting import Model, Regressor
 from volfit.fitting.measuring import for_series, pool_setting
 from volfit.fitting.rolling import roll
-from volfit.fitting.selection import Candidates, labelled
+from volfit.fitting.selection import Candidates, labelled, measured, pooled
 from volfit.fitting.specification.measures import on
 from volfit.fitting.specification.model import EWMA, ModelLike
 from volfit.fitting.specification.sample import Specification, join, specify, trimmed
@@ -29,11 +29,14 @@ from volfit.forecasting.sources import LAST_GOOD_DAYS
 from volfit.models.base import REALISED
 from volfit.options.backtest import Design
 from volfit.options.declaring import options_of
+from volfit.options.keywords import BacktestSettings
 from volfit.options.risk import levels
 from volfit.risk import RiskSpec
 from volfit.risk.backtests import backtest_table
+from volfit.signatures import public
 
 
+@public
 def backtest(
     returns: Any,
     model: ModelLike | Callable[[pd.Series], Forecaster] = None,
@@ -43,7 +46,7 @@ def backtest(
     events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
+    **settings: Unpack[BacktestSettings],
 ) -> Backtest:
     """Forecast each day's volatility, VaR and ES from the days before it, and test the forecasts.
 
@@ -92,20 +95,21 @@ def backtest(
     >>> result.days, result.zone
     (500, 'green')
     """
-    design, spec, settings = parted(settings)
+    design, spec, rest = parted(settings)
     if callable(model):
         is_given = any(each is not None for each in (realised, pool, events))
-        if settings or mean_regressors or variance_regressors or is_given:
+        if rest or mean_regressors or variance_regressors or is_given:
             raise SettingError("A function makes its own model, so it takes no model's settings.")
         label = getattr(model, "__name__", "forecaster")
         return _backtests(as_series(returns), label, partial(walk, model), design, [spec])[0]
-    model = Model.of(model, **settings, **pool_setting(pool))
+    model = Model.of(model, **rest, **pool_setting(pool))
     measures = for_series(returns, [model], realised, pool, events)
     specification = specify(model, mean_regressors, variance_regressors, measures)
     series, rolled = shared_days(returns, [specification]), partial(roll, specification)
     return _backtests(series, model.label, rolled, design, [spec], measures.get(REALISED))[0]
 
 
+@public
 def compare(
     returns: Any,
     candidates: Candidates,
@@ -116,8 +120,8 @@ def compare(
     horizons: Sequence[int] | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
-) -> Comparison | Horizons:
+    **settings: Unpack[BacktestSettings],
+) -> Comparison:
     """Backtest the candidates and EWMA on the same days, and test which forecasts best.
 
     Parameters
@@ -142,7 +146,7 @@ def compare(
     -------
     Comparison
         `.table` has a row for each model, and `.pairs` a Diebold-Mariano test of each pair.
-        With `horizons`, a mapping from each to its comparison, with a `.table` of them all.
+        With `horizons` they have the rows of each, and `comparison[10]` is that of one.
 
     Examples
     --------
@@ -152,16 +156,9 @@ def compare(
     if horizons is not None and ("horizon" in settings or not np.size(horizons)):
         raise SettingError("Give either `horizon`, or one or more `horizons`.")
     labels = labelled(candidates, mean_regressors, variance_regressors, **parted(settings)[2])
-    models = [specification.model for specification in labels.values()]
-    if pool_setting(pool).get("pool") and not any(model.pool for model in models):
-        models = [replace(model, pool=model.vol == "auto") for model in models]
+    models = pooled([specification.model for specification in labels.values()], pool)
     measures = for_series(returns, models, realised, pool, events)
-    specifications = {
-        label.replace(s.model.label, model.label): specify(
-            model, s.in_mean, s.in_variance, measures
-        )
-        for (label, s), model in zip(labels.items(), models, strict=True)
-    }
+    specifications = measured(labels, models, measures)
 
     def at(given: Mapping[str, Any]) -> Comparison:
         design, spec, _ = parted(given)
@@ -171,7 +168,7 @@ def compare(
 
     if horizons is None:
         return at(settings)
-    return Horizons({h: at(settings | {"horizon": h}) for h in np.ravel(horizons).tolist()})
+    return Comparison.over({h: at({**settings, "horizon": h}) for h in np.ravel(horizons).tolist()})
 
 
 def parted(given: Mapping[str, Any]) -> tuple[Design, RiskSpec, dict[str, Any]]:
@@ -218,6 +215,7 @@ def comparisons(
     return [Comparison.of(backtests, failures) for backtests in zip(*results, strict=True)]
 
 
+@public
 def backtest_var(
     pnl: ArrayLike,
     var: ArrayLike,

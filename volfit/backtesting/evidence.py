@@ -44,6 +44,8 @@ _VERDICTS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
+    """The backtests of a config's series and books, as `volfit.validate` returns them."""
+
     name: str
     as_of: date | None
     level: float

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from volfit.backtesting.books import backtest_books
 from volfit.backtesting.legs import Leg
 from volfit.backtesting.portfolios import legs_of
-from volfit.display import Shown, Summary
+from volfit.display import Shown, Summary, axes_for, figure
 from volfit.errors import InputError, VolfitError
 from volfit.fitting import Regressor
 from volfit.fitting.specification.model import ModelLike
@@ -19,6 +19,7 @@ from volfit.fitting.specification.series import label as day_label
 from volfit.flags import Flag
 from volfit.options.backtest import Design
 from volfit.options.declaring import options_of
+from volfit.options.keywords import MarginBacktestSettings
 from volfit.options.stress import TOOLS, MarginOptions
 from volfit.portfolios.calendar import Daily
 from volfit.portfolios.entry import Estimator
@@ -29,10 +30,16 @@ from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.stress import BookHistory
 from volfit.portfolios.table import ReturnsTable
 from volfit.risk import RiskSpec
+from volfit.signatures import public
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarginBacktest(Shown):
+    """What each tool would have charged, day by day, and how often that was enough."""
+
     options: MarginOptions
     # By the day at whose close it is set: each tool's margin, the stressed_var and floor_var
     # behind them, and the P&L that was then realised over the horizon.
@@ -55,6 +62,15 @@ class MarginBacktest(Shown):
     def summary(self) -> Summary:
         return Summary(self.title, [self.table, *map(str, self.flags)])
 
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each tool's margin against the losses that followed."""
+        ax = axes_for(ax, self.title)
+        ax.plot(-self.margins["realised"].clip(upper=0), color="0.7", linewidth=0.5, label="loss")
+        ax.plot(self.margins[self.table.index], linewidth=1, label=[*self.table.index])
+        ax.yaxis.set_major_formatter(lambda value, _: figure(float(value)))
+        ax.legend()
+        return ax
+
     def to_dict(self) -> dict[str, Any]:
         """Everything but the daily margins."""
         tools, flags = self.table.to_dict("index"), [asdict(flag) for flag in self.flags]
@@ -74,6 +90,7 @@ def _record(margin: pd.Series, realised: pd.Series) -> dict[str, float]:
     }
 
 
+@public
 def backtest_margin(
     returns: Any,
     positions: Any,
@@ -89,10 +106,11 @@ def backtest_margin(
     curves: Mapping[str, Any] | None = None,
     instruments: Mapping[str, Any] | None = None,
     realised: Any = None,
+    pool: Any = None,
     events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
+    **settings: Unpack[MarginBacktestSettings],
 ) -> MarginBacktest:
     """Set a portfolio's margin at each day's close, from the days so far, under every tool.
 
@@ -104,6 +122,8 @@ def backtest_margin(
         As for `portfolio`.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    pool : DataFrame or bool, optional
+        As for `fit`. True stands for these returns themselves.
     events : path or DataFrame, optional
         As for `fit`. A series' own event adds to its risk, and not to what it shares with others.
     mean_regressors, variance_regressors : sequence of Regressor
@@ -123,18 +143,17 @@ def backtest_margin(
     >>> found.table.index.tolist()
     ['none', 'buffer', 'stressed', 'floor']
     """
-    asked = MarginOptions(
-        **{k: settings.pop(k) for k in options_of(MarginOptions) if k in settings}
-    )
-    design = Design(**{k: settings.pop(k) for k in options_of(Design) if k in settings})
-    simulation = {key: settings.pop(key) for key in ("paths", "seed") if key in settings}
+    rest: dict[str, Any] = dict(settings)
+    asked = MarginOptions(**{k: rest.pop(k) for k in options_of(MarginOptions) if k in rest})
+    design = Design(**{k: rest.pop(k) for k in options_of(Design) if k in rest})
+    simulation = {key: rest.pop(key) for key in ("paths", "seed") if key in rest}
     window = None if design.expanding else design.window
     table = ReturnsTable(
         returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
     )
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(
-        table, desk, model, settings, realised, events, mean_regressors, variance_regressors
+        table, desk, model, rest, realised, events, pool, mean_regressors, variance_regressors
     )
     spec = RiskSpec(asked.level, horizon=asked.horizon, **simulation)
     whole = {name: Daily.of(table.returns(name)) for name in legs}.__getitem__

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -11,19 +11,23 @@ from volfit.backtesting.books import backtest_books
 from volfit.backtesting.entry import parted, shared_days
 from volfit.backtesting.legs import Leg
 from volfit.backtesting.result import Backtest
-from volfit.errors import SettingError, VolfitError
+from volfit.errors import VolfitError
 from volfit.fitting import Model, Regressor
+from volfit.fitting.measuring import pool_setting
 from volfit.fitting.rolling import roll
 from volfit.fitting.specification.model import ModelLike
 from volfit.fitting.specification.sample import specify
 from volfit.forecasting.rolling import walk
+from volfit.options.keywords import PortfolioBacktestSettings
 from volfit.portfolios.entry import Estimator, model_of
 from volfit.portfolios.positions import TOTAL, Exposures
 from volfit.portfolios.table import ReturnsTable
+from volfit.signatures import public
 
 NAME = "portfolio"
 
 
+@public
 def backtest_portfolio(
     returns: Any,
     positions: Any,
@@ -39,10 +43,11 @@ def backtest_portfolio(
     curves: Mapping[str, Any] | None = None,
     instruments: Mapping[str, Any] | None = None,
     realised: Any = None,
+    pool: Any = None,
     events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
+    **settings: Unpack[PortfolioBacktestSettings],
 ) -> Backtest:
     """Forecast a portfolio's VaR and ES from the days before each period, and test them.
 
@@ -66,6 +71,8 @@ def backtest_portfolio(
         As for `portfolio`.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    pool : DataFrame or bool, optional
+        As for `fit`. True stands for these returns themselves.
     events : path or DataFrame, optional
         As for `fit`. A series' own event adds to its risk, and not to what it shares with others.
     mean_regressors, variance_regressors : sequence of Regressor
@@ -84,16 +91,14 @@ def backtest_portfolio(
     >>> result.days, result.zone
     (250, 'green')
     """
-    if "side" in settings:
-        raise SettingError("A portfolio has no side: a short position is a negative amount.")
-    design, spec, settings = parted(settings)
+    design, spec, rest = parted(settings)
     window = None if design.expanding else design.window
     table = ReturnsTable(
         returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
     )
     desk = Exposures(table.valuer.positions(positions))
     legs = legs_of(
-        table, desk, model, settings, realised, events, mean_regressors, variance_regressors
+        table, desk, model, rest, realised, events, pool, mean_regressors, variance_regressors
     )
     (found,) = backtest_books(legs, [desk.within(book)], desk, design, spec, table.valuer.marks)
     if isinstance(found, VolfitError):
@@ -108,12 +113,16 @@ def legs_of(
     settings: Mapping[str, Any],
     realised: Any,
     events: Any,
+    pool: Any,
     in_mean: Sequence[Regressor],
     in_variance: Sequence[Regressor],
 ) -> dict[Any, Leg]:
+    settings = {**settings, **pool_setting(pool)}
     fitted, legs = model_of(model, settings, realised, events, in_mean, in_variance), {}
     measures = (
-        table.measures(desk.series, fitted, realised, events) if isinstance(fitted, Model) else []
+        table.measures(desk.series, fitted, realised, events, pool)
+        if isinstance(fitted, Model)
+        else []
     )
     for place, name in enumerate(desk.series):
         returns = table.returns(name)

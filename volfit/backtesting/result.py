@@ -1,23 +1,28 @@
 """One forecaster's record on one series: its forecasts, and the tests of them."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from volfit.backtesting.flags import column_flags, size_flags, window_flags
-from volfit.display import Shown, Summary
+from volfit.display import Shown, Summary, axes_for, figure
+from volfit.errors import InputError
 from volfit.fitting.specification.series import label as day_label
 from volfit.flags import Flag
 from volfit.options.backtest import Design
 from volfit.risk import RiskSpec
 from volfit.risk.spec import as_percent
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 _NO_FORECASTS = pd.DataFrame()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest(Shown):
+    """One forecaster's record: `forecasts` has a row for each period, and `tests` for each test."""
+
     name: Any
     label: str  # the model, or another system's column
     spec: RiskSpec
@@ -94,6 +99,26 @@ class Backtest(Shown):
             *(f"Note: {flag}" for flag in self.flags),
         ]
         return Summary(f"{name}backtest of {self.label}", parts)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each period's outcome against its VaR and ES, with the breaches marked."""
+        ax, days = self.plot_outcomes(ax, self.summary().title), self.forecasts
+        for column, name, style in ("var", "VaR", "-"), ("es", "ES", ":"):
+            if column in days:
+                ax.plot(self.spec.sign * days[column], style, linewidth=1, label=name)
+        breaches = days["realised"][days["breach"].astype(bool)]
+        label = f"{breaches.size:,} breached, {self.days * (1 - self.spec.level):.1f} expected"
+        ax.plot(breaches, "o", color="C3", markersize=4, label=label)
+        ax.legend()
+        return ax
+
+    def plot_outcomes(self, ax: "Axes | None", title: str) -> "Axes":
+        if self.forecasts.empty:
+            raise InputError("This backtest did not keep its forecasts, so there is none to draw.")
+        ax = axes_for(ax, f"{title}\n{self.span} {self.subject}")
+        ax.plot(self.forecasts["realised"], color="0.7", linewidth=0.5, label="realised")
+        ax.yaxis.set_major_formatter(lambda value, _: figure(round(float(value), 12)))
+        return ax
 
 
 def _subject(forecasts: pd.DataFrame, spec: RiskSpec, design: Design | None) -> str:

@@ -2,9 +2,9 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,8 @@ from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.ingest import ReadOptions, read_table
 from volfit.options.credit import UNITS_A_YEAR, DefaultRateOptions
-from volfit.options.declaring import require_choice
+from volfit.options.keywords import CreditSettings
+from volfit.signatures import public
 
 _READERS = {
     "tape": from_history,
@@ -33,16 +34,16 @@ _READERS = {
     "history": from_history,
     "counts": from_counts,
 }
-_OPTIONS = [field.name for field in fields(DefaultRateOptions)]
 
 
+@public
 def default_rate(
     durations: Any,
     defaulted: Any = None,
     unit: str | None = None,
     *,
     reading: ReadOptions | None = None,
-    **options: Any,
+    **options: Unpack[CreditSettings],
 ) -> DefaultRate:
     """Defaults over time at risk, and the default probabilities that follow.
 
@@ -74,24 +75,23 @@ def default_rate(
     >>> round(volfit.default_rate([1, 2, 4, 5, 5], [1, 1, 1, 0, 0]).rate, 4)
     0.1765
     """
-    for name in options:
-        require_choice("An option", name, _OPTIONS)
+    given: dict[str, Any] = dict(options)
     if isinstance(durations, str | PathLike):
-        settings = DefaultRateOptions(defaulted=defaulted, unit=unit, **options)
+        settings = DefaultRateOptions(defaulted=defaulted, unit=unit, **given)
         records = FileRecords(read_table(durations, reading))
         return _estimate(records, recognise(records, settings), settings)
     if reading is not None:
         raise SettingError("reading applies only to a file.")
     durations = as_pandas(durations)
     if isinstance(durations, pd.DataFrame) and isinstance(defaulted, str | None):
-        frame, options = durations, options | {"defaulted": defaulted}
+        frame, given = durations, given | {"defaulted": defaulted}
     else:
-        frame, options = _as_frame(durations, defaulted, options)
+        frame, given = _as_frame(durations, defaulted, given)
     spans = frame.select_dtypes("timedelta")
     if not spans.empty:
         frame = frame.copy()
         frame[spans.columns] = spans / pd.Timedelta(days=365.25 / UNITS_A_YEAR.get(unit or "", 1))
-    table, settings = FrameRecords(frame), DefaultRateOptions(unit=unit, **options)
+    table, settings = FrameRecords(frame), DefaultRateOptions(unit=unit, **given)
     return _estimate(table, recognise(table, settings), settings)
 
 

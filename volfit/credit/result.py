@@ -23,6 +23,7 @@ from volfit.errors import InputError
 from volfit.flags import ACTION_STATUSES, Flag, worst
 from volfit.inference.intervals import RatioTest, require_level
 from volfit.options.credit import DefaultRateOptions
+from volfit.signatures import public_methods
 from volfit.strict_json import jsonable
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ _FLAG_STATUSES = {  # other flags are only notes
 _MOST_CLASSES = 100  # groups that have a PD of their own in the model of waves
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
 class DefaultRate(Shown, Rate):
     """The rate of the whole book, with its groups'."""

@@ -1,16 +1,19 @@
 """Fitting a named distribution to a sample."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from volfit.errors import SettingError
 from volfit.estimators.families import FAMILIES
 from volfit.estimators.result import DistributionFit
 from volfit.estimators.sample import IidSample
 from volfit.options.declaring import require_choice
+from volfit.options.keywords import MleSettings
+from volfit.signatures import public
 
 
-def mle(sample: Any, dist: str, **options: Any) -> DistributionFit:
+@public
+def mle(sample: Any, dist: str, **options: Unpack[MleSettings]) -> DistributionFit:
     """Fit a distribution by maximum likelihood. Missing values are left out.
 
     Parameters

@@ -30,6 +30,7 @@ from volfit.flags import Flag
 from volfit.inference.covariance import outer_product, serial
 from volfit.inference.intervals import delta_method
 from volfit.options.declaring import require_choice
+from volfit.signatures import public
 
 
 def gamma_moments(mean: float, variance: float) -> tuple[float, float]:
@@ -75,6 +76,8 @@ _FORMULAS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MomentFit(Shown):
+    """A distribution fitted by the method of moments, as `volfit.mom` returns it."""
+
     dist: str
     nobs: int
     params: pd.Series
@@ -92,6 +95,7 @@ class MomentFit(Shown):
         return Summary(title, [self.table(), *map(str, self.flags)])
 
 
+@public
 def mom(sample: Any, dist: str) -> MomentFit:
     """Estimate a distribution's parameters by matching its moments to the sample's.
 

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from volfit.arrays import Array
+from volfit.display import axes_for
 from volfit.inference.diagnostics import qq_ranks
 
 if TYPE_CHECKING:
@@ -15,16 +16,10 @@ if TYPE_CHECKING:
 _EACH_TAIL = 500  # points drawn in full at each end; the middle is thinned to as many
 
 
-def _axes(ax: "Axes | None") -> "Axes":
-    from matplotlib import pyplot
-
-    return ax or pyplot.subplots(layout="constrained")[1]
-
-
 def quantiles(x: Array, distribution: Any, dist: str, ax: "Axes | None") -> "Axes":
     ranks = qq_ranks(x.size, _EACH_TAIL)
     fitted = distribution.ppf((ranks + 0.5) / x.size)
-    ax = _axes(ax)
+    ax = axes_for(ax)
     ax.plot(fitted, np.sort(x)[ranks], ".", markersize=4)
     ax.axline((fitted[0], fitted[0]), slope=1, color="grey", linewidth=1)
     ax.set(title=f"Q-Q plot: {dist}", xlabel="Fitted quantile", ylabel="Sample quantile")
@@ -33,7 +28,7 @@ def quantiles(x: Array, distribution: Any, dist: str, ax: "Axes | None") -> "Axe
 
 def profile(logliks: pd.Series, peak: float, level: float, df: int, ax: "Axes | None") -> "Axes":
     name = logliks.index.name
-    ax = _axes(ax)
+    ax = axes_for(ax)
     ax.plot(logliks.index, logliks - peak)
     cut = -chdtri(df, 1 - level) / 2
     ax.axhline(cut, color="grey", linestyle="--", label=f"{100 * level:g}% interval")

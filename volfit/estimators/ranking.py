@@ -20,6 +20,7 @@ from volfit.estimators.result import DistributionFit
 from volfit.estimators.sample import COUNTS, IidSample
 from volfit.options.declaring import require_choice
 from volfit.options.model import CRITERIA
+from volfit.signatures import public
 
 _WIDE_COUNTS = 5  # the interquartile range from which whole numbers pass for measurements
 _LEAST_FOR_MIXTURES = 50
@@ -28,6 +29,8 @@ _UNRANKED = ("degenerate", "not_converged")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking(Shown):
+    """Distributions fitted to one sample, best first."""
+
     criterion: str
     fits: dict[str, DistributionFit]  # best first
     left_out: dict[str, str]  # why
@@ -58,6 +61,7 @@ class Ranking(Shown):
         return Summary(title, [self.table, *reasons])
 
 
+@public
 def rank_distributions(
     sample: Any, candidates: Sequence[str] | None = None, criterion: str = "bic"
 ) -> Ranking:

@@ -29,7 +29,9 @@ from volfit.inference.intervals import (
     normal_critical_value,
     require_level,
 )
+from volfit.inference.tested import Tested
 from volfit.options.declaring import require_choice
+from volfit.signatures import public, public_methods
 
 _KINDS = ("classical", "observed", "expected", "sandwich", "newey_west", "prewhitened")
 _TRUSTING = _KINDS[:3]  # which take the errors to be independent and of one size
@@ -37,8 +39,11 @@ _PLAINLY = 0.001  # the chance that errors of one size are taken to differ
 _COLLINEAR = 1e-11  # what is left of a unit-length regressor after those before it
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class Regression(Shown):
+class Regression(Tested, Shown):
+    """A least-squares fit, as `volfit.ols` returns it."""
+
     params: pd.Series
     residuals: pd.Series
     flags: tuple[Flag, ...]
@@ -51,6 +56,11 @@ class Regression(Shown):
     @property
     def nobs(self) -> int:
         return len(self.residuals)
+
+    @property
+    def resid(self) -> pd.Series:
+        """The residuals, under the name that a volatility fit and statsmodels have."""
+        return self.residuals
 
     @property
     def df(self) -> int:
@@ -168,9 +178,12 @@ class Regression(Shown):
             self.covariance(kind).to_numpy(),
         )
 
+    def _p_values(self, ratios: pd.Series) -> pd.Series:
+        return 2 * stdtr(self.df, -ratios.abs())
+
     def table(self, level: float = 0.95, kind: str | None = None) -> pd.DataFrame:
         table = pd.DataFrame({"estimate": self.params, "std_error": self.std_errors(kind)})
-        table["p_value"] = 2 * stdtr(self.df, -(table.estimate / table.std_error).abs())
+        table["p_value"] = self._p_values(table.estimate / table.std_error)
         return table.join(self.interval(level, kind=kind))
 
     def summary(self, level: float = 0.95, kind: str | None = None) -> Summary:
@@ -187,6 +200,7 @@ class Regression(Shown):
         return Summary(f"Least squares, {self.nobs:,} observations", parts)
 
 
+@public
 def ols(y: Any, x: Any, errors: str | None = None) -> Regression:
     """Regress y on a constant and the columns of x. Rows with a missing value are left out.
 

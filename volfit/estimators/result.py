@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Summary
+from volfit.display import Shown, Summary
 from volfit.errors import SettingError
 from volfit.estimators import plots
 from volfit.estimators.families.base import Likelihood
@@ -22,7 +22,9 @@ from volfit.estimators.uncertainty import ERRORS, Uncertainty
 from volfit.flags import Flag
 from volfit.inference.intervals import PointEstimate, RatioTest, likelihood_ratio, require_level
 from volfit.inference.maximiser import Peak
+from volfit.inference.tested import Tested
 from volfit.options.declaring import require_choice
+from volfit.signatures import public_methods
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,8 +32,9 @@ if TYPE_CHECKING:
 _INTERVALS = {"exact": "exact", "profile": "profile-likelihood", "wald": "Wald"}
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class DistributionFit:
+class DistributionFit(Tested, Shown):
     """A fitted distribution, as `volfit.mle` returns it.
 
     Attributes
@@ -335,6 +338,8 @@ class DistributionFit:
         """
         return plots.quantiles(self._sample.values, self.distribution, self.dist, ax)
 
+    plot = plot_qq
+
     def plot_profile(
         self, name: str | None = None, level: float = 0.95, ax: "Axes | None" = None
     ) -> "Axes":
@@ -388,10 +393,6 @@ class DistributionFit:
         )
         title = f"{self.dist} by maximum likelihood, {self.nobs:,} observations"
         return Summary(title, [table, notes, *map(str, self.flags)])
-
-    def __repr__(self) -> str:
-        params = ", ".join(f"{name}={value:.6g}" for name, value in self.params.items())
-        return f"<{self.dist} fit: {params}>"
 
     @property
     def _names(self) -> list[str]:

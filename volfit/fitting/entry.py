@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from volfit.errors import VolfitError
 from volfit.fitting.measuring import for_series, pool_setting, require_used, windowed
@@ -17,9 +17,11 @@ from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.sample import Sample, Specification, checked_sample, specify
 from volfit.fitting.specification.series import as_series
-from volfit.options.declaring import require_count
+from volfit.options.keywords import ModelSettings
+from volfit.signatures import public
 
 
+@public
 def fit(
     returns: Any,
     model: Model | Mapping[str, Any] | str | None = None,
@@ -30,7 +32,7 @@ def fit(
     window: int | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
+    **settings: Unpack[ModelSettings],
 ) -> Fit:
     """Fit a volatility model by maximum likelihood.
 
@@ -75,7 +77,6 @@ def fit(
     require_used([model], realised)
     measures = for_series(returns, [model], realised, pool, events)
     if window is not None:
-        require_count("window", window)
         returns, measures = windowed(as_series(returns), measures, window)
     return fit_measured(returns, model, measures, mean_regressors, variance_regressors)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, nan
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,14 @@ from volfit.fitting.uncertainty.crosscheck import Crosscheck, crosscheck
 from volfit.forecasting.days import Size
 from volfit.inference.diagnostics import diagnose
 from volfit.inference.intervals import RatioTest
+from volfit.inference.tested import Tested
 from volfit.options.model import FitOptions
+from volfit.signatures import public_methods
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimates:
+class Estimates(Tested):
     _estimation: Estimation
     _observations: Observations
 
@@ -227,6 +230,14 @@ class Estimates:
         """
         return profiles.derived(self._estimation, kind, level)
 
+    @overload
+    def interval(
+        self, name: str, level: float = ..., method: str = ..., robust: bool = ...
+    ) -> tuple[float, float]: ...
+    @overload
+    def interval(
+        self, name: None = None, level: float = ..., method: str = ..., robust: bool = ...
+    ) -> pd.DataFrame: ...
     def interval(
         self,
         name: str | None = None,

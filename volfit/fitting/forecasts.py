@@ -21,10 +21,12 @@ from volfit.forecasting.term_structure import term_structure
 from volfit.options.declaring import require_count
 from volfit.options.risk import DEFAULT_PATHS, RiskOptions, levels, require_paths
 from volfit.risk import Risk, RiskSpec
+from volfit.signatures import public_methods
 
 LONGEST_HORIZON = 100_000
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecasts(Estimates):
     # Day by day
@@ -39,6 +41,11 @@ class Forecasts(Estimates):
     def std_residuals(self) -> pd.Series:
         """Each day's residual over its volatility."""
         return self._by_day(self._observations.filtered[0])
+
+    @property
+    def resid(self) -> pd.Series:
+        """Each day's return less its conditional mean."""
+        return self.std_residuals * self.volatility
 
     @property
     def _snapshot(self) -> Snapshot:

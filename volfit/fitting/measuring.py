@@ -17,10 +17,11 @@ from volfit.fitting.specification.series import as_series
 from volfit.forecasting.days import Known
 from volfit.ingest.events import events_for
 from volfit.models.base import POOL
+from volfit.options.declaring import require, require_count, whole
 
 
 def pool_setting(pool: Any) -> dict[str, Any]:
-    """The model's part of `pool`, which for one series is a table."""
+    """The model's part of `pool`, which is a table of returns, or True for those being fitted."""
     return {} if pool is None else {"pool": is_table(pool) or pool}
 
 
@@ -53,34 +54,60 @@ def pooled_with(returns: pd.Series, pool: Any) -> pd.Series:
         raise SettingError(
             "One series has no others to learn from. Give their returns, as in pool=returns."
         )
-    columns = as_pandas(pool, dated=True).items()
-    others = {name: as_series(column).dropna() for name, column in columns}
-    if not any(returns.index.isin(own.index).any() for own in others.values()):
-        raise InputError("`pool` shares no day with the returns: check its index.")
+    others = _columns_of(pool, returns.index)
     others.setdefault(returns.name, returns)
     factor = factors(list(others.values()))[list(others).index(returns.name)]
     return factor.reindex(returns.index)
+
+
+def _columns_of(pool: Any, days: pd.Index) -> dict[Any, pd.Series]:
+    columns = as_pandas(pool, dated=True).items()
+    others = {name: as_series(column).dropna() for name, column in columns}
+    if not any(days.isin(own.index).any() for own in others.values()):
+        raise InputError("`pool` shares no day with the returns: check its index.")
+    return others
 
 
 def windowed(
     returns: pd.Series, measures: Measures, window: int | None
 ) -> tuple[pd.Series, Measures]:
     """The last returns. The days' scales are still learnt from all."""
-    if window is None or window >= len(returns):
+    if window is None:
         return returns, measures
-    whole = returns.where(np.isfinite(returns)).dropna()
-    if (days := daily_days(whole.index)) is not None:
+    require_count("window", window)
+    if window >= len(returns):
+        return returns, measures
+    finite = returns.where(np.isfinite(returns)).dropna()
+    if (days := daily_days(finite.index)) is not None:
         known = measures.get(DAYS) or Known()
         if not known.history[0].size:
-            measures = {**measures, DAYS: replace(known, history=(days, whole.to_numpy()))}
+            measures = {**measures, DAYS: replace(known, history=(days, finite.to_numpy()))}
     return returns.iloc[-window:], measures
 
 
+def all_windowed(
+    series: Iterable[pd.Series], measures: Iterable[Measures], model: Model, window: int | None
+) -> tuple[list[pd.Series], list[Measures]]:
+    """The same for many, sparing the work where no days have scales."""
+    found = [
+        windowed(returns, own, window)
+        if DAYS in own or model.vol == "auto" or window is None
+        else (returns.iloc[-require("window", window, whole()) :], own)
+        for returns, own in zip(series, measures, strict=True)
+    ]
+    return [returns for returns, _ in found], [own for _, own in found]
+
+
 def for_table(
-    returns: pd.DataFrame, names: Iterable[Any], model: Model, realised: Any, events: Any = None
+    returns: pd.DataFrame,
+    names: Iterable[Any],
+    model: Model,
+    realised: Any,
+    events: Any = None,
+    pool: Any = None,
 ) -> list[Measures]:
     """For these columns. A pool is of the whole table, and `realised` may lack a column."""
-    found = _measured(returns, names := list(names), model, realised)
+    found = _measured(returns, names := list(names), model, realised, pool)
     if events is None:
         return found
     calendar = events_for(events, names)
@@ -88,7 +115,7 @@ def for_table(
 
 
 def _measured(
-    returns: pd.DataFrame, names: list[Any], model: Model, realised: Any
+    returns: pd.DataFrame, names: list[Any], model: Model, realised: Any, pool: Any
 ) -> list[Measures]:
     require_used([model], realised)
     if not model.takes_realised:
@@ -107,6 +134,9 @@ def _measured(
         for name in names
     }
     if model.pool:
+        if is_table(pool):
+            others = _columns_of(pool, returns.index)
+            columns = others | {name: own for name, own in columns.items() if name not in others}
         for name, factor in zip(columns, factors(list(columns.values())), strict=True):
             found.get(name, {})[POOL] = factor
     return list(found.values())

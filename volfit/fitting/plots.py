@@ -3,12 +3,21 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from statsmodels.tsa.stattools import acf
 
+from volfit.display import axes_for
 from volfit.fitting.search.optimum import Optimum
 
 _LAGS = 20
+
+
+def plot_volatility(ax: Axes, title: str, returns: pd.Series, volatility: pd.Series) -> None:
+    axes_for(ax, title, ylabel="unit of the returns")
+    ax.plot(returns.abs(), color="0.8", linewidth=0.5, label="absolute return")
+    ax.plot(volatility, linewidth=1, label="volatility")
+    ax.legend()
 
 
 def plot(
@@ -18,10 +27,7 @@ def plot(
     figure.suptitle(title, parse_math=False)
     equations, theta, scale = optimum.equations, optimum.theta, optimum.scale
 
-    axes["V"].plot(returns.abs(), color="0.8", linewidth=0.5, label="absolute return")
-    axes["V"].plot(volatility, linewidth=1, label="volatility")
-    axes["V"].set(title="Volatility, in sample", ylabel="unit of the returns")
-    axes["V"].legend()
+    plot_volatility(axes["V"], "Volatility, in sample", returns, volatility)
 
     expected = equations.shocks.quantile(theta, np.arange(1, z.size + 1) / (z.size + 1))
     axes["Q"].plot(expected, np.sort(z), ".", markersize=3)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import pandas as pd
 
 from volfit.display import Shown, Summary
 from volfit.fitting import saving
@@ -19,11 +18,14 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import long_run
 from volfit.flags import Flag
 from volfit.options.model import FitOptions
+from volfit.signatures import public_methods
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Forecasts, Shown):
     """A fitted model, as `volfit.fit` returns it.
@@ -32,13 +34,13 @@ class Fit(Forecasts, Shown):
 
     Attributes
     ----------
-    params, start : Series
-        The estimates, and their method-of-moments starting values.
+    params, start, bse, tvalues, pvalues : Series
+        The estimates, their method-of-moments starting values, and their errors and tests.
     loglik, aic, bic, persistence, half_life, long_run_volatility : float
     converged : bool
     flags : tuple of Flag
         What a reader must know, each with a code and a sentence.
-    returns, volatility, std_residuals : Series
+    returns, resid, volatility, std_residuals : Series
     next_mean, next_volatility : float
     fallback : str or None
         Why forecasts come from `forecaster` and not from the estimate.
@@ -122,10 +124,7 @@ class Fit(Forecasts, Shown):
         >>> fit.summary().title
         'USD: GJR(1,1,1)-t'
         """
-        errors = self.std_errors(kind)
-        estimates = pd.DataFrame(
-            {"estimate": self.params, "std error": errors, "start": self.start}
-        )
+        estimates = self._tested(self.std_errors(kind)).assign(start=self.start)
         derived = long_run.table(self._estimation, kind).set_axis(["estimate", "std error"], axis=1)
         criteria = "" if np.isnan(self.aic) else f", AIC {self.aic:.2f}, BIC {self.bic:.2f}"
         facts = (
@@ -142,8 +141,13 @@ class Fit(Forecasts, Shown):
             estimates = estimates.drop(columns="start")
         return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *events, *notes])
 
-    def plot(self) -> Figure:
+    def plot(self, ax: Axes | None = None) -> Figure:
         """Volatility, a Q-Q plot, autocorrelations and the news-impact curve.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Draw the volatility alone, on these.
 
         Returns
         -------
@@ -154,9 +158,12 @@ class Fit(Forecasts, Shown):
         >>> len(fit.plot().axes)
         4
         """
-        from volfit.fitting.plots import plot
+        from volfit.fitting.plots import plot, plot_volatility
 
         title = self.summary().title
+        if ax is not None:
+            plot_volatility(ax, title, self.returns, self.volatility)
+            return cast("Figure", ax.figure)
         return plot(
             title, self._estimation.optimum, self.returns, self.volatility, self.std_residuals
         )

@@ -1,8 +1,8 @@
 """Chooses among candidate models by an information criterion, on the same observations."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.entry import fit_measured
-from volfit.fitting.measuring import for_series, require_used, windowed
+from volfit.fitting.measuring import for_series, pool_setting, require_used, windowed
 from volfit.fitting.result import Fit
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import Model
@@ -19,7 +19,9 @@ from volfit.fitting.specification.sample import Specification, join, specify, tr
 from volfit.fitting.specification.series import as_series
 from volfit.flags import codes_of
 from volfit.options.declaring import require_choice
+from volfit.options.keywords import ModelSettings
 from volfit.options.model import CRITERIA, FitOptions
+from volfit.signatures import public
 
 DEFAULT_CANDIDATES = tuple(
     Model(vol, dist) for vol in ("garch", "gjr", "egarch") for dist in ("normal", "t", "skewt")
@@ -29,6 +31,8 @@ Candidates = Iterable[Model | Mapping[str, Any] | str]
 
 @dataclass(frozen=True, repr=False)
 class Selection(Shown):
+    """Models fitted to the same days: the `best`, the ranking `table`, and all the `fits`."""
+
     best: Fit
     table: pd.DataFrame  # a row per candidate, the chosen one first
     fits: dict[str, Fit]
@@ -43,6 +47,7 @@ def labelled(
     in_mean: Sequence[Regressor],
     in_variance: Sequence[Regressor],
     measures: Measures | None = None,
+    /,
     **settings: Any,
 ) -> dict[str, Specification]:
     """Candidates by label. One that is a mapping may bring regressors of its own."""
@@ -68,16 +73,19 @@ def labelled(
     return specifications
 
 
+@public
 def select(
     returns: Any,
     candidates: Candidates = DEFAULT_CANDIDATES,
     criterion: str = FitOptions.criterion,
     *,
     realised: Any = None,
+    pool: Any = None,
     events: Any = None,
+    window: int | None = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
+    **settings: Unpack[ModelSettings],
 ) -> Selection:
     """Fit several models to the same days, and rank them. One that did not converge ranks last.
 
@@ -89,7 +97,9 @@ def select(
     criterion : {"bic", "aic"}, default "bic"
     realised : Series or 1-D array, optional
         As for `fit`, for the candidates that use it.
-    events : path or DataFrame, optional
+    pool : DataFrame, optional
+        As for `fit`, for the candidates that have ``pool=True``; or for "auto", if none has.
+    events, window : optional
         As for `fit`.
     mean_regressors, variance_regressors : sequence of Regressor
     **settings
@@ -106,15 +116,31 @@ def select(
     'GARCH(1,1)-t'
     """
     require_choice("criterion", criterion, CRITERIA)
-    measures = for_series(returns, [], realised, None, events)
-    specifications = labelled(
-        candidates, mean_regressors, variance_regressors, measures, **settings
-    )
-    models = [specification.model for specification in specifications.values()]
+    labels = labelled(candidates, mean_regressors, variance_regressors, **settings)
+    models = pooled([specification.model for specification in labels.values()], pool)
     require_used(models, realised)
-    if any(model.pool for model in models):
-        raise SettingError("One series has no pool. Use volfit.compare, and give it `pool`.")
-    return ranked(returns, specifications, criterion)
+    measures = for_series(returns, models, realised, pool, events)
+    returns, measures = windowed(as_series(returns), measures, window)
+    return ranked(returns, measured(labels, models, measures), criterion)
+
+
+def pooled(models: list[Model], pool: Any) -> list[Model]:
+    """A pool is for the candidates that ask for one, or else for "auto"."""
+    if not pool_setting(pool).get("pool") or any(model.pool for model in models):
+        return models
+    return [replace(model, pool=model.vol == "auto") for model in models]
+
+
+def measured(
+    labels: Mapping[str, Specification], models: list[Model], measures: Measures
+) -> dict[str, Specification]:
+    """The same candidates as these models, with the measures."""
+    return {
+        label.replace(s.model.label, model.label): specify(
+            model, s.in_mean, s.in_variance, measures
+        )
+        for (label, s), model in zip(labels.items(), models, strict=True)
+    }
 
 
 def require_comparable(models: Iterable[Model]) -> None:

@@ -1,25 +1,52 @@
 """The little that risk, backtests and portfolios need of a model."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
+from volfit.display import Shown, Summary, axes_for, first_rows
 from volfit.distributions import Distribution
 from volfit.kernels.formula import Value
 from volfit.parameters import Theta
 from volfit.risk import RiskSpec
 from volfit.risk.history import JUMP
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-@dataclass(frozen=True)
-class Simulation:
+_FAN = 0.01, 0.25, 0.5, 0.75, 0.99
+
+
+@dataclass(frozen=True, repr=False)
+class Simulation(Shown):
     """A row per path and a column per day, in the unit of the returns."""
 
     returns: Array
     volatility: Array
+
+    def quantiles(self) -> pd.DataFrame:
+        """Of the return up to each day."""
+        found = np.quantile(self.returns.cumsum(axis=1), _FAN, axis=0)
+        days = pd.RangeIndex(1, found.shape[1] + 1, name="day")
+        return pd.DataFrame(found.T, days, [f"{share:.0%}" for share in _FAN])
+
+    def summary(self) -> Summary:
+        title = f"{len(self.returns):,} simulated paths: quantiles of the return so far"
+        return Summary(title, [first_rows(self.quantiles())])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Those quantiles, as a fan."""
+        ax, table = axes_for(ax, self.summary().title, xlabel="day"), self.quantiles()
+        for low, high in ("1%", "99%"), ("25%", "75%"):
+            ax.fill_between(
+                table.index, table[low], table[high], alpha=0.3, label=f"{low} to {high}"
+            )
+        ax.plot(table["50%"], label="median")
+        ax.legend()
+        return ax
 
 
 @dataclass(frozen=True)

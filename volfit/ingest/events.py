@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,9 @@ from volfit.ingest.series.schedule import (
     EventDates,
     Schedule,
 )
+from volfit.options.keywords import TableSettings
 from volfit.options.reading import ReadOptions
+from volfit.signatures import public
 
 _SERIES = "series ticker symbol instrument security stock ric"
 _KIND = "event kind type event_type event_name"
@@ -104,7 +106,10 @@ class Events:
         return f"{counted(sum(count for _, count in rows), 'event')} of {series} series: {kinds}"
 
 
-def read_events(source: Any, options: ReadOptions | None = None, **settings: Any) -> Events:
+@public
+def read_events(
+    source: Any, options: ReadOptions | None = None, **settings: Unpack[TableSettings]
+) -> Events:
     """A calendar for `events=`. Reading it once saves time, where many calls are to use it.
 
     Parameters

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,20 @@ from volfit.ingest import limits
 from volfit.ingest.quality.checks import misread_as_returns
 from volfit.ingest.quality.measures import realised_of
 from volfit.ingest.quality.returns import Returns, returns_of
-from volfit.ingest.reading.sources import Source
+from volfit.ingest.reading.sources import Source, name_of
 from volfit.ingest.series.dataset import gather
 from volfit.ingest.series.quotes import Day, Quotes, day_numbers, index_of
 from volfit.ingest.series.realised import IN_PERCENT, divisor_of, positive
+from volfit.options.keywords import MeasureSettings, SeriesSettings
 from volfit.options.reading import ReadOptions
 from volfit.options.rules import Rules
+from volfit.signatures import public
 
 _log = logging.getLogger(__name__)
 _WARNINGS_SHOWN = 10
 
 
+@public
 def read_returns(
     path: Source,
     column: str | Iterable[str] | None = None,
@@ -34,16 +37,16 @@ def read_returns(
     calendar: str | None = None,
     exclude: Iterable[Day] = (),
     adjust: Mapping[Day, float] | None = None,
-    **options: Any,
+    **options: Unpack[SeriesSettings],
 ) -> pd.DataFrame:
-    """Read a file, a glob of files or a query as returns.
+    """Read a file, a glob of files, a query or a table in memory as returns.
 
     A series that cannot be turned into returns is left out with a logged warning. If it was asked
     for by name, or no other is left, that is an error.
 
     Parameters
     ----------
-    path : path or URL
+    path : path, URL, DataFrame or Series
     column : str or sequence of str, optional
         Default: all.
     kind : {"price", "log_return", "simple_return", "level"}, optional
@@ -74,6 +77,7 @@ def read_returns(
     return _frame(path, reading, rules, _returns)
 
 
+@public
 def read_realised(
     path: Source,
     column: str | Iterable[str] | None = None,
@@ -82,13 +86,13 @@ def read_realised(
     calendar: str | None = None,
     exclude: Iterable[Day] = (),
     adjust: Mapping[Day, float] | None = None,
-    **options: Any,
+    **options: Unpack[MeasureSettings],
 ) -> pd.DataFrame:
     """Read each day's variance: ready-made, from intraday prices, or from the high and low.
 
     Parameters
     ----------
-    path : path or URL
+    path : path, URL, DataFrame or Series
     column : str or sequence of str, optional
         The series. Default: all that have a measure.
     kind : str, optional
@@ -162,7 +166,7 @@ def _frame(
 ) -> pd.DataFrame:
     dataset = gather(path, reading, with_ranges=column_of is _realised)
     inferred, warnings, failures = dict.fromkeys(dataset.inferred), [], []
-    panel = _Panel(list(dataset.series.values()), str(path))
+    panel = _Panel(list(dataset.series.values()), name_of(path))
     asked = {name.casefold() for name in reading.columns}
     for name, quotes in dataset.series.items():
         try:

@@ -1,20 +1,22 @@
 """Fitting several series together: each one's own model, and then their correlations."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from volfit.errors import InputError, SettingError, VolfitError, listing
 from volfit.fitting import Fit, Model, Panel, fit_many
-from volfit.fitting.measuring import for_table
+from volfit.fitting.measuring import all_windowed, for_table, pool_setting
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.multivariate.estimation import estimate
 from volfit.multivariate.margins import FEWEST_SHARED, Margins, own_days, table_of
 from volfit.multivariate.result import MultivariateFit
 from volfit.multivariate.targets import products
+from volfit.options.keywords import ModelSettings
 from volfit.options.multivariate import DAYS_PER_SERIES, SMALL_SET, CorrelationOptions
+from volfit.signatures import public
 
 _SAME = 1 - 1e-8  # a correlation that only a copy has
 
@@ -35,17 +37,20 @@ class Copies(InputError):
         )
 
 
+@public
 def fit_multivariate(
     returns: Any,
     model: ModelLike = None,
     *,
     realised: Any = None,
+    pool: Any = None,
     events: Any = None,
+    window: int | None = None,
     correlation: str | None = None,
     likelihood: str | None = None,
     shocks: str | None = None,
     correlation_decay: float | str | None = None,
-    **settings: Any,
+    **settings: Unpack[ModelSettings],
 ) -> MultivariateFit:
     """Fit each series' volatility, and then the correlations of their standardised residuals.
 
@@ -58,6 +63,10 @@ def fit_multivariate(
         Of each series, as for `volfit.fit`.
     realised : DataFrame, optional
         Each day's variance, as for `volfit.fit`, with a column for each series that has one.
+    pool : DataFrame or bool, optional
+        As for `fit`. True stands for these returns themselves.
+    window : int, optional
+        Fit only the last so many returns of each series.
     events : path or DataFrame, optional
         As for `volfit.fit`.
     correlation : {"dcc", "cdcc", "adcc", "constant", "ewma", "blend"}, optional
@@ -97,9 +106,9 @@ def fit_multivariate(
         isinstance(getattr(fit, "forecaster", None), Forecaster) for fit in returns.values()
     )
     if not is_fitted:
-        fits = _fitted(returns, Model.of(model, **settings), options, realised, events)
-        return joined(fits, options)
-    if model is not None or settings or realised is not None or events is not None:
+        model = Model.of(model, **settings, **pool_setting(pool))
+        return joined(_fitted(returns, model, options, window, realised, events, pool), options)
+    if settings or any(each is not None for each in (model, realised, pool, events, window)):
         raise SettingError("The series are already fitted, so a model for them would go unused.")
     return joined(dict(returns), options)
 
@@ -113,13 +122,13 @@ def _require_size(series: int, options: CorrelationOptions) -> None:
 
 
 def _fitted(
-    returns: Any, model: Model, options: CorrelationOptions, realised: Any, events: Any
+    returns: Any, model: Model, options: CorrelationOptions, window: int | None, *measured: Any
 ) -> dict[Any, Fit]:
     frame = table_of(returns)
     _require_size(frame.shape[1], options)
-    fits = fit_many(
-        own_days(frame), model, measures=for_table(frame, frame, model, realised, events)
-    )
+    measures = for_table(frame, frame, model, *measured)
+    series, measures = all_windowed(own_days(frame), measures, model, window)
+    fits = fit_many(series, model, measures=measures)
     outcomes = dict(zip(frame.columns, fits, strict=True))
     if errors := {str(n): error for n, error in outcomes.items() if isinstance(error, VolfitError)}:
         first = next(iter(errors.values()))

@@ -1,15 +1,19 @@
 """Correlations over time."""
 
-import matplotlib.pyplot as plt
+from typing import cast
+
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from volfit.display import axes_for
 
 _MOST_LINES = 10
 
 
-def plot(title: str, paths: pd.DataFrame) -> Figure:
+def plot(title: str, paths: pd.DataFrame, ax: Axes | None) -> Figure:
     """A line per pair; or, of many pairs, their mean and spread."""
-    figure, axes = plt.subplots(figsize=(11, 5), layout="constrained")
+    axes = axes_for(ax, title, ylabel="correlation, in sample")
     if paths.shape[1] <= _MOST_LINES:
         drawn = axes.plot(paths.index, paths.to_numpy(), linewidth=1)
         labels = [f"{first} and {second}" for first, second in paths.columns]
@@ -20,5 +24,4 @@ def plot(title: str, paths: pd.DataFrame) -> Figure:
         labels = [f"mean of {paths.shape[1]:,} pairs", "10th to 90th percentile"]
     for text in axes.legend(drawn, labels).get_texts():
         text.set_parse_math(False)
-    axes.set(title=title, ylabel="correlation, in sample")
-    return figure
+    return cast(Figure, axes.figure)

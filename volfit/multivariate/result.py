@@ -17,6 +17,7 @@ from volfit.fitting import Fit
 from volfit.fitting.forecasts import LONGEST_HORIZON
 from volfit.fitting.specification.series import label
 from volfit.flags import Flag
+from volfit.inference.tested import Tested
 from volfit.multivariate import review, saving, uncertainty
 from volfit.multivariate.estimation import CorrelationEstimate, parameters
 from volfit.multivariate.forecasts import CovarianceForecasts
@@ -25,15 +26,18 @@ from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Recursion
 from volfit.multivariate.targets import normalised
 from volfit.options.declaring import require_count
+from volfit.signatures import public_methods
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_PATHS = 100  # series whose every pair is given for every day
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class MultivariateFit(Shown):
+class MultivariateFit(Tested, Shown):
     """Several series' volatilities and correlations, as `volfit.fit_multivariate` returns them.
 
     Attributes
@@ -311,17 +315,18 @@ class MultivariateFit(Shown):
             f"{'converged' if self.converged else 'NOT converged'}. Volatilities: {models}. "
             f"Log-likelihood {self.loglik:.3f}. Standard errors: two-step sandwich."
         )
-        table = pd.DataFrame({"estimate": self.params, "std error": self.std_errors()})
+        table = self._tested(self.std_errors())
         parts = [facts, *([] if table.empty else [table]), *(f"Note: {f}" for f in self.flags)]
         return Summary(f"{len(fits):,} series: {self.estimator}", parts)
 
-    def plot(self, series: Sequence[Any] | None = None) -> Figure:
+    def plot(self, series: Sequence[Any] | None = None, ax: Axes | None = None) -> Figure:
         """The correlation paths; of more than five series, their mean and spread.
 
         Parameters
         ----------
         series : list of str, optional
             Default: all, or up to 100 taken evenly from a larger set.
+        ax : matplotlib.axes.Axes, optional
 
         Returns
         -------
@@ -336,7 +341,8 @@ class MultivariateFit(Shown):
 
         names = list(self._margins.fits)
         sampled = names[:: -(-len(names) // MOST_PATHS)]
-        return plot(self.estimator, self.correlation_paths(sampled if series is None else series))
+        paths = self.correlation_paths(sampled if series is None else series)
+        return plot(self.estimator, paths, ax)
 
     def to_json(self) -> str:
         """The fit with its data, as text that `from_json` opens in this or any later release.

@@ -14,7 +14,6 @@ from volfit.options.stress import WORST, StressOptions
 from volfit.pipeline.books.source import RunSeries
 from volfit.portfolios import Portfolio
 from volfit.portfolios.book import SERIES_FLAGS
-from volfit.portfolios.stress import StressedRisk
 from volfit.store.records import PortfolioResult
 from volfit.store.stress_records import MarginResult, StressMove, StressPart, StressResult
 from volfit.strict_json import jsonable
@@ -78,7 +77,7 @@ def _stress(
         dates=tuple(pnl.index.date if isinstance(pnl.index, pd.DatetimeIndex) else pnl.index),
         pnl=tuple(pnl.tolist()),
     )
-    if isinstance(found, StressedRisk):
+    if found.horizon:
         figures = {key: getattr(found, key) for key in ("searched_from", "horizon", "var", "es")}
         return replace(record, var_level=found.level, es_level=found.es_level, **figures)
     moves = tuple(StressMove(*row) for row in found.moves.itertuples())

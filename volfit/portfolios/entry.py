@@ -1,30 +1,34 @@
 """A portfolio from a table of returns."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting import Model, Panel, Regressor, fit_many
-from volfit.fitting.measuring import windowed
+from volfit.fitting.measuring import all_windowed, pool_setting
 from volfit.fitting.specification.model import ModelLike
 from volfit.forecasting import Forecaster
 from volfit.ingest.events import events_for
 from volfit.options.declaring import require_count
+from volfit.options.keywords import ModelSettings
 from volfit.options.limits import fund_of
 from volfit.portfolios.factors import Factor
 from volfit.portfolios.market import Market
 from volfit.portfolios.result import Portfolio
 from volfit.portfolios.table import ReturnsTable
+from volfit.signatures import public
 
 Estimator = Callable[[pd.Series], Forecaster]
+_ALREADY_FITTED = "The panel is already fitted, so a model's settings would go unused."
 
 
+@public
 def portfolio(
     returns: Any,
     positions: Any,
-    model: ModelLike | Estimator = None,
+    model: ModelLike | Estimator | Panel = None,
     *,
     levels: Collection[Any] = (),
     currency: str | None = None,
@@ -39,17 +43,19 @@ def portfolio(
     window: int | None = None,
     forecasters: Mapping[Any, Forecaster] | Panel | None = None,
     realised: Any = None,
+    pool: Any = None,
     events: Any = None,
     mean_regressors: Sequence[Regressor] = (),
     variance_regressors: Sequence[Regressor] = (),
-    **settings: Any,
+    **settings: Unpack[ModelSettings],
 ) -> Portfolio:
     """Fit the series of some positions, for their risk together.
 
     Parameters
     ----------
-    returns : DataFrame
-        Decimal log returns with a column per series, and NaN on the days that it lacks.
+    returns : DataFrame or Panel
+        Decimal log returns with a column per series, and NaN on the days that it lacks. What
+        `fit_panel` made of them serves too, here or as the `model`, and is not fitted again.
     positions : mapping of name to amount, or DataFrame
         Market values in each series' own currency, negative when short. For a level, the
         money gained when it rises by one. For books, nest the mappings, or give a table with
@@ -83,6 +89,8 @@ def portfolio(
         Such as fits, for series that `model` is not to forecast. Each stands after its last return.
     realised : DataFrame, optional
         Each day's variance, as for `fit`, with a column for each series that has one.
+    pool : DataFrame or bool, optional
+        As for `fit`. True stands for these returns themselves.
     events : path or DataFrame, optional
         As for `fit`. A series' own event adds to its risk, and not to what it shares with others.
     mean_regressors, variance_regressors : sequence of Regressor
@@ -107,28 +115,33 @@ def portfolio(
     """
     if window is not None:
         require_count("window", window)
+    if isinstance(returns, Panel):
+        if model is not None:
+            raise SettingError(_ALREADY_FITTED)
+        returns, model = returns.returns, returns
+    if isinstance(panel := model, Panel):
+        if settings or any(each is not None for each in (realised, pool, events, window)):
+            raise SettingError(_ALREADY_FITTED)
+        model, forecasters = panel.model, _by_name(panel) | _by_name(forecasters)
     table = ReturnsTable(
         returns, levels, currency, currencies, fx, per, window, prices, curves, instruments
     )
-    if isinstance(forecasters, Panel):
-        forecasters = {name: forecasters[name] for name in forecasters.table.index}
-    given, regressors = dict(forecasters or {}), (mean_regressors, variance_regressors)
-    fitted = model_of(model, settings, realised, events, *regressors)
+    given, regressors = _by_name(forecasters), (mean_regressors, variance_regressors)
+    table.require(given)
+    fitted = model_of(model, {**settings, **pool_setting(pool)}, realised, events, *regressors)
     calendar = None if events is None else events_for(events, [])
-    for name, forecaster in given.items():
-        _require_current(name, forecaster, table.returns(name))
 
     def forecast(names: Collection[Any]) -> dict[Any, Factor]:
         whole = {name: table.returns(name) for name in names}
+        for name in given.keys() & whole.keys():
+            _require_current(name, given[name], whole[name])
         windows = {name: own.iloc[-(window or 0) :] for name, own in whole.items()}
         rest = {name: own for name, own in windows.items() if name not in given}
         fits: Iterable[Any]
         if isinstance(fitted, Model):
-            measures = table.measures(rest, fitted, realised, calendar)
-            if fitted.vol == "auto" or calendar:
-                pairs = zip(rest, measures, strict=True)
-                measures = [windowed(whole[name], own, window)[1] for name, own in pairs]
-            fits = fit_many(list(rest.values()), fitted, *regressors, measures)
+            measures = table.measures(rest, fitted, realised, calendar, pool)
+            series, measures = all_windowed(map(whole.get, rest), measures, fitted, window)
+            fits = fit_many(series, fitted, *regressors, measures)
         else:
             fits = map(fitted, rest.values())
         found, factors = given | dict(zip(rest, fits, strict=True)), {}
@@ -144,6 +157,13 @@ def portfolio(
     return Portfolio.of(table.valuer.positions(positions), market)
 
 
+def _by_name(forecasters: Mapping[Any, Forecaster] | Panel | None) -> dict[Any, Any]:
+    """A panel's series that failed keeps its error, to be raised if it is held."""
+    if isinstance(forecasters, Panel):
+        return {**forecasters.fits, **forecasters.errors}
+    return dict(forecasters or {})
+
+
 def model_of(
     model: Any, settings: Any, realised: Any, events: Any, *regressors: Any
 ) -> Model | Estimator:
@@ -155,6 +175,8 @@ def model_of(
 
 
 def _require_current(name: Any, forecaster: Any, returns: pd.Series) -> None:
+    if isinstance(forecaster, VolfitError):
+        raise forecaster
     if not isinstance(forecaster, Forecaster):
         raise SettingError(f"forecasters[{name!r}] must be a fit, or another `volfit.Forecaster`.")
     if (last := forecaster.std_residuals.index[-1]) != returns.index[-1]:

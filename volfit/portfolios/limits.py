@@ -18,7 +18,7 @@ from volfit.portfolios.by_factor import SPECIFIC, by_factor
 from volfit.portfolios.fund import tracking_error
 from volfit.portfolios.market import Market
 from volfit.portfolios.positions import TOTAL
-from volfit.portfolios.shocks import StressLoss, stress_test
+from volfit.portfolios.shocks import stress_test
 from volfit.portfolios.stress import BookHistory
 from volfit.risk import RiskSpec
 
@@ -121,7 +121,7 @@ def _figure(book: Book, market: Market, use: LimitUse) -> float:
     found = stress_test(
         book, market, tests[test], lambda: BookHistory(book.held, book.joint.history)
     )
-    return found.loss if isinstance(found, StressLoss) else found.var
+    return found.loss
 
 
 def _of_factor(book: Book, market: Market, factor: str, measure: str, spec: RiskSpec) -> float:

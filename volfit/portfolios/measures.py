@@ -6,23 +6,27 @@ more than its ES's quantile. Contributions sum to the total.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from volfit.arrays import Array
+from volfit.display import Summary, bars, first_rows
 from volfit.errors import listing
 from volfit.flags import Flag
 from volfit.portfolios.positions import Exposures, Position
 from volfit.portfolios.tags import summed_by
 from volfit.risk import Risk, RiskSpec, empirical, one_day_risk, window_risk
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 _REACH = 10  # times the VaR's rank: the scenarios that its contributions are read from
 _FEWEST = 20  # scenarios, behind any contribution that is estimated
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PortfolioRisk(Risk):
     """VaR and ES in money, with each position's part in them. A hedge's is negative."""
 
@@ -45,13 +49,19 @@ class PortfolioRisk(Risk):
         table = summed_by(tag, self._positions, self.contributions[["var", "es"]])
         return table.assign(share=table["var"] / (self.var or np.nan))
 
-    def lines(self) -> list[str]:
-        headline, *flags = super().__str__().splitlines()
+    def summary(self) -> Summary:
+        own = super().summary()
         fund = f"; the VaR is {self.var_of_nav:.2%} of NAV" if self.nav else ""
-        return [f"{headline}; volatility {self.volatility:,.0f}{fund}", *flags]
+        title = f"{own.title}; volatility {self.volatility:,.0f}{fund}"
+        return Summary(title, [*own.parts, largest_first(self.contributions, "var")])
 
-    def __str__(self) -> str:
-        return "\n".join([*self.lines(), "", self.contributions.to_string()])
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The largest contributions to the VaR."""
+        return bars(self.contributions["var"], ax, super().summary().title, "part of the VaR")
+
+
+def largest_first(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return first_rows(table.sort_values(column, key=abs, ascending=False, kind="stable"))
 
 
 def by_delta_alone(held: Exposures, spec: RiskSpec) -> Iterator[Flag]:

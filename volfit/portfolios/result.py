@@ -3,16 +3,17 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from volfit.display import Shown, Summary, counted
+from volfit.display import Shown, Summary, counted, first_rows
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.ingest.series.quotes import index_of
 from volfit.options.declaring import number, require
+from volfit.options.keywords import RiskSettings
 from volfit.options.risk import levels
 from volfit.options.stress import StressOptions
 from volfit.portfolios.book import Book
@@ -28,13 +29,18 @@ from volfit.portfolios.market import Market
 from volfit.portfolios.measures import PortfolioRisk, by_delta_alone, euler_weights
 from volfit.portfolios.positions import TOTAL, Position
 from volfit.portfolios.scenarios import Scenarios
-from volfit.portfolios.shocks import StressLoss, stress_test
-from volfit.portfolios.stress import BookHistory, StressedRisk
+from volfit.portfolios.shocks import stress_test
+from volfit.portfolios.stress import BookHistory, Stress
 from volfit.portfolios.tags import described
 from volfit.risk import RiskSpec
 from volfit.risk.simulation import reviewed
+from volfit.signatures import public_methods
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
+@public_methods
 @dataclass(frozen=True, eq=False, repr=False)
 class Portfolio(Shown):
     """Positions with a forecaster each, as `volfit.portfolio` and `open_portfolio` return them.
@@ -117,6 +123,7 @@ class Portfolio(Shown):
         level: float | None = None,
         horizon: int = 1,
         es_level: float | None = None,
+        *,
         method: str | None = None,
         paths: int | None = None,
         seed: int | None = None,
@@ -243,12 +250,18 @@ class Portfolio(Shown):
         """
         return Portfolio(self._book.within(name), self._market)
 
-    def by_book(self, *arguments: Any, **settings: Any) -> pd.DataFrame:
+    def by_book(
+        self,
+        level: float | None = None,
+        horizon: int = 1,
+        es_level: float | None = None,
+        **settings: Unpack[RiskSettings],
+    ) -> pd.DataFrame:
         """Each book's own VaR and ES, and its part in the whole portfolio's.
 
         Parameters
         ----------
-        *arguments, **settings
+        level, horizon, es_level, **settings
             As for `risk`.
 
         Returns
@@ -263,10 +276,10 @@ class Portfolio(Shown):
         >>> desk.by_book(horizon=10).index.tolist()
         ['total', 'hedges', 'spot']
         """
-        whole, rows = self.risk(*arguments, **settings), []
+        whole, rows = self.risk(level, horizon, es_level, **settings), []
         parts = whole.contributions[["var", "es"]].to_numpy()
         for name, places in self._book.held.members.items():
-            own = self.book(name).risk(*arguments, **settings) if name else whole
+            own = self.book(name).risk(level, horizon, es_level, **settings) if name else whole
             rows.append((own.var, own.es, *parts[places].sum(axis=0)))
         index = pd.Index([name or TOTAL for name in self._book.held.members], name="book")
         table = pd.DataFrame(rows, index, ["var", "es", "var_contribution", "es_contribution"])
@@ -307,14 +320,21 @@ class Portfolio(Shown):
         """
         return key_rates(self._book.held, self._market.valuer.marks)
 
-    def by_factor(self, factor_returns: Any, *arguments: Any, **settings: Any) -> pd.DataFrame:
+    def by_factor(
+        self,
+        factor_returns: Any,
+        level: float | None = None,
+        horizon: int = 1,
+        es_level: float | None = None,
+        **settings: Unpack[RiskSettings],
+    ) -> pd.DataFrame:
         """The VaR and ES split among some factors, and what is specific to the positions.
 
         Parameters
         ----------
         factor_returns : DataFrame, or collection of names
             A column for each factor, in any unit; or series of the portfolio's own data.
-        *arguments, **settings
+        level, horizon, es_level, **settings
             As for `risk`.
 
         Returns
@@ -329,16 +349,23 @@ class Portfolio(Shown):
         >>> book.by_factor(returns[["USD"]]).index.tolist()
         ['USD', 'specific']
         """
-        spec = self._spec(*arguments, **settings)
+        spec = self._spec(level, horizon, es_level, **settings)
         return by_factor(self._book, self._market, factor_returns, spec)
 
-    def hedges(self, series: Collection[Any], *arguments: Any, **settings: Any) -> pd.DataFrame:
+    def hedges(
+        self,
+        series: Collection[Any],
+        level: float | None = None,
+        horizon: int = 1,
+        es_level: float | None = None,
+        **settings: Unpack[RiskSettings],
+    ) -> pd.DataFrame:
         """The trade in each of these series that leaves the least volatility, and its effect.
 
         Parameters
         ----------
         series : collection of names
-        *arguments, **settings
+        level, horizon, es_level, **settings
             As for `risk`.
 
         Returns
@@ -355,7 +382,9 @@ class Portfolio(Shown):
         >>> bool(book.what_if({best.name: best["amount"]}).risk().var == best["var"])
         True
         """
-        return best_hedges(self._book, self._market, series, self._spec(*arguments, **settings))
+        return best_hedges(
+            self._book, self._market, series, self._spec(level, horizon, es_level, **settings)
+        )
 
     def active(self) -> "Portfolio":
         """The positions less the NAV in the benchmark, which is short in a book of that name.
@@ -440,7 +469,7 @@ class Portfolio(Shown):
         level: float | None = None,
         es_level: float | None = None,
         horizon: int = StressOptions.horizon,
-    ) -> StressedRisk | StressLoss:
+    ) -> Stress:
         """Stressed VaR and ES, or the loss in a past episode or under some shocks.
 
         Parameters
@@ -464,10 +493,9 @@ class Portfolio(Shown):
 
         Returns
         -------
-        StressedRisk or StressLoss
-            For a period `.var`, `.es`, `.start` and `.end`; otherwise `.loss`, `.direct_loss` and
-            `.implied_loss`. Both have `.moves`, `.contributions`, and `.flags`
-            that name any series without a history.
+        Stress
+            With `.loss`, `.direct_loss`, `.implied_loss`, `.moves`, `.contributions`, and `.flags`
+            that name any series without a history. A period's loss is its `.var`, beside `.es`.
 
         Examples
         --------
@@ -551,12 +579,16 @@ class Portfolio(Shown):
 
     def summary(self) -> Summary:
         """The one-day figures, with each position's part in them."""
-        risk, held = self.risk(), self._book.held
+        risk, held = self.risk().summary(), self._book.held
         title = (
             f"Portfolio of {counted(held.sizes.size, 'position')}, on {self.dates.size:,} past days"
         )
-        books = [self.by_book()] if len(held.members) > 1 else []
-        return Summary(title, [*risk.lines(), *books, risk.contributions])
+        books = [first_rows(self.by_book())] if len(held.members) > 1 else []
+        return Summary(title, [risk.title, *risk.parts[:-1], *books, risk.parts[-1]])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The largest contributions to the one-day VaR."""
+        return self.risk().plot(ax)
 
 
 def _chosen(settings: dict[str, Any]) -> dict[str, Any]:

@@ -6,14 +6,13 @@ the residuals' correlations fall in a crisis, and miss a quarter of the loss on 
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from volfit.arrays import Array
-from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.flags import Flag
 from volfit.multivariate.directions import over_days
@@ -24,7 +23,7 @@ from volfit.portfolios.history import History
 from volfit.portfolios.market import Market
 from volfit.portfolios.positions import Exposures
 from volfit.portfolios.scenarios import Scenarios
-from volfit.portfolios.stress import BookHistory, StressedRisk, stressed_risk
+from volfit.portfolios.stress import BookHistory, Stress, stressed_risk
 from volfit.portfolios.tags import by_series
 
 _DECAY, _DAYS = 0.99, 1000  # of the covariance
@@ -33,45 +32,9 @@ _FAR = 100  # daily deviations, at which the error in a beta is worth several da
 IsPrice = Callable[[Any], bool]  # of a series, which is otherwise a level
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class StressLoss(Shown):
-    """What one scenario would cost. A positive loss is a loss, and a negative one a gain."""
-
-    loss: float
-    direct_loss: float  # if only the series that are shocked, or have a history, had moved
-    contributions: pd.DataFrame  # a row per position: loss
-    moves: pd.DataFrame  # a row per series: its move, and whether any of that is implied
-    flags: tuple[Flag, ...] = ()
-    # Only a replay has the rest.
-    start: Any = None
-    end: Any = None
-    pnl: pd.Series | None = None  # from the start to each day
-    filled: float = 0.0
-
-    @property
-    def implied_loss(self) -> float:
-        """What the other series' expected moves add."""
-        return self.loss - self.direct_loss
-
-    @property
-    def worst_loss(self) -> float:
-        """The deepest on the way."""
-        return self.loss if self.pnl is None else float(-self.pnl.min())
-
-    def summary(self) -> Summary:
-        title = f"{'Loss' if self.loss >= 0 else 'Gain'} of {abs(self.loss):,.0f} "
-        if self.pnl is None:
-            title += "under the shocks"
-        else:
-            title += f"from {self.start} to {self.end}; at worst a loss of {self.worst_loss:,.0f}"
-        split = f"Direct loss {self.direct_loss:,.0f}; implied loss {self.implied_loss:,.0f}."
-        parts = [*([split] if self.implied_loss else []), self.contributions, self.moves]
-        return Summary(title, [*parts, *map(str, self.flags)])
-
-
 def stress_test(
     book: Book, market: Market, asked: StressOptions, history: Callable[[], BookHistory]
-) -> StressedRisk | StressLoss:
+) -> Stress:
     if asked.shocks:
         # A tag moves the same series whichever book is tested.
         shocks = by_series(asked.shocks, (book.whole or book).held, market.valuer.marks)
@@ -82,7 +45,7 @@ def stress_test(
     return stressed_risk(history(), asked)
 
 
-def replayed(book: BookHistory, span: str, is_price: IsPrice) -> StressLoss:
+def replayed(book: BookHistory, span: str, is_price: IsPrice) -> Stress:
     """The positions are held from the close before the first day to that of the last."""
     past, names = book.past, list(book.past.rows)
     days = past.within(span)
@@ -98,7 +61,7 @@ def replayed(book: BookHistory, span: str, is_price: IsPrice) -> StressLoss:
     path = Scenarios.of(names, actual + implied, np.arange(1, actual.shape[1] + 1))
     ends = np.column_stack([actual[:, -1] + implied[:, -1], actual[:, -1]])
     lacking = {name: not whole[past.rows[name]] for name in book.held.series}
-    return StressLoss(
+    return Stress(
         *_priced(book.held, Scenarios.of(names, ends, path.size), lacking, is_price),
         tuple(book.flags(days, span, "are only what the others' moves imply")),
         past.day(days.start),
@@ -110,7 +73,7 @@ def replayed(book: BookHistory, span: str, is_price: IsPrice) -> StressLoss:
 
 def shocked(
     held: Exposures, returns: Mapping[Any, Daily], asked: StressOptions, is_price: IsPrice
-) -> StressLoss:
+) -> Stress:
     """`returns` are of the shocked series, and of all that the desk holds."""
     names, shocks, flags = list(returns), asked.shocks, []
     is_given, moves = np.array([name in shocks for name in names]), np.zeros((len(names), 2))
@@ -137,7 +100,7 @@ def shocked(
             flags.append(Flag("far_shocks", message))
     every = dict(zip(names, is_implied.tolist(), strict=True))
     shown = {name: every[name] for name in (*held.series, *sorted(shocks, key=str))}
-    return StressLoss(*_priced(held, Scenarios.of(names, moves, 0), shown, is_price), tuple(flags))
+    return Stress(*_priced(held, Scenarios.of(names, moves, 0), shown, is_price), tuple(flags))
 
 
 def _return_of(name: Any, shock: float | str, is_price: bool) -> float:

@@ -6,7 +6,7 @@ The changes overlap, and are never scaled from one day or to today's volatility.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from volfit import calendars
 from volfit.arrays import Array
-from volfit.display import Shown, Summary, counted
+from volfit.display import Shown, Summary, bars, counted, first_rows
 from volfit.errors import InputError, listing
 from volfit.flags import Flag
 from volfit.options.stress import WORST, StressOptions
 from volfit.portfolios.history import History
-from volfit.portfolios.measures import euler_weights
+from volfit.portfolios.measures import euler_weights, largest_first
 from volfit.portfolios.positions import Exposures
 from volfit.risk import RiskSpec, empirical
 from volfit.risk.history import changes
 from volfit.risk.spec import as_percent
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 FILLED_IN = "are filled in from related series"
 NO_YEAR = (
     "The worst twelve months take a year's history, and a horizon within it. Give a longer "
@@ -34,31 +36,64 @@ _SHUT = 5  # calendar days at the ends of a period, which may be a weekend and h
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StressedRisk(Shown):
-    """VaR and ES in money. Positive numbers are losses."""
+class Stress(Shown):
+    """What a period, a replay or some shocks would cost, in money. A gain is a negative loss."""
 
-    var: float
-    es: float
-    level: float
-    es_level: float
-    horizon: int
-    start: Any  # the dates of the period's first and last returns
-    end: Any
-    searched_from: Any  # None for a named period
-    contributions: pd.DataFrame  # a row per position: var and es
-    pnl: pd.Series  # of each change, by its last day
-    moves: pd.DataFrame  # those changes, with a column per series
-    filled: float  # the share of the book's risk that had no history in the period
-    flags: tuple[Flag, ...]
+    loss: float  # of a period, its VaR
+    direct_loss: float  # if only the series that are shocked, or have a history, had moved
+    contributions: pd.DataFrame  # a row per position: loss, or a period's var and es
+    # A row per series: its move, and whether any of that is implied. Or a period's changes.
+    moves: pd.DataFrame
+    flags: tuple[Flag, ...] = ()
+    # Shocks have none of the rest.
+    start: Any = None  # the dates of the first and last returns
+    end: Any = None
+    pnl: pd.Series | None = None  # from the start to each day, or of each of a period's changes
+    filled: float = 0.0  # the share of the book's risk that had no history then
+    # Only a period has these.
+    var: float = np.nan
+    es: float = np.nan
+    level: float = np.nan
+    es_level: float = np.nan
+    horizon: int | None = None
+    searched_from: Any = None  # if it is the worst one
+
+    @property
+    def implied_loss(self) -> float:
+        """What the other series' expected moves add."""
+        return self.loss - self.direct_loss
+
+    @property
+    def worst_loss(self) -> float:
+        """The deepest on the way."""
+        return self.loss if self.pnl is None else float(-self.pnl.min())
+
+    @property
+    def _title(self) -> str:
+        span = f"from {self.start} to {self.end}"
+        if self.horizon:
+            worst = f", the worst twelve months since {self.searched_from}"
+            return (
+                f"Stressed {self.horizon}-day {as_percent(self.level)} VaR {self.var:,.0f}, "
+                f"{as_percent(self.es_level)} ES {self.es:,.0f}, {span}"
+            ) + worst * (self.searched_from is not None)
+        title = f"{'Loss' if self.loss >= 0 else 'Gain'} of {abs(self.loss):,.0f}"
+        if self.pnl is None:
+            return f"{title} under the shocks"
+        return f"{title} {span}; at worst a loss of {self.worst_loss:,.0f}"
 
     def summary(self) -> Summary:
-        title = (
-            f"Stressed {self.horizon}-day {as_percent(self.level)} VaR {self.var:,.0f}, "
-            f"{as_percent(self.es_level)} ES {self.es:,.0f}, from {self.start} to {self.end}"
+        split = f"Direct loss {self.direct_loss:,.0f}; implied loss {self.implied_loss:,.0f}."
+        parts = [split] * bool(self.implied_loss)
+        parts += [largest_first(self.contributions, self.contributions.columns[0])]
+        return Summary(
+            self._title,
+            [*parts, *[first_rows(self.moves)] * (not self.horizon), *map(str, self.flags)],
         )
-        if self.searched_from is not None:
-            title += f", the worst twelve months since {self.searched_from}"
-        return Summary(title, [self.contributions, *map(str, self.flags)])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The positions that lose or gain most."""
+        return bars(self.contributions.iloc[:, 0], ax, self._title, "loss")
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +143,7 @@ class BookHistory:
             )
 
 
-def stressed_risk(book: BookHistory, asked: StressOptions) -> StressedRisk:
+def stressed_risk(book: BookHistory, asked: StressOptions) -> Stress:
     past, horizon, span = book.past, asked.horizon, asked.period or WORST
     spec, searched_from = RiskSpec(asked.level, asked.es_level, horizon), None
     if span == WORST:
@@ -133,19 +168,21 @@ def stressed_risk(book: BookHistory, asked: StressOptions) -> StressedRisk:
         )
         flags.append(Flag("few_changes", message))
     parts = book.held.pnl(scenarios, euler_weights(risk, pnl))
-    return StressedRisk(
+    return Stress(
+        risk.var,
+        risk.var,
+        pd.DataFrame(parts, book.held.index, ["var", "es"]),
+        scenarios.table(book.held.series, ends),
+        tuple(flags),
+        past.day(days.start),
+        past.day(days.stop - 1),
+        pd.Series(pnl, ends, name="pnl"),
+        book.filled(days),
         risk.var,
         risk.es,
         *spec.levels,
         horizon,
-        past.day(days.start),
-        past.day(days.stop - 1),
         searched_from,
-        pd.DataFrame(parts, book.held.index, ["var", "es"]),
-        pd.Series(pnl, ends, name="pnl"),
-        scenarios.table(book.held.series, ends),
-        book.filled(days),
-        tuple(flags),
     )
 
 

@@ -122,9 +122,9 @@ class ReturnsTable:
         return is_late and any(f.status == "stale" for f in check(quotes, self._today).findings)
 
     def measures(
-        self, names: Collection[Any], model: Model, realised: Any, events: Any
+        self, names: Collection[Any], model: Model, realised: Any, events: Any, pool: Any
     ) -> list[Measures]:
-        return for_table(self._frame, names, model, realised, events)
+        return for_table(self._frame, names, model, realised, events, pool)
 
     def returns(self, name: Any) -> pd.Series:
         if name in self._values:

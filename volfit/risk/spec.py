@@ -12,6 +12,7 @@ from numbers import Real
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.display import Shown, Summary
 from volfit.errors import SettingError
 from volfit.flags import Flag
 from volfit.options.declaring import confidence, require, require_choice, require_count
@@ -41,8 +42,8 @@ def side_of(amount: float, kind: str = "log_return") -> str:
     return "short" if amount < 0 else "long"
 
 
-@dataclass(frozen=True)
-class Risk:
+@dataclass(frozen=True, repr=False)
+class Risk(Shown):
     """VaR and ES. Positive numbers are losses, in the outcomes' unit or, given an amount, money."""
 
     var: float
@@ -56,7 +57,7 @@ class Risk:
     es_error: float = 0.0
     flags: tuple[Flag, ...] = ()
 
-    def __str__(self) -> str:
+    def summary(self) -> Summary:
         def figure(name: str, level: float, value: float, error: float) -> str:
             text = f"{as_percent(level)} {name} {value:{',.0f' if value >= 1e4 else '.5g'}}"
             return f"{text} ± {error:{',.0f' if error >= 10 else '.2g'}}" if error else text
@@ -64,7 +65,7 @@ class Risk:
         var = figure("VaR", self.level, self.var, self.var_error)
         es = figure("ES", self.es_level, self.es, self.es_error)
         headline = f"{self.horizon}-day {var}, {es} ({self.side}, {self.method})"
-        return "\n".join([headline, *map(str, self.flags)])
+        return Summary(headline, [*map(str, self.flags)])
 
 
 @dataclass(frozen=True)

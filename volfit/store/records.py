@@ -138,6 +138,8 @@ class DefaultRateResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
+    """All that a daily run published for one date."""
+
     format: int = FORMAT
     name: str
     as_of: date

@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from volfit.credit.estimating.rates import Rate
+from volfit.display import axes_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def plot(rate: Rate, ax: "Axes | None") -> "Axes":
-    from matplotlib import pyplot, ticker
+    from matplotlib import ticker
 
-    ax = ax or pyplot.subplots(layout="constrained")[1]
+    ax = axes_for(ax)
     (_by_year if rate.book.spells.ages is None else _by_age)(rate, ax)
     ax.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     ax.set_ylim(bottom=0)

@@ -14,7 +14,7 @@ from volfit.options.model import RISKMETRICS_DECAY, ModelOptions
 _WINDOW_OPTIONS = ("lags", "truncation")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model(ModelOptions):
     """What to fit. A setting that the model would not use is an error.
 
@@ -60,6 +60,11 @@ class Model(ModelOptions):
         self._check_restrictions()
         if self.vol == "auto" and self.dist == "normal":
             object.__setattr__(self, "dist", "t")  # a few large moves would steer its members
+
+    def __repr__(self) -> str:
+        given = ((name, getattr(self, name), usual) for name, usual in _DEFAULTS.items())
+        shown = (f"{n}={own!r}" for n, own, usual in given if own != usual or n in ("vol", "dist"))
+        return f"Model({', '.join(shown)})"
 
     def _check_windows(self) -> None:
         for name in _WINDOW_OPTIONS:
@@ -113,10 +118,7 @@ class Model(ModelOptions):
             raise SettingError(f"A model is a Model or a mapping of settings; got {model!r}.")
         for name in settings:
             if name not in _DEFAULTS:
-                hint = suggestion(name, _DEFAULTS)
-                if name == "window":
-                    hint = " Pass only the returns to fit."
-                raise SettingError(f"There is no setting {name!r}.{hint}")
+                raise SettingError(f"There is no setting {name!r}.{suggestion(name, _DEFAULTS)}")
         if model is None:
             return cls(**settings)
         return replace(model, **settings) if settings else model

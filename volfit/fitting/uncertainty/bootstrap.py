@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from volfit.display import Shown, Summary
 from volfit.errors import InputError, SettingError
 from volfit.fitting.search.climbing import climb
 from volfit.fitting.search.estimation import Estimation
@@ -18,8 +19,10 @@ from volfit.risk import generator
 MOST_REPLICATES = 100_000
 
 
-@dataclass(frozen=True)
-class Bootstrap:
+@dataclass(frozen=True, repr=False)
+class Bootstrap(Shown):
+    """Estimates from refits to resampled residuals."""
+
     params: pd.DataFrame  # a row for each replicate that reached a peak
     failed: int
 
@@ -31,6 +34,11 @@ class Bootstrap:
         require_level(level)
         ends = self.params.quantile([0.5 - level / 2, 0.5 + level / 2])
         return ends.T.set_axis(["low", "high"], axis=1)
+
+    def summary(self) -> Summary:
+        title = f"Bootstrap of {len(self.params):,} replicates, and {self.failed:,} that failed"
+        table = self.interval().add_suffix(" (95%)")
+        return Summary(title, [self.std_errors().to_frame("std error").join(table)])
 
 
 def bootstrap(estimation: Estimation, sample: Sample, replicates: int, seed: int) -> Bootstrap:

@@ -25,6 +25,8 @@ _SAME_ERROR = 0.02  # relative; arch's come from finite differences
 
 @dataclass(frozen=True, repr=False)
 class Crosscheck(Shown):
+    """A fit beside arch's fit of the same model: a `verdict`, its `reason` and a `table`."""
+
     verdict: str  # agrees, arch_lower_peak, not_comparable or disagrees
     reason: str
     table: pd.DataFrame  # a row per parameter: volfit, arch, se_volfit, se_arch

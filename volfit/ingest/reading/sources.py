@@ -10,12 +10,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from volfit.columns import as_pandas
 from volfit.errors import InputError, SettingError, missing_extra, suggestion
 from volfit.ingest import limits
 from volfit.ingest.reading.columns import columns_of
@@ -27,7 +28,7 @@ from volfit.ingest.reading.vocabulary import JOINER
 from volfit.ingest.reading.workbook import read_workbook
 from volfit.options.reading import ReadOptions
 
-Source = str | os.PathLike[str]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
 # A page of digits is too little evidence to choose among all the world's code pages.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 # Any bytes are valid Latin-1, but its languages have no control codes, nor three accents in a row.
@@ -64,11 +65,21 @@ def read_table(source: Source, options: ReadOptions | None = None, **settings: A
     return table
 
 
+def name_of(source: Source) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
+
+
 def read_tables(
     source: Source, options: ReadOptions, reader: type[TextReader] = DelimitedReader
 ) -> Iterator[Table]:
     if not isinstance(source, str | os.PathLike):
-        raise SettingError(f"The source must be a path or a URL; got a {type(source).__name__}.")
+        if not isinstance(table := as_pandas(source), pd.DataFrame | pd.Series):
+            kind = type(source).__name__
+            raise SettingError(f"The source must be a path, a URL or a table; got a {kind}.")
+        if isinstance(table, pd.Series):
+            table = table.to_frame("series 1" if table.name is None else table.name)
+        yield from_frame(table, name_of(table), options)
+        return
     source = os.fspath(source)
     if options.query:
         yield from_frame(run_query(source, options.query), "the query's result", options)

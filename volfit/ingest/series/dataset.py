@@ -14,7 +14,7 @@ from volfit.arrays import Array
 from volfit.errors import InputError, SettingError, listing, suggestion
 from volfit.ingest import limits
 from volfit.ingest.reading.dates import DAY, Note
-from volfit.ingest.reading.sources import Source, read_tables
+from volfit.ingest.reading.sources import Source, name_of, read_tables
 from volfit.ingest.reading.table import lookup_key
 from volfit.ingest.series import closes, realised, rolls
 from volfit.ingest.series.extraction import Piece, extract
@@ -72,7 +72,8 @@ def gather(source: Source, options: ReadOptions, with_ranges: bool) -> Dataset:
     note = inferred.setdefault
     pieces: list[Piece] = []
     columns: dict[str, None] = {}
-    for table in read_tables(source, options):
+    tables, source = read_tables(source, options), name_of(source)
+    for table in tables:
         pieces += extract(table, options, with_ranges)
         inferred |= dict.fromkeys(table.inferred)
         columns |= dict.fromkeys(table.columns)

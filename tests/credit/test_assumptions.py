@@ -320,3 +320,12 @@ def test_a_top_grades_bound_is_ordered_and_not_set_by_the_worst(grades, options)
 
 def test_groups_without_an_order_have_no_prudent_bound():
     assert graded([0, 1], [10, 10], ["retail", "energy"]) == {}
+
+
+def test_a_small_groups_bad_year_allows_for_the_error_in_its_rate():
+    years = pd.DataFrame({"year": [2021, 2022, 2023]})
+    large = years.assign(grade="large", obligors=1_000_000, defaults=10_000)
+    small = years.assign(grade="small", obligors=1000, defaults=10)[:1]
+    result = volfit.default_rate(pd.concat([large, small]), by="grade")
+    # Its next year's count, given Jeffreys' posterior of its rate from one year.
+    assert 1000 * result.bad_year(group="small") >= stats.nbinom(10.5, 0.5).ppf(0.99) - 1

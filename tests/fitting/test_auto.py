@@ -8,6 +8,7 @@ import volfit
 from tests.conftest import ROOT
 from volfit.fitting.pooling import factors
 from volfit.fitting.search import soundness
+from volfit.fitting.search.blend import _stand_in
 from volfit.forecasting import Defect
 from volfit.models.garch import Gjr
 
@@ -192,3 +193,13 @@ def test_tables_take_a_measure_for_some_of_their_series(sp500, sp500_range):
     expected = joint.margins["SPX"].update(returns["SPX"][-3:], realised=given["realised"])
     assert later.covariance().at["SPX", "SPX"] == pytest.approx(expected.next_volatility**2)
     assert joint.std_errors().notna().any()
+
+
+def test_the_stand_in_for_a_measure_has_its_mean_and_its_noise():
+    rng = np.random.default_rng(0)
+    level = np.exp(0.3 * rng.normal(size=5000))
+    e, measure = level * rng.normal(size=5000), level * rng.lognormal(0, 0.25, 5000)
+    weights = _stand_in(measure**2, e, level)
+    ratio = weights @ [np.ones(5000), level, np.abs(e), np.abs(e) * (e < 0)] / level
+    truth = measure / level
+    assert (ratio.mean(), ratio.std()) == pytest.approx((truth.mean(), truth.std()), rel=0.05)

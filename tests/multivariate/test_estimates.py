@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 import volfit
 from tests.multivariate import simulated
 from tests.multivariate.simulated import equal, simulate
-from volfit.multivariate import loops
+from volfit.multivariate import loops, targets
 from volfit.multivariate.recursion import Dynamics
 
 
@@ -156,3 +156,15 @@ def test_neither_order_nor_unit_matters(fx, likelihood):
         rtol=1e-4,
         atol=0,
     )
+
+
+def test_a_pair_that_shares_few_days_borrows_its_correlation_from_the_rest():
+    errors = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        z = np.sqrt(0.5) * (rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 12)))
+        z[:485, 0] = z[515:, 1] = np.nan
+        sample = targets.pairwise(z)
+        errors.append([sample[0, 1] - 0.5, targets._credible(sample, ~np.isnan(z))[0, 1] - 0.5])
+    alone, borrowed = np.square(errors).mean(axis=0)
+    assert borrowed < 0.6 * alone

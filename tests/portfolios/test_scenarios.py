@@ -245,3 +245,11 @@ def test_an_instrument_of_several_series_with_time_decay_fits_the_valuation(base
     risk = book.risk(method="parametric")
     assert risk.volatility == pytest.approx(1e6 * linear.std(ddof=0))
     assert book.risk(horizon=10).var < 10**0.5 * risk.var and book.margin().margin > book.risk().var
+
+
+def test_one_jump_far_beyond_the_var_does_not_take_over_its_split():
+    returns = dated(correlated(np.random.default_rng(0), 0.0, 2500))
+    returns.iloc[1000, 0] = -3.0
+    book = volfit.portfolio(returns, {"a": 1e6, "b": 1e6}, levels=[*"ab"], vol="ewma")
+    risk = book.risk(method="historical")
+    assert risk.contributions.at["a", "var"] / risk.var == pytest.approx(0.5, abs=0.07)

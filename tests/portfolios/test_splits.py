@@ -112,3 +112,11 @@ def test_limits_go_amber_and_then_breach(desk):
     assert table.loc["sector=Energy", "status"].tolist() == ["ok", "breach", "ok"]
     assert table.at[("sector=Energy", "stress crash"), "figure"] == pytest.approx(3e5 / 1.1)
     assert "Did you mean 'Energy'" in table.at[("sector=Energi", "net"), "reason"]
+
+
+def test_a_factors_share_is_that_of_late():
+    market, own = 0.01 * np.random.default_rng(0).normal(size=(2, 2000))
+    market[-400:] *= 3
+    returns = dated(np.column_stack([market + own, market]))
+    split = volfit.portfolio(returns, {"a": 1e6}, vol="ewma").by_factor(["b"])
+    assert split.at["b", "share"] == pytest.approx(0.9, abs=0.04)

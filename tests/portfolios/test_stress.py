@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import volfit
 from volfit import InputError, SettingError
+from volfit.portfolios.crises import as_close_as_then
+from volfit.portfolios.filling import filling
 
 HELD = {"USD": 5e6, "GBP": -2e6, "JPY": 3e6}
 
@@ -270,3 +272,15 @@ def test_stress_grows_with_the_positions(book, times):
 def test_refusals(book, asked, words):
     with pytest.raises(volfit.VolfitError, match=words):
         book.stress(**asked)
+
+
+def test_a_filled_series_draws_closer_in_a_crisis_and_keeps_its_variance():
+    rng, crisis = np.random.default_rng(0), slice(500, 1000)
+    correlation = np.full(4000, 0.3)
+    correlation[crisis] = 0.7
+    common, own = rng.normal(size=4000), rng.normal(size=(12, 4000))
+    z, known = np.sqrt(correlation) * common + np.sqrt(1 - correlation) * own, np.ones((12, 4000))
+    known[0, :2000] = 0
+    filled = sum(as_close_as_then(filling(z * known, known, np.arange(4000)), known[:1] > 0))[0]
+    assert filled[crisis].var() == pytest.approx(1, rel=0.15)
+    assert np.corrcoef(filled[crisis], z[1:, crisis])[0, 1:].mean() == pytest.approx(0.7, abs=0.12)

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 from volfit.errors import SettingError
 from volfit.risk import (
@@ -17,6 +17,7 @@ from volfit.risk import (
     simulated_risk,
     window_risk,
 )
+from volfit.risk.history import serial_scale
 
 NORMAL = stats.norm.ppf(np.arange(1, 200_000) / 200_000)
 HEAVY = np.random.default_rng(3).standard_t(5, 1000)
@@ -183,3 +184,11 @@ def test_windows_of_different_lengths_give_each_its_own_figures(side, settings):
         assert (var, es) == pytest.approx((alone.var, alone.es))
         as_bad = np.sum(spec.sign * HEAVY[:size] >= spec.sign * outcome)
         assert chance == pytest.approx((as_bad + 0.5) / (size + 1), abs=0.005)
+
+
+@pytest.mark.parametrize(("rho", "horizon"), [(0.4, 2), (0.4, 5), (-0.3, 10)])
+def test_the_stretch_of_several_days_is_that_of_an_autoregression(rho, horizon):
+    residuals = signal.lfilter([1], [1, -rho], np.random.default_rng(0).normal(size=50_000))
+    lags = np.abs(np.subtract.outer(*[np.arange(horizon)] * 2))
+    truth = np.sqrt((rho**lags).sum() / horizon)
+    assert serial_scale(residuals, horizon) == pytest.approx(truth, rel=0.02)

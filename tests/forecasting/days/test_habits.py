@@ -58,3 +58,10 @@ def test_months_of_surprises_raise_the_forecast():
     plain = volfit.fit(returns[:1850], vol="auto", fixed={**fit.params, "correction": 0})
     ours, theirs = (one.update(returns[1850:]) for one in (fit, plain))
     assert 1 < ours.std_residuals[-80:].std() < theirs.std_residuals[-80:].std() - 0.08
+
+
+def test_weekdays_that_differ_only_by_chance_are_left_nearly_alike():
+    draws = np.random.default_rng(1).normal(size=(6, 1000))
+    fits = [volfit.fit(pd.Series(row, DAYS[-1000:]), vol="auto") for row in draws]
+    extras = pd.concat(fit.events["extra_variance"] for fit in fits)
+    assert extras.abs().mean() < 0.025  # the weekdays' own variances are off by 0.08

@@ -1,7 +1,6 @@
-"""What needs action, what does not, and that the lines in a reason clear it."""
+"""What needs action, what does not, and that the commands in a reason clear it."""
 
 import json
-import re
 from datetime import date
 
 import numpy as np
@@ -12,11 +11,13 @@ from typer.testing import CliRunner
 
 import volfit
 from volfit.cli.main import app
+from volfit.config.decisions import decisions_path
+from volfit.ingest.quality.remedies import remedies_in
 from volfit.pipeline.inputs import stored_data
 from volfit.pipeline.replay import replay, settings_of
 
 DATES = pd.bdate_range(end="2024-06-28", periods=900, name="date")
-NAME = "A: b #1"  # which YAML must quote
+NAME = "A: b #1"  # which YAML and a shell must quote
 
 
 def prices(seed=1):
@@ -105,28 +106,31 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_each_line_in_a_reason_clears_the_action(desk, fault):
+def test_each_command_in_a_reason_clears_the_action(desk, fault):
     series, status = FAULTS[fault]
     columns = {NAME: series, "other": prices(2)}
     found = checked(desk(columns))
     assert found["status"] == status
-    lines = set(re.findall(r"`(series: .*?)`", found["reason"]))
-    allowing = {line for line in lines if "allow" in line}
-    assert lines and found["reason"].count("allow:") <= 1
-    for line in lines - allowing or allowing:
-        if allowing and re.search("accept|adjusted", line):
+    remedies = {remedy.rule for remedy in remedies_in(found["reason"])}
+    allowing = [rule for rule in remedies if rule[0] == "allow"]
+    assert remedies and len(allowing) <= 1
+    for rule in remedies.difference(allowing) or allowing:
+        decisions_path(config := desk(columns)).unlink(missing_ok=True)
+        volfit.settle(config, NAME, *rule)
+        if allowing and rule[0] in ("accept", "adjusted"):
             # A vast move that is kept leaves the figures wanting, which is an action of its own.
-            line = f"{line[:-2]}, {re.search('allow.*', min(allowing))[0]}"
-        after = command("check", desk(columns, line))
-        assert not after["needs_action"], (line, after["series"][0]["reason"])
+            volfit.settle(config, NAME, *allowing[0])
+        after = command("check", config)
+        assert not after["needs_action"], (rule, after["series"][0]["reason"])
 
 
-def test_one_line_accepts_many_dates_and_keeps_the_earlier_ones(desk):
+def test_one_command_accepts_many_dates_and_keeps_the_configs_own(desk):
     columns = {"A": scaled(*((row, 1.25) for row in range(100, 700, 100)))}
-    found = checked(desk(columns, f"series: {{A: {{accept: [{DATES[100].date()}]}}}}"))
-    line = re.search(r"at once: `(.*?)`", found["reason"])[1]
-    assert yaml.safe_load(line)["series"]["A"]["accept"] == list(DATES[100:700:100].date)
-    assert checked(desk(columns, line))["status"] == "ok"
+    config = desk(columns, f"series: {{A: {{accept: [{DATES[100].date()}]}}}}")
+    (rule,) = (r.rule for r in remedies_in(checked(config)["reason"]) if "at once" in r.when)
+    assert rule == ("accept", *map(str, DATES[200:700:100].date))
+    volfit.settle(config, "A", *rule)
+    assert checked(config)["status"] == "ok"
 
 
 def test_a_frozen_series_keeps_its_last_figures_until_it_moves(desk):

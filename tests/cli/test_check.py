@@ -37,7 +37,7 @@ def test_the_text_says_how_it_was_read_and_what_is_wrong(desk):
         "semicolons",
         "on 2024-06-26 looks like an unadjusted 2-for-1",
         "Without it, ",
-        "`series: {SPLIT: {adjust: {2024-06-26: 2}}}`",
+        "volfit settle CONFIG SPLIT adjust 2024-06-26 2",
     ):
         assert words in text
     assert "[b]\\x1b[2J" in text

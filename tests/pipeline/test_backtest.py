@@ -83,11 +83,11 @@ def test_the_command_holds_only_the_forecasts_that_it_may_draw(configure, prices
         whole, held = validate(config), validate(config, keep=files.add)
     assert held.to_dict() == whole.to_dict()
     assert render_backtest(held) == render_backtest(whole)
-    assert [b.forecasts.empty for b in held.series[0].comparisons["long"].backtests.values()] == [
-        False,
-        False,
-    ]
-    assert held.series[2].comparisons["long"].main.forecasts.empty
+    assert [
+        len(b.forecasts) == b.days for b in held.series[0].comparisons["long"].backtests.values()
+    ] == [True, True]
+    last = held.series[2].comparisons["long"].main
+    assert len(last.forecasts) == last.breaches < last.days
     command(config)
     rows = pd.read_csv(config.parent / "out" / "backtest" / "2009-12-31" / "forecasts.csv")
     assert len(rows) == whole.pooled["days"].sum()
@@ -238,7 +238,10 @@ def test_a_file_as_desks_save_it_gives_the_same(tested, book):
     assert tested(negative)["series"] == expected
     assert tested(book[::-1], sep=";", decimal=",", date_format="%d.%m.%Y")["series"] == expected
     assert tested(pd.concat([book, book[-5:]]))["series"] == expected
-    assert tested(book, index=False)["series"] == expected
+    undated = tested(book, index=False)["series"]
+    for found in expected, undated:
+        assert len(found[0]["backtests"][0].pop("breach_dates")) == 4
+    assert undated == expected
 
 
 def test_a_var_on_the_day_it_was_made(tested, book):

@@ -74,8 +74,11 @@ def test_a_mended_price_is_explained_by_the_next_run_and_the_history(desk, price
     desk.save(prices)
     alerts = {alert.code: alert.message for alert in desk.results()["USD"].alerts}
     assert alerts["var_move"].endswith("since 2020-03-19, when its status was suspect.")
-    shown = desk.command("history", "USD").stdout
-    assert f"2020-03-19.1: {bad.reason}" in shown and "GARCH(1,1)-normal" in shown
+    shown = " ".join(desk.command("history", "USD").stdout.split())
+    assert (
+        f"2020-03-19.1: {bad.reason.partition(' If it')[0]}" in shown
+        and "GARCH(1,1)-normal" in shown
+    )
 
 
 def test_a_forecast_is_scored_once_and_after_a_missed_run(desk, prices):
@@ -148,7 +151,7 @@ def test_a_lost_regressor_makes_the_fits_fall_back(desk, prices):
 
 def shares(desk, a, b):
     found = volfit.diff(desk.config, a, b)
-    table = found.table
+    table = found.table.reindex(columns=["change", *CAUSES], fill_value=0.0)
     assert table[CAUSES].sum(axis=1).tolist() == pytest.approx(table["change"].tolist(), abs=1e-10)
     return found, {name: [c for c in CAUSES if row[c] != 0] for name, row in table.iterrows()}
 

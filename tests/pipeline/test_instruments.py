@@ -106,7 +106,7 @@ def test_a_backtest_of_a_config_is_pythons(desk):
     own = volfit.backtest_portfolio(returns_of(PRICES), ROWS, days=40, window=400, **more)
     assert desk.command("backtest", "--series", "portfolio").exit_code in (0, 1)
     (path,) = desk.output.rglob("forecasts.csv")
-    found = pd.read_csv(path).query("series == 'portfolio'")
+    found = pd.read_csv(path).query("series == 'portfolio' and model != 'historical simulation'")
     for column in "var", "realised":
         assert found[column].to_numpy() == pytest.approx(own.forecasts[column].to_numpy())
 

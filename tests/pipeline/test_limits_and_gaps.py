@@ -13,7 +13,7 @@ def test_a_series_that_vanishes_needs_action_until_it_is_back_or_ignored(desk, p
     for day in "2020-03-17", "2020-03-18":
         ((name, status, reason),) = desk.run(day).actions
         assert (name, status) == ("missing series", "stale")
-        assert "'JPY', last seen on 2020-03-16" in reason and "ignore: true" in reason
+        assert "'JPY', last seen on 2020-03-16" in reason and "JPY ignore`" in reason
     assert "Missing series" in (desk.output / "2020-03-18" / "report.html").read_text()
     desk.configure(series={"JPY": {"ignore": True}})
     assert not desk.run("2020-03-18").actions

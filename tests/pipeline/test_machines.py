@@ -16,8 +16,9 @@ import pytest
 from sqlalchemy import Engine, NullPool, create_engine, event
 
 import volfit
-from volfit.cli import main, terminal
+from volfit.cli import main
 from volfit.ingest.reading.addresses import database_url
+from volfit.shell import argument
 from volfit.store import Store
 
 
@@ -134,7 +135,7 @@ def test_a_file_that_excel_holds_leaves_all_of_the_old_revision(desk, monkeypatc
 
 def test_printed_commands_suit_cmd_exe(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    typed = [terminal.argument(path) for path in (r"C:\desk\a.yaml", r"my desk\a.yaml", "P&L")]
+    typed = [argument(path) for path in (r"C:\desk\a.yaml", r"my desk\a.yaml", "P&L")]
     assert typed == [r"C:\desk\a.yaml", r'"my desk\a.yaml"', '"P&L"']
 
 

@@ -95,5 +95,7 @@ def test_the_portfolio_is_no_sounder_than_its_positions(desk, prices, name, stat
     desk.save(prices.assign(flat=1.0, old=prices["JPY"][:-20]))
     desk.configure(positions={"GBP": 1e6, name: 1e6})
     run = desk.run()
-    assert run.actions[-1][:2] == ("portfolio", status) and words in run.portfolio.reason
+    assert run.portfolio.status == status and words in run.portfolio.reason
+    # A series' status is its own action. To have no total is the portfolio's.
+    assert ("portfolio" in [name for name, *_ in run.actions]) == (status == "failed")
     assert bool(run.portfolio.figures) == (status != "failed")

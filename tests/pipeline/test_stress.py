@@ -78,7 +78,7 @@ def test_stale_holdings_make_stale_figures_and_one_action(desk, prices):
     desk.configure(**KEYS | {"stress": {"worst": None}, "margin": {}})
     run = desk.run()
     assert by_name(run)["worst"].status == run.portfolio.margin.status == "stale"
-    assert [name for name, *_ in run.actions] == ["GBP", "portfolio"]
+    assert [name for name, *_ in run.actions] == ["GBP"]
 
 
 def test_a_test_that_fails_needs_action_and_holds_back_nothing(with_report, desk):

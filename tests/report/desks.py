@@ -96,3 +96,48 @@ def write_troubled_desk(folder):
         },
         margin={},
     )
+
+
+def write_nested_desk(folder):
+    """On the last day the market falls, and the oil book buys T1, which another book sells.
+
+    T2's feed has stopped, and B2 has split.
+    """
+    sectors = {"oil": ["O1", "O2", "O3"], "banks": ["B1", "B2"], MARKUP: ["T1", "T2"]}
+    books = {"oil": "value/oil", "banks": "value/banks", MARKUP: "growth"}
+    columns = [*(name for own in sectors.values() for name in own), "INDEX"]
+    days = pd.bdate_range(end=LAST, periods=500).strftime("%Y-%m-%d").rename("date")
+    shocks = np.random.default_rng(5).standard_normal((days.size, len(columns) + 1))
+    returns = pd.DataFrame(0.007 * (shocks[:, 1:] + shocks[:, :1]), days, columns)
+    returns.loc[LAST] = -0.03
+    frame = 100 * np.exp(returns.cumsum())
+    frame.loc[days[-8] :, "T2"] = np.nan
+    frame.loc[days[-30] :, "B2"] /= 2
+    rows = [
+        (day, books[sector], name, 1e4 if name == "B2" else 1e6, sector)
+        for day in days[-4:]
+        for sector, own in sectors.items()
+        for name in own
+    ]
+    rows += [(LAST, "value/oil", "T1", 4e6, MARKUP), (LAST, "hedges", "T1", -4e6, MARKUP)]
+    positions = pd.DataFrame(rows, columns=["date", "book", "series", "amount", "sector"])
+    positions.to_csv(folder / "positions.csv", index=False)
+    earnings = [*days[20::63], "2026-01-05"]
+    pd.DataFrame({"date": earnings, "series": "O1"}).to_csv(folder / "earnings.csv", index=False)
+    return write_desk(
+        folder,
+        frame,
+        currency="USD",
+        positions={"path": "positions.csv", "tags": ["sector"]},
+        events="earnings.csv",
+        factors=["INDEX"],
+        risk={"horizons": [1, 5], "paths": 2000},
+        model={"vol": "ewma"},
+        limits={
+            "total": {"var": 1e6},
+            "value/oil": {"var": 1.4e5},
+            "sector=banks": {"gross": 1.1e6, "amber": 0.9},
+        },
+        stress={"a dip": {"shocks": {"O1": "-5%"}}, "oil": {"shocks": {"sector=oil": "-30%"}}},
+        backtest={"window": 300, "days": 100},
+    )

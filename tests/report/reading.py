@@ -47,6 +47,16 @@ def squeezed(text):
     return re.sub(r"[\s`]", "", normalize("NFKC", text))
 
 
+class Text(str):
+    """Squeezed, as is whatever is looked for in it."""
+
+    def __contains__(self, part):
+        return squeezed(part) in str(self)
+
+    def index(self, part):
+        return super().index(squeezed(part))
+
+
 def printed(page, **options):
     reader = pytest.importorskip("pypdf").PdfReader(BytesIO(page.pdf(format="A4", **options)))
     return squeezed("".join(sheet.extract_text() for sheet in reader.pages))

@@ -5,37 +5,35 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.report.desks import BEFORE, DEAD_FEEDS, LAST
+from tests.report.desks import DEAD_FEEDS, LAST
 from tests.report.reading import open_series, rows_of, view_of
 from volfit.backtesting import Comparison, Evidence, SeriesBacktest, backtest_var
 from volfit.cli.run_summary import summary
 from volfit.display import of_value
+from volfit.ingest.quality.remedies import leaving_out
 from volfit.report import formats, render_backtest, render_series
 from volfit.report.actions import Item, actions_of, grouped
 from volfit.report.series import plain_view
 
 
-def test_every_action_is_named_and_the_new_come_first(visit, troubled):
+def test_every_action_is_named_and_the_gravest_come_first(visit, troubled):
     page = visit(troubled.url)
-    new, standing = (page.locator(f"{p} .who").all_inner_texts() for p in ("#new", "#standing"))
-    assert new == ["Limit on stocks/arms", "NEW"]
-    assert set(standing) == {"Portfolio", "OLD", *DEAD_FEEDS}
-    # A stress test with only a warning of its own calls for no action beyond the portfolio's.
+    named = page.locator("#actions .who").all_inner_texts()
+    assert named == ["Limit on stocks/arms", "VaR breach", *DEAD_FEEDS, "NEW", "OLD"]
+    new = page.locator("#actions li:has(.new) .who").all_inner_texts()
+    assert new == ["Limit on stocks/arms", "VaR breach", "NEW"]
+    # A stress test with only a warning of its own calls for no action beyond its series'.
     assert [flag.code for flag in troubled.run.portfolio.stress[1].flags] == ["few_changes"]
-    assert page.locator("#actions h3").all_inner_texts() == [
-        f"New since {BEFORE}",
-        f"Already open on {BEFORE}",
-    ]
     assert "NEW" in page.inner_text("#verdict")
     assert all(name in page.inner_text("#portfolio") for name in ("NEW", "OLD", "FEED0"))
 
 
 def test_a_first_run_tells_old_data_from_recent(troubled):
-    assert [item.name for item in actions_of(troubled.run, None).standing] == ["OLD"]
+    assert [item.name for item in actions_of(troubled.run, None) if not item.is_new] == ["OLD"]
 
 
-def test_one_reason_is_told_once_though_its_config_lines_differ():
-    items = [Item(n, "", "stale", f"Stopped: `series: {{{n}: {{ignore: true}}}}`.") for n in "abcd"]
+def test_one_reason_is_told_once_though_its_commands_differ():
+    items = [Item(n, "", "stale", f"Stopped. {leaving_out(n)}") for n in "abcd"]
     assert grouped(items) == [items[0]._replace(others=tuple(items[1:]))]
 
 
@@ -46,9 +44,10 @@ def test_a_fallback_follows_its_cause_and_has_lines_to_copy(visit, report):
     text = why.inner_text()
     assert text.index("split") < text.index("Forecasts and risk come from")
     assert "Settle the data first" in text and "likelihood" not in text
-    line = why.locator("code", has_text="adjust:")
+    line = why.locator("code", has_text="adjust ")
     line.click()
-    assert why.page.evaluate("String(getSelection())") == "series: {NOK: {adjust: {2025-12-22: 2}}}"
+    copied = why.page.evaluate("String(getSelection())")
+    assert copied == f"volfit settle {report.parents[2] / 'desk.yaml'} NOK adjust 2025-12-22 2"
 
 
 def test_the_largest_jump_is_the_first_worth_a_look(visit, troubled):
@@ -62,18 +61,19 @@ def test_all_breaches_have_their_figures_and_only_the_side_that_is_held(visit, t
     page.get_by_role("link", name="All breaches").click()
     rows = rows_of(page, "#all-breaches")
     assert rows["BARC.L"][:2] == ["-9.00%", f"{troubled.results['BARC.L'].previous.var:.2%}"]
-    assert rows["NEW"][0] == "-69.31% -50.0% of value"
+    assert rows["NEW"][0] == "-50.0% of value"
     assert troubled.results["SHORT"].scores[0].latest.breach and "SHORT" not in rows
     assert "SHORT: The move" not in summary(troubled.run, {})
 
 
-def test_a_large_log_figure_has_its_share_of_value(visit, troubled):
+def test_a_large_log_figure_is_its_share_of_value(visit, troubled):
     var = troubled.results["NEW"].var
     share, page = f"{1 - np.exp(-var):.1%} of value", visit(troubled.url)
     assert share in " ".join(rows_of(page, "#series")["NEW"])
     assert share in open_series(page, "NEW").locator(".tiles").inner_text()
     assert share in summary(troubled.run, {})
-    assert "-69.31% (-50.0% of value)" in summary(troubled.run, {})
+    assert "-50.0% of value" in summary(troubled.run, {})
+    assert "69.31%" not in summary(troubled.run, {}) + page.content()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_validation_concludes_and_shows_every_model(visit, tmp_path):
     page = visit(path.as_uri())
     assert page.get_attribute("#actions", "class") == "verdict heed"
     assert "1 other is rejected" in page.inner_text("#actions h2")
-    for part in "right does best", "Passes on 1 of 1", "Rejected on book":
+    for part in "right is better on 1 series, worse on 0", "Passes on 1 of 1", "Rejected on book":
         assert part in page.inner_text("#conclusion")
     assert rows_of(page, "#series")["book"][1] == "right"
     view = open_series(page, "book")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.api.serving import serving
 from tests.report.desks import BEFORE, MARKUP
-from tests.report.reading import fits_window, names, open_series
+from tests.report.reading import fits_window, names, open_series, view_of
 from volfit.assessment.records import Inputs
 from volfit.report import render_backtest, render_run
 from volfit.report.page import link_to
@@ -26,7 +26,7 @@ INKED = """canvases => canvases.map(canvas => canvas.getContext("2d")
 def test_the_first_screen_says_what_to_do(visit, report, run, results):
     page = visit(report.as_uri())
     assert page.inner_text("#actions h2") == "4 items need action"
-    assert page.locator("#actions .who").all_inner_texts() == ["lost", "DEAD", "SEK", "NOK"]
+    assert page.locator("#actions .who").all_inner_texts() == ["DEAD", "lost", "SEK", "NOK"]
     assert "2-for-1 split" in page.inner_text("#actions")
     jpy, total = results["JPY"], run.portfolio.figures[0]
     breach = ["JPY", "-1.50%", f"{jpy.previous.var:.2%}", f"{0.015 / jpy.previous.var:.1f}"]
@@ -123,7 +123,7 @@ def test_default_rates_have_intervals_and_the_matrix(visit, report, run):
     cells = page.locator("#default-rates-2 .matrix td").all_inner_texts()
     matrix = ratings["migration"]["transitions"][0]["matrix"]
     assert np.array(cells, float) == pytest.approx(100 * np.ravel(matrix), abs=0.005)
-    assert "Kaplan-Meier" in page.locator("#default-rates-1 svg").text_content()
+    assert "Kaplan-Meier" in page.locator("#default-rates-1 .by-age svg").text_content()
     assert "Cannot read" in page.inner_text("#default-rates-3")
 
 
@@ -172,6 +172,11 @@ def test_five_thousand_series_in_fifty_books(visit, store, run, results, tmp_pat
     assert "S249 and 19 more" in page.inner_text("#actions")
     assert page.locator("#books tbody tr").count() == 51
     assert "4,988 others" in page.inner_text("#contributions")
+    page.fill("#search", "b49")
+    page.press("#search", "Enter")
+    assert "USD" in view_of(page, "B49").inner_text()
+    page.click("#back")
+    page.fill("#search", "")
     page.click("#more")
     assert len(names(page)) == 300
     for name, has_charts in ("S4999", True), ("S4998", False):

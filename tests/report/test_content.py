@@ -87,7 +87,7 @@ def test_a_cross_check_that_disagrees_needs_action(run, results):
         results["USD"], crosscheck=CrosscheckRecord("disagrees", "", {}), reason="Why."
     )
     calm = replace(run, series=(results["GBP"], disputed), default_rates=())
-    actions = actions_of(calm, None).new
+    actions = actions_of(calm, None)
     assert [(item.name, item.status, item.text) for item in actions] == [
         ("USD", "disagrees", "Why.")
     ]

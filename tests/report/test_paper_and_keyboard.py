@@ -12,6 +12,7 @@ from tests.api.serving import serving
 from tests.report.desks import BEFORE, LAST, LONG, prices, write_desk
 from tests.report.reading import names, printed, squeezed, view_of
 from volfit import pipeline
+from volfit.ingest.quality.remedies import without_remedies
 
 # Each label that a chart draws: its text, and the room between its end and the canvas's edge.
 LABELS = """window.labels = [];
@@ -36,7 +37,7 @@ def test_paper_has_every_column_and_whole_notes_and_names(visit, troubled, lands
     for part in "a year", "10 days", "Position VaR", "3,000,000", f"{LONG}A", f"{LONG}B":
         assert squeezed(part) in table
     for result in troubled.run.series:
-        assert squeezed(result.reason) in table
+        assert squeezed(without_remedies(result.reason)) in table
 
 
 def test_a_mail_preview_has_the_whole_morning(visit, troubled):
@@ -47,7 +48,8 @@ def test_a_mail_preview_has_the_whole_morning(visit, troubled):
         "#portfolio figcaption": f"{LAST}, a loss of",
         "#books": "of 50,000 VaR",
         "#correlations": "BARC.L",
-        "#series": troubled.results["NEW"].reason,
+        "#series": without_remedies(troubled.results["NEW"].reason),
+        "#actions": f"volfit settle {troubled.config} NEW adjust {LAST} 2",
     }.items():
         assert squeezed(text) in squeezed(page.inner_text(part))
     assert not page.is_visible(".chart")

@@ -13,7 +13,7 @@ from tests.report.desks import BEFORE, LAST, write_troubled_desk
 from tests.report.reading import charts_in, fits_window, rows_of
 from volfit import pipeline
 from volfit.pipeline import changes
-from volfit.report import render_run, render_served_run
+from volfit.report import render_served_run
 
 
 def amount(text):
@@ -56,7 +56,7 @@ def test_a_very_large_portfolio_has_only_its_trades_apart(troubled, monkeypatch,
 def test_pnl_is_drawn_against_the_published_var(visit, troubled):
     with pipeline.open_store(troubled.config) as store:
         history = store.portfolio_history()
-        traces = charts_in(render_run(store, troubled.run))["P&L"]
+        traces = charts_in(render_served_run(store, troubled.run))["P&L"]
     prices = pd.read_csv(troubled.config.parent / "prices.csv", index_col=0).ffill()
     held = pd.Series({"BARC.L": 2e6, "BA.L": 1e6, "SHORT": -1e6, "NEW": 1e4, "OLD": 1e4})
     pnl = prices.pct_change()[held.index].tail(2) @ held  # without the last day's trade
@@ -75,12 +75,12 @@ def test_books_contributors_stress_and_margin(visit, troubled):
     assert list(books) == ["Total", *(book.book for book in whole.books)]
     (arms,) = (book for book in whole.books if book.book == "stocks/arms")
     assert books["stocks/arms"][1] == f"{arms.var:,.0f}"
-    assert f"{arms.var / 5e4:,.1%} of 50,000 VaR breach" in books["stocks/arms"][-1]
+    assert f"{arms.var / 5e4:,.1%} of 50,000 VaR breach" in books["stocks/arms"][3]
 
     *parts, total = rows_of(page, "#contributions").items()
     assert parts[0][0] == "BA.L" or parts[1][0] == "BA.L"
-    assert dict(parts)["BA.L"][:2] == ["3,000,000", "+2,000,000"]
-    for column, expected in (2, whole.var), (4, whole.var - whole.previous_var):
+    assert dict(parts)["BA.L"][3:6] == ["stocks/arms", "3,000,000", "+2,000,000"]
+    for column, expected in (0, whole.var), (2, whole.var - whole.previous_var):
         assert sum(amount(cells[column]) for _, cells in parts) == pytest.approx(expected, abs=4)
         assert amount(total[1][column]) == pytest.approx(expected, abs=0.51)
 

@@ -5,6 +5,8 @@ Run it once for each release that changes the schema or the records, and never c
 
 import gzip
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,7 +30,7 @@ risk: {horizons: [5], paths: 2000}
 positions: {USD: 1e6, GBP: -1e6}
 stress: {year: {period: 2014}, fall: {shocks: {USD: -10%}}, may: {replay: 2014-05}}
 margin: {}
-limits: {total: {var: 20000}}
+limits: {total: {var: 5000}}
 covariance: {series: [USD, GBP]}
 default_rates: {name: loans, path: loans.csv}
 output: out
@@ -52,11 +54,16 @@ def main() -> None:
     (target := FIXTURES / volfit.__version__).mkdir(parents=True)
     with TemporaryDirectory() as name:
         config = write_desk(folder := Path(name))
+        volfit.settle(config, "flat", "allow", "noisy", note="No data", by="risk")
         for as_of, restated in ("2015-01-14", False), ("2015-01-15", False), ("2015-01-15", True):
             if restated:
                 prices().round({"USD": 3}).to_csv(folder / "prices.csv")
             label = run(config, as_of).label
             shutil.copy(folder / "out" / as_of / "results.json", target / f"{label}.json")
+        volfit.sign(config, "The cap ended", until="2015-01-20", by="risk")
+        with closing(sqlite3.connect(folder / "out" / "volfit.db")) as database:
+            # The config's path is of no use elsewhere.
+            database.executescript("DELETE FROM owners; VACUUM;")
         store = (folder / "out" / "volfit.db").read_bytes()
         (target / "volfit.db.gz").write_bytes(gzip.compress(store, mtime=0))
 

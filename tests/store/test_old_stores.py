@@ -75,11 +75,34 @@ def test_an_old_es_is_read_with_its_level(config):
         assert set(store.history("USD")["es_level"]) == {0.975}
 
 
-def test_only_the_software_is_blamed_when_an_old_run_comes_out_otherwise(config):
+def test_only_the_software_is_blamed_when_an_old_run_comes_out_otherwise(fixture, config):
+    if fixture.name == volfit.__version__:
+        pytest.skip("this version made it")
     causes = {move.name: move.causes for move in volfit.reproduce(config, "2015-01-15").moves}
     assert "portfolio" in causes and set(causes.values()) == {("software",)}
 
 
-def test_a_what_if_says_that_it_does_not_start_from_the_published_figures(config):
+def test_a_what_if_says_that_it_does_not_start_from_the_published_figures(fixture, config):
+    if fixture.name == volfit.__version__:
+        pytest.skip("this version made it")
     (note,) = what_if(config, {"USD": 1e6}).notes
     assert "may differ from the published" in note
+
+
+def test_it_can_be_signed(config):
+    with pipeline.open_store(config) as store:
+        before = len(store.signoffs())
+    assert volfit.sign(config, "Seen", by="risk").signed[-1].note == "Seen"
+    with pipeline.open_store(config) as store:
+        assert len(store.signoffs()) == before + 1
+        assert store.runs()["signed_by"].iloc[-1] == "risk"
+
+
+def test_the_sign_offs_and_decisions_of_its_time_are_read(fixture, config):
+    with pipeline.open_store(config) as store:
+        run = store.run()
+    is_older = fixture.name < "0.3.0"
+    assert [one.note for one in run.decisions] == ([] if is_older else ["No data"])
+    assert [(one.note, str(one.approvals[0].until)) for one in run.signed] == (
+        [] if is_older else [("The cap ended", "2015-01-20")]
+    )

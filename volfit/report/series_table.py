@@ -35,9 +35,12 @@ def series_table(run: Run) -> HtmlTable:
         Column(es, "1 day", lambda r: _loss(r.es, r)),
         *([longer] if longest > 1 else []),
         Column(
-            "VaR change", "since last run", lambda r: figure(facts.var_change(r), formats.change)
+            "VaR change",
+            "since last run",
+            lambda r: figure(facts.var_change(r), formats.change),
+            optional=True,
         ),
-        Column("Traffic light", "breaches / days", _light, "text"),
+        Column("Traffic light", "breaches / days", _light, "text", True),
         Column("Position", money, lambda r: figure(r.position, fixed), optional=True),
         Column("Position VaR", f"{money}, 1 day", _money_var, optional=True),
         Column("Books", "that hold it", lambda r: _books(held(r)), "text", True),

@@ -63,7 +63,7 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
     values, day = scaled(slice(row, None), 1 / ratio), str(DATES[row])
     result = checked(values)
     assert found(result) == [(code, day, "warning")]
-    assert f"{{adjust: {{{day}: {ratio:.7g}}}}}" in result.reason
+    assert f"x adjust {day} {ratio:.7g}`" in result.reason
     assert result.returns[day] == pytest.approx(RETURNS[row] - np.log(ratio))
     assert doubtful_dates(result) == [DATES[row]]
 

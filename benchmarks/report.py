@@ -27,18 +27,23 @@ def measure(show_size: bool = False) -> Iterator[tuple[str, float, float]]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_prices(folder / "prices.csv", returns)
-        rows = [(f"desk{i % 5}/book{i % 50}", f"S{i}", 1e5 * (i % 7 - 2)) for i in range(SERIES)]
-        pd.DataFrame(rows, columns=["book", "series", "amount"]).to_csv(
+        rows = [
+            (f"desk{i % 5}/book{i % 50}", f"S{i}", 1e5 * (i % 7 - 2), f"sector{i % 11}")
+            for i in range(SERIES)
+        ]
+        pd.DataFrame(rows, columns=["book", "series", "amount", "sector"]).to_csv(
             folder / "held.csv", index=False
         )
         (config := folder / "desk.yaml").write_text(
             "name: benchmark\ndata: {path: prices.csv, kind: price}\n"
-            "model: {vol: gjr, dist: t}\npositions: held.csv\noutput: out\n"
+            "model: {vol: gjr, dist: t}\npositions: {path: held.csv, tags: sector}\n"
+            "limits: {desk4/book49: {var: 1000}}\noutput: out\n"
         )
-        run = pipeline.run(config)
+        days = pd.read_csv(folder / "prices.csv", usecols=[0]).iloc[:, 0]
+        run = pipeline.run(config, since=days.iloc[-2])  # so that each book has its changes
         report, plain = folder / "out" / str(run.as_of) / "report.html", folder / "plain.html"
         if show_size:
-            print(f"{report.stat().st_size / 1e6:.1f} MB; {len(run.actions)} series need action")
+            print(f"{report.stat().st_size / 1e6:.1f} MB; {len(run.actions)} actions")
 
         results = pd.read_csv(report.with_name("results.csv"))
         with pipeline.open_store(config) as store:
@@ -50,7 +55,7 @@ def measure(show_size: bool = False) -> Iterator[tuple[str, float, float]]:
             peer,
         )
         if chromium := shutil.which("chromium"):
-            work = "opening and searching it, against opening that table"
+            work = "opening it, finding a series and opening a book, against opening that table"
             yield work, *_opening(chromium, report, plain)
         yield "a GJR-t fit of 2,500 days over HTTP, against arch", *_posting(config, returns[:, 1])
 
@@ -66,7 +71,11 @@ def _opening(chromium: str, report: Path, plain: Path) -> tuple[float, float]:
                 page.goto(path.as_uri(), timeout=0)
                 if path == report:
                     page.fill("#search", f"S{SERIES - 1}")
-                page.locator("tbody tr").first.bounding_box()  # waits for the layout
+                    page.locator("#series").get_by_text(f"S{SERIES - 1}").wait_for()
+                    page.fill("#search", "desk4/book49")
+                    page.press("#search", "Enter")
+                rows = "#book-positions tbody tr" if path == report else "tbody tr"
+                page.locator(rows).first.bounding_box()  # waits for the layout
 
         return best_of(lambda: load(report), 3), best_of(lambda: load(plain), 1)
 

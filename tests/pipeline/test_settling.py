@@ -87,7 +87,7 @@ def test_diff_names_a_decision_apart_from_a_change_of_config(split):
     steps = np.diff([run.portfolio.var for run in (before, settled, after)])
     assert found.portfolio[["decisions", "config"]].tolist() == pytest.approx(steps)
     assert (found.table["decisions"] != 0).tolist() == [True, False, False]
-    assert found.config_changes == ["model.dist: normal -> t"]
+    assert found.config_changes == ["model.dist: not set -> t"]
     shown = split.command("diff", before.label, settled.label).stdout
     assert f"Decision: USD adjust {SPLIT} 2" in shown and "Config changed" not in shown
 

@@ -1,4 +1,4 @@
-"""Sign-offs: a VaR breach needs action until it is explained, and an excess until it is approved."""
+"""A VaR breach needs action until it is explained, and an excess until it is approved."""
 
 import json
 

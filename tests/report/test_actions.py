@@ -72,7 +72,7 @@ def test_a_large_log_figure_is_its_share_of_value(visit, troubled):
     assert share in " ".join(rows_of(page, "#series")["NEW"])
     assert share in open_series(page, "NEW").locator(".tiles").inner_text()
     assert share in summary(troubled.run, {})
-    assert "-50.0% of value" in summary(troubled.run, {})
+    assert "-50.0% of value" in troubled.results["NEW"].alerts[0].message
     assert "69.31%" not in summary(troubled.run, {}) + page.content()
 
 

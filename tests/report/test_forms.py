@@ -7,6 +7,7 @@ from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import httpx
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -128,8 +129,8 @@ def test_an_upload_is_checked_fitted_and_drawn(look, read, address, tmp_path):
     text = read(page)
     for part in "<img src=x onerror=alert(1)>.csv", "2-for-1 split", "Parameters", "Diagnostics":
         assert part in text
-    for one in expected:
-        assert f"{one['var']:.2%}" in text
+    assert f"{1 - np.exp(-expected[0]['var']):.1%} of value" in text
+    assert f"{expected[1]['var']:.2%}" in text
     assert page.locator("#first canvas").count() >= 3
     page.locator("#series").get_by_role("link", name=MARKUP).click()
     assert view_of(page, MARKUP).locator("canvas").count() >= 3

@@ -1,4 +1,4 @@
-"""The validation report claims no more than its tests show, and the credit page hides no interval."""
+"""The validation report claims no more than its tests show, and a PD keeps its interval."""
 
 from dataclasses import replace
 

@@ -118,7 +118,7 @@ class Backtest(Shown):
         return ax
 
     def plot_outcomes(self, ax: "Axes | None", title: str) -> "Axes":
-        if self.forecasts.empty:
+        if len(self.forecasts) < self.days:
             raise InputError("This backtest did not keep its forecasts, so there is none to draw.")
         ax = axes_for(ax, f"{title}\n{self.span} {self.subject}")
         ax.plot(self.forecasts["realised"], color="0.7", linewidth=0.5, label="realised")

@@ -121,7 +121,7 @@ def applied(
             old = getattr(written, key) or ()
             kept = {item: key != "adjust" or old[item] for item in old if item not in own}
             kept |= {item: said[key] for item, (_, said) in own.items() if key in said}
-            ordered = dict(sorted(kept.items(), key=str))
+            ordered = dict(sorted(kept.items(), key=lambda pair: str(pair[0])))
             rules[key] = (ordered if key == "adjust" else tuple(ordered)) or None
         rules |= {key: own[key][1][key] for key in ("frozen", "ignore", "adjusted") if key in own}
         found[name] = written.model_copy(update=rules)

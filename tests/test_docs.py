@@ -13,6 +13,7 @@ from volfit.cli.main import app
 from volfit.models import MODELS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -37,7 +38,9 @@ def shipped_commands(script):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+    "page",
+    [p for p in PAGES if BLOCK.search(p.read_text()) and p != TUTORIAL],
+    ids=lambda p: p.name,
 )
 def test_the_examples_run(page, checkout):
     names = {"__name__": "__main__"}
@@ -48,6 +51,20 @@ def test_the_examples_run(page, checkout):
             for arguments in shipped_commands(code):
                 result = CliRunner().invoke(app, arguments, catch_exceptions=False)
                 assert result.exit_code in (0, 1), result.output
+
+
+def test_the_tutorial_prints_what_it_shows_and_ends_signed_and_clean(checkout):
+    printed, runs = "", []
+    for language, text in re.findall(r"(?ms)^```(sh|text)\n(.*?)^```", TUTORIAL.read_text()):
+        for arguments in shipped_commands(text) if language == "sh" else ():
+            result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+            assert result.exit_code in (0, 1), result.output
+            if arguments[0] == "run":
+                printed, runs = result.stdout, [*runs, result.exit_code]
+        # The last digits of a simulated figure may differ from one processor to another.
+        for line in text.splitlines() if language == "text" else ():
+            assert re.sub(r",\d{3}\b", "", line) in re.sub(r",\d{3}\b", "", printed)
+    assert runs == [1, 1, 0] and "Signed by" in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

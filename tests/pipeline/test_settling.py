@@ -92,6 +92,16 @@ def test_diff_names_a_decision_apart_from_a_change_of_config(split):
     assert f"Decision: USD adjust {SPLIT} 2" in shown and "Config changed" not in shown
 
 
+def test_a_split_that_is_adjusted_on_its_day_is_no_market_move(split, new_desk):
+    (sound := new_desk("sound", positions={"USD": 1e6, "GBP": 1e6})).run("2020-03-13")
+    split.run("2020-03-13")
+    volfit.settle(split.config, "USD", "adjust", SPLIT, 2)
+    ours, true = (desk.run(SPLIT).portfolio.change for desk in (split, sound))
+    assert (ours.market, ours.refit) == pytest.approx((true.market, true.refit), abs=0.01)
+    found = volfit.diff(split.config, "2020-03-13", SPLIT)
+    assert found.portfolio["new_data"] == pytest.approx(true.market) and found.decisions
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

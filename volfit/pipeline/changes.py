@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from volfit.assessment.records import Inputs, SeriesResult
+from volfit.assessment.records import Day, Inputs, Recipe, SeriesResult
 from volfit.errors import VolfitError
 from volfit.ingest import Quotes
 from volfit.ingest.series.conventions import inverted
+from volfit.ingest.series.quotes import day_number
 from volfit.pipeline.books.keeping import holdings_of
 from volfit.pipeline.books.source import RunSeries
 from volfit.pipeline.evaluation import Evaluation
@@ -79,10 +80,22 @@ def repriced(before: Run, now: Sequence[Holding]) -> list[Holding]:
 def carried(results: Sequence[SeriesResult], data: MarketData) -> dict[str, SeriesResult]:
     """An earlier run's results, with their recipes reaching to the end of this data."""
     return {
-        one.series: replace(one, recipe=replace(one.recipe, last_day=later.last_day))
+        one.series: replace(one, recipe=_reaching(one.recipe, one.last_date, later))
         for one in results
         if one.recipe and (later := data.recipes.get(one.series))
     }
+
+
+def _reaching(recipe: Recipe, seen: Day | None, later: Recipe) -> Recipe:
+    """New quotes come with their own rules: a split that has been adjusted is no market move."""
+    rules = dict(recipe.rules)
+    for key in ("adjust", "exclude") if seen is not None else ():
+        given = later.rules.get(key) or ()
+        if new := [day for day in given if day_number(day) > day_number(seen)]:
+            old = rules.get(key) or ()
+            is_ratio = key == "adjust"
+            rules[key] = {**dict(old), **{d: given[d] for d in new}} if is_ratio else [*old, *new]
+    return replace(recipe, rules=rules, last_day=later.last_day)
 
 
 def quoted_as(results: Mapping[str, SeriesResult], data: MarketData) -> dict[str, Quotes]:

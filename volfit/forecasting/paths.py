@@ -68,7 +68,8 @@ class Process:
         ceiling = bounds and equations.volatility.level(self.theta, bounds.volatility)
         mean, volatility, level = self.today(regressors, ceiling)
         e = volatility * shock if bounds is None else bounds.move(volatility, shock)
-        return mean + e, volatility, equations.advance(self.theta, self.state, mean + e, e, level)
+        after = equations.advance(self.theta, self.state, mean + e, e, level)
+        return mean + e, volatility, equations.volatility.on_a_path(self.theta, self.state, after)
 
     @np.errstate(over="ignore", invalid="ignore")
     def simulate(

@@ -36,7 +36,7 @@ CORRECTION = {"correction": 1.45, "usual_surprise": 0.75}  # each window has its
 _SURPRISE_DECAY, LARGEST_SURPRISE = 0.98, 5.0
 _USUAL_EXCESS = 0.03  # at which the correction is none, so that it leaves the mean level alone
 _ROUNDED = 0.02  # a corner would ripple the likelihood in the mean
-_POOL_DECAY = 0.8  # a day, of the pool's factor, once there is no more word of it
+_FADE = 0.8  # a day, of the pool's factor and of the correction, once there is no more word of them
 
 
 @dataclass(frozen=True)
@@ -120,10 +120,17 @@ class Auto(Volatility):
             power = 2 if isinstance(member, Tarch | Trend) else 1
             variance = variance + own.weight * hold(moved["level"]) ** power
         if self.pool:
-            faded = 1 + _POOL_DECAY * (today["factor"] - 1)
+            faded = 1 + _FADE * (today["factor"] - 1)
             # The product makes a plain number of what `where` returns.
             following["factor"] = 1.0 * np.where(today[POOL] > 0, today[POOL], faded)
         return following | _corrected(theta, today, hold(variance * following.get("factor", 1.0)))
+
+    def on_a_path(
+        self, theta: Theta, before: dict[str, Value], after: dict[str, Value]
+    ) -> dict[str, Value]:
+        """A correction that followed a path's own surprises would make them feed on each other."""
+        lift = 1 + _FADE * (before["level"] / before["plain"] - 1)
+        return after | {"level": after["plain"] * lift}
 
     def persistence(self, theta: Theta, shocks: Distribution) -> Value:
         return sum(own.weight * each.persistence(own, shocks) for _, each, own in self._each(theta))

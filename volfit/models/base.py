@@ -159,6 +159,12 @@ class Volatility(ABC):
         """Carried values on the first day that have a rule of their own, from [series, day]."""
         return {}
 
+    def on_a_path(
+        self, theta: Theta, before: dict[str, Value], after: dict[str, Value]
+    ) -> dict[str, Value]:
+        """The state after a simulated day, where that is not as after a real one."""
+        return after
+
     def steady(self, theta: Theta, level: Value, news: News) -> dict[str, Value]:
         """The carried values on days that all had this level and news."""
         return dict.fromkeys(self.carried, level)

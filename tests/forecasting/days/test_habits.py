@@ -65,3 +65,11 @@ def test_weekdays_that_differ_only_by_chance_are_left_nearly_alike():
     fits = [volfit.fit(pd.Series(row, DAYS[-1000:]), vol="auto") for row in draws]
     extras = pd.concat(fit.events["extra_variance"] for fit in fits)
     assert extras.abs().mean() < 0.025  # the weekdays' own variances are off by 0.08
+
+
+def test_a_simulated_path_does_not_correct_itself_for_its_own_surprises():
+    fit = volfit.fit(np.random.default_rng(0).normal(size=1500), vol="auto")
+    plain = volfit.fit(fit.returns, vol="auto", fixed=fit.params.to_dict() | {"correction": 0})
+    shocks = np.tile([1.3, -1.3], (1, 20))
+    ends = [each.simulate(shocks=shocks).volatility[0, -1] for each in (fit, plain)]
+    assert ends[0] == pytest.approx(ends[1], rel=0.02)

@@ -14,6 +14,7 @@ from volfit.models import MODELS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"
+LAST_DIGITS = re.compile(r",\d{3}(?!,\d)")
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -63,7 +64,7 @@ def test_the_tutorial_prints_what_it_shows_and_ends_signed_and_clean(checkout):
                 printed, runs = result.stdout, [*runs, result.exit_code]
         # The last digits of a simulated figure may differ from one processor to another.
         for line in text.splitlines() if language == "text" else ():
-            assert re.sub(r",\d{3}\b", "", line) in re.sub(r",\d{3}\b", "", printed)
+            assert LAST_DIGITS.sub("", line) in LAST_DIGITS.sub("", printed)
     assert runs == [1, 1, 0] and "Signed by" in printed
 
 

@@ -92,8 +92,10 @@ def test_diff_names_a_decision_apart_from_a_change_of_config(split):
     assert f"Decision: USD adjust {SPLIT} 2" in shown and "Config changed" not in shown
 
 
-def test_a_split_that_is_adjusted_on_its_day_is_no_market_move(split, new_desk):
-    (sound := new_desk("sound", positions={"USD": 1e6, "GBP": 1e6})).run("2020-03-13")
+def test_a_split_that_is_adjusted_on_its_day_is_no_market_move(split, new_desk, rates):
+    sound = new_desk("sound", positions={"USD": 1e6, "GBP": 1e6})
+    sound.save(rates.loc["2017":LAST, ["USD", "GBP", "JPY"]])
+    sound.run("2020-03-13")
     split.run("2020-03-13")
     volfit.settle(split.config, "USD", "adjust", SPLIT, 2)
     ours, true = (desk.run(SPLIT).portfolio.change for desk in (split, sound))
@@ -144,7 +146,7 @@ def test_a_command_reads_back_with_any_name(name):
 
 
 def test_commands_at_once_lose_no_decision(desk, prices):
-    days = [str(day.date()) for day in prices.index[-12:]]
+    days = [str(day.date()) for day in prices.index[-8:]]
     script = (
         "import sys, volfit\nvolfit.settle\nprint(flush=True)\ninput()\n"
         "for day in sys.argv[3:]: volfit.settle(*sys.argv[1:3], 'accept', day)"

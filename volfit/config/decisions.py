@@ -1,6 +1,6 @@
 """The decisions that `volfit settle` keeps beside a config, and the rules that they come to.
 
-The file is a list that only grows, an entry to a line, so that version control merges it well.
+The file is a list that only grows, an entry to a line, so that version control shows each plainly.
 """
 
 from collections import defaultdict

@@ -7,6 +7,7 @@ restated and new data are the market here, and its config and software go with t
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from math import inf
 
 from volfit.assessment.records import Day, Inputs, Recipe, SeriesResult
 from volfit.errors import VolfitError
@@ -88,10 +89,10 @@ def carried(results: Sequence[SeriesResult], data: MarketData) -> dict[str, Seri
 
 def _reaching(recipe: Recipe, seen: Day | None, later: Recipe) -> Recipe:
     """New quotes come with their own rules: a split that has been adjusted is no market move."""
-    rules = dict(recipe.rules)
-    for key in ("adjust", "exclude") if seen is not None else ():
+    rules, last = dict(recipe.rules), inf if seen is None else day_number(seen)
+    for key in "adjust", "exclude":
         given = later.rules.get(key) or ()
-        if new := [day for day in given if day_number(day) > day_number(seen)]:
+        if new := [day for day in given if day_number(day) > last]:
             old = rules.get(key) or ()
             is_ratio = key == "adjust"
             rules[key] = {**dict(old), **{d: given[d] for d in new}} if is_ratio else [*old, *new]

@@ -73,7 +73,7 @@ def test_a_split_or_change_of_unit_is_kept_until_the_user_decides(ratio, code, r
     excluded = checked(values, exclude=[day])
     np.testing.assert_allclose(excluded.values, np.delete(RETURNS, [0, row]), atol=1e-12)
     assert bool(checked(values, adjusted=True).doubts) == (row == 599 or not 0.6 < ratio < 1.8)
-    assert ("adjusted: true" in result.reason) == (0.6 < ratio < 1.8 and row != 599)
+    assert ("x adjusted`" in result.reason) == (0.6 < ratio < 1.8 and row != 599)
 
 
 def test_an_adjusted_series_may_halve_in_a_crash():

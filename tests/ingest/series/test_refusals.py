@@ -77,7 +77,7 @@ def test_the_kind_is_never_taken_from_the_values(header, saved):
         (table("1,5", "1,6", "1,7"), "line 2: there are more cells"),
         (table(999.5, 999.6, "1,000.5", 999.7), "line 4: there are more cells"),
         (table(1.5, '"1.6', 1.7), "quotation mark"),
-        (table(1.5, 0, 1.7), r"2024-01-16 is 0: not positive.*exclude: .2024-01-16."),
+        (table(1.5, 0, 1.7), r"2024-01-16 is 0: not positive.*exclude 2024-01-16"),
         (table(1.5, 1.6) + "2024-01-16,1.7\n", "2024-01-16 has conflicting values, 1.6 and 1.7"),
         (table(1.5, 1.6, 1.7) + "2024-02-30,1.8\n", "line 5: '2024-02-30'"),
         (table(1.5, 1.6, 1.7) + "2024-01-1B,1.8\n", "line 5: '2024-01-1B'"),

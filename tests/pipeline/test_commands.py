@@ -81,7 +81,7 @@ def test_the_quick_starts_own_file_works_as_written(desk, rates, monkeypatch):
     commands = re.findall(
         r"volfit ((?!serve)\w+ (?:prices\.csv|book\.yaml|pin\.yaml)[^`\n]*)", page
     )
-    assert len(commands) == 9
+    assert len(commands) == 11
     for command in commands:
         assert invoke(*command.split()).exit_code == 0, command
 

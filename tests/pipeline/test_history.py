@@ -171,7 +171,7 @@ def test_diff_splits_a_change_by_its_causes(desk, prices):
     assert found.portfolio["var_a"] == before.portfolio.figures[0].var
     assert found.portfolio[["new_data", "refit"]].sum() == pytest.approx(found.portfolio["change"])
     backwards, _ = shares(desk, "2020-03-20", "2020-03-19")
-    assert backwards.table[CAUSES].equals(0 - found.table[CAUSES])
+    assert backwards.table.iloc[:, 2:].equals(0 - found.table.iloc[:, 2:])
 
     prices.loc["2020-03-17", "USD"] *= 1.01
     desk.save(prices)

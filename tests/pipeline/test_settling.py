@@ -145,7 +145,8 @@ def test_a_command_reads_back_with_any_name(name):
     assert remedy == ("If not", name, ("adjust", SPLIT, "2"))
 
 
-def test_commands_at_once_lose_no_decision(desk, prices):
+def test_commands_at_once_lose_no_decision(desk, prices, location):
+    desk.configure(store=str(location))
     days = [str(day.date()) for day in prices.index[-8:]]
     script = (
         "import sys, volfit\nvolfit.settle\nprint(flush=True)\ninput()\n"

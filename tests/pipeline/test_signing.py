@@ -34,7 +34,8 @@ def names(run):
     return [action.name for action in run.actions]
 
 
-def test_a_breach_needs_action_every_day_until_it_is_explained(with_report, breached):
+def test_a_breach_needs_action_every_day_until_it_is_explained(with_report, breached, location):
+    breached.configure(positions={"USD": 1e6}, model={"vol": "ewma"}, store=str(location))
     assert [names(breached.run(day)) for day in DAYS[:3]] == [[], ["VaR breach"], ["VaR breach"]]
     with pytest.raises(SettingError, match="needs a reason"):
         volfit.sign(breached.config)

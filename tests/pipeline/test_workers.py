@@ -83,7 +83,7 @@ def test_the_command_writes_the_same_files_on_two_workers_as_on_one(with_report,
     one.run(since="2020-03-19", workers=1)
     command = [sys.executable, "-m", "volfit", "run", two.config, "--from", "2020-03-19"]
     subprocess.run([*command, "--workers", "2"], capture_output=True, timeout=120)
-    timed = rb"\d\d:\d\d(:\d\d)?|<!-- sha256 \w+"
+    timed = rb"\d\d:\d\d(:\d\d)?|<!-- sha256 \w+|(one|two).desk\.yaml"
     for name in "results.json", "report.html":
         first, second = ((desk.output / "2020-03-20" / name).read_bytes() for desk in (one, two))
         assert re.sub(timed, b"", first) == re.sub(timed, b"", second)

@@ -158,9 +158,8 @@ class _Roller:
         mean[failed] = volatility[failed] = np.nan
         residuals[failed] = 0
         is_own, scale = ~is_ewma & ~failed, batch.constant("scale")
-        params = zip(self.specification.labels, filtered.params[is_own].T[..., None], strict=True)
         shocks = [
-            (is_own, Shocks(self.engine.equations.shocks, Theta(**dict(params)))),
+            (is_own, own.shocks(np.flatnonzero(is_own))),
             (is_ewma & ~failed, Shocks(DISTRIBUTIONS[EWMA.dist], Theta())),
         ]
         marks = [failed, sources == Source.LAST_GOOD, defects != Defect.NONE]

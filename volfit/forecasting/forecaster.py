@@ -45,6 +45,10 @@ class Shocks:
     def sample(self, rng: np.random.Generator, paths: int, horizon: int) -> Array:
         return self.distribution.sample(self.theta, rng, (horizon, paths)).T
 
+    def at(self, ranks: Array) -> Array:
+        """The shocks whose ranks, from 0 to 1, are `ranks[path, day]`."""
+        return self.quantile(ranks)
+
     def quantile(self, probability: Array | float) -> Array:
         return self.distribution.quantile(self.theta, probability)
 

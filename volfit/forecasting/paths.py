@@ -1,6 +1,7 @@
 """Runs a model forward from a state: over new returns, over drawn shocks, or in expectation."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -27,9 +28,17 @@ class Process:
 
     @property
     def shocks(self) -> Shocks:
-        # exp(|z|) has no mean under heavy tails, so nor has EGARCH's variance beyond a day.
+        shocks = self.next_shocks
+        if shocks.distribution is self.equations.shocks:
+            return shocks
+        return _ChangingShocks(**vars(shocks), process=self)
+
+    @property
+    def next_shocks(self) -> Shocks:
+        """Those of the coming day alone."""
         volatility, shocks = self.equations.volatility, self.equations.shocks
-        return Shocks(shocks, self.theta, volatility.logarithmic and shocks.heavy_tailed)
+        own = volatility.next_shocks(self.theta, shocks, self.state)
+        return Shocks(*own, volatility.is_explosive(shocks))
 
     def today(self, regressors: Array, ceiling: Value = None) -> tuple[Value, Value, Value]:
         """The coming day's mean, volatility and level, which may have a ceiling."""
@@ -45,16 +54,18 @@ class Process:
     def _at(self, state: State) -> "Process":
         return Process(self.equations, self.theta, state)
 
-    def observe(self, returns: Array, others: Array) -> tuple[Array, "Process"]:
-        """Two rows, the standardised residuals and the volatility, and the process after them.
+    def observe(
+        self, returns: Array, others: Array, kept: Sequence[str] = ()
+    ) -> tuple[Array, "Process"]:
+        """Rows of the standardised residuals, the volatility and `kept` states; and what follows.
 
         Each day's row of `others` has its regressors, and then its measures.
         """
-        process, filtered = self, np.empty((2, returns.size))
+        process, filtered = self, np.empty((2 + len(kept), returns.size))
         for day, y in enumerate(returns):
             regressors, measures = self.equations.parted(others[day])
             mean, volatility, level = process.today(regressors)
-            filtered[:, day] = (y - mean) / volatility, volatility
+            filtered[:, day] = (y - mean) / volatility, volatility, *map(process.state.get, kept)
             process = self._at(
                 self.equations.advance(self.theta, process.state, y, y - mean, level, measures)
             )
@@ -133,6 +144,31 @@ class Process:
             means[day] = self.equations.mean(self.theta, state, row, volatility[day]) + e
             state = self.equations.advance_mean(state, means[day], e)
         return means
+
+
+@dataclass(frozen=True)
+class _ChangingShocks(Shocks):
+    """Each day's distribution depends on the path so far, as it does where regimes switch.
+
+    So the shocks are drawn along the paths, and `Process.simulate` retraces those from them.
+    """
+
+    process: Process = field(kw_only=True)
+
+    def sample(self, rng: np.random.Generator, paths: int, horizon: int) -> Array:
+        return self._along(horizon, lambda day, shocks: shocks.sample(rng, paths, 1)[:, 0])
+
+    def at(self, ranks: Array) -> Array:
+        return self._along(ranks.shape[1], lambda day, shocks: shocks.quantile(ranks[:, day]))
+
+    @np.errstate(all="ignore")
+    def _along(self, days: int, draw: Callable[[int, Shocks], Array]) -> Array:
+        process, found = self.process, []
+        ahead = np.zeros(len(process.equations.known_names))  # they move only the mean
+        for day in range(days):
+            found.append(draw(day, process.next_shocks))
+            process = process._at(process._step(found[-1], ahead, None)[2])
+        return np.transpose(found)
 
 
 @cache

@@ -9,6 +9,8 @@ from volfit.models.component import Component
 from volfit.models.egarch import Egarch
 from volfit.models.figarch import Figarch
 from volfit.models.garch import Arch, Garch, Gjr
+from volfit.models.garchmidas import GarchMidas
+from volfit.models.gas import Gas
 from volfit.models.har import Har, Harq, LogHar
 from volfit.models.harch import Harch
 from volfit.models.integrated import Ewma, Igarch
@@ -39,6 +41,7 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "egarch": Egarch,
     "aparch": Aparch,
     "ngarch": Ngarch,
+    "gas": Gas,
     "igarch": Igarch,
     "ewma": Ewma,
     "trend": Trend,
@@ -48,6 +51,7 @@ _BUILT_IN: dict[str, type[Volatility]] = {
     "midas": Midas,
     "riskmetrics2006": RiskMetrics2006,
     "mf2": Mf2,
+    "garchmidas": GarchMidas,
     "gjrx": Gjrx,
     "tarchx": Tarchx,
     "ngarchx": Ngarchx,

@@ -24,6 +24,7 @@ Past = SimpleNamespace  # past.level[0] is yesterday's level, past.level[1] the 
 News = dict[str, Value]
 State = dict[str, Value]  # what a day knows of the days before it
 Average = Callable[[Callable[[Value], Value]], Value]  # the sample mean of a function of e
+Opening = Callable[["Volatility", Theta], State]  # an equation's first state, by a presample rule
 
 OMEGA = Parameter("omega", 1e-8, 10)
 REALISED, QUARTICITY, POOL = "realised", "quarticity", "pool"  # the measures that there are
@@ -62,6 +63,10 @@ class Volatility(ABC):
     measures: ClassVar[tuple[str, ...]] = ()
     is_joint: ClassVar[bool] = False  # whether the likelihood is of the measure too
     first_step: ClassVar[tuple[str, ...]] = ()  # parameters that the likelihood does not estimate
+    dists: ClassVar[tuple[str, ...]] = ()  # the only distributions that it takes, if not all
+    is_bounded: ClassVar[bool] = False  # whether it is meant to react little to an extreme move
+    regimes: ClassVar[int] = 1
+    figures: ClassVar[int] = 0  # the latest ones of a driver, which `with_figures` takes
 
     @abstractmethod
     def parameters(self) -> Sequence[Parameter]: ...
@@ -90,6 +95,32 @@ class Volatility(ABC):
         """Those of a blend, by their `vol` names."""
         return {}
 
+    @property
+    def is_short(self) -> bool:
+        """Whether a day's level follows from the day before's level and residual alone."""
+        is_plain = self.carried == ("level",) and not (self.windows() or self.measures)
+        return is_plain and max(self.p, self.o, self.q) == 1 and not self.integrated
+
+    def driven(self) -> "Volatility | None":
+        """The form in which its variance regressor is a driver, known by its latest figures."""
+        return None
+
+    def with_figures(self, theta: Theta, level: Value, figures: Sequence[Value]) -> Value:
+        """The day's level, from the state's. `rescale` takes the figures' unit."""
+        return level
+
+    def log_density(
+        self, theta: Theta, shocks: Distribution, state: State, e: Value, volatility: Value
+    ) -> Value:
+        """Of the day's residual."""
+        return shocks.log_density(theta, e / volatility) - np.log(volatility)
+
+    def next_shocks(
+        self, theta: Theta, shocks: Distribution, state: State
+    ) -> tuple[Distribution, Theta]:
+        """The distribution of the coming day's residual over its volatility."""
+        return shocks, theta
+
     def measure_density(self, theta: Theta, z: Value, level: Value, realised: Value) -> Value:
         """The day's log-density of the realised measure, where the likelihood `is_joint`."""
         return 0.0
@@ -100,6 +131,10 @@ class Volatility(ABC):
 
     def other_starts(self) -> list[dict[str, float]]:
         """Starts near peaks that no GARCH(1,1) resembles."""
+        return []
+
+    def rival_starts(self) -> list[dict[str, float]]:
+        """Starts that take the place of the shapes of a GARCH(1,1) in a fresh search."""
         return []
 
     def volatility(self, theta: Theta, level: Value) -> Value:
@@ -125,9 +160,21 @@ class Volatility(ABC):
         """Formulas that must not be negative, by description. Persistence is capped anyway."""
         return {}
 
+    def capped(self, theta: Theta, shocks: Distribution) -> dict[str, Value]:
+        """What the cap on persistence holds, by description."""
+        return {"persistence": self.persistence(theta, shocks)}
+
     def stretch(self, theta: Theta, e: Value, level: Value) -> Value | None:
         """How much a day magnifies an error in the level, if that needs keeping below 1."""
         return None
+
+    def stretches(self, theta: Theta, state: State, e: Value, level: Value) -> list[Value]:
+        """The same, for each level that the state has."""
+        return [] if (stretch := self.stretch(theta, e, level)) is None else [stretch]
+
+    def is_explosive(self, shocks: Distribution) -> bool:
+        """exp(|z|) has no mean under heavy tails, so nor has EGARCH's variance beyond a day."""
+        return self.logarithmic and shocks.heavy_tailed and not self.is_bounded
 
     def cusp(self, theta: Theta) -> float:
         """The power of |e| in the news. Below 1, the likelihood spikes wherever e is zero."""
@@ -162,6 +209,10 @@ class Volatility(ABC):
     def steady(self, theta: Theta, level: Value, news: News) -> dict[str, Value]:
         """The carried values on days that all had this level and news."""
         return dict.fromkeys(self.carried, level)
+
+    def opening(self, theta: Theta, by_rule: Opening) -> State:
+        """The state on the first day."""
+        return by_rule(self, theta)
 
     def backcast_news(self, theta: Theta, level: Value) -> News:
         """The news before the first day: half a rise and half a fall of typical size."""

@@ -8,7 +8,7 @@ They work on returns divided by their own standard deviation; `rescale` converts
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb
 from typing import Any
@@ -62,13 +62,16 @@ class Equations:
                     f"fixed names {name!r}, but the parameters are {', '.join(names)}."
                     + suggestion(name, names)
                 )
+        if self.variance_regressors and self.volatility.regimes > 1:
+            raise SettingError("A model with regimes takes no variance regressors: drop either.")
         if self.variance_regressors and not self.volatility.takes_regressors:
             raise SettingError("This vol takes no variance regressors: drop them, or use 'gjr'.")
         if self.targeting:
             is_plain = len(self.volatility.carried) == 1 and not self.volatility.measures
-            if not (self.has_closed_form and is_plain):
+            if not (self.has_closed_form and is_plain) or self.volatility.logarithmic:
                 raise SettingError(
-                    "variance_targeting needs vol arch, garch, gjr, ngarch, harch or midas."
+                    "variance_targeting needs vol arch, garch, gjr, ngarch, harch or midas, with "
+                    "one regime."
                 )
             if self.variance_regressors:
                 raise SettingError(
@@ -97,6 +100,16 @@ class Equations:
         return regressor_names(self.mean_regressors, self.variance_regressors)
 
     @cached_property
+    def known_names(self) -> list[str]:
+        """Of the columns that a day knows at its start: the regressors, and a driver's figures."""
+        return [*self.regressor_names, *(f"figure[{i}]" for i in range(self.volatility.figures))]
+
+    @property
+    def lagged_returns(self) -> int:
+        """Those that come before the first day of the likelihood."""
+        return max(self.ar, int(self.presample == "stationary"))
+
+    @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         lowest = -np.inf if self.volatility.logarithmic else 0.0
         in_variance = [Parameter(n, lowest) for n in self.regressor_names[self.mean_regressors :]]
@@ -120,9 +133,13 @@ class Equations:
 
     @cached_property
     def has_closed_form(self) -> bool:
-        volatility = self.volatility
-        has_own = type(volatility).expected_variances is not Volatility.expected_variances
-        return has_own or volatility.expected_news(self.any_theta, self.shocks, 1.0) is not None
+        volatility, theta = self.volatility, self.any_theta
+        if volatility.expected_news(theta, self.shocks, 1.0) is not None:
+            return True
+        if volatility.regimes > 1:
+            state = volatility.steady(theta, 1.0, {})
+            return volatility.expected_variances(theta, self.shocks, state, 1) is not None
+        return type(volatility).expected_variances is not Volatility.expected_variances
 
     @cached_property
     def backcast_names(self) -> tuple[str, ...]:
@@ -149,16 +166,17 @@ class Equations:
     @cached_property
     def unit_names(self) -> list[str]:
         """The constants that the returns, each regressor and each measure were divided by."""
-        names = (*self.regressor_names, *self.volatility.measures)
+        names = (*self.known_names, *self.volatility.measures)
         return ["scale", *(f"scale of {name}" for name in names)]
 
     def parted(self, columns: Any) -> tuple[Any, Any]:
-        """The regressors and the measures, from the columns after the returns."""
-        return columns[: len(self.regressor_names)], columns[len(self.regressor_names) :]
+        """The regressors and figures, and the measures, from the columns after the returns."""
+        return columns[: len(self.known_names)], columns[len(self.known_names) :]
 
     def rescale(self, theta: Theta, units: Mapping[str, Value]) -> dict[str, Value]:
         """The parameters for returns and regressors multiplied by these units."""
-        scale, own = units["scale"], [units[f"scale of {m}"] for m in self.volatility.measures]
+        scale, *own = (units[name] for name in self.unit_names)
+        own = own[len(self.regressor_names) :]
         values = vars(theta) | self.volatility.rescale(theta, scale, *own)
         if self.intercept:
             values["mu"] = theta.mu * scale
@@ -179,21 +197,24 @@ class Equations:
         found = self.volatility.constraints(theta)
         if not (self.volatility.integrated or self.volatility.first_step):
             # A targeted omega must stay positive.
-            found["persistence"] = cap - self.persistence(theta) - 1e-8 * self.targeting
+            for name, persistence in self.volatility.capped(theta, self.shocks).items():
+                found[name] = cap - persistence - 1e-8 * self.targeting
         needed, limit = self.volatility.moment_needed(theta), self.shocks.moment_limit(theta)
         if needed is not None and limit is not None:
             found["the margin by which the shocks' moment is finite"] = limit - needed - 0.05
         return found
 
     def level(self, theta: Theta, state: State, regressors: Iterable[Value]) -> Value:
-        pairs = list(zip(self.regressor_names, regressors, strict=True))[self.mean_regressors :]
-        return sum((getattr(theta, name) * x for name, x in pairs), state["level"])
+        known, count = [*regressors], len(self.regressor_names)
+        pairs = list(zip(self.regressor_names, known[:count], strict=True))[self.mean_regressors :]
+        level = sum((getattr(theta, name) * x for name, x in pairs), state["level"])
+        return self.volatility.with_figures(theta, level, known[count:])
 
     def mean(
         self, theta: Theta, state: State, regressors: Iterable[Value], volatility: Value
     ) -> Value:
         # A lag's state has the name of its coefficient.
-        factors = {"mu": 1.0, **state, **dict(zip(self.regressor_names, regressors, strict=True))}
+        factors = {"mu": 1.0, **state, **dict(zip(self.known_names, regressors, strict=True))}
         factors["kappa"] = volatility**2 if self.in_mean == "variance" else volatility
         names, echo = [p.name for p in self.mean_parameters], 0.0
         if _RESIDUALS in state:
@@ -265,13 +286,20 @@ class Equations:
         return lagged_returns | {f"ma{lag}": 0.0 for lag in range(1, self.ma + 1)}
 
     def first_state(self, theta: Theta, given: Mapping[str, Value], average: Average) -> State:
-        if self.presample == "backcast":
-            level = self.volatility.level(theta, given["backcast"])
-            news = self.volatility.backcast_news(theta, level)
-        else:
-            level = self.volatility.level(theta, np.sqrt(average(lambda e: e**2)))
-            news = self.volatility.sample_news(theta, level, average)
-        state = self.first_mean_state(given) | self.after_steady(theta, level, news)
+        def by_rule(volatility: Volatility, own: Theta) -> State:
+            if self.presample == "backcast":
+                level = volatility.level(own, given["backcast"])
+                news = volatility.backcast_news(own, level)
+            elif self.presample == "stationary":
+                persistence = volatility.persistence(own, self.shocks)
+                level = volatility.drift(own, self.shocks) / (1 - persistence)
+                news = volatility.news(own, given["return -1"] - getattr(theta, "mu", 0.0), level)
+            else:
+                level = volatility.level(own, np.sqrt(average(lambda e: e**2)))
+                news = volatility.sample_news(own, level, average)
+            return replace(self, volatility=volatility).after_steady(own, level, news)
+
+        state = self.first_mean_state(given) | self.volatility.opening(theta, by_rule)
         if self.presample == "backcast":
             state |= {name: given[f"first {name}"] for name in self.backcast_names}
         return state

@@ -21,6 +21,7 @@ TRANSFORMS = ("value", "squared_value", "return", "squared_return")  # of a regr
 FEWEST_DAYS = 50  # that any model is fitted to
 RISKMETRICS_DECAY = 0.94
 HARCH_LAGS, MIDAS_LAGS, MF2_LAGS = (1, 5, 22), (22,), (63,)
+GARCH_MIDAS_LAGS = (12,)
 FIGARCH_TRUNCATION = 1000
 _window = whole(1, 5000)
 _order = whole(0, 30)
@@ -40,7 +41,10 @@ class ModelOptions(Options):
     o: int | None = option(None, "Lags of its asymmetric part.", _order)
     q: int | None = option(None, "Lags of the variance.", _order)
     lags: tuple[int, ...] | None = option(
-        None, "The days in each of harch's means, or in the window of midas or mf2.", _window
+        None,
+        "The days in each of harch's means, or in the window of midas or mf2; garchmidas's months "
+        "or figures.",
+        _window,
     )
     truncation: int | None = option(None, "The lags that figarch keeps.", _window)
     ar: int | None = option(None, "Autoregressive lags of an arma mean.", _order)
@@ -50,13 +54,19 @@ class ModelOptions(Options):
     )
     decay: float | str | None = option(None, "EWMA's: a number, or 'estimate'.", _decay)
     presample: str = option(
-        "backcast", "backcast (arch's rule) or sample.", one_of(("backcast", "sample"))
+        "backcast",
+        "backcast (arch's rule), sample or stationary.",
+        one_of(("backcast", "sample", "stationary")),
     )
     variance_targeting: bool = option(False, "Set omega from the sample variance.", true_or_false)
     fixed: Mapping[str, float] = option({}, "Parameters to hold, such as nu=6.", number())
     max_persistence: float | None = option(None, "A cap, such as 0.995.", fraction, read=share)
     pool: bool = option(
         False, "With vol auto, learn from the source's other series.", true_or_false
+    )
+    regimes: int = option(1, "2 or 3, for Markov switching.", whole(1, 3))
+    publication_lag: int | None = option(
+        None, "For garchmidas: days from the end of a figure's period to its release.", whole(0, 366)
     )
 
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, variations, with_shapes
+from volfit.fitting.search.regimes import calmest_first, has_collapsed
+from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, variations, with_rivals, with_shapes
 from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
 from volfit.processes import on_threads, spare_threads
 
 EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight digits
-
+_ROUGHLY = 1e-3  # the same, when peaks are only to be ranked
 _SAFE_LEAD, _AMPLE_LEAD = 15.0, 500.0  # see `newton.climb`
 _CLEAR_GAIN = 25.0  # over the short-memory start, which is near a constant variance
 _UNEVEN_GAIN = 0.2  # the same, a day, where some years are far calmer than others
@@ -110,6 +111,13 @@ def explore(batch: Batch, moments: Array, tolerance: float) -> tuple[Climbs, Arr
         stages.append((rows, climbs))
         return climbs.highest()
 
+    if engine.has_own_starts:
+        stages.append((slice(None), found := among_rivals(batch, moments, _ROUGHLY, _SAFE_LEAD)))
+        # A collapsing regime outruns the other starts, which must then be followed to the end.
+        if (rows := np.flatnonzero(~found.highest().arrived)).size:
+            found[rows] = among_rivals(batch.take(rows), moments[rows], _ROUGHLY, np.inf)
+        best = settled(batch, found.highest(), tolerance)
+        return best, np.zeros(len(batch), bool), [(slice(None), best[:, None]), *stages]
     if not engine.has_shape:
         best = highest(climb(batch, moments[:, None], tolerance))
         return best, np.zeros(len(batch), bool), stages
@@ -127,6 +135,24 @@ def explore(batch: Batch, moments: Array, tolerance: float) -> tuple[Climbs, Arr
     if others := variations(engine, x := best.inputs[:, : engine.size], moments):
         best = highest(climb(batch, np.stack([x, *others], axis=1), tolerance))
     return best, is_contested, stages
+
+
+def among_rivals(batch: Batch, moments: Array, tolerance: float, safe_lead: float) -> Climbs:
+    """From an equation's own starts. A collapsed regime counts only where nothing else is found."""
+    climbs = climb(batch, with_rivals(batch.engine, moments), tolerance, safe_lead)
+    rows = np.arange(len(batch))
+    while rows.size:
+        leaders = climbs.heights[rows].argmax(axis=1)
+        is_alive = climbs.status[rows, leaders] < newton.OUTSIDE
+        is_bad = is_alive & has_collapsed(batch.take(rows), climbs.inputs[rows, leaders])
+        rows, leaders = rows[is_bad], leaders[is_bad]
+        climbs.status[rows, leaders] = newton.OUTSIDE
+    return climbs
+
+
+def settled(batch: Batch, best: Climbs, tolerance: float) -> Climbs:
+    """Each series' climb carried to its end, with any regimes in order."""
+    return climb(batch, calmest_first(batch, best.inputs)[:, None], tolerance)[:, 0]
 
 
 def may_have_rivals(batch: Batch, climbs: Climbs, best: Climbs) -> Array:
@@ -153,5 +179,7 @@ def every_peak(
     batch: Batch, moments: Array, tolerance: float = EXACT, safe_lead: float = np.inf
 ) -> Climbs:
     """All starts followed to the end, for when the highest peak is not the only one wanted."""
+    if batch.engine.has_own_starts:
+        return among_rivals(batch, moments, tolerance, safe_lead)
     starts = with_shapes(batch.engine, moments, FIRST_SHAPES + FURTHER_SHAPES)
     return climb(batch, starts, tolerance, safe_lead)

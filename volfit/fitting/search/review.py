@@ -119,7 +119,8 @@ def _bound_flags(optimum: Optimum, names: Sequence[str]) -> list[Flag]:
             flags.append(Flag("on_bound", _ON_BOUND.format(name, side)))
     for name, binding in zip(optimum.engine.constraints, peak.binding, strict=True):
         if binding and (name != "persistence" or optimum.given["cap"] <= _INTEGRATED):
-            limit = f"its cap of {optimum.given['cap']:g}" if name == "persistence" else "zero"
+            is_capped = name.startswith("persistence")
+            limit = f"its cap of {optimum.given['cap']:g}" if is_capped else "zero"
             flags.append(Flag("on_bound", _ON_CONSTRAINT.format(name, limit)))
     return flags
 

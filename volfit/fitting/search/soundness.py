@@ -3,7 +3,8 @@
 import numpy as np
 
 from volfit.arrays import Array, is_padding
-from volfit.fitting.search.climbing import Climbs, every_peak
+from volfit.fitting.search.climbing import Climbs, every_peak, settled
+from volfit.fitting.search.regimes import has_collapsed
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
@@ -27,10 +28,11 @@ def defects(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array 
     if batch.engine.is_judged:
         found[_sinks(batch, behaviour)] = Defect.SINKS
         # Realized GARCH reacts to the measure, and need not to the return.
-        is_joint = batch.engine.equations.volatility.is_joint
-        if not is_joint and (rows := is_blind(*behaviour.rises.T).nonzero()[0]).size:
+        volatility = batch.engine.equations.volatility
+        if not volatility.is_joint and (rows := is_blind(*behaviour.rises.T).nonzero()[0]).size:
             found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Defect.IGNORES_SHOCKS
-        if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
+        is_extreme = np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE
+        if is_extreme and not volatility.is_bounded:
             found[_ignores_recent_move(batch, inputs)] = Defect.IGNORES_SHOCKS
     found[np.logical_not(converged)] = Defect.NO_MAXIMUM
     if batch.engine.is_judged:
@@ -49,7 +51,10 @@ def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:
     sound = peaks.arrived
     if (rows := sound.nonzero()[0]).size:
         sound[peaks.arrived] = is_sound(batch.take(rows), peaks.inputs[sound])
-    return peaks.keeping(sound).highest()
+    best = peaks.keeping(sound).highest()
+    if batch.engine.has_own_starts and (rows := np.flatnonzero(best.arrived)).size:
+        best[rows] = settled(batch.take(rows), best[rows], tolerance)
+    return best
 
 
 def make_reactive(batch: Batch, inputs: Array, tolerance: float, rows: Array) -> Array:
@@ -128,4 +133,4 @@ def _is_degenerate(batch: Batch, inputs: Array, least_volatility: Array) -> Arra
         place = engine.constants.index(f"{next(iter(members))}_weight") - len(engine.constants)
         for row in np.flatnonzero(inputs[:, place] == 1).tolist():
             suspect[row] |= repeated_share(batch.alone(row).data[0, 0]) > _STALE
-    return suspect
+    return suspect | has_collapsed(batch, inputs)

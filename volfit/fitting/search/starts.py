@@ -56,6 +56,12 @@ def with_shapes(engine: Engine, x: Array, shapes: Sequence[Shape]) -> Array:
     return np.where(np.isnan(values), x[:, None], values)
 
 
+def with_rivals(engine: Engine, moments: Array) -> Array:
+    """[series, start, coordinate]: each series' start, then the equation's `rival_starts`."""
+    values = _rivals(engine)
+    return np.where(np.isnan(values), moments[:, None], values)
+
+
 def variations(engine: Engine, x: Array, moments: Array) -> list[Array]:
     """Likely peaks besides `x[series, coordinate]`, in what a GARCH(1,1) does not have."""
     equations, found = engine.equations, []
@@ -116,6 +122,15 @@ def _fill(engine: Engine, x: Array, values: Mapping[str, Value]) -> None:
 def _neutral(engine: Engine) -> Array:
     """No effect from anything that the moments do not speak of."""
     return np.clip(0.0, engine.lower, engine.upper)
+
+
+@cache
+def _rivals(engine: Engine) -> Array:
+    starts = engine.equations.volatility.rival_starts()
+    values = np.full((1 + len(starts), engine.size), np.nan)
+    for row, start in enumerate(starts, 1):
+        _fill(engine, values[row : row + 1], start)
+    return values
 
 
 @cache

@@ -86,7 +86,7 @@ def batch_size(days: int) -> int:
 def prepare(specification: Specification, columns: Array) -> Batch:
     """Scale `columns[series, column, day]`, and find each series' pre-sample values."""
     engine = specification.engine
-    equations, ar = engine.equations, engine.equations.ar
+    equations, ar = engine.equations, engine.equations.lagged_returns
     returns = columns[:, 0]
     if ar and equations.presample == "sample":
         # Every day counts, with the mean for the returns before the first.
@@ -97,10 +97,12 @@ def prepare(specification: Specification, columns: Array) -> Batch:
     days = columns.shape[2]
 
     units = np.ones(columns.shape[:2])
-    width = 1 + len(equations.regressor_names)
-    if equations.regressor_names:
+    width, figures = 1 + len(equations.known_names), 1 + len(equations.regressor_names)
+    if equations.known_names:
         units[:, 1:width] = np.sqrt(np.square(columns[:, 1:width]).mean(axis=2))
-    factors = {f"ar{lag}": returns[:, ar - lag : ar - lag + days] for lag in range(1, ar + 1)}
+        units[:, figures:width] = units[:, figures : min(figures + 1, width)]  # they share one
+    lags = range(1, equations.ar + 1)
+    factors = {f"ar{lag}": returns[:, ar - lag : ar - lag + days] for lag in lags}
     for i, name in enumerate(equations.regressor_names[: equations.mean_regressors], 1):
         factors[name] = columns[:, i] / units[:, i, None]
     coefficients, residuals = _least_squares(columns[:, 0], factors, equations.intercept)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,7 @@ class Engine:
             "cap",
             "backcast",
             *(f"first {name}" for name in equations.backcast_names),
-            *(f"return {-lag}" for lag in range(1, equations.ar + 1)),
+            *(f"return {-lag}" for lag in range(1, equations.lagged_returns + 1)),
             *equations.unit_names,
             *equations.fixed,
         )
@@ -122,6 +122,7 @@ class Engine:
         own = {*equations.volatility.parameters()} & {*equations.free}
         is_estimated = bool(own) and not equations.volatility.first_step
         self.has_shape = is_estimated and equations.volatility.has_rivals
+        self.has_own_starts = is_estimated and bool(equations.volatility.rival_starts())
         # Whether the variance's shape comes from these data, and so may be unsound.
         self.is_judged = is_estimated or bool(size and equations.volatility.members)
         self._trace()
@@ -157,20 +158,20 @@ class Engine:
         self._state = {name: each for name, each in state.items() if isinstance(each, Expr)}
         self._windows = {name: each for name, each in state.items() if isinstance(each, Traced)}
         level = equations.level(theta, state, regressors)
-        if equations.variance_regressors:
+        if equations.variance_regressors or vol.figures:
             level = hold(level)
         self._volatility = volatility = vol.volatility(theta, level)
         self._residual = e = hold(y - equations.mean(theta, state, regressors, volatility))
         states.advance(state, equations.advance(theta, state, y, e, level, measures))
-        self._log_density = equations.shocks.log_density(theta, e / volatility) - np.log(volatility)
+        self._log_density = vol.log_density(theta, equations.shocks, state, e, volatility)
         if vol.is_joint:
             self._log_density += vol.measure_density(theta, e / volatility, level, *measures)
 
         slacks = equations.constraints(theta, given["cap"])
         self._slacks = {name: lift(slack) for name, slack in slacks.items()}
-        stretch = vol.stretch(theta, e, level)
-        self._daily_slack = None if stretch is None else (1 - abs(stretch)) / given["days"]
-        if self._daily_slack is not None:
+        self._daily_slack = None
+        if stretches := vol.stretches(theta, state, e, level):
+            self._daily_slack = (1 - reduce(np.maximum, map(abs, stretches))) / given["days"]
             self._slacks[STRETCH] = total(_DAYS, self._daily_slack)
 
     def _compile(self, outputs: list[Output], traces: tuple[Output, ...] = ()) -> Kernel:
@@ -183,7 +184,8 @@ class Engine:
             inputs, self.size, columns, self._states, tuple(outputs), traces, _DAYS, lanes
         )
         program = replace(program, length="days") if self.is_padded else program
-        parts = type(equations.volatility), type(equations.shocks)
+        equation = getattr(equations.volatility, "equation", equations.volatility)  # of a regime
+        parts = type(equation), type(equations.shocks)
         return Kernel(
             program,
             lambda: _announce(*(part.__name__ for part in parts)),
@@ -221,9 +223,11 @@ class Engine:
             e[day] = y[day] - equations.mean(theta, state, regressors[:, day], 0.0)
             state = equations.advance_mean(state, y[day], e[day])
         first = equations.first_state(theta, given, lambda function: np.mean(function(e)))
-        (z, volatility), after = Process(equations, theta, first).observe(y, data[1:].T)
-        density = equations.shocks.log_density(theta, z) - np.log(volatility)
-        if (vol := equations.volatility).is_joint:
+        vol, process = equations.volatility, Process(equations, theta, first)
+        (z, volatility, *carried), after = process.observe(y, data[1:].T, vol.carried)
+        states = dict(zip(vol.carried, carried, strict=True))
+        density = vol.log_density(theta, equations.shocks, states, z * volatility, volatility)
+        if vol.is_joint:
             density += vol.measure_density(theta, z, vol.level(theta, volatility), *measures)
         slacks = equations.constraints(theta, given["cap"])
         return {
@@ -339,6 +343,15 @@ class Engine:
             for job, values in enumerate(outputs[:, :end].tolist())
         ]
         return descriptions, self._behaviour(outputs, traces[:, 0]), traces[:, 1 : 1 + self.size]
+
+    @cached_property
+    def _carried(self) -> Kernel:
+        return self._compile([], tuple(map(self._state.get, self.equations.volatility.carried)))
+
+    def states(self, inputs: Array, data: Array) -> State:
+        """What the equation carries into each day, as [job, day]."""
+        traces = self._carried(inputs, data)[1].swapaxes(0, 1)
+        return dict(zip(self.equations.volatility.carried, traces, strict=True))
 
     @cached_property
     def sensitivities(self) -> Kernel:

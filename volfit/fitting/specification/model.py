@@ -8,10 +8,12 @@ from typing import Any
 from volfit.distributions import DISTRIBUTIONS
 from volfit.errors import SettingError, suggestion
 from volfit.models import MODELS, Volatility
+from volfit.models.switching import Switching
 from volfit.options.declaring import options_of, require_choice
 from volfit.options.model import RISKMETRICS_DECAY, ModelOptions
 
 _WINDOW_OPTIONS = ("lags", "truncation")
+_SHORT = "arch, garch, gjr, tarch, egarch, aparch, ngarch or gas, with no order above 1"
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,13 @@ class Model(ModelOptions):
     vol : str, default "garch"
         The volatility equation: a key of `volfit.models.MODELS`, such as "gjr" or "egarch".
     dist : {"normal", "t", "skewt", "ged", "jsu"}, default "normal"
-        For vol "auto", "t" takes the place of "normal".
+        For vol "auto" and "gas", "t" takes the place of "normal".
     mean : {"constant", "zero", "arma"}, default "constant"
     p, o, q : int, optional
         Lags of the shock, of its asymmetric part and of the variance. Default: the equation's.
     lags : int or sequence of int, optional
         The days in each of HARCH's means (1, 5 and 22), or in the window of MIDAS (22) or MF2 (63).
+        For GARCH-MIDAS, the months of realised variance or the figures of its driver (12).
     truncation : int, default 1000
         The lags that FIGARCH keeps.
     ar, ma : int, optional
@@ -36,14 +39,19 @@ class Model(ModelOptions):
     in_mean : {"volatility", "variance"}, optional
     decay : float or "estimate", default 0.94
         EWMA's.
-    presample : {"backcast", "sample"}, default "backcast"
-        The rule for the days before the first: arch's, or the published benchmarks'.
+    presample : {"backcast", "sample", "stationary"}, default "backcast"
+        The rule for the days before the first: arch's, the published benchmarks', or MSGARCH's.
     variance_targeting : bool, default False
     fixed : mapping of str to float, optional
         Parameters to hold, in the unit of the returns.
     max_persistence : float, optional
     pool : bool, default False
         With vol "auto", the series of a table or a source learn from each other's surprises.
+    regimes : {1, 2, 3}, default 1
+        With more than one, a hidden Markov chain switches among so many copies of the equation.
+    publication_lag : int, optional
+        For vol "garchmidas" with a driver: the days from the end of a figure's week, month or
+        quarter to its release.
 
     Examples
     --------
@@ -55,11 +63,18 @@ class Model(ModelOptions):
         require_choice("vol", self.vol, MODELS)
         require_choice("dist", self.dist, DISTRIBUTIONS)
         super().__post_init__()
+        self._check_dist()
         self._check_windows()
         self._check_orders()
         self._check_restrictions()
-        if self.vol == "auto" and self.dist == "normal":
-            object.__setattr__(self, "dist", "t")  # a few large moves would steer its members
+
+    def _check_dist(self) -> None:
+        dists = MODELS[self.vol].dists
+        # Under the normal, a few large moves would steer auto's members.
+        if self.dist == "normal" and (self.vol == "auto" or (dists and "normal" not in dists)):
+            object.__setattr__(self, "dist", dists[0] if dists else "t")
+        if dists and self.dist not in dists:
+            raise SettingError(f"vol {self.vol!r} takes dist {' or '.join(map(repr, dists))}.")
 
     def _check_windows(self) -> None:
         for name in _WINDOW_OPTIONS:
@@ -81,12 +96,20 @@ class Model(ModelOptions):
         for name in ("ar", "ma"):
             if getattr(self, name) is not None and self.mean != "arma":
                 raise SettingError(f"{name} is used only with mean 'arma', not {self.mean!r}.")
-        if self.volatility.p + self.volatility.o == 0 and not self.volatility.windows():
+        if self._equation.p + self._equation.o == 0 and not self._equation.windows():
             raise SettingError("The variance needs at least one lag of the shock: raise p.")
         if self.mean == "arma" and self.arma == (0, 0):
             raise SettingError("mean 'arma' needs ar or ma above 0; otherwise use 'constant'.")
 
     def _check_restrictions(self) -> None:
+        if self.regimes > 1 and not self._equation.is_short:
+            raise SettingError(f"regimes needs vol {_SHORT}.")
+        if self.presample == "stationary" and not self._equation.is_short:
+            raise SettingError(f"presample 'stationary' needs vol {_SHORT}.")
+        if self.publication_lag is not None and not self._equation.driven():
+            raise SettingError(
+                f"publication_lag is used only with vol 'garchmidas', not {self.vol!r}."
+            )
         if self.pool and self.vol != "auto":
             raise SettingError(f"pool is used only with vol 'auto', not {self.vol!r}.")
         if self.max_persistence and self.volatility.first_step and not self.volatility.members:
@@ -123,6 +146,13 @@ class Model(ModelOptions):
 
     @cached_property
     def volatility(self) -> Volatility:
+        if self.regimes == 1:
+            return self._equation
+        shocks = DISTRIBUTIONS[self.dist]
+        return Switching(equation=self._equation, shocks=shocks, regimes=self.regimes)
+
+    @cached_property
+    def _equation(self) -> Volatility:
         equation = MODELS[self.vol]
         given = {name: getattr(self, name) for name in (*"poq", *equation.options)}
         return equation(**{name: value for name, value in given.items() if value is not None})
@@ -140,7 +170,7 @@ class Model(ModelOptions):
     @property
     def days_held_back(self) -> int:
         """The first days, which serve only as lagged returns."""
-        return self.arma[0] if self.presample == "backcast" else 0
+        return 0 if self.presample == "sample" else max(self.arma[0], self.presample != "backcast")
 
     @property
     def held(self) -> dict[str, float]:
@@ -156,13 +186,15 @@ class Model(ModelOptions):
         parts = [f"{self.vol.upper()}{f'({shape})' if shape else ''}-{self.dist}"]
         notes = {
             "pooled": self.pool,
+            f"{self.regimes} regimes": self.regimes > 1,
+            f"publication lag {self.publication_lag}": self.publication_lag is not None,
             f"{self.truncation} lags": self.truncation,
             "zero mean": self.mean == "zero",
             "ARMA({},{}) mean".format(*self.arma): self.mean == "arma",
             f"{self.in_mean} in mean": self.in_mean,
             **{f"{name} = {value:g}": True for name, value in self.held.items()},
             "estimated decay": self.decay == "estimate",
-            "sample presample": self.presample == "sample",
+            f"{self.presample} presample": self.presample != "backcast",
             "variance targeting": self.variance_targeting,
             f"persistence <= {self.max_persistence or 1:g}": self.max_persistence,
         }

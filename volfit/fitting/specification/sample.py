@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from volfit.arrays import Array
 from volfit.calendars import daily_days
 from volfit.errors import InputError, SettingError
+from volfit.fitting.specification.drivers import Driver, Figure
 from volfit.fitting.specification.engine import Engine, engine_for
 from volfit.fitting.specification.measures import DAYS, FEWEST_MEASURED, Measures, is_enough, on
 from volfit.fitting.specification.model import Model
@@ -18,12 +19,14 @@ from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import as_series, require_returns, title
 from volfit.forecasting.days import DayScales, Known
 from volfit.forecasting.flat_ends import flat_start
-from volfit.models import MODELS
+from volfit.models import MODELS, Volatility
 from volfit.models.auto import WITH_MEASURE, Auto
 from volfit.models.base import QUARTICITY, REALISED
 from volfit.models.equations import regressor_names
 from volfit.options.model import FEWEST_DAYS
 from volfit.parameters import Parameter, Theta
+
+Column = Regressor | Figure  # what a day knows at its start
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +72,17 @@ class Specification:
             return self
         return replace(self, held=self.held | {name: values[name] for name in self.first_step})
 
-    @property
-    def regressors(self) -> tuple[Regressor, ...]:
-        return self.in_mean + self.in_variance
+    @cached_property
+    def regressors(self) -> tuple[Column, ...]:
+        """One for each of a sample's columns between the returns and the measures."""
+        if not (count := self.engine.equations.volatility.figures):
+            return self.in_mean + self.in_variance
+        driver = Driver(self.in_variance[0], self.model.publication_lag or 0)
+        return (*self.in_mean, *(Figure(driver, earlier) for earlier in range(count)))
 
     @property
     def fewest_days(self) -> int:
-        return max(FEWEST_DAYS, 5 * self.engine.size) + self.engine.equations.ar
+        return max(FEWEST_DAYS, 5 * self.engine.size) + self.engine.equations.lagged_returns
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,29 +141,48 @@ def _specified(
     measured: bool = False,
 ) -> Specification:
     in_mean, in_variance = _as_regressors(in_mean), _as_regressors(in_variance)
-    shown = _shown("mean", in_mean) + _shown("variance", in_variance)
+    driven = _driven(model, in_variance)
+    added = () if driven else in_variance
+    shown = _shown("mean", in_mean) + _shown("variance", added)
     if len(set(shown)) < len(shown):
         raise SettingError(f"Each regressor needs a name of its own; got {', '.join(shown)}.")
-    positional = regressor_names(len(in_mean), len(in_variance))
+    positional = regressor_names(len(in_mean), len(added))
     internal = dict(zip(shown, positional, strict=True))
     held = {internal.get(name, name): value for name, value in model.held.items()}
     held = _without_derived(model, held)
-    volatility = model.volatility
+    volatility = driven or model.volatility
     if isinstance(volatility, Auto):
         is_given = any(name.endswith("_weight") for name in held)
         volatility = _recipe(_are_measured(held) if is_given else measured, volatility.pool)
     if 0 < len(held.keys() & volatility.first_step) < len(volatility.first_step):
         raise SettingError(f"Fix all of {', '.join(volatility.first_step)}, or none of them.")
     fixed = tuple(sorted({*held, *volatility.first_step}))
-    engine = engine_for(model, volatility, len(in_mean), len(in_variance), fixed)
+    engine = engine_for(model, volatility, len(in_mean), len(added), fixed)
     _require_in_bounds(engine, held)
-    for regressor in in_variance:
+    for regressor in added:
         if not engine.equations.volatility.logarithmic and regressor.series.min() < 0:
             raise InputError(
                 f"Regressor {regressor.name!r} has negative values, which could make the variance "
                 "negative. Square it, or use vol 'egarch'."
             )
     return Specification(model, in_mean, in_variance, engine, *_names(engine, tuple(shown)), held)
+
+
+def _driven(model: Model, in_variance: Sequence[Regressor]) -> Volatility | None:
+    """The equation, if its variance regressor is a driver."""
+    if not (in_variance and (driven := model.volatility.driven())):
+        if model.publication_lag is not None:
+            raise SettingError("publication_lag is of a driver: give one as a variance regressor.")
+        return None
+    if len(in_variance) > 1:
+        raise SettingError(f"vol {model.vol!r} takes one variance regressor, as its driver.")
+    if model.publication_lag is None:
+        raise SettingError(
+            f"Say when each figure of {in_variance[0].name!r} is released, so that no forecast "
+            "uses it sooner: set publication_lag to the days from the end of its week, month or "
+            "quarter, or to 0 if it is known at once."
+        )
+    return driven
 
 
 @cache
@@ -201,7 +227,7 @@ def _names(engine: Engine, regressors: tuple[str, ...]) -> tuple[pd.Index, tuple
 
 def bounds_in_units(parameter: Parameter) -> tuple[float, float]:
     """Of omega's bounds, only the sign holds in every unit."""
-    if parameter.name in ("omega", "ratio"):
+    if parameter.name.rstrip("123") in ("omega", "ratio"):
         return 0.0 if parameter.lower > 0 else -np.inf, np.inf
     return parameter.lower, parameter.upper
 
@@ -258,7 +284,7 @@ def divided(columns: Array, specification: Specification, scales: DayScales) -> 
     equations = specification.engine.equations
     powers = [{REALISED: 2, QUARTICITY: 4}.get(name, 0) for name in equations.volatility.measures]
     found, own = columns.copy(), scales.past[-columns.shape[1] :]
-    for row, power in enumerate([1, *[0] * len(equations.regressor_names), *powers]):
+    for row, power in enumerate([1, *[0] * len(equations.known_names), *powers]):
         if power:
             found[row] /= own**power
     return found

@@ -11,12 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from volfit.arrays import Array
 from volfit.fitting.specification.batch import Batch, batch_size, prepare
 from volfit.fitting.specification.engine import Filtered
-from volfit.fitting.specification.regressors import Regressor
-from volfit.fitting.specification.sample import Specification
-from volfit.forecasting import Bounds
+from volfit.fitting.specification.sample import Column, Specification
+from volfit.forecasting import Bounds, Shocks
 from volfit.forecasting.flat_ends import flat_start, flat_starts
 from volfit.forecasting.paths import Process
 from volfit.options.backtest import Design
+from volfit.parameters import Theta
 
 _GROWTH = 1 / 3  # of the windows that share a width: more wastes passes, and less wastes lanes
 
@@ -103,7 +103,7 @@ class FilteredWindows:
         given = dict(zip(engine.constants, inputs[:, -len(engine.constants) :].T, strict=True))
         self._equations, self._state = engine.equations, filtered.state
         self._units = np.array([given[name] for name in engine.equations.unit_names])[
-            : 1 + len(engine.equations.regressor_names)
+            : 1 + len(engine.equations.known_names)
         ]
         self._inputs, self._given, self._size = inputs, given, engine.size
         for row in np.flatnonzero((flat > 0) & (flat < batch.days)).tolist():
@@ -111,11 +111,17 @@ class FilteredWindows:
             for name, values in earlier.state.items():
                 self._state[name][row] = values[0]
 
-    def _process(self, rows: int | slice) -> Process:
+    def _process(self, rows: int | slice | Array) -> Process:
         given = {name: values[rows] for name, values in self._given.items()}
         theta = self._equations.theta(list(self._inputs[rows, : self._size].T), given)
         state = {name: values[rows] for name, values in self._state.items()}
         return Process(self._equations, theta, state)
+
+    def shocks(self, rows: Array) -> Shocks:
+        """Of the next day, with a row of parameters for each of these windows."""
+        shocks = self._process(rows).next_shocks
+        columns = {n: np.broadcast_to(x, rows.shape)[:, None] for n, x in vars(shocks.theta).items()}
+        return replace(shocks, theta=Theta(**columns))
 
     def next_day(self, regressors: Array) -> tuple[Array, Array]:
         """Each window's mean and volatility, from `regressors[regressor, window]`."""
@@ -123,7 +129,7 @@ class FilteredWindows:
         return mean * self._units[0], volatility * self._units[0]
 
     def paths(
-        self, row: int, regressors: Sequence[Regressor], days: pd.Index
+        self, row: int, regressors: Sequence[Column], days: pd.Index
     ) -> tuple[Process, Callable[..., Array]]:
         """One window's process, and its `Forecaster.path_returns`."""
         process, (scale, *units) = self._process(row), self._units[:, row]

@@ -30,6 +30,7 @@ def why_no_twin(specification: Specification) -> str | None:
     lacks = {
         f"vol {model.vol!r}": model.vol not in _VOLS,
         f"dist {model.dist!r}": model.dist not in _DISTRIBUTIONS,
+        "regimes": model.regimes > 1,
         "moving-average terms": model.arma[1],
         "regressors in the variance": specification.in_variance,
         "variance targeting": model.variance_targeting,

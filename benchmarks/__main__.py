@@ -9,6 +9,7 @@ TOPICS = (
     "features",
     "long_memory",
     "auto",
+    "regimes",
     "events",
     "backtest",
     "interfaces",

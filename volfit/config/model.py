@@ -27,6 +27,8 @@ _OF_EQUATION = (
     "truncation",
     "decay",
     "pool",
+    "regimes",
+    "publication_lag",
     "fixed",
     "variance_targeting",
     "max_persistence",

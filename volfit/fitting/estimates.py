@@ -339,7 +339,8 @@ class Estimates:
         optimum, equations = self._estimation.optimum, self._estimation.optimum.equations
         z, estimated = optimum.filtered[0], len(equations.free) - equations.targeting
         names = [parameter.name for parameter in equations.free[:estimated]]
-        pit = equations.shocks.cdf(optimum.theta, z)
+        shocks, theta = optimum.daily_shocks
+        pit = shocks.cdf(theta, z)
         return diagnose(z, optimum.scores()[:estimated], pit, names, equations.ar + equations.ma)
 
 

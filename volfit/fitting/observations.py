@@ -1,5 +1,6 @@
 """The days that a fit has seen: those it was estimated on, and any added since."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,7 +22,7 @@ from volfit.forecasting.days import ComingDays
 from volfit.forecasting.flat_ends import flat_end
 from volfit.forecasting.paths import Process
 from volfit.ingest.series.quotes import index_of
-from volfit.models.base import POOL, REALISED
+from volfit.models.base import POOL, REALISED, State
 
 _NOTHING = np.empty((2, 0))
 LARGEST_DECIMAL = 0.12  # a typical return above this is in percent
@@ -73,11 +74,19 @@ class Observations:
         scales = self.past_scales(self.optimum.days + self.added)[: self.optimum.days]
         return self.optimum.loglik - float(np.log(scales).sum())
 
+    @property
+    def states(self) -> State:
+        """What the equation carried into each day."""
+        optimum = self.optimum
+        fitted = optimum.engine.states(optimum.inputs[None], optimum.batch.data)
+        since = self._after(self.added, [*fitted])[0][2:] if self.added else [[]] * len(fitted)
+        return {name: np.append(fitted[name], new) for name, new in zip(fitted, since, strict=True)}
+
     @cached_property
     def _since(self) -> tuple[Array, Process]:
         return self._after(self.added)
 
-    def _after(self, days: int) -> tuple[Array, Process]:
+    def _after(self, days: int, kept: Sequence[str] = ()) -> tuple[Array, Process]:
         """So many of the added days filtered, and the process after them. It may be negative."""
         optimum, state = self.optimum, self.optimum.description.state
         if days < 0:
@@ -87,7 +96,7 @@ class Observations:
         if days <= 0:
             return _NOTHING, process
         added = self.sample.columns[: optimum.units.size, -self.added :] / optimum.units[:, None]
-        return process.observe(added[0, :days], added[1:, :days].T)
+        return process.observe(added[0, :days], added[1:, :days].T, kept)
 
     @cached_property
     def process(self) -> Process:

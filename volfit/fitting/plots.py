@@ -1,4 +1,4 @@
-"""The four pictures by which a fit is judged."""
+"""The pictures by which a fit is judged."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -6,15 +6,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 from statsmodels.tsa.stattools import acf
 
+from volfit.arrays import Array
 from volfit.fitting.search.optimum import Optimum
 
 _LAGS = 20
 
 
 def plot(
-    title: str, optimum: Optimum, returns: pd.Series, volatility: pd.Series, z: pd.Series
+    title: str,
+    optimum: Optimum,
+    returns: pd.Series,
+    volatility: pd.Series,
+    z: Array,
+    chances: dict[str, pd.DataFrame],
 ) -> Figure:
-    figure, axes = plt.subplot_mosaic("VVV;QAN", figsize=(11, 7), layout="constrained")
+    rows, height = ("VVV;RRR;QAN", 10) if chances else ("VVV;QAN", 7)
+    figure, axes = plt.subplot_mosaic(rows, figsize=(11, height), layout="constrained")
     figure.suptitle(title, parse_math=False)
     equations, theta, scale = optimum.equations, optimum.theta, optimum.scale
 
@@ -22,6 +29,16 @@ def plot(
     axes["V"].plot(volatility, linewidth=1, label="volatility")
     axes["V"].set(title="Volatility, in sample", ylabel="unit of the returns")
     axes["V"].legend()
+
+    if chances:
+        axes["R"].sharex(axes["V"])
+        for k in chances["smoothed"].columns[1:]:
+            for kind, style in ("filtered", {"linewidth": 0.5, "alpha": 0.5}), ("smoothed", {}):
+                axes["R"].plot(
+                    chances[kind][k], color=f"C{k}", label=f"regime {k}, {kind}", **style
+                )
+        axes["R"].set(title="Regimes other than the calmest", ylabel="probability")
+        axes["R"].legend()
 
     expected = equations.shocks.quantile(theta, np.arange(1, z.size + 1) / (z.size + 1))
     axes["Q"].plot(expected, np.sort(z), ".", markersize=3)

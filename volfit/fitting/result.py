@@ -11,9 +11,9 @@ import pandas as pd
 
 from volfit.display import Shown, Summary
 from volfit.fitting import saving
-from volfit.fitting.forecasts import Forecasts
 from volfit.fitting.measuring import require_used
 from volfit.fitting.observations import Observations
+from volfit.fitting.regimes import Regimes, as_shocks
 from volfit.fitting.search.estimation import after_new_days
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import long_run
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Forecasts, Shown):
+class Fit(Regimes, Shown):
     """A fitted model, as `volfit.fit` returns it.
 
     Every figure is in the unit of the returns. One that would mean nothing is NaN.
@@ -62,7 +62,7 @@ class Fit(Forecasts, Shown):
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What a reader must know, each with a code and a sentence."""
-        return (*self._estimation.flags, *self._forecast_flags)
+        return (*self._estimation.flags, *self._regime_flags, *self._forecast_flags)
 
     def update(
         self,
@@ -134,16 +134,18 @@ class Fit(Forecasts, Shown):
         )
         scales = self._observations.sample.scales
         events = [self.events.dropna(axis=1, how="all")] if scales and scales.events else []
+        regimes = [self.regimes] if self.model.regimes > 1 else []
         name = "" if self.name is None else f"{self.name}: "
         notes = [f"Note: {flag}" for flag in self.flags]
         if self.weights.size:
             shares = ", ".join(f"{member} {share:.0%}" for member, share in self.weights.items())
             facts += f" The variance is a blend of {shares}."
             estimates = estimates.drop(columns="start")
-        return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *events, *notes])
+        parts = [facts, estimates, derived, *regimes, *events, *notes]
+        return Summary(f"{name}{self.model.label}", parts)
 
     def plot(self) -> Figure:
-        """Volatility, a Q-Q plot, autocorrelations and the news-impact curve.
+        """Volatility, a Q-Q plot, autocorrelations, the news-impact curve and any regimes' chances.
 
         Returns
         -------
@@ -157,9 +159,10 @@ class Fit(Forecasts, Shown):
         from volfit.fitting.plots import plot
 
         title = self.summary().title
-        return plot(
-            title, self._estimation.optimum, self.returns, self.volatility, self.std_residuals
-        )
+        kinds = ("filtered", "smoothed") if self.model.regimes > 1 else ()
+        chances = {kind: self.regime_probabilities(kind) for kind in kinds}
+        days = self.returns, self.volatility, as_shocks(self)
+        return plot(title, self._estimation.optimum, *days, chances)
 
     def to_json(self) -> str:
         """The fit with its data, as text that `from_json` opens in this or any later release.

@@ -61,7 +61,11 @@ def labelled(
             regressors["variance_regressors"],
             measures,
         )
-        own = [r.name for r in specification.in_mean + specification.in_variance if regressors != shared]
+        own = [
+            r.name
+            for r in specification.in_mean + specification.in_variance
+            if regressors != shared
+        ]
         specifications[" + ".join([specification.model.label, *own])] = specification
     if not specifications:
         raise SettingError("There are no candidates to choose from.")

@@ -44,8 +44,8 @@ class CovarianceForecasts:
     def _following(self) -> Array:
         return self.recursion.following(self.dynamics)
 
-    def covariance(self, horizon: int) -> Array:
-        """Of the sum of the returns over so many days."""
+    def shared(self, horizon: int) -> tuple[Array, Array]:
+        """The covariance without each series' own events, and the variances of those."""
         daily, total, own = self._volatilities(horizon)
         # Tomorrow's correlations fade into the target (Engle and Sheppard, 2001). An EWMA's stay.
         is_ewma = self.estimate.options.correlation == "ewma"
@@ -55,6 +55,11 @@ class CovarianceForecasts:
         matrix = normalised(summed) * np.outer(total, total)
         if self.estimate.options.correlation == "blend":
             matrix = self._blended(matrix, total)
+        return matrix, own
+
+    def covariance(self, horizon: int) -> Array:
+        """Of the sum of the returns over so many days."""
+        matrix, own = self.shared(horizon)
         matrix += np.diag(own)
         if horizon == 1:
             return matrix

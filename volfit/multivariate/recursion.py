@@ -64,7 +64,11 @@ class Recursion:
         return q / roots[:, :, None] / roots[:, None]
 
     def following(self, dynamics: Dynamics) -> Array:
-        """The correlations on the day after the last. Q is linear, so the days' news is summed."""
+        """The correlations on the day after the last."""
+        return normalised(self.next_q(dynamics))
+
+    def next_q(self, dynamics: Dynamics) -> Array:
+        """Q is linear, so the days' news is summed."""
         x, b = self.news(dynamics), dynamics.b
         kept = b ** np.arange(len(x) - 1.0, -1, -1)
         kept[kept < 1e-30] = 0  # nothing, and slow to multiply
@@ -75,4 +79,4 @@ class Recursion:
             falls,
             self.gaps.unseen(kept),
         )
-        return normalised(loops.following(kept[0] * self.target, *sums, dynamics.weights))
+        return loops.following(kept[0] * self.target, *sums, dynamics.weights)

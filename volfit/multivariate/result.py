@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,8 +24,11 @@ from volfit.multivariate.forecasts import CovarianceForecasts
 from volfit.multivariate.likelihood import Likelihood
 from volfit.multivariate.margins import Margins
 from volfit.multivariate.recursion import Recursion
+from volfit.multivariate.simulation import JointSimulation, simulate
 from volfit.multivariate.targets import normalised
-from volfit.options.declaring import require_count
+from volfit.options.declaring import require_choice, require_count
+from volfit.options.risk import RiskOptions
+from volfit.risk import generator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -212,6 +216,47 @@ class MultivariateFit(Shown):
         matrix = self._covariance(horizon)
         ratios = np.linalg.solve(matrix[np.ix_(places, places)], matrix[places, held])
         return pd.Series(ratios, names, name=series)
+
+    def simulate(
+        self,
+        horizon: int = 10,
+        paths: int = 1000,
+        seed: int = RiskOptions.seed,
+        copula: str | None = None,
+        nu: float | None = None,
+    ) -> JointSimulation:
+        """Future paths of all the series, each with its own volatility and distribution.
+
+        Parameters
+        ----------
+        horizon, paths, seed : int
+            The days in a path, how many to draw, and which.
+        copula : {"normal", "t"}, optional
+            Default: "t" if the fit has a `nu` or one is given. Only it has joint extremes.
+        nu : float, optional
+            The t copula's degrees of freedom. Default: the fitted ones.
+
+        Returns
+        -------
+        JointSimulation
+            `.returns` and `.volatility` are [path, day, series], and `[name]` picks a series.
+
+        Examples
+        --------
+        >>> joint = volfit.fit_multivariate(returns[["USD", "GBP"]], dist="t")
+        >>> joint.simulate(horizon=5, paths=100).returns.shape
+        (100, 5, 2)
+        """
+        require_count("horizon", horizon, 1, LONGEST_HORIZON)
+        require_count("paths", paths)
+        if copula is not None:
+            require_choice("copula", copula, ("normal", "t"))
+        if nu is not None and (copula == "normal" or not (isinstance(nu, Real) and 2 < nu < 1e6)):
+            raise SettingError(f"nu is for the t copula, and must be above 2; got {nu!r}.")
+        nu = 0.0 if copula == "normal" else nu or self._estimate.dynamics.nu
+        if copula == "t" and not nu:
+            raise SettingError("The t copula needs a nu: give one, or fit with shocks='t'.")
+        return simulate(self._forecasts, horizon, paths, nu, generator(seed, "joint"))
 
     def _covariance(self, horizon: int) -> Array:
         require_count("horizon", horizon, 1, LONGEST_HORIZON)

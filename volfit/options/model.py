@@ -66,7 +66,9 @@ class ModelOptions(Options):
     )
     regimes: int = option(1, "2 or 3, for Markov switching.", whole(1, 3))
     publication_lag: int | None = option(
-        None, "For garchmidas: days from the end of a figure's period to its release.", whole(0, 366)
+        None,
+        "For garchmidas: days from the end of a figure's period to its release.",
+        whole(0, 366),
     )
 
 

@@ -10,6 +10,7 @@ from volfit.assessment.records import SeriesResult
 from volfit.display import counted
 from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting import Fit
+from volfit.fitting.regimes import as_shocks
 from volfit.flags import ACTION_STATUSES, STATUSES
 from volfit.inference.diagnostics import qq_ranks
 from volfit.ingest import Quotes
@@ -120,7 +121,7 @@ def volatility(run: Run, result: SeriesResult, fit: Fit) -> Chart:
 
 def quantiles(run: Run, fit: Fit) -> Chart:
     """The Q-Q plot: every point of the tails, and enough of those between."""
-    residuals, dist = np.sort(fit.std_residuals.to_numpy()), fit.model.dist
+    residuals, dist = np.sort(as_shocks(fit)), fit.model.dist
     size, ranks = residuals.size, qq_ranks(residuals.size, _TAIL_POINTS)
     edges = [1 - run.var_level, run.var_level]
     probabilities = np.append((ranks + 1) / (size + 1), edges)

@@ -7,7 +7,13 @@ import numpy as np
 
 from volfit.arrays import Array
 from volfit.fitting.search.regimes import calmest_first, has_collapsed
-from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, variations, with_rivals, with_shapes
+from volfit.fitting.search.starts import (
+    FIRST_SHAPES,
+    FURTHER_SHAPES,
+    variations,
+    with_rivals,
+    with_shapes,
+)
 from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
 from volfit.processes import on_threads, spare_threads

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from volfit.arrays import Array
+from volfit.distributions import Distribution
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting.search import soundness
 from volfit.fitting.search.climbing import Climbs
@@ -80,6 +81,15 @@ class Optimum:
         """Two rows: the standardised residuals, and the volatility of the scaled returns."""
         filtered = self.batch.filtered(self.inputs[None])
         return np.concatenate([filtered.z, filtered.volatility])
+
+    @property
+    def daily_shocks(self) -> tuple[Distribution, Theta]:
+        """The distribution that was forecast for each day's standardised residual."""
+        volatility, states = self.equations.volatility, {}
+        if volatility.regimes > 1:
+            found = self.engine.states(self.inputs[None], self.batch.data)
+            states = {name: days[0] for name, days in found.items()}
+        return volatility.next_shocks(self.theta, self.equations.shocks, states)
 
     def params_at(self, x: Array) -> Array:
         """Other coordinates as parameters in the user's unit."""

@@ -120,7 +120,9 @@ class FilteredWindows:
     def shocks(self, rows: Array) -> Shocks:
         """Of the next day, with a row of parameters for each of these windows."""
         shocks = self._process(rows).next_shocks
-        columns = {n: np.broadcast_to(x, rows.shape)[:, None] for n, x in vars(shocks.theta).items()}
+        columns = {
+            n: np.broadcast_to(x, rows.shape)[:, None] for n, x in vars(shocks.theta).items()
+        }
         return replace(shocks, theta=Theta(**columns))
 
     def next_day(self, regressors: Array) -> tuple[Array, Array]:

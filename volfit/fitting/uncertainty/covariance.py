@@ -53,6 +53,8 @@ def _by_recipe(optimum: Optimum, review: Review, kind: str) -> Array:
         return inverse_information(products, review.held)
     if optimum.equations.volatility.is_joint:
         raise SettingError("A likelihood of the measure too has no 'bollerslev_wooldridge' errors.")
+    if optimum.equations.volatility.regimes > 1:
+        raise SettingError("A model with regimes has no 'bollerslev_wooldridge' errors.")
     return sandwich(_expected_information(optimum), products, review.held)
 
 

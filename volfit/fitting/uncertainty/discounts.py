@@ -60,9 +60,9 @@ def _own(estimation: Estimation, gradients: Array) -> Discount | None:
 def _of_the_variance(optimum: Optimum) -> Discount:
     """For the volatility's overall size. Under the normal it is (kurtosis - 1) / 2."""
     z, step = optimum.filtered[0], 1e-3
+    shocks, theta = optimum.daily_shocks
     down, level, up = (
-        optimum.equations.shocks.log_density(optimum.theta, z * np.exp(change)) + change
-        for change in (-step, 0, step)
+        shocks.log_density(theta, z * np.exp(change)) + change for change in (-step, 0, step)
     )
     variance = step**2 / abs((up - 2 * level + down).sum())
     return Discount.of(variance * (up - down)[None] / (2 * step), np.array([[variance]]))

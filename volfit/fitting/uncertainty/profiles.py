@@ -108,6 +108,11 @@ def ratio_test(full: Estimation, restricted: Estimation, robust: bool) -> RatioT
         raise SettingError("A fit in two steps has no likelihood-ratio test. Use volfit.compare.")
     if a.equations.volatility.is_joint != b.equations.volatility.is_joint:
         raise SettingError("Only one of these likelihoods covers the measure. Use volfit.compare.")
+    if a.equations.volatility.regimes != b.equations.volatility.regimes:
+        raise SettingError(
+            "The ratio has no chi-squared law between numbers of regimes. See whether the larger "
+            "fit has the flag unsupported_regime, or use volfit.compare."
+        )
     if (df := a.engine.size - b.engine.size) < 1:
         raise SettingError("The restricted model must have fewer free parameters than this one.")
     families = {optimum.equations.volatility.logarithmic for optimum in (a, b)}

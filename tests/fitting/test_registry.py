@@ -11,9 +11,12 @@ from volfit.distributions import DISTRIBUTIONS
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.sample import checked_sample, specify
+from volfit.models import MODELS
 from volfit.parameters import Theta
 
-PAIRS = [{"vol": vol, "dist": dist} for vol in SINGLE for dist in DISTRIBUTIONS]
+PAIRS = [
+    {"vol": vol, "dist": dist} for vol in SINGLE for dist in MODELS[vol].dists or DISTRIBUTIONS
+]
 EXTRAS = [
     {"vol": "gjr", "dist": "t", "p": 2, "o": 3, "q": 2},
     {"vol": "aparch", "p": 2, "o": 1, "presample": "sample"},
@@ -25,6 +28,9 @@ EXTRAS = [
     {"vol": "figarch", "truncation": 40, "in_mean": "volatility", "presample": "sample"},
     {"vol": "midas", "o": 1, "lags": 7, "variance_targeting": True},
     {"vol": "egarch", "p": 5, "q": 6, "mean": "arma", "ma": 5, "presample": "sample"},
+    {"vol": "gjr", "dist": "t", "regimes": 2, "presample": "stationary"},
+    {"vol": "egarch", "regimes": 2, "in_mean": "volatility"},
+    {"vol": "arch", "regimes": 3, "mean": "zero"},
 ]
 SHAPES = {
     "normal": {},
@@ -41,6 +47,8 @@ TRUTHS = {
     "egarch": {"omega": 0.01, "alpha": 0.2, "gamma": -0.1, "beta": 0.95},
     "aparch": {"omega": 0.05, "alpha": 0.1, "gamma": 0.4, "beta": 0.85, "delta": 1.5},
     "ngarch": {"omega": 0.05, "alpha": 0.08, "gamma": 0.7, "beta": 0.83},
+    "gas": {"omega": 0.01, "alpha": 0.1, "gamma": 0.04, "beta": 0.96},
+    "garchmidas": {"alpha": 0.05, "gamma": 0.1, "beta": 0.7, "omega": 0.2, "theta": 0.75, "w2": 4},
     "igarch": {"omega": 0.02, "alpha": 0.1},
     "ewma": {"decay": 0.98},
     "cgarch": {"omega": 0.01, "alpha": 0.15, "beta": 0.6, "rho": 0.99, "phi": 0.04},
@@ -121,7 +129,7 @@ def test_the_fit_is_the_same_in_any_unit(sp500, vol, scale):
     assert refiltered.loglik == pytest.approx(scaled.loglik, abs=1e-7)
 
 
-@pytest.mark.parametrize("vol", ["gjr", "tarch", "aparch", "ngarch", "egarch"])
+@pytest.mark.parametrize("vol", ["gjr", "tarch", "aparch", "ngarch", "egarch", "gas"])
 def test_the_long_run_level_is_the_simulated_mean(sp500, vol):
     truth = {"mu": 0.0, **TRUTHS[vol], "nu": 9.0, "skew": -0.4}
     fit = volfit.fit(sp500, vol=vol, dist="skewt", fixed=truth)
@@ -129,7 +137,7 @@ def test_the_long_run_level_is_the_simulated_mean(sp500, vol):
     power = {"tarch": 1, "aparch": 1.5}.get(vol, 2)
     typical = (
         np.exp(np.log(volatility).mean())
-        if vol == "egarch"
+        if MODELS[vol].logarithmic
         else np.mean(volatility**power) ** (1 / power)
     )
     assert fit.long_run_volatility == pytest.approx(typical, rel=0.01)

@@ -10,7 +10,7 @@ from volfit.config.fields import OrOne, Section, Text, passing, section_of
 from volfit.distributions import DISTRIBUTIONS
 from volfit.errors import SettingError
 from volfit.fitting import Model
-from volfit.fitting.selection import require_comparable
+from volfit.fitting.selection import require_comparable, require_no_leak
 from volfit.fitting.specification.regressors import require_lag
 from volfit.models import MODELS
 from volfit.options.declaring import one_of, options_of
@@ -127,4 +127,5 @@ class ModelSection(_CriterionKey, _RecordedKeys, ModelSettings):
         if problems:
             raise ValueError(" ".join(problems))
         require_comparable(self.models())
+        require_no_leak(self.models())
         return self

@@ -47,7 +47,7 @@ def labelled(
 ) -> dict[str, Specification]:
     """Candidates by label. One that is a mapping may bring regressors of its own."""
     shared = {"mean_regressors": in_mean, "variance_regressors": in_variance}
-    specifications = {}
+    specifications, sharing = {}, []
     for candidate in (
         [candidates] if isinstance(candidates, str | Mapping | Model) else candidates or ()
     ):
@@ -61,15 +61,24 @@ def labelled(
             regressors["variance_regressors"],
             measures,
         )
-        own = [
-            r.name
-            for r in specification.in_mean + specification.in_variance
-            if regressors != shared
-        ]
+        if in_variance and regressors["variance_regressors"] is in_variance:
+            sharing.append(specification.model)
+        used = specification.in_mean + specification.in_variance
+        own = [regressor.name for regressor in used if regressors != shared]
         specifications[" + ".join([specification.model.label, *own])] = specification
     if not specifications:
         raise SettingError("There are no candidates to choose from.")
+    require_no_leak(sharing)
     return specifications
+
+
+def require_no_leak(sharing: Iterable[Model]) -> None:
+    """Of candidates that are given the same variance regressors."""
+    if len({model.publication_lag is None for model in sharing}) > 1:
+        raise SettingError(
+            "Every candidate would take garchmidas's driver, and the others before its release. "
+            "Fit them apart or, in Python, put variance_regressors in that candidate's mapping."
+        )
 
 
 def select(

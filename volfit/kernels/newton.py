@@ -20,7 +20,7 @@ from volfit.kernels.quadratic import WORK_ROWS, first_slack, helper, newton_step
 
 CLIMBING, ARRIVED, KINKED, STALLED, OUTSIDE, DROPPED = range(6)
 
-_MOST_ROUNDS = 150
+MOST_ROUNDS = 150
 _MOST_TRIPS = 5
 _PATIENCE, _LEAST_LEAD = 10, 15.0
 _UNSETTLED = 1e-4  # a gain above any tolerance
@@ -58,6 +58,7 @@ def climb(
     outputs: Array,
     status: Array,
     opening: Array,
+    most_rounds: int = MOST_ROUNDS,
 ) -> None:
     """Move `inputs` to the peaks, and fill `outputs`, `status` and the starts' values, `opening`.
 
@@ -73,7 +74,18 @@ def climb(
     trials, results = np.empty(inputs.shape), np.empty(outputs.shape)
     steps, progress = np.zeros((jobs, k + m)), np.zeros((jobs, 5))
     work, live = np.empty((2, k + WORK_ROWS, k + m)), np.empty((2, jobs), np.int64)
-    problem = (address, inputs, series, data, lower, upper, rough, tolerance, safe_lead)
+    problem = (
+        address,
+        inputs,
+        series,
+        data,
+        lower,
+        upper,
+        rough,
+        tolerance,
+        safe_lead,
+        most_rounds,
+    )
     rounds(*problem, outputs, status, opening, trials, results, steps, progress, work, live)
 
 
@@ -88,6 +100,7 @@ def rounds(
     rough: int,
     tolerance: float,
     safe_lead: float,
+    most_rounds: int,
     outputs: Array,
     status: Array,
     opening: Array,
@@ -100,7 +113,7 @@ def rounds(
 ) -> None:
     jobs, k, live, live_series = len(inputs), len(lower), slots[0], slots[1]
     m = steps.shape[1] - k
-    for round_ in range(_MOST_ROUNDS):
+    for round_ in range(most_rounds):
         count = 0
         for job in range(jobs):
             if status[job] == CLIMBING:

@@ -91,7 +91,7 @@ class Switching(Volatility):
         return [[getattr(theta, f"p{i}{j}") for j in self.numbers] for i in self.numbers]
 
     def shares(self, theta: Theta) -> list[Value]:
-        """Of the days, in the long run. Each is in proportion to the chain's trees that end there."""
+        """Of the days in the long run, by the Markov chain tree theorem."""
         p = self.transitions(theta)
         trees = [p[1][0], p[0][1]]
         if self.regimes == 3:

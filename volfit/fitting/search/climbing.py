@@ -77,7 +77,11 @@ Stage = tuple[Array | slice, Climbs]  # some of a batch's rows, and their climbs
 
 
 def climb(
-    batch: Batch, starts: Array, tolerance: float = EXACT, safe_lead: float = np.inf
+    batch: Batch,
+    starts: Array,
+    tolerance: float = EXACT,
+    safe_lead: float = np.inf,
+    rounds: int = newton.MOST_ROUNDS,
 ) -> Climbs:
     """Climb from `starts[series, start, coordinate]`. A start that holds a NaN is skipped."""
     engine, (count, each, size) = batch.engine, starts.shape
@@ -91,7 +95,7 @@ def climb(
 
     def climb_part(jobs: slice) -> None:
         ends = outputs[jobs], status[jobs], opening[jobs]
-        newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends)
+        newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends, rounds)
 
     if (threads := min(count, count * data.shape[2] // _DAYS_FOR_A_THREAD)) > 1:
         edges = (

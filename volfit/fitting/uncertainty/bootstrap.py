@@ -53,13 +53,10 @@ def bootstrap(estimation: Estimation, sample: Sample, replicates: int, seed: int
     rows, together = [], 4 * batch_size(optimum.days)
     for done in range(0, replicates, together):
         count = min(together, replicates - done)
-        shocks = (
-            draws.choice(pool, (count, optimum.days))
-            if equations.volatility.regimes == 1
-            else process.shocks.sample(
-                draws, count, optimum.days
-            )  # shuffling would lose the regimes
-        )
+        if equations.volatility.regimes == 1:
+            shocks = draws.choice(pool, (count, optimum.days))
+        else:  # shuffled residuals would have no regimes
+            shocks = process.shocks.sample(draws, count, optimum.days)
         paths = process.simulate(shocks, optimum.batch.data[0, 1:].T, optimum.scale).returns
         paths = paths[np.abs(paths).max(axis=1) < 1e50]  # an explosive path counts as failed
         columns = np.repeat(sample.columns[None], len(paths), axis=0)

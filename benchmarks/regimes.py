@@ -25,6 +25,7 @@ from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch, prepare
 from volfit.fitting.specification.model import EWMA
 from volfit.fitting.specification.sample import checked_sample, specify
+from volfit.models.regime_starts import drawn
 from volfit.options.backtest import Design
 from volfit.risk import RiskSpec
 from volfit.risk.backtests.scoring import qlike, quantile_loss
@@ -124,17 +125,6 @@ def real_windows(half: int, count: int, sizes=(1000, 2500), panels=PANELS) -> li
     return found
 
 
-def random_start(random: np.random.Generator, regimes: int) -> list[tuple[float, ...]]:
-    """For each regime, any memory and reaction, a variance, and a stay of 1 to 1,000 days."""
-    found = []
-    for variance in np.sort(np.exp(random.uniform(np.log(0.1), np.log(10), regimes))):
-        persistence = 1 - np.exp(random.uniform(np.log(0.002), np.log(0.9)))
-        alpha = persistence * np.exp(random.uniform(np.log(0.005), np.log(0.6)))
-        ending = np.exp(random.uniform(np.log(0.001), np.log(0.95)))
-        found.append((alpha, persistence - alpha, variance, ending))
-    return found
-
-
 def batch_of(returns: np.ndarray, model: volfit.Model) -> Batch:
     specification = specify(model)
     return prepare(specification, checked_sample(returns, specification).columns[None])
@@ -157,7 +147,7 @@ def search(half: int = TEST, count: int = 100) -> Iterator[str]:
     for vol, dist, regimes in ("gjr", "t", 2), ("garch", "normal", 2), ("garch", "normal", 3):
         model, random, rows = volfit.Model(vol, dist, regimes=regimes), np.random.default_rng(2), []
         for returns in real_windows(half, count):
-            starts = [random_start(random, regimes) for _ in range(50)]
+            starts = [drawn(random, regimes) for _ in range(50)]
             fit, best = volfit.fit(returns, model), heights(batch_of(returns, model), starts).max()
             ours = fit.loglik if fit.has_maximum else -np.inf
             rows.append((0.0 if ours == best else ours - best, fit.has_maximum))

@@ -9,8 +9,10 @@ for what a GARCH(1,1) lacks are all tried every day.
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.fitting.search.climbing import Climbs, climb, explore
+from volfit.fitting.search.climbing import Climbs, climb, joined
+from volfit.fitting.search.exploring import explore
 from volfit.fitting.search.finishing import finish, is_spiky
+from volfit.fitting.search.regimes import without_collapses
 from volfit.fitting.search.starts import (
     DRIFT,
     FIRST_SHAPES,
@@ -42,10 +44,11 @@ class Follower:
 
     def highest(self, batch: Batch) -> Climbs:
         if self._step:
-            peaks = _rivals(climb(batch, self._starts(batch), TOLERANCE, _RIVAL_GAP))
+            climbs = climb(batch, self._starts(batch), TOLERANCE, _RIVAL_GAP)
+            peaks = _rivals(without_collapses(batch, climbs))
             if (rows := np.flatnonzero(~peaks.arrived[:, 0] | self._has_jumped(batch))).size:
                 found, self._contested[rows], self._moments[rows] = _afresh(batch.take(rows))
-                peaks[rows] = _rivals(_joined(peaks[rows], found))[:, : peaks.status.shape[1]]
+                peaks[rows] = _rivals(joined(peaks[rows], found))[:, : peaks.status.shape[1]]
         else:
             found, self._contested, self._moments = _afresh(batch)
             peaks = _rivals(found)
@@ -85,7 +88,7 @@ def _afresh(batch: Batch) -> tuple[Climbs, Array, Array]:
     for rows, climbs in stages:
         found.append(climbs[[0] * len(batch)].keeping(np.array(False)))  # none for other rows
         found[-1][rows] = climbs
-    return _joined(*found), is_contested, moments
+    return joined(*found), is_contested, moments
 
 
 def _finish(batch: Batch, best: Climbs) -> None:
@@ -96,11 +99,6 @@ def _finish(batch: Batch, best: Climbs) -> None:
         peak, _ = finish(batch.alone(row), best[row])
         x[row], best.outputs[row, 0] = peak.point.x, peak.point.value
         best.status[row] = newton.ARRIVED if peak.converged else newton.STALLED
-
-
-def _joined(*climbs: Climbs) -> Climbs:
-    parts = zip(*(vars(each).values() for each in climbs), strict=True)
-    return Climbs(*(np.concatenate(part, axis=1) for part in parts))
 
 
 def _react_feebly(batch: Batch, x: Array) -> Array:

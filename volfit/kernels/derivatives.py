@@ -47,8 +47,8 @@ class _Chain:
         self.derived: dict[tuple[Expr, Direction], Expr] = {}
         self.carried: dict[tuple[Expr, Direction], Expr] = {}
         outputs = (*program.outputs, *program.traces)
-        highest = max((out.order for out in outputs if isinstance(out, Derivatives)), default=0)
-        for order in range(1, highest + 1):
+        orders = (out.order - out.outer for out in outputs if isinstance(out, Derivatives))
+        for order in range(1, max(orders, default=0) + 1):
             self._carry(program.states, self._directions(order))
 
     def _directions(self, order: int) -> list[Direction]:
@@ -73,7 +73,11 @@ class _Chain:
 
     def expand(self, outputs: Iterable[Output]) -> Iterator[Expr]:
         for out in outputs:
-            if isinstance(out, Derivatives):
+            if isinstance(out, Derivatives) and out.outer:
+                slopes = [self.derivative(out.of.args[0], d) for d in self._directions(1)]
+                for i, j in self._directions(2):
+                    yield -total(out.of.label, _product(slopes[i], slopes[j]))
+            elif isinstance(out, Derivatives):
                 yield from (self.derivative(out.of, d) for d in self._directions(out.order))
             else:
                 yield out

@@ -115,6 +115,7 @@ class Derivatives:
 
     of: Expr
     order: int
+    outer: bool = False  # for the Hessian of a total, minus the products of its terms' gradients
 
 
 Output = Expr | Derivatives
@@ -153,9 +154,8 @@ class Program:
         )
         parts = [repr((shape, len(self.outputs))).encode()]
         for out in (*self.outputs, *self.traces):
-            parts += (
-                [out.of.digest, bytes(out.order)] if isinstance(out, Derivatives) else [out.digest]
-            )
+            is_plain = isinstance(out, Expr)
+            parts += [out.digest] if is_plain else [out.of.digest, bytes(out.order + out.outer)]
         for state, first in self.states.first.items():
             parts += [state.digest, first.digest, self.states.following[state].digest]
         return b"|".join(parts)

@@ -134,7 +134,11 @@ class Volatility(ABC):
         return []
 
     def rival_starts(self) -> list[dict[str, float]]:
-        """Starts that take the place of the shapes of a GARCH(1,1) in a fresh search."""
+        """Those for a fresh search, where it `has_rivals` of no GARCH(1,1)'s shape."""
+        return []
+
+    def watched(self, theta: Theta, state: State) -> list[Value]:
+        """With regimes: whether one has collapsed on this day, and then each one's volatility."""
         return []
 
     def volatility(self, theta: Theta, level: Value) -> Value:

@@ -17,19 +17,13 @@ from volfit.arrays import Array
 from volfit.distributions import DISTRIBUTIONS, Distribution
 from volfit.distributions.mixture import Mixture
 from volfit.kernels.formula import Value, hold
+from volfit.models import regime_starts
 from volfit.models.base import News, Opening, Past, State, Volatility
 from volfit.models.garch import Garch, Gjr
 from volfit.parameters import Parameter, Theta
 
 _RAREST, _SUREST = 1e-6, 0.9999  # chances of leaving a regime
-
-# A start gives each regime's alpha, beta, variance and chance of ending. Of many random ones, these
-# together reached the most best maxima on the tuning windows of benchmarks/regimes.py.
-Start = Sequence[tuple[float, float, float, float]]
-_STARTS: dict[int, list[Start]] = {
-    2: [((0.05, 0.9, 0.5, 0.01), (0.05, 0.9, 2, 0.01))],
-    3: [((0.05, 0.9, 0.4, 0.01), (0.05, 0.9, 1, 0.01), (0.05, 0.9, 3, 0.01))],
-}
+_COLLAPSED = 0.1  # of the model's volatility that day, or of the sample's if that is lower
 
 
 @dataclass(frozen=True)
@@ -198,6 +192,11 @@ class Switching(Volatility):
         needed = [self.equation.moment_needed(self.own(theta, k)) for k in self.numbers]
         return None if needed[0] is None else reduce(np.maximum, needed)
 
+    def watched(self, theta: Theta, state: State) -> list[Value]:
+        sizes = self.volatilities(theta, state)
+        least = reduce(np.minimum, sizes) ** 2 / np.minimum(state["level"], 1)
+        return [least < _COLLAPSED**2, *sizes]
+
     def is_explosive(self, shocks: Distribution) -> bool:
         return self.equation.is_explosive(shocks)
 
@@ -260,14 +259,25 @@ class Switching(Volatility):
         return self.start_at([(alpha, beta, variance, 0.01) for variance in variances])
 
     def rival_starts(self) -> list[dict[str, float]]:
-        return [self.start_at(start) for start in _STARTS[self.regimes]]
+        return [self.start_at(start) for start in regime_starts.fresh(self.regimes)]
 
-    def start_at(self, start: Start) -> dict[str, Value]:
-        found = {}
-        for k, (alpha, beta, variance, _) in zip(self.numbers, start, strict=True):
-            own = self.equation.start(alpha, beta)
-            own |= self.equation.rescale(Theta(**own), np.sqrt(variance))
-            found |= {f"{name}{k}": value for name, value in own.items()}
-        for i, j in permutations(self.numbers, 2):
-            found[f"p{i}{j}"] = start[i - 1][3] / (self.regimes - 1)
+    def changes(self) -> list[dict[str, float]]:
+        """Other values for one regime, or for the chain, to try beside a maximum's."""
+        own = (self._regime(k, *shape) for k in self.numbers for shape in regime_starts.SHAPES)
+        return [*own, *map(self._chain, regime_starts.chains(self.regimes))]
+
+    def start_at(self, start: regime_starts.Start) -> dict[str, Value]:
+        found = self._chain([ending for *_, ending in start])
+        for k, (*shape, _) in zip(self.numbers, start, strict=True):
+            found |= self._regime(k, *shape)
+        return found
+
+    def _regime(self, k: int, alpha: Value, beta: Value, variance: float) -> dict[str, Value]:
+        own = self.equation.start(alpha, beta)
+        own |= self.equation.rescale(Theta(**own), np.sqrt(variance))
+        return {f"{name}{k}": value for name, value in own.items()}
+
+    def _chain(self, endings: Sequence[float]) -> dict[str, Value]:
+        pairs = permutations(self.numbers, 2)
+        found = {f"p{i}{j}": endings[i - 1] / (self.regimes - 1) for i, j in pairs}
         return found | self.derived(Theta(**found))

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from volfit import Model
 from volfit.fitting.following import Follower
-from volfit.fitting.search.climbing import search
+from volfit.fitting.search.exploring import search
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.sample import specify

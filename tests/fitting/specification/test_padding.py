@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from volfit import Model
-from volfit.fitting.search.climbing import search
+from volfit.fitting.search.exploring import search
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import prepare
 from volfit.fitting.specification.sample import specify

@@ -9,7 +9,8 @@ from volfit.arrays import Array
 from volfit.errors import SettingError, VolfitError
 from volfit.fitting.search import soundness
 from volfit.fitting.search.blend import Member, blended
-from volfit.fitting.search.climbing import EXACT, search
+from volfit.fitting.search.climbing import EXACT
+from volfit.fitting.search.exploring import search
 from volfit.fitting.search.optimum import Optimum, finished
 from volfit.fitting.search.regression import by_regression
 from volfit.fitting.search.review import Review, reviews

@@ -3,8 +3,9 @@
 import numpy as np
 
 from volfit.arrays import Array, is_padding
-from volfit.fitting.search.climbing import Climbs, every_peak, settled
-from volfit.fitting.search.regimes import has_collapsed
+from volfit.fitting.search.climbing import Climbs
+from volfit.fitting.search.exploring import every_peak
+from volfit.fitting.search.regimes import has_collapsed, settled
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
@@ -52,7 +53,8 @@ def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:
     if (rows := sound.nonzero()[0]).size:
         sound[peaks.arrived] = is_sound(batch.take(rows), peaks.inputs[sound])
     best = peaks.keeping(sound).highest()
-    if batch.engine.has_own_starts and (rows := np.flatnonzero(best.arrived)).size:
+    has_regimes = batch.engine.equations.volatility.regimes > 1
+    if has_regimes and (rows := np.flatnonzero(best.arrived)).size:
         best[rows] = settled(batch.take(rows), best[rows], tolerance)
     return best
 

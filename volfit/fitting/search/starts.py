@@ -1,6 +1,6 @@
 """Starting values: the method of moments, and other shapes that real likelihoods peak near."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import product
 
@@ -58,8 +58,14 @@ def with_shapes(engine: Engine, x: Array, shapes: Sequence[Shape]) -> Array:
 
 def with_rivals(engine: Engine, moments: Array) -> Array:
     """[series, start, coordinate]: each series' start, then the equation's `rival_starts`."""
-    values = _rivals(engine)
-    return np.where(np.isnan(values), moments[:, None], values)
+    others = overlaid(engine, moments, engine.equations.volatility.rival_starts)
+    return np.concatenate([moments[:, None], others], axis=1)
+
+
+def overlaid(engine: Engine, x: Array, starts: Callable[[], list[dict[str, float]]]) -> Array:
+    """[series, start, coordinate]: each series' coordinates, with those that a start names."""
+    values = _laid_out(engine, starts)
+    return np.where(np.isnan(values), x[:, None], values)
 
 
 def variations(engine: Engine, x: Array, moments: Array) -> list[Array]:
@@ -125,11 +131,10 @@ def _neutral(engine: Engine) -> Array:
 
 
 @cache
-def _rivals(engine: Engine) -> Array:
-    starts = engine.equations.volatility.rival_starts()
-    values = np.full((1 + len(starts), engine.size), np.nan)
-    for row, start in enumerate(starts, 1):
-        _fill(engine, values[row : row + 1], start)
+def _laid_out(engine: Engine, starts: Callable[[], list[dict[str, float]]]) -> Array:
+    values = np.full((len(listed := starts()), engine.size), np.nan)
+    for row, start in zip(values, listed, strict=True):
+        _fill(engine, row[None], start)
     return values
 
 

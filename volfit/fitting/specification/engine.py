@@ -122,7 +122,6 @@ class Engine:
         own = {*equations.volatility.parameters()} & {*equations.free}
         is_estimated = bool(own) and not equations.volatility.first_step
         self.has_shape = is_estimated and equations.volatility.has_rivals
-        self.has_own_starts = is_estimated and bool(equations.volatility.rival_starts())
         # Whether the variance's shape comes from these data, and so may be unsound.
         self.is_judged = is_estimated or bool(size and equations.volatility.members)
         self._trace()
@@ -253,8 +252,16 @@ class Engine:
             del weighted[STRETCH]
             lagrangian = total(_DAYS, self._log_density + variable(STRETCH) * self._daily_slack)
         lagrangian = sum(weighted.values(), lagrangian)
-        slacks = self._slacks.values()
-        outputs: list[Output] = [value, Derivatives(value, 1), Derivatives(lagrangian, 2), *slacks]
+        return self._climbable(Derivatives(lagrangian, 2))
+
+    @cached_property
+    def scoring(self) -> Kernel:
+        """The same with the scores' products for the Hessian: cheaper, and surer from afar."""
+        return self._climbable(Derivatives(total(_DAYS, self._log_density), 2, outer=True))
+
+    def _climbable(self, curvature: Derivatives) -> Kernel:
+        value, slacks = total(_DAYS, self._log_density), self._slacks.values()
+        outputs: list[Output] = [value, Derivatives(value, 1), curvature, *slacks]
         return self._compile(outputs + [Derivatives(slack, 1) for slack in slacks])
 
     def point(self, x: Array, output: Array) -> Point:
@@ -343,6 +350,12 @@ class Engine:
             for job, values in enumerate(outputs[:, :end].tolist())
         ]
         return descriptions, self._behaviour(outputs, traces[:, 0]), traces[:, 1 : 1 + self.size]
+
+    @cached_property
+    def watch(self) -> Kernel:
+        """Totals what the equation has `watched`."""
+        terms = self.equations.volatility.watched(self._theta, self._state)
+        return self._compile([total(_DAYS, term) for term in terms])
 
     @cached_property
     def _carried(self) -> Kernel:

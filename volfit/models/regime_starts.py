@@ -39,8 +39,10 @@ _PEAKS = """
 """
 # A drift to nothing, a slow regime, a usual one, and one without memory.
 SHAPES = (0.002, 0.993, 0.05), (0.01, 0.988, 1.0), (0.08, 0.88, 1.0), (0.2, 0.1, 1.0)
-_ENDINGS = (0.002, 0.002), (0.03, 0.01), (0.01, 0.04), (0.2, 0.1), (0.1, 0.4), (0.01, 0.9)
-_ENDINGS_TOO = (0.9, 0.05), (0.5, 0.9)
+# Variances that ignore the shocks, and only fall or grow. On a short sample they are often best.
+DRIFTS = (0.0, 0.998, 0.01), (0.0, 0.9999, 15.0), (0.0, 0.9999, 200.0), (0.0, 0.9999, 3000.0)
+_CHAINS = (0.002, 0.002), (0.03, 0.01), (0.01, 0.04), (0.2, 0.1), (0.1, 0.4), (0.5, 0.9)
+_JUMPS = (0.01, 0.9), (0.9, 0.05)
 
 
 def drawn(random: np.random.Generator, regimes: int) -> Start:
@@ -55,13 +57,13 @@ def drawn(random: np.random.Generator, regimes: int) -> Start:
 
 
 def fresh(regimes: int) -> list[Start]:
-    """The first half will do for a long sample."""
+    """The likeliest first."""
     random, peaks = np.random.default_rng(0), np.array(_PEAKS.split(), float).reshape(-1, 2, 4)
     if regimes == 2:
-        return [*peaks.tolist(), *(drawn(random, 2) for _ in peaks)]
-    return [[*peak, *drawn(random, 1)] for peak in peaks.tolist() for _ in range(4)]
+        return [*peaks.tolist(), *(drawn(random, 2) for _ in range(16))]
+    return [[*peak, *drawn(random, 1)] for _ in range(4) for peak in peaks.tolist()]
 
 
 def chains(regimes: int) -> list[Sequence[float]]:
     """The regimes' chances of ending, the calmest's first."""
-    return [np.geomspace(*pair, regimes).tolist() for pair in (*_ENDINGS, *_ENDINGS_TOO)]
+    return [np.geomspace(*pair, regimes).tolist() for pair in (*_CHAINS, *_JUMPS)]

@@ -9,7 +9,7 @@ The model's own level is the variance of that mixture. The regimes share the sho
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
@@ -262,9 +262,13 @@ class Switching(Volatility):
         return [self.start_at(start) for start in regime_starts.fresh(self.regimes)]
 
     def changes(self) -> list[dict[str, float]]:
-        """Other values for one regime, or for the chain, to try beside a maximum's."""
+        """Other values for one regime, or for the chain, to try beside a maximum's. Likeliest first."""
         own = (self._regime(k, *shape) for k in self.numbers for shape in regime_starts.SHAPES)
-        return [*own, *map(self._chain, regime_starts.chains(self.regimes))]
+        found = [*own, *map(self._chain, regime_starts.chains(self.regimes))]
+        for k, shape in product(self.numbers, regime_starts.DRIFTS):
+            brief = self._chain([0.8 if j == k else 0.01 for j in self.numbers])
+            found += [drift := self._regime(k, *shape), drift | brief]
+        return found
 
     def start_at(self, start: regime_starts.Start) -> dict[str, Value]:
         found = self._chain([ending for *_, ending in start])

@@ -5,7 +5,13 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.fitting.search import regimes
 from volfit.fitting.search.climbing import EXACT, Climbs, climb
-from volfit.fitting.search.starts import FIRST_SHAPES, FURTHER_SHAPES, variations, with_rivals, with_shapes
+from volfit.fitting.search.starts import (
+    FIRST_SHAPES,
+    FURTHER_SHAPES,
+    variations,
+    with_rivals,
+    with_shapes,
+)
 from volfit.fitting.specification.batch import Batch
 
 _SAFE_LEAD, _AMPLE_LEAD = 15.0, 500.0  # see `newton.climb`

@@ -5,6 +5,8 @@ a regime or the chain replaced. Newton's method finishes the highest few. No sta
 being behind, as the one ahead may be collapsing.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from volfit.arrays import Array
@@ -17,7 +19,7 @@ from volfit.models.switching import Switching
 _ROUGHLY, _NEARLY = 0.05, 1e-3  # log-likelihood left to gain after each kind of climb
 _ROUNDS = 25
 _FINALISTS = 8
-_SHORT = 1500  # days, on which maxima are more and climbs are quicker: the starts are doubled
+_LONG, _SHARE_WHEN_LONG = 1500, 0.55  # on so many days maxima are fewer, and so are the starts
 
 
 def _switching(batch: Batch) -> Switching:
@@ -63,14 +65,20 @@ def _climbed(batch: Batch, starts: Array, scoring: bool) -> Climbs:
 def peaks(batch: Batch, moments: Array) -> Climbs:
     """[series, peak]: each series' highest few."""
     engine, switching = batch.engine, _switching(batch)
-    starts = overlaid(engine, moments, switching.rival_starts)
-    starts[batch.days >= _SHORT, starts.shape[1] // 2 :] = np.nan
-    first = _climbed(batch, starts, True)
+
+    def from_each(x: Array, starts: Callable[[], list[dict[str, float]]]) -> Climbs:
+        laid = overlaid(engine, x, starts)
+        laid[batch.days >= _LONG, 8 * round(_SHARE_WHEN_LONG * laid.shape[1] / 8) :] = np.nan
+        return _climbed(batch, laid, True)
+
+    first = from_each(moments, switching.rival_starts)
     best = _calmest_first(batch, first.highest().inputs)
-    both = joined(first, _climbed(batch, overlaid(engine, best, switching.changes), True))
+    both = joined(first, from_each(best, switching.changes))
     order, rows = np.argsort(-both.heights, axis=1, kind="stable"), np.arange(len(batch))
     ranked = both[rows[:, None], order]
-    x = np.where((ranked.status < newton.OUTSIDE)[..., None], ranked.inputs[..., : engine.size], np.nan)
+    x = np.where(
+        (ranked.status < newton.OUTSIDE)[..., None], ranked.inputs[..., : engine.size], np.nan
+    )
     x[:, 0] = ranked.inputs[:, 0, : engine.size]
     found = _climbed(batch, x[:, :_FINALISTS], False)
     # The highest may all have been on their way to a collapse.

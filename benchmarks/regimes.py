@@ -38,6 +38,12 @@ MODELS = {
     "gas": {"vol": "gas"},
     "garchmidas": {"vol": "garchmidas", "dist": "t"},
 }
+_SEARCHED = (
+    ("gjr", "t", 2, 100),
+    ("gjr", "t", 2, 500),
+    ("garch", "normal", 2, 100),
+    ("garch", "normal", 3, 100),
+)
 _REACHED = 0.01  # of log-likelihood
 _CRISES = ("2008-09-01", "2009-03-31"), ("2020-02-20", "2020-06-30")
 
@@ -142,9 +148,9 @@ def heights(batch: Batch, starts: list) -> np.ndarray:
     return np.where(is_sound, climbs.loglik - batch.days * np.log(batch.constant("scale")), -np.inf)
 
 
-def search(half: int = TEST, count: int = 100) -> Iterator[str]:
+def search(half: int = TEST) -> Iterator[str]:
     """How often a fit reaches the best sound maximum of 50 random starts."""
-    for vol, dist, regimes in ("gjr", "t", 2), ("garch", "normal", 2), ("garch", "normal", 3):
+    for vol, dist, regimes, count in _SEARCHED:
         model, random, rows = volfit.Model(vol, dist, regimes=regimes), np.random.default_rng(2), []
         for returns in real_windows(half, count):
             starts = [drawn(random, regimes) for _ in range(50)]
@@ -152,8 +158,8 @@ def search(half: int = TEST, count: int = 100) -> Iterator[str]:
             ours = fit.loglik if fit.has_maximum else -np.inf
             rows.append((0.0 if ours == best else ours - best, fit.has_maximum))
         leads, are_sound = np.transpose(rows)
-        shares = (f"{np.mean(x):.0%}" for x in (leads > -_REACHED, leads > _REACHED, are_sound))
-        yield _row(model.label, *shares, f"{-leads.min():.2f}")
+        shares = (f"{np.mean(x):.1%}" for x in (leads > -_REACHED, leads > _REACHED, are_sound))
+        yield _row(model.label, count, *shares, f"{-leads[np.isfinite(leads)].min():.2f}")
 
 
 # Out of sample
@@ -226,7 +232,7 @@ def _cells(rows: list[pd.Series], models) -> list[str]:
     ]
 
 
-def accuracy(half: int = TEST, most: int = 10) -> Iterator[str]:
+def accuracy(half: int = TEST, most: int = 15) -> Iterator[str]:
     yield _row("Series", "Days", *MODELS)
     in_crises = {1: [], 10: []}
     for name in SETS:

@@ -56,8 +56,23 @@ def test_msgarchs_likelihood_and_next_day(smi):
     assert fit.next_volatility == pytest.approx(due["volatility"], abs=1e-7)
     for percent in (1, 5):
         risk = fit.risk(1 - percent / 100, method="parametric")
-        expected = -due[f"var_{percent}pct"], -due[f"es_{percent}pct"]
-        assert (risk.var, risk.es) == pytest.approx(expected, abs=0.015)
+        assert risk.var == pytest.approx(-due[f"var_{percent}pct"], abs=0.01)
+
+
+def test_the_next_days_risk_is_that_of_the_mixture(drawn):
+    returns = drawn[0][:500]
+    fit = volfit.fit(returns, MODEL, presample="stationary", fixed=TRUTH)
+    params = fit.params.to_dict()
+    densities, chain = simulated.hamilton(returns, params)
+    chances = np.linalg.matrix_power(chain, 1 << 14)[0]
+    for day in densities:
+        chances = (chances * day) @ chain / (chances @ day)
+    risk = fit.risk(0.99, method="parametric")
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+    losses = 2 * risk.var / (nodes + 1)  # the whole tail, through the loss's reciprocal
+    tail = [chances @ simulated.hamilton([*returns, -x], params)[0][-1] for x in losses]
+    weights = weights * tail * losses**2 / (2 * risk.var)
+    assert (weights.sum(), weights @ losses) == pytest.approx((0.01, 0.01 * risk.es))
 
 
 def test_the_published_maximum_is_reached(smi):

@@ -45,7 +45,8 @@ def test_a_backtest_gives_the_figures_of_a_fit(returns, name, method):
         first, later = tested.forecasts.iloc[[0, 5 // horizon]].itertuples()
         risk = fit.risk(**asked)
         assert (first.var, first.es) == pytest.approx((risk.var, risk.es), rel=0.003)
-        assert later.var == pytest.approx(fit.update(usd[-50:-45]).risk(**asked).var, rel=0.03)
+        held = volfit.fit(usd[-745:-45], fixed=fit.params, **settings)
+        assert later.var == pytest.approx(held.risk(**asked).var, rel=0.003)
 
 
 @each_model
@@ -57,7 +58,9 @@ def test_it_is_saved_with_its_events_and_later_days(returns, name):
     opened = volfit.Fit.from_json(fit.to_json())
     assert opened.flags == fit.flags and opened.risk(horizon=10) == fit.risk(horizon=10)
     pd.testing.assert_frame_equal(opened.forecast(3), table := fit.forecast(3))
-    assert table["volatility"][2] > 2 * table["volatility"][1]
+    plain = volfit.fit(usd, "gjr", events=events).forecast(3)
+    rise, usual = (own["volatility"][2] / own["volatility"][1] for own in (table, plain))
+    assert rise == pytest.approx(usual, rel=0.05) and usual > 1.5
 
 
 @each_model

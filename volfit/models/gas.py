@@ -47,6 +47,13 @@ class Gas(Volatility):
     def persistence(self, theta: Theta, shocks: Distribution) -> Value:
         return theta.beta
 
+    def constraints(self, theta: Theta) -> dict[str, Value]:
+        """No large move lowers the volatility. Without this, calm samples fit a random walk."""
+        return {
+            "alpha + gamma": theta.alpha + theta.gamma,
+            "alpha - gamma": theta.alpha - theta.gamma,
+        }
+
     def _pushes(self, theta: Theta, shocks: Distribution) -> tuple[Array, Array]:
         """What a day may add to the level, and the chance of each, by quadrature."""
         nodes, widths = half_line()

@@ -103,12 +103,15 @@ class Switching(Volatility):
 
     def filtered(self, theta: Theta, state: State, e: Value) -> tuple[Value, list[Value]]:
         """The log-density of the day's residual, and each regime's chance once it is seen."""
-        sizes = self.volatilities(theta, state)
-        first, *others = (self.shocks.log_density(theta, e / s) - np.log(s) for s in sizes)
-        leads = [0.0, *(hold(other - first) for other in others)]
+        size, *others = self.volatilities(theta, state)
+        first, *logs = (self.shocks.log_density(theta, e / s) for s in (size, *others))
+        # Each one's lead over the first, with a square so that no root need be taken.
+        pairs = zip(logs, others, strict=True)
+        leads = [0.0, *(hold(x - first - np.log((s / size) ** 2) / 2) for x, s in pairs)]
         top = reduce(np.maximum, leads)  # taken out, so that no wild day overflows
         weights = [p * np.exp(x - top) for p, x in zip(self.chances(state), leads, strict=True)]
-        return first + top + np.log(sum(weights)), [weight / sum(weights) for weight in weights]
+        total = sum(weights)
+        return first - np.log(size) + top + np.log(total), [weight / total for weight in weights]
 
     def log_density(
         self, theta: Theta, shocks: Distribution, state: State, e: Value, volatility: Value
@@ -262,7 +265,7 @@ class Switching(Volatility):
         return [self.start_at(start) for start in regime_starts.fresh(self.regimes)]
 
     def changes(self) -> list[dict[str, float]]:
-        """Other values for one regime, or for the chain, to try beside a maximum's. Likeliest first."""
+        """Other values for a regime or the chain, to try in a maximum. The likeliest come first."""
         own = (self._regime(k, *shape) for k in self.numbers for shape in regime_starts.SHAPES)
         found = [*own, *map(self._chain, regime_starts.chains(self.regimes))]
         for k, shape in product(self.numbers, regime_starts.DRIFTS):

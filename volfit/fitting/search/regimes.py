@@ -16,14 +16,15 @@ from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
 from volfit.models.switching import Switching
 
-_ROUGHLY, _NEARLY = 0.05, 1e-3  # log-likelihood left to gain after each kind of climb
+_ROUGHLY, _NEARLY = 0.05, 1e-6  # log-likelihood left to gain after each kind of climb
 _ROUNDS = 25
 _FINALISTS = 8
 _LONG, _SHARE_WHEN_LONG = 1500, 0.55  # on so many days maxima are fewer, and so are the starts
 
 
 def _switching(batch: Batch) -> Switching:
-    assert isinstance(volatility := batch.engine.equations.volatility, Switching)
+    volatility = batch.engine.equations.volatility
+    assert isinstance(volatility, Switching)
     return volatility
 
 
@@ -57,37 +58,39 @@ def without_collapses(batch: Batch, climbs: Climbs) -> Climbs:
     return climbs
 
 
-def _climbed(batch: Batch, starts: Array, scoring: bool) -> Climbs:
-    limits = (_ROUGHLY, np.inf, _ROUNDS) if scoring else (_NEARLY, np.inf, 2 * _ROUNDS)
-    return without_collapses(batch, climb(batch, starts, *limits, scoring))
+def _scouted(batch: Batch, moments: Array) -> Climbs:
+    """[series, start]: where the cheap climbs end, the highest first."""
+    switching = _switching(batch)
+
+    def from_each(x: Array, starts: Callable[[], list[dict[str, float]]]) -> Climbs:
+        laid = overlaid(batch.engine, x, starts)
+        if switching.regimes == 2:
+            laid[batch.days >= _LONG, 8 * round(_SHARE_WHEN_LONG * laid.shape[1] / 8) :] = np.nan
+        return without_collapses(batch, climb(batch, laid, _ROUGHLY, np.inf, _ROUNDS, scoring=True))
+
+    found = from_each(moments, switching.rival_starts)
+    for _ in range(switching.regimes - 1):
+        best = _calmest_first(batch, found.highest().inputs)
+        found = joined(found, from_each(best, switching.changes))
+    return found[np.arange(len(batch))[:, None], np.argsort(-found.heights, kind="stable")]
 
 
 def peaks(batch: Batch, moments: Array) -> Climbs:
     """[series, peak]: each series' highest few."""
-    engine, switching = batch.engine, _switching(batch)
+    ranked = _scouted(batch, moments)
+    x = ranked.inputs[..., : batch.engine.size]
+    x[:, 1:][ranked.status[:, 1:] >= newton.OUTSIDE] = np.nan
 
-    def from_each(x: Array, starts: Callable[[], list[dict[str, float]]]) -> Climbs:
-        laid = overlaid(engine, x, starts)
-        laid[batch.days >= _LONG, 8 * round(_SHARE_WHEN_LONG * laid.shape[1] / 8) :] = np.nan
-        return _climbed(batch, laid, True)
+    def finished(rows: Array, place: int) -> Climbs:
+        own, starts = batch.take(rows), x[rows, place : place + _FINALISTS]
+        return without_collapses(own, climb(own, starts, _NEARLY))
 
-    first = from_each(moments, switching.rival_starts)
-    best = _calmest_first(batch, first.highest().inputs)
-    both = joined(first, from_each(best, switching.changes))
-    order, rows = np.argsort(-both.heights, axis=1, kind="stable"), np.arange(len(batch))
-    ranked = both[rows[:, None], order]
-    x = np.where(
-        (ranked.status < newton.OUTSIDE)[..., None], ranked.inputs[..., : engine.size], np.nan
-    )
-    x[:, 0] = ranked.inputs[:, 0, : engine.size]
-    found = _climbed(batch, x[:, :_FINALISTS], False)
+    found = finished(np.arange(len(batch)), 0)
     # The highest may all have been on their way to a collapse.
     for place in range(_FINALISTS, x.shape[1] - _FINALISTS + 1, _FINALISTS):
-        if not (rows := np.flatnonzero(~found.arrived.any(axis=1))).size:
-            break
-        more = _climbed(batch.take(rows), x[rows, place : place + _FINALISTS], False)
-        is_sound = more.arrived.any(axis=1)
-        found[rows[is_sound]] = more[is_sound]
+        if (rows := np.flatnonzero(~found.arrived.any(axis=1))).size:
+            is_sound = (more := finished(rows, place)).arrived.any(axis=1)
+            found[rows[is_sound]] = more[is_sound]
     return found
 
 

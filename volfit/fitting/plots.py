@@ -3,13 +3,22 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from statsmodels.tsa.stattools import acf
 
 from volfit.arrays import Array
+from volfit.display import axes_for
 from volfit.fitting.search.optimum import Optimum
 
 _LAGS = 20
+
+
+def plot_volatility(ax: Axes, title: str, returns: pd.Series, volatility: pd.Series) -> None:
+    axes_for(ax, title, ylabel="unit of the returns")
+    ax.plot(returns.abs(), color="0.8", linewidth=0.5, label="absolute return")
+    ax.plot(volatility, linewidth=1, label="volatility")
+    ax.legend()
 
 
 def plot(
@@ -25,18 +34,13 @@ def plot(
     figure.suptitle(title, parse_math=False)
     equations, theta, scale = optimum.equations, optimum.theta, optimum.scale
 
-    axes["V"].plot(returns.abs(), color="0.8", linewidth=0.5, label="absolute return")
-    axes["V"].plot(volatility, linewidth=1, label="volatility")
-    axes["V"].set(title="Volatility, in sample", ylabel="unit of the returns")
-    axes["V"].legend()
+    plot_volatility(axes["V"], "Volatility, in sample", returns, volatility)
 
     if chances:
         axes["R"].sharex(axes["V"])
         for k in chances["smoothed"].columns[1:]:
             for kind, style in ("filtered", {"linewidth": 0.5, "alpha": 0.5}), ("smoothed", {}):
-                axes["R"].plot(
-                    chances[kind][k], color=f"C{k}", label=f"regime {k}, {kind}", **style
-                )
+                axes["R"].plot(chances[kind][k], f"C{k}", label=f"regime {k}, {kind}", **style)
         axes["R"].set(title="Regimes other than the calmest", ylabel="probability")
         axes["R"].legend()
 

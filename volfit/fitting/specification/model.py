@@ -16,7 +16,7 @@ _WINDOW_OPTIONS = ("lags", "truncation")
 _SHORT = "arch, garch, gjr, tarch, egarch, aparch, ngarch or gas, with no order above 1"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model(ModelOptions):
     """What to fit. A setting that the model would not use is an error.
 
@@ -75,6 +75,11 @@ class Model(ModelOptions):
             object.__setattr__(self, "dist", dists[0] if dists else "t")
         if dists and self.dist not in dists:
             raise SettingError(f"vol {self.vol!r} takes dist {' or '.join(map(repr, dists))}.")
+
+    def __repr__(self) -> str:
+        given = ((name, getattr(self, name), usual) for name, usual in _DEFAULTS.items())
+        shown = (f"{n}={own!r}" for n, own, usual in given if own != usual or n in ("vol", "dist"))
+        return f"Model({', '.join(shown)})"
 
     def _check_windows(self) -> None:
         for name in _WINDOW_OPTIONS:
@@ -136,10 +141,7 @@ class Model(ModelOptions):
             raise SettingError(f"A model is a Model or a mapping of settings; got {model!r}.")
         for name in settings:
             if name not in _DEFAULTS:
-                hint = suggestion(name, _DEFAULTS)
-                if name == "window":
-                    hint = " Pass only the returns to fit."
-                raise SettingError(f"There is no setting {name!r}.{hint}")
+                raise SettingError(f"There is no setting {name!r}.{suggestion(name, _DEFAULTS)}")
         if model is None:
             return cls(**settings)
         return replace(model, **settings) if settings else model

@@ -30,6 +30,7 @@ EXTRAS = [
     {"vol": "egarch", "p": 5, "q": 6, "mean": "arma", "ma": 5, "presample": "sample"},
     {"vol": "gjr", "dist": "t", "regimes": 2, "presample": "stationary"},
     {"vol": "egarch", "regimes": 2, "in_mean": "volatility"},
+    {"vol": "gas", "dist": "skewt", "presample": "stationary"},
     {"vol": "arch", "regimes": 3, "mean": "zero"},
 ]
 SHAPES = {

@@ -97,6 +97,16 @@ def test_a_missing_month_repeats_the_one_before(drawn):
     assert fits[0].params.equals(fits[1].params)
 
 
+def test_a_figure_like_none_before_does_not_send_the_forecast_anywhere(drawn):
+    returns, figures = drawn[0][:"2012-03-20"], drawn[1]
+    usual, wild = (
+        volfit.fit(returns, fixed={"w1": 1}, **with_driver(own))
+        for own in (figures, figures.mask(figures.index == "2012-02-01", -300.0))
+    )
+    assert usual.next_volatility < wild.next_volatility < 3 * usual.next_volatility
+    assert "macro, has a figure each month" in str(wild.summary()).replace("\n", " ")
+
+
 def test_the_drivers_unit_and_origin_do_not_matter(drawn, fit):
     moved = volfit.fit(drawn[0] / 100, **with_driver(1000 * drawn[1] + 5000))
     assert moved.next_volatility == pytest.approx(fit.next_volatility / 100, rel=1e-6)

@@ -21,6 +21,13 @@ def test_a_wild_day_moves_the_forecast_little_and_needs_no_fallback(sp500, gjr):
     assert not wild.fallback and not volfit.fit(wild.returns, "gas").fallback
 
 
+def test_a_second_wild_day_is_not_ignored(ecb_rates):
+    franc = np.log(ecb_rates["CHF"]).diff()["2011":"2015-01-16"]  # the day after its peg ended
+    fit = volfit.fit(franc, "gas")
+    assert "does not raise its risk" in fit.fallback and fit.next_volatility > 0.02
+    assert volfit.fit(franc[:-2], "gas").update(franc[-2:]).next_volatility > 0.02
+
+
 @pytest.mark.parametrize("dist", ["t", "skewt"])
 def test_exact_forecasts_are_the_mean_of_the_paths(gjr, dist):
     fit = volfit.fit(gjr.returns, "gas", dist=dist)

@@ -1,6 +1,7 @@
 """What a distribution of shocks must give. Each has mean zero and variance one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -78,6 +79,18 @@ class Distribution(ABC):
         density = np.exp(self.log_density(theta, edge + sign * distances))
         excess = (distances * density) @ weights / probability
         return edge + sign * np.reshape(excess, np.shape(edge))
+
+    def mean_of(self, theta: Theta, function: Callable[[Value], Value]) -> Value:
+        """Of a bounded function of the shock. A formula."""
+
+        def term(step: Value) -> Value:
+            log_node, weight = _node(step)
+            z = np.exp(log_node)
+            return (
+                weight * z * sum(function(x) * np.exp(self.log_density(theta, x)) for x in (-z, z))
+            )
+
+        return sum_over_steps(term, _NODES, any(isinstance(x, Expr) for x in vars(theta).values()))
 
     def half_moments(self, theta: Theta, power: Value) -> tuple[Value, Value]:
         """E |z|^power split into its parts below and above zero. A formula."""

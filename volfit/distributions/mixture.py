@@ -43,7 +43,7 @@ class Mixture(Distribution):
         return find_root(excess, bracket, args=(probability, *vars(theta).values())).x
 
     def sample(self, theta: Theta, generator: np.random.Generator, size: tuple[int, ...]) -> Array:
-        left, sizes = generator.random(size), 0.0
+        left, sizes = generator.random(size), np.zeros(size)
         for chance, own in self._each(theta):
             sizes, left = np.where(left >= 0, own, sizes), left - chance
         return sizes * self.part.sample(theta, generator, size)

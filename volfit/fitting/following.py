@@ -19,6 +19,7 @@ from volfit.fitting.search.starts import (
     FURTHER_SHAPES,
     moment_starts,
     variations,
+    with_others,
     with_shapes,
 )
 from volfit.fitting.specification.batch import Batch
@@ -63,7 +64,7 @@ class Follower:
         reached = np.where(is_peak[..., None], peaks.inputs[..., : engine.size], np.nan)
         followed = batch.carried(reached, self._constants[rows])
         if not engine.has_shape:
-            return followed
+            return with_others(engine, followed, self._moments[rows])
         x = followed[:, 0]
         probes = with_shapes(engine, x, (DRIFT, _SHAPES[step % len(_SHAPES)]))[:, 1:]
         probes[~(self._contested[rows] | _react_feebly(batch, x))] = np.nan

@@ -79,7 +79,9 @@ class Observations:
         """What the equation carried into each day."""
         optimum = self.optimum
         fitted = optimum.engine.states(optimum.inputs[None], optimum.batch.data)
-        since = self._after(self.added, [*fitted])[0][2:] if self.added else [[]] * len(fitted)
+        since = (
+            self._after(self.added, [*fitted])[0][2:] if self.added else np.empty((len(fitted), 0))
+        )
         return {name: np.append(fitted[name], new) for name, new in zip(fitted, since, strict=True)}
 
     @cached_property

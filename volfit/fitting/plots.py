@@ -39,8 +39,8 @@ def plot(
     if chances:
         axes["R"].sharex(axes["V"])
         for k in chances["smoothed"].columns[1:]:
-            for kind, style in ("filtered", {"linewidth": 0.5, "alpha": 0.5}), ("smoothed", {}):
-                axes["R"].plot(chances[kind][k], f"C{k}", label=f"regime {k}, {kind}", **style)
+            for kind, width in ("filtered", 0.3), ("smoothed", 1.5):
+                axes["R"].plot(chances[kind][k], f"C{k}", lw=width, label=f"regime {k}, {kind}")
         axes["R"].set(title="Regimes other than the calmest", ylabel="probability")
         axes["R"].legend()
 

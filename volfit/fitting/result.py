@@ -14,6 +14,7 @@ from volfit.fitting.measuring import require_used
 from volfit.fitting.observations import Observations
 from volfit.fitting.regimes import Regimes, as_shocks
 from volfit.fitting.search.estimation import after_new_days
+from volfit.fitting.specification import drivers
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import long_run
 from volfit.flags import Flag
@@ -136,6 +137,9 @@ class Fit(Regimes, Shown):
         regimes = [self.regimes] if self.model.regimes > 1 else []
         name = "" if self.name is None else f"{self.name}: "
         notes = [f"Note: {flag}" for flag in self.flags]
+        for last in self._estimation.specification.regressors[-1:]:
+            if isinstance(last, drivers.Figure):
+                facts += f" Its driver, {last.name}, has a figure each {last.driver.period}."
         if self.weights.size:
             shares = ", ".join(f"{member} {share:.0%}" for member, share in self.weights.items())
             facts += f" The variance is a blend of {shares}."

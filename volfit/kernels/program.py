@@ -154,8 +154,10 @@ class Program:
         )
         parts = [repr((shape, len(self.outputs))).encode()]
         for out in (*self.outputs, *self.traces):
-            is_plain = isinstance(out, Expr)
-            parts += [out.digest] if is_plain else [out.of.digest, bytes(out.order + out.outer)]
+            if isinstance(out, Derivatives):
+                parts += [out.of.digest, bytes(out.order + out.outer)]
+            else:
+                parts.append(out.digest)
         for state, first in self.states.first.items():
             parts += [state.digest, first.digest, self.states.following[state].digest]
         return b"|".join(parts)

@@ -133,10 +133,6 @@ class Volatility(ABC):
         """Starts near peaks that no GARCH(1,1) resembles."""
         return []
 
-    def rival_starts(self) -> list[dict[str, float]]:
-        """Those for a fresh search, where it `has_rivals` of no GARCH(1,1)'s shape."""
-        return []
-
     def watched(self, theta: Theta, state: State) -> list[Value]:
         """With regimes: whether one has collapsed on this day, and then each one's volatility."""
         return []

@@ -33,7 +33,7 @@ class GarchMidas(Volatility):
     lags: tuple[int, ...] = GARCH_MIDAS_LAGS
     options = ("lags",)
     carried: ClassVar[tuple[str, ...]] = ("level", "short", "month")
-    has_rivals = False
+    has_rivals = False  # but for its other starts
 
     def __post_init__(self) -> None:
         if len(self.lags) > 1 or not 3 <= self.lags[0] <= _MOST_LAGS:
@@ -89,7 +89,7 @@ class GarchMidas(Volatility):
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
         return _short_start(alpha, 0.93 * beta) | {"omega": 0.3, "theta": 0.7, "w2": 3.0}
 
-    def rival_starts(self) -> list[dict[str, float]]:
+    def other_starts(self) -> list[dict[str, float]]:
         quick = _short_start(0.1, 0.4) | {"omega": 0.2, "theta": 0.8, "w2": 10.0}
         slow = _short_start(0.04, 0.95) | {"omega": 0.8, "theta": 0.2, "w2": 1.5}
         return [quick, slow, _short_start(0.1, 0.7) | {"omega": 0.1, "theta": 0.9, "w2": 1.5}]
@@ -134,7 +134,7 @@ class Driven(GarchMidas):
     def start(self, alpha: Value, beta: Value) -> dict[str, Value]:
         return _short_start(alpha, beta) | {"m": 0.0, "theta": 0.05, "w1": 1.2, "w2": 3.0}
 
-    def rival_starts(self) -> list[dict[str, float]]:
+    def other_starts(self) -> list[dict[str, float]]:
         """Weight on the latest figures, on middling ones and on old ones, and either sign."""
         shapes = (1.1, 20.0), (4.0, 8.0), (8.0, 3.0)
         usual = self.start(0.08, 0.9)

@@ -54,25 +54,22 @@ class Gas(Volatility):
             "alpha - gamma": theta.alpha - theta.gamma,
         }
 
-    def _pushes(self, theta: Theta, shocks: Distribution) -> tuple[Array, Array]:
-        """What a day may add to the level, and the chance of each, by quadrature."""
-        nodes, widths = half_line()
-        z = np.concatenate([-nodes, nodes])
-        chances = np.tile(widths, 2) * np.exp(shocks.log_density(theta, z))
-        return _push(theta, **self.news(theta, z, 0.0)), chances / chances.sum()
-
     def drift(self, theta: Theta, shocks: Distribution) -> Value:
-        return theta.omega if shocks.symmetric else np.dot(*self._pushes(theta, shocks))
+        if shocks.symmetric:
+            return theta.omega
+        return shocks.mean_of(theta, lambda z: _push(theta, **self.news(theta, z, 0.0)))
 
     def expected_variances(
         self, theta: Theta, shocks: Distribution, state: State, days: int
     ) -> Array:
         """The days' pushes are independent, so the means of their exponentials multiply."""
-        pushes, chances = self._pushes(theta, shocks)
-        left = theta.beta ** np.arange(days)
+        nodes, widths = half_line()
+        z, left = np.append(-nodes, nodes), theta.beta ** np.arange(days)
+        chances = np.tile(widths, 2) * np.exp(shocks.log_density(theta, z))
         # Under a nearly normal t the mean would rest on shocks that no sample could show.
-        is_seen = chances > 1e-12
-        logs = np.log(np.exp(np.outer(left[:-1], pushes[is_seen])) @ chances[is_seen])
+        z, chances = z[chances > 1e-12], chances[chances > 1e-12]
+        pushes = _push(theta, **self.news(theta, z, 0.0))
+        logs = np.log(np.exp(np.outer(left[:-1], pushes)) @ chances / chances.sum())
         return np.exp(left * state["level"] + np.append(0, logs.cumsum()))
 
     def stretch(self, theta: Theta, e: Value, level: Value) -> Value:

@@ -31,7 +31,7 @@ class Switching(Volatility):
     equation: Volatility = field(default_factory=Garch)
     shocks: Distribution = DISTRIBUTIONS["normal"]
     regimes: int = 2  # type: ignore[misc]
-    has_rivals = False  # they are among its `rival_starts`, and resemble no one GARCH
+    has_rivals = False  # it has many, and a search of its own
     takes_regressors = False
 
     def __post_init__(self) -> None:
@@ -192,7 +192,9 @@ class Switching(Volatility):
         return reduce(np.minimum, [self.equation.cusp(self.own(theta, k)) for k in self.numbers])
 
     def moment_needed(self, theta: Theta) -> Value | None:
-        needed = [self.equation.moment_needed(self.own(theta, k)) for k in self.numbers]
+        needed: list[Value] = [
+            self.equation.moment_needed(self.own(theta, k)) for k in self.numbers
+        ]
         return None if needed[0] is None else reduce(np.maximum, needed)
 
     def watched(self, theta: Theta, state: State) -> list[Value]:
@@ -206,8 +208,10 @@ class Switching(Volatility):
     # Forecasts
 
     def _linear(self, theta: Theta) -> tuple[Array, Array] | None:
-        """For GJR's family: a and B, where m[j, k] = E(variance k, if in regime j) moves to
-        P' (chance[j] a[k] + B m)."""
+        """For GJR's family: each omega, and the matrix that moves m on a day before the chain does.
+
+        m[j, k] is the mean of regime k's variance times whether the chain is in regime j.
+        """
         news = self.equation.expected_news(theta, self.shocks, 1.0)
         if news is None or not isinstance(self.equation, Gjr):
             return None
@@ -222,7 +226,7 @@ class Switching(Volatility):
     ) -> Array | None:
         if (linear := self._linear(theta)) is None:
             return None
-        (omegas, moves), onward = linear, np.transpose(self.transitions(theta))
+        (omegas, moves), onward = linear, np.array(self.transitions(theta)).T
         chances, variances = np.array(self.chances(state)), np.empty(days)
         joint = np.outer(chances, np.square(self.volatilities(theta, state)))
         for day in range(days):
@@ -261,7 +265,7 @@ class Switching(Volatility):
         variances = np.geomspace(0.6, 1.8, self.regimes).tolist()
         return self.start_at([(alpha, beta, variance, 0.01) for variance in variances])
 
-    def rival_starts(self) -> list[dict[str, float]]:
+    def fresh_starts(self) -> list[dict[str, float]]:
         return [self.start_at(start) for start in regime_starts.fresh(self.regimes)]
 
     def changes(self) -> list[dict[str, float]]:

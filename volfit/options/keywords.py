@@ -19,6 +19,8 @@ class ModelSettings(TypedDict, total=False):
     q: int
     lags: int | Sequence[int]
     truncation: int
+    regimes: int
+    publication_lag: int
     ar: int
     ma: int
     in_mean: str

@@ -9,7 +9,7 @@ from volfit.fitting.search.starts import (
     FIRST_SHAPES,
     FURTHER_SHAPES,
     variations,
-    with_rivals,
+    with_others,
     with_shapes,
 )
 from volfit.fitting.specification.batch import Batch
@@ -42,7 +42,8 @@ def explore(batch: Batch, moments: Array, tolerance: float) -> tuple[Climbs, Arr
         best = regimes.settled(batch, highest(regimes.peaks(batch, moments)), tolerance)
         return best, np.zeros(len(batch), bool), [(slice(None), best[:, None]), *stages]
     if not engine.has_shape:
-        best = highest(climb(batch, with_rivals(engine, moments), tolerance, _SAFE_LEAD))
+        starts = with_others(engine, moments[:, None], moments)
+        best = highest(climb(batch, starts, tolerance, _SAFE_LEAD))
         return best, np.zeros(len(batch), bool), stages
     if batch.data.shape[2] < _FEW_DAYS:
         best = highest(every_peak(batch, moments, tolerance, _AMPLE_LEAD))

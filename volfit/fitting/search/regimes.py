@@ -68,7 +68,7 @@ def _scouted(batch: Batch, moments: Array) -> Climbs:
             laid[batch.days >= _LONG, 8 * round(_SHARE_WHEN_LONG * laid.shape[1] / 8) :] = np.nan
         return without_collapses(batch, climb(batch, laid, _ROUGHLY, np.inf, _ROUNDS, scoring=True))
 
-    found = from_each(moments, switching.rival_starts)
+    found = from_each(moments, switching.fresh_starts)
     for _ in range(switching.regimes - 1):
         best = _calmest_first(batch, found.highest().inputs)
         found = joined(found, from_each(best, switching.changes))

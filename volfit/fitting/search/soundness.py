@@ -29,11 +29,10 @@ def defects(batch: Batch, inputs: Array, behaviour: Behaviour, converged: Array 
     if batch.engine.is_judged:
         found[_sinks(batch, behaviour)] = Defect.SINKS
         # Realized GARCH reacts to the measure, and need not to the return.
-        volatility = batch.engine.equations.volatility
-        if not volatility.is_joint and (rows := is_blind(*behaviour.rises.T).nonzero()[0]).size:
+        is_joint = batch.engine.equations.volatility.is_joint
+        if not is_joint and (rows := is_blind(*behaviour.rises.T).nonzero()[0]).size:
             found[rows[_needs_reaction(batch.take(rows), inputs[rows])]] = Defect.IGNORES_SHOCKS
-        is_extreme = np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE
-        if is_extreme and not volatility.is_bounded:
+        if np.abs(batch.residuals[:, -_RECENT_DAYS:]).max() > _EXTREME_MOVE:
             found[_ignores_recent_move(batch, inputs)] = Defect.IGNORES_SHOCKS
     found[np.logical_not(converged)] = Defect.NO_MAXIMUM
     if batch.engine.is_judged:
@@ -117,6 +116,8 @@ def _ignores_recent_move(batch: Batch, inputs: Array) -> Array:
     sizes, before = np.abs(filtered.z[:, recent]), filtered.volatility[:, recent]
     after = np.column_stack([before[:, 1:], filtered.behaviour.next_volatility])
     extreme = (sizes > 10) & (np.abs(batch.residuals[:, recent]) > _EXTREME_MOVE)
+    if batch.engine.equations.volatility.is_bounded:  # it may ignore one wild day, but not a second
+        extreme &= (sizes > 10).sum(axis=1, keepdims=True) > 1
     least = before * np.sqrt(1 + _LEAST_WEIGHT * sizes**2)
     return np.any(extreme & (after < least), axis=1)
 

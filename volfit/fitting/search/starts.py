@@ -56,10 +56,12 @@ def with_shapes(engine: Engine, x: Array, shapes: Sequence[Shape]) -> Array:
     return np.where(np.isnan(values), x[:, None], values)
 
 
-def with_rivals(engine: Engine, moments: Array) -> Array:
-    """[series, start, coordinate]: each series' start, then the equation's `rival_starts`."""
-    others = overlaid(engine, moments, engine.equations.volatility.rival_starts)
-    return np.concatenate([moments[:, None], others], axis=1)
+def with_others(engine: Engine, starts: Array, moments: Array) -> Array:
+    """`starts[series, start, coordinate]`, and then the equation's other starts."""
+    others = engine.equations.volatility.other_starts
+    if not (engine.is_judged and len(_laid_out(engine, others))):
+        return starts
+    return np.concatenate([starts, overlaid(engine, moments, others)], axis=1)
 
 
 def overlaid(engine: Engine, x: Array, starts: Callable[[], list[dict[str, float]]]) -> Array:

@@ -12,7 +12,9 @@ from volfit.errors import InputError
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.specification.series import label
 
-_PERIODS = {"Q": 92, "M": 31, "W-SAT": 7, "D": 1}  # longest first, with the days in each
+# Longest first, with pandas' name and the days in each.
+_PERIODS = {"quarter": ("Q", 92), "month": ("M", 31), "week": ("W-SAT", 7), "day": ("D", 1)}
+_WILDEST, _FEWEST_EARLIER = 10.0, 24  # the earlier figures' standard deviations, and their number
 _OVERDUE, _LONGEST_HOLIDAY = 3, 14  # periods, and days, without a new figure
 
 
@@ -27,22 +29,32 @@ class Driver:
     regressor: Regressor
     publication_lag: int
 
+    def _periods(self, period: str) -> pd.PeriodIndex:
+        days = self._days(self.regressor.series.index).astype("M8[D]")
+        return pd.DatetimeIndex(days).to_period(_PERIODS[period][0])
+
+    @cached_property
+    def period(self) -> str:
+        changes = np.diff(self.regressor.series.to_numpy()) != 0
+        longer = (p for p in _PERIODS if np.diff(self._periods(p).asi8)[changes].all())
+        return next(longer, "day")
+
     @cached_property
     def _released(self) -> tuple[Array, Array, int]:
         """Each figure's day and value, and the days after which the last is out of date."""
-        series = self.regressor.series
-        days, values = self._days(series.index).astype("M8[D]"), series.to_numpy()
-        changes = values[1:] != values[:-1]
-        for period in _PERIODS:
-            periods = pd.DatetimeIndex(days).to_period(period)
-            if not (changes & (periods[1:] == periods[:-1])).any():
-                break
-        figures = pd.Series(values, periods).groupby(level=0).last()
-        if period != "D":  # a period that is missing repeats the one before, to keep the lags true
+        periods = self._periods(self.period)
+        figures = self.regressor.series.set_axis(periods)[~periods.duplicated("last")]
+        if self.period != "day":  # a missing one repeats the one before, to keep the lags true
             figures = figures.reindex(pd.period_range(periods[0], periods[-1]), method="ffill")
+        # The level is exponential in them, so a figure like none before would send it anywhere.
+        earlier = figures.shift().expanding(_FEWEST_EARLIER)
+        centre, reach = earlier.mean().to_numpy(), _WILDEST * earlier.std().to_numpy()
+        values = np.where(
+            reach > 0, figures.to_numpy().clip(centre - reach, centre + reach), figures
+        )
         ends = days_of(figures.index.to_timestamp(how="end"))
-        patience = max(_OVERDUE * _PERIODS[period], _LONGEST_HOLIDAY)
-        return ends + self.publication_lag, figures.to_numpy(), patience
+        patience = max(_OVERDUE * _PERIODS[self.period][1], _LONGEST_HOLIDAY)
+        return ends + self.publication_lag, values, patience
 
     def _days(self, index: pd.Index) -> Array:
         if not isinstance(index, pd.DatetimeIndex):

@@ -359,7 +359,7 @@ class Engine:
 
     @cached_property
     def _carried(self) -> Kernel:
-        return self._compile([], tuple(map(self._state.get, self.equations.volatility.carried)))
+        return self._compile([], tuple(self._state[n] for n in self.equations.volatility.carried))
 
     def states(self, inputs: Array, data: Array) -> State:
         """What the equation carries into each day, as [job, day]."""

@@ -42,6 +42,13 @@ def test_the_truth_is_recovered(fit):
         assert misses.abs().max(skipna=False) < 3
 
 
+def test_without_a_slow_level_the_errors_are_gjrs(sp500):
+    returns = sp500[:"2010"][-1760:-760]
+    fit = volfit.fit(returns, "garchmidas", fixed={"theta": 0})
+    errors, plain = fit.std_errors(), volfit.fit(returns, "gjr").std_errors()
+    assert np.isnan(errors["w2"]) and errors["mu"] == pytest.approx(plain["mu"], rel=0.05)
+
+
 def test_the_slow_level_is_the_weighted_past(drawn):
     returns, figures = drawn
     fit = volfit.fit(returns[:-50], fixed=DRIVEN, **with_driver(figures)).update(returns[-50:])

@@ -160,6 +160,10 @@ class Volatility(ABC):
         """Formulas that must not be negative, by description. Persistence is capped anyway."""
         return {}
 
+    def idle(self, theta: Theta) -> tuple[str, ...]:
+        """Parameters that have no effect at these values. The others' errors hold them fixed."""
+        return ()
+
     def capped(self, theta: Theta, shocks: Distribution) -> dict[str, Value]:
         """What the cap on persistence holds, by description."""
         return {"persistence": self.persistence(theta, shocks)}

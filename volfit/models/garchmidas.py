@@ -26,6 +26,7 @@ MONTH = 22
 _MOST_LAGS = 120
 _SHORT = (Parameter("alpha", 0, 1), Parameter("gamma", -1, 2), Parameter("beta", 0, 1))
 _MOST_SHAPE = 100.0  # at which one lag has nearly all the weight
+_QUICK, _USUAL, _SLOW = (0.15, 0.4), (0.08, 0.9), (0.02, 0.975)  # as a GARCH's alpha and beta
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ class GarchMidas(Volatility):
         """The two parts feed each other, so the long run has no closed form."""
         return np.nan
 
+    def idle(self, theta: Theta) -> tuple[str, ...]:
+        return () if theta.theta else ("w1", "w2")
+
     def constraints(self, theta: Theta) -> dict[str, Value]:
         return {
             "alpha + gamma": theta.alpha + theta.gamma,
@@ -90,9 +94,16 @@ class GarchMidas(Volatility):
         return _short_start(alpha, 0.93 * beta) | {"omega": 0.3, "theta": 0.7, "w2": 3.0}
 
     def other_starts(self) -> list[dict[str, float]]:
-        quick = _short_start(0.1, 0.4) | {"omega": 0.2, "theta": 0.8, "w2": 10.0}
-        slow = _short_start(0.04, 0.95) | {"omega": 0.8, "theta": 0.2, "w2": 1.5}
-        return [quick, slow, _short_start(0.1, 0.7) | {"omega": 0.1, "theta": 0.9, "w2": 1.5}]
+        """Either part may have the memory, and the weight may be on one month or on all."""
+        shapes = [
+            (*_QUICK, 0.95, 80),
+            (*_QUICK, 0.8, 10),
+            (0.1, 0.0, 0.5, 1),
+            (0.002, 0.995, 0.05, 4),
+        ]
+        shapes += [(*_SLOW, 0.2, 1.5), (*_USUAL, 0.9, 1), (*_USUAL, 0.5, 80)]
+        shapes += [(*_SLOW, 0.02, w) for w in (1, 8, 25, 90)]  # at theta = 0, w2 has no slope
+        return [_short_start(a, b) | {"omega": 1 - t, "theta": t, "w2": w} for a, b, t, w in shapes]
 
 
 @dataclass(frozen=True)
@@ -135,10 +146,14 @@ class Driven(GarchMidas):
         return _short_start(alpha, beta) | {"m": 0.0, "theta": 0.05, "w1": 1.2, "w2": 3.0}
 
     def other_starts(self) -> list[dict[str, float]]:
-        """Weight on the latest figures, on middling ones and on old ones, and either sign."""
-        shapes = (1.1, 20.0), (4.0, 8.0), (8.0, 3.0)
-        usual = self.start(0.08, 0.9)
-        return [usual | {"theta": t, "w1": a, "w2": b} for a, b in shapes for t in (-0.2, 0.2)]
+        """Either sign, with the weight on the latest figures, on all, or in a hump anywhere."""
+        shapes = [(*_USUAL, 4, 8), (*_USUAL, 8, 3), (*_USUAL, 60, 60), (*_QUICK, 20, 80)]
+        shapes += [(*_SLOW, 80, 20), (*_USUAL, 1, 40), (*_QUICK, 1, 1)]
+        signed = [(*shape, t) for shape in shapes for t in (-0.3, 0.3)] + [(*_USUAL, 60, 1, -0.3)]
+        return [
+            _short_start(a, b) | {"theta": t, "w1": w1, "w2": w2, "m": 0.0}
+            for a, b, w1, w2, t in signed
+        ]
 
 
 def _weighted(values: Sequence[Value], w1: Value, w2: Value) -> Value:

@@ -65,6 +65,10 @@ class _Shape(NamedTuple):
         if is_blind := engine.has_shape and soundness.is_blind(*rises) and not is_driven:
             flat = [p.name in equations.own_names and p.name != "omega" for p in equations.free]
             held = np.concatenate([held, np.eye(engine.size)[flat]])
+        if idle := equations.volatility.idle(optimum.theta):
+            held = np.concatenate(
+                [held, np.eye(engine.size)[[p.name in idle for p in equations.free]]]
+            )
         if is_spiky := engine.rough and equations.volatility.cusp(optimum.theta) < _SHARP_CUSP:
             held = np.concatenate([held, np.eye(engine.size)[: engine.rough]])
         return cls(is_driven, bool(is_blind), bool(is_spiky), held)

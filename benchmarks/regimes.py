@@ -40,10 +40,11 @@ MODELS = {
 }
 _SEARCHED = (
     ("gjr", "t", 2, 100),
-    ("gjr", "t", 2, 500),
+    ("gjr", "t", 2, 400),
     ("garch", "normal", 2, 100),
-    ("garch", "normal", 3, 100),
+    ("garch", "normal", 3, 50),
 )
+_PROFILED = 100  # samples, as these intervals take a hundred fits each
 _REACHED = 0.01  # of log-likelihood
 _CRISES = ("2008-09-01", "2009-03-31"), ("2020-02-20", "2020-06-30")
 
@@ -79,7 +80,7 @@ def published() -> Iterator[str]:
 # Simulations whose truth is known
 
 
-def recovery(count: int = 200, days: int = 5000) -> Iterator[str]:
+def recovery(count: int = 400, days: int = 5000) -> Iterator[str]:
     """The median's miss in the estimates' spreads, and how often 95% intervals cover."""
     random = np.random.default_rng(0)
     table, figures = simulated.driven(random, days, count)
@@ -93,8 +94,8 @@ def recovery(count: int = 200, days: int = 5000) -> Iterator[str]:
         estimates = pd.DataFrame([fit.params[true.index] for fit in fits])
         bias = ((estimates.median() - true) / estimates.std()).abs()
         cells = [f"{bias.max():.2f} ({bias.idxmax()})"]
-        for method in ("profile", "wald"):
-            ends = (fit.interval(method=method).loc[true.index] for fit in fits)
+        for method, chosen in ("profile", fits[:_PROFILED]), ("wald", fits):
+            ends = (fit.interval(method=method).loc[true.index] for fit in chosen)
             covers = pd.DataFrame([true.between(own["low"], own["high"]) for own in ends]).mean()
             cells.append(f"{covers.min():.1%} ({covers.idxmin()}) to {covers.max():.1%}")
         yield _row(fits[0].model.label, *cells)
@@ -232,7 +233,7 @@ def _cells(rows: list[pd.Series], models) -> list[str]:
     ]
 
 
-def accuracy(half: int = TEST, most: int = 15) -> Iterator[str]:
+def accuracy(half: int = TEST, most: int = 12) -> Iterator[str]:
     yield _row("Series", "Days", *MODELS)
     in_crises = {1: [], 10: []}
     for name in SETS:
@@ -264,7 +265,7 @@ def drivers() -> Iterator[str]:
         yield _row(horizon, *_cells([_beside_gjr(tables)], models))
 
 
-def roles(half: int = TEST, most: int = 20) -> Iterator[str]:
+def roles(half: int = TEST, most: int = 15) -> Iterator[str]:
     """The score-driven model in EWMA's place, and with a quarter of `auto`'s variance."""
     yield _row(
         "Series", "Joins auto: gain, loss, better", "Fallback days", "gas sound", "Beside EWMA"

@@ -63,9 +63,12 @@ class Follower:
         is_peak = np.isfinite(peaks.loglik)  # the highest is followed even if it stalled
         reached = np.where(is_peak[..., None], peaks.inputs[..., : engine.size], np.nan)
         followed = batch.carried(reached, self._constants[rows])
+        x, volatility = followed[:, 0], engine.equations.volatility
+        if volatility.regimes > 1:  # whose other starts would cost as much as a fresh search
+            return followed
         if not engine.has_shape:
-            return with_others(engine, followed, self._moments[rows])
-        x = followed[:, 0]
+            starts = with_others(engine, followed, self._moments[rows], volatility.other_starts)
+            return with_others(engine, starts, x, volatility.changes)
         probes = with_shapes(engine, x, (DRIFT, _SHAPES[step % len(_SHAPES)]))[:, 1:]
         probes[~(self._contested[rows] | _react_feebly(batch, x))] = np.nan
         others = (each[:, None] for each in variations(engine, x, self._moments[rows]))

@@ -133,6 +133,10 @@ class Volatility(ABC):
         """Starts near peaks that no GARCH(1,1) resembles."""
         return []
 
+    def changes(self) -> list[dict[str, float]]:
+        """Other values for some parameters to try in the best peak, where `has_rivals` is off."""
+        return []
+
     def watched(self, theta: Theta, state: State) -> list[Value]:
         """With regimes: whether one has collapsed on this day, and then each one's volatility."""
         return []

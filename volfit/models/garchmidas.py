@@ -102,8 +102,11 @@ class GarchMidas(Volatility):
             (0.002, 0.995, 0.05, 4),
         ]
         shapes += [(*_SLOW, 0.2, 1.5), (*_USUAL, 0.9, 1), (*_USUAL, 0.5, 80)]
-        shapes += [(*_SLOW, 0.02, w) for w in (1, 8, 25, 90)]  # at theta = 0, w2 has no slope
         return [_short_start(a, b) | {"omega": 1 - t, "theta": t, "w2": w} for a, b, t, w in shapes]
+
+    def changes(self) -> list[dict[str, float]]:
+        """Where theta is 0, w2 has no slope to follow. A driver's theta passes through 0."""
+        return [] if self.figures else [{"w2": 2.0**power} for power in range(7)]
 
 
 @dataclass(frozen=True)

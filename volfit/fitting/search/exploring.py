@@ -32,18 +32,21 @@ def search(batch: Batch, moments: Array, tolerance: float = EXACT) -> Climbs:
 
 def explore(batch: Batch, moments: Array, tolerance: float) -> tuple[Climbs, Array, list[Stage]]:
     """The highest peaks, whether each series may have rivals, and all the climbs that were made."""
-    engine, stages = batch.engine, []
+    engine, volatility, stages = batch.engine, batch.engine.equations.volatility, []
 
     def highest(climbs: Climbs, rows: Array | slice = slice(None)) -> Climbs:
         stages.append((rows, climbs))
         return climbs.highest()
 
-    if engine.equations.volatility.regimes > 1 and engine.is_judged:
+    if volatility.regimes > 1 and engine.is_judged:
         best = regimes.settled(batch, highest(regimes.peaks(batch, moments)), tolerance)
         return best, np.zeros(len(batch), bool), [(slice(None), best[:, None]), *stages]
     if not engine.has_shape:
-        starts = with_others(engine, moments[:, None], moments)
-        best = highest(climb(batch, starts, tolerance, _SAFE_LEAD))
+        starts = with_others(engine, moments[:, None], moments, volatility.other_starts)
+        best = highest(climb(batch, starts, tolerance, _AMPLE_LEAD))
+        x = best.inputs[:, : engine.size]
+        if (starts := with_others(engine, x[:, None], x, volatility.changes)).shape[1] > 1:
+            best = highest(climb(batch, starts, tolerance, _SAFE_LEAD))
         return best, np.zeros(len(batch), bool), stages
     if batch.data.shape[2] < _FEW_DAYS:
         best = highest(every_peak(batch, moments, tolerance, _AMPLE_LEAD))

@@ -5,13 +5,12 @@ a regime or the chain replaced. Newton's method finishes the highest few. No sta
 being behind, as the one ahead may be collapsing.
 """
 
-from collections.abc import Callable
 
 import numpy as np
 
 from volfit.arrays import Array
 from volfit.fitting.search.climbing import Climbs, climb, joined
-from volfit.fitting.search.starts import overlaid
+from volfit.fitting.search.starts import Starts, overlaid
 from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
 from volfit.models.switching import Switching
@@ -62,7 +61,7 @@ def _scouted(batch: Batch, moments: Array) -> Climbs:
     """[series, start]: where the cheap climbs end, the highest first."""
     switching = _switching(batch)
 
-    def from_each(x: Array, starts: Callable[[], list[dict[str, float]]]) -> Climbs:
+    def from_each(x: Array, starts: Starts) -> Climbs:
         laid = overlaid(batch.engine, x, starts)
         if switching.regimes == 2:
             laid[batch.days >= _LONG, 8 * round(_SHARE_WHEN_LONG * laid.shape[1] / 8) :] = np.nan

@@ -13,6 +13,7 @@ from volfit.kernels.formula import Value
 from volfit.parameters import lag_names
 
 Shape = tuple[float, float]  # the alpha and beta of a GARCH(1,1)
+Starts = Callable[[], list[dict[str, float]]]  # an equation's method
 
 DRIFT: Shape = (0.0, 0.9999)  # away from the backcast, ignoring shocks
 # Short memory, and very long memory.
@@ -56,15 +57,14 @@ def with_shapes(engine: Engine, x: Array, shapes: Sequence[Shape]) -> Array:
     return np.where(np.isnan(values), x[:, None], values)
 
 
-def with_others(engine: Engine, starts: Array, moments: Array) -> Array:
-    """`starts[series, start, coordinate]`, and then the equation's other starts."""
-    others = engine.equations.volatility.other_starts
+def with_others(engine: Engine, starts: Array, x: Array, others: Starts) -> Array:
+    """`starts[series, start, coordinate]`, and then any others, each laid over `x`."""
     if not (engine.is_judged and len(_laid_out(engine, others))):
         return starts
-    return np.concatenate([starts, overlaid(engine, moments, others)], axis=1)
+    return np.concatenate([starts, overlaid(engine, x, others)], axis=1)
 
 
-def overlaid(engine: Engine, x: Array, starts: Callable[[], list[dict[str, float]]]) -> Array:
+def overlaid(engine: Engine, x: Array, starts: Starts) -> Array:
     """[series, start, coordinate]: each series' coordinates, with those that a start names."""
     values = _laid_out(engine, starts)
     return np.where(np.isnan(values), x[:, None], values)
@@ -133,7 +133,7 @@ def _neutral(engine: Engine) -> Array:
 
 
 @cache
-def _laid_out(engine: Engine, starts: Callable[[], list[dict[str, float]]]) -> Array:
+def _laid_out(engine: Engine, starts: Starts) -> Array:
     values = np.full((len(listed := starts()), engine.size), np.nan)
     for row, start in zip(values, listed, strict=True):
         _fill(engine, row[None], start)

@@ -32,6 +32,7 @@ nav:
       - auto.md
       - events.md
       - long-memory.md
+      - regimes.md
       - standard-errors.md
       - risk.md
       - portfolios.md

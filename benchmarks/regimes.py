@@ -233,7 +233,7 @@ def _cells(rows: list[pd.Series], models) -> list[str]:
     ]
 
 
-def accuracy(half: int = TEST, most: int = 12) -> Iterator[str]:
+def accuracy(half: int = TEST, most: int = 10) -> Iterator[str]:
     yield _row("Series", "Days", *MODELS)
     in_crises = {1: [], 10: []}
     for name in SETS:
@@ -265,7 +265,7 @@ def drivers() -> Iterator[str]:
         yield _row(horizon, *_cells([_beside_gjr(tables)], models))
 
 
-def roles(half: int = TEST, most: int = 15) -> Iterator[str]:
+def roles(half: int = TEST, most: int = 12) -> Iterator[str]:
     """The score-driven model in EWMA's place, and with a quarter of `auto`'s variance."""
     yield _row(
         "Series", "Joins auto: gain, loss, better", "Fallback days", "gas sound", "Beside EWMA"

@@ -117,6 +117,8 @@ def test_equal_regimes_are_one(sp500, vol):
         sp500[:600], one.model, regimes=2, fixed={**shared, **each, "p12": 0.1, "p21": 0.3}
     )
     assert two.loglik == pytest.approx(one.loglik, abs=1e-8)
+    ahead = [own.cumulative_volatility(5)[-1] for own in (one, two)]
+    assert ahead[0] == pytest.approx(ahead[1], rel=0.01)  # some are simulated
     for options in ({"method": "parametric"}, {"horizon": 5}):
         assert two.risk(**options).es == pytest.approx(one.risk(**options).es, rel=1e-6)
 

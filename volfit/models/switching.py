@@ -212,10 +212,10 @@ class Switching(Volatility):
 
         m[j, k] is the mean of regime k's variance times whether the chain is in regime j.
         """
-        news = self.equation.expected_news(theta, self.shocks, 1.0)
+        each, unit = [self.own(theta, k) for k in self.numbers], np.eye(self.regimes)
+        news = self.equation.expected_news(each[0], self.shocks, 1.0)
         if news is None or not isinstance(self.equation, Gjr):
             return None
-        each, unit = [self.own(theta, k) for k in self.numbers], np.eye(self.regimes)
         betas = np.array([getattr(own, "beta", 0.0) for own in each])
         reactions = np.array([*self.capped(theta, self.shocks).values()]) - betas
         moves = np.einsum("k,jl,jm->jklm", reactions, unit, unit).reshape(unit.size, -1)

@@ -1,4 +1,4 @@
-"""The four pictures by which a fit is judged."""
+"""The pictures by which a fit is judged."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from statsmodels.tsa.stattools import acf
 
+from volfit.arrays import Array
 from volfit.display import axes_for
 from volfit.fitting.search.optimum import Optimum
 
@@ -21,13 +22,27 @@ def plot_volatility(ax: Axes, title: str, returns: pd.Series, volatility: pd.Ser
 
 
 def plot(
-    title: str, optimum: Optimum, returns: pd.Series, volatility: pd.Series, z: pd.Series
+    title: str,
+    optimum: Optimum,
+    returns: pd.Series,
+    volatility: pd.Series,
+    z: Array,
+    chances: dict[str, pd.DataFrame],
 ) -> Figure:
-    figure, axes = plt.subplot_mosaic("VVV;QAN", figsize=(11, 7), layout="constrained")
+    rows, height = ("VVV;RRR;QAN", 10) if chances else ("VVV;QAN", 7)
+    figure, axes = plt.subplot_mosaic(rows, figsize=(11, height), layout="constrained")
     figure.suptitle(title, parse_math=False)
     equations, theta, scale = optimum.equations, optimum.theta, optimum.scale
 
     plot_volatility(axes["V"], "Volatility, in sample", returns, volatility)
+
+    if chances:
+        axes["R"].sharex(axes["V"])
+        for k in chances["smoothed"].columns[1:]:
+            for kind, width in ("filtered", 0.3), ("smoothed", 1.5):
+                axes["R"].plot(chances[kind][k], f"C{k}", lw=width, label=f"regime {k}, {kind}")
+        axes["R"].set(title="Regimes other than the calmest", ylabel="probability")
+        axes["R"].legend()
 
     expected = equations.shocks.quantile(theta, np.arange(1, z.size + 1) / (z.size + 1))
     axes["Q"].plot(expected, np.sort(z), ".", markersize=3)

@@ -10,10 +10,11 @@ import numpy as np
 
 from volfit.display import Shown, Summary
 from volfit.fitting import saving
-from volfit.fitting.forecasts import Forecasts
 from volfit.fitting.measuring import require_used
 from volfit.fitting.observations import Observations
+from volfit.fitting.regimes import Regimes, as_shocks
 from volfit.fitting.search.estimation import after_new_days
+from volfit.fitting.specification import drivers
 from volfit.fitting.specification.regressors import Regressor
 from volfit.fitting.uncertainty import long_run
 from volfit.flags import Flag
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 @public_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Forecasts, Shown):
+class Fit(Regimes, Shown):
     """A fitted model, as `volfit.fit` returns it.
 
     Every figure is in the unit of the returns. One that would mean nothing is NaN.
@@ -64,7 +65,7 @@ class Fit(Forecasts, Shown):
     @property
     def flags(self) -> tuple[Flag, ...]:
         """What a reader must know, each with a code and a sentence."""
-        return (*self._estimation.flags, *self._forecast_flags)
+        return (*self._estimation.flags, *self._regime_flags, *self._forecast_flags)
 
     def update(
         self,
@@ -133,16 +134,21 @@ class Fit(Forecasts, Shown):
         )
         scales = self._observations.sample.scales
         events = [self.events.dropna(axis=1, how="all")] if scales and scales.events else []
+        regimes = [self.regimes] if self.model.regimes > 1 else []
         name = "" if self.name is None else f"{self.name}: "
         notes = [f"Note: {flag}" for flag in self.flags]
+        for last in self._estimation.specification.regressors[-1:]:
+            if isinstance(last, drivers.Figure):
+                facts += f" Its driver, {last.name}, has a figure each {last.driver.period}."
         if self.weights.size:
             shares = ", ".join(f"{member} {share:.0%}" for member, share in self.weights.items())
             facts += f" The variance is a blend of {shares}."
             estimates = estimates.drop(columns="start")
-        return Summary(f"{name}{self.model.label}", [facts, estimates, derived, *events, *notes])
+        parts = [facts, estimates, derived, *regimes, *events, *notes]
+        return Summary(f"{name}{self.model.label}", parts)
 
     def plot(self, ax: Axes | None = None) -> Figure:
-        """Volatility, a Q-Q plot, autocorrelations and the news-impact curve.
+        """Volatility, a Q-Q plot, autocorrelations, the news-impact curve and any regimes' chances.
 
         Parameters
         ----------
@@ -164,9 +170,10 @@ class Fit(Forecasts, Shown):
         if ax is not None:
             plot_volatility(ax, title, self.returns, self.volatility)
             return cast("Figure", ax.figure)
-        return plot(
-            title, self._estimation.optimum, self.returns, self.volatility, self.std_residuals
-        )
+        kinds = ("filtered", "smoothed") if self.model.regimes > 1 else ()
+        chances = {kind: self.regime_probabilities(kind) for kind in kinds}
+        days = self.returns, self.volatility, as_shocks(self)
+        return plot(title, self._estimation.optimum, *days, chances)
 
     def to_json(self) -> str:
         """The fit with its data, as text that `from_json` opens in this or any later release.

@@ -65,6 +65,10 @@ class _Shape(NamedTuple):
         if is_blind := engine.has_shape and soundness.is_blind(*rises) and not is_driven:
             flat = [p.name in equations.own_names and p.name != "omega" for p in equations.free]
             held = np.concatenate([held, np.eye(engine.size)[flat]])
+        if idle := equations.volatility.idle(optimum.theta):
+            held = np.concatenate(
+                [held, np.eye(engine.size)[[p.name in idle for p in equations.free]]]
+            )
         if is_spiky := engine.rough and equations.volatility.cusp(optimum.theta) < _SHARP_CUSP:
             held = np.concatenate([held, np.eye(engine.size)[: engine.rough]])
         return cls(is_driven, bool(is_blind), bool(is_spiky), held)
@@ -119,7 +123,8 @@ def _bound_flags(optimum: Optimum, names: Sequence[str]) -> list[Flag]:
             flags.append(Flag("on_bound", _ON_BOUND.format(name, side)))
     for name, binding in zip(optimum.engine.constraints, peak.binding, strict=True):
         if binding and (name != "persistence" or optimum.given["cap"] <= _INTEGRATED):
-            limit = f"its cap of {optimum.given['cap']:g}" if name == "persistence" else "zero"
+            is_capped = name.startswith("persistence")
+            limit = f"its cap of {optimum.given['cap']:g}" if is_capped else "zero"
             flags.append(Flag("on_bound", _ON_CONSTRAINT.format(name, limit)))
     return flags
 

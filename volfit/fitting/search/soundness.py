@@ -3,7 +3,9 @@
 import numpy as np
 
 from volfit.arrays import Array, is_padding
-from volfit.fitting.search.climbing import Climbs, every_peak
+from volfit.fitting.search.climbing import Climbs
+from volfit.fitting.search.exploring import every_peak
+from volfit.fitting.search.regimes import has_collapsed, settled
 from volfit.fitting.search.starts import moment_starts
 from volfit.fitting.specification.batch import Batch
 from volfit.fitting.specification.engine import Behaviour
@@ -49,7 +51,11 @@ def best_reacting(batch: Batch, moments: Array, tolerance: float) -> Climbs:
     sound = peaks.arrived
     if (rows := sound.nonzero()[0]).size:
         sound[peaks.arrived] = is_sound(batch.take(rows), peaks.inputs[sound])
-    return peaks.keeping(sound).highest()
+    best = peaks.keeping(sound).highest()
+    has_regimes = batch.engine.equations.volatility.regimes > 1
+    if has_regimes and (rows := np.flatnonzero(best.arrived)).size:
+        best[rows] = settled(batch.take(rows), best[rows], tolerance)
+    return best
 
 
 def make_reactive(batch: Batch, inputs: Array, tolerance: float, rows: Array) -> Array:
@@ -110,6 +116,8 @@ def _ignores_recent_move(batch: Batch, inputs: Array) -> Array:
     sizes, before = np.abs(filtered.z[:, recent]), filtered.volatility[:, recent]
     after = np.column_stack([before[:, 1:], filtered.behaviour.next_volatility])
     extreme = (sizes > 10) & (np.abs(batch.residuals[:, recent]) > _EXTREME_MOVE)
+    if batch.engine.equations.volatility.is_bounded:  # it may ignore one wild day, but not a second
+        extreme &= (sizes > 10).sum(axis=1, keepdims=True) > 1
     least = before * np.sqrt(1 + _LEAST_WEIGHT * sizes**2)
     return np.any(extreme & (after < least), axis=1)
 
@@ -128,4 +136,4 @@ def _is_degenerate(batch: Batch, inputs: Array, least_volatility: Array) -> Arra
         place = engine.constants.index(f"{next(iter(members))}_weight") - len(engine.constants)
         for row in np.flatnonzero(inputs[:, place] == 1).tolist():
             suspect[row] |= repeated_share(batch.alone(row).data[0, 0]) > _STALE
-    return suspect
+    return suspect | has_collapsed(batch, inputs)

@@ -1,6 +1,6 @@
 """Starting values: the method of moments, and other shapes that real likelihoods peak near."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import product
 
@@ -13,6 +13,7 @@ from volfit.kernels.formula import Value
 from volfit.parameters import lag_names
 
 Shape = tuple[float, float]  # the alpha and beta of a GARCH(1,1)
+Starts = Callable[[], list[dict[str, float]]]  # an equation's method
 
 DRIFT: Shape = (0.0, 0.9999)  # away from the backcast, ignoring shocks
 # Short memory, and very long memory.
@@ -53,6 +54,19 @@ def moment_starts(batch: Batch) -> Array:
 def with_shapes(engine: Engine, x: Array, shapes: Sequence[Shape]) -> Array:
     """[series, start, coordinate]: each series' start, then that with the variance reshaped."""
     values = _shaped(engine, tuple(shapes))
+    return np.where(np.isnan(values), x[:, None], values)
+
+
+def with_others(engine: Engine, starts: Array, x: Array, others: Starts) -> Array:
+    """`starts[series, start, coordinate]`, and then any others, each laid over `x`."""
+    if not (engine.is_judged and len(_laid_out(engine, others))):
+        return starts
+    return np.concatenate([starts, overlaid(engine, x, others)], axis=1)
+
+
+def overlaid(engine: Engine, x: Array, starts: Starts) -> Array:
+    """[series, start, coordinate]: each series' coordinates, with those that a start names."""
+    values = _laid_out(engine, starts)
     return np.where(np.isnan(values), x[:, None], values)
 
 
@@ -116,6 +130,14 @@ def _fill(engine: Engine, x: Array, values: Mapping[str, Value]) -> None:
 def _neutral(engine: Engine) -> Array:
     """No effect from anything that the moments do not speak of."""
     return np.clip(0.0, engine.lower, engine.upper)
+
+
+@cache
+def _laid_out(engine: Engine, starts: Starts) -> Array:
+    values = np.full((len(listed := starts()), engine.size), np.nan)
+    for row, start in zip(values, listed, strict=True):
+        _fill(engine, row[None], start)
+    return values
 
 
 @cache

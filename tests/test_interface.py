@@ -148,6 +148,42 @@ def test_the_type_of_a_result_does_not_depend_on_the_arguments(returns):
         two.best()
 
 
+def test_every_function_hints_at_a_misspelt_argument():
+    for function in filter(inspect.isfunction, (getattr(volfit, n) for n in volfit.__all__)):
+        *_, last = inspect.signature(function).parameters
+        with pytest.raises(volfit.SettingError, match=last):
+            function(**{f"{last}x": 1})
+
+
+def test_what_a_run_gives_reads_well(tmp_path):
+    config = tmp_path / "desk.yaml"
+    config.write_text(
+        f"name: desk\ndata: {{path: '{PRICES}', kind: price, columns: [USD, GBP, JPY]}}\n"
+        f"output: out\npositions: {{USD: 5e8, GBP: -2e8}}\n"
+        "limits: {total: {var: 1}}\nmodel: {window: 500}\n"
+    )
+    run = volfit.run(config, since="2026-11-20")
+    diff, trade = volfit.diff(config, "2026-11-20", "latest"), volfit.what_if(config, {"USD": 1e8})
+    total = f"{run.portfolio.var:,.0f}"
+    for result, text in [
+        (run, "limit on total (breach)"),
+        (run, total),
+        (run.portfolio, total),
+        (run.series[0], f"{run.series[0].var:.6g}"),
+        (diff, total),
+        (trade, f"{trade.books[0].var_after:,.0f}"),
+        (volfit.validate(config, series=["USD"], days=50), "breaches"),
+    ]:
+        assert len(shown := repr(result)) < 4000 and not re.search(r"\de\+\d", shown)
+        assert text in shown and text in result._repr_html_()
+    assert sum(bar.get_width() for bar in diff.plot().patches) == pytest.approx(
+        diff.portfolio["change"]
+    )
+    plt.close("all")
+    with volfit.open_store(config) as store:
+        assert repr(store).startswith("Store of desk at")
+
+
 RESULTS = {
     "fit": lambda r: volfit.fit(r["USD"]),
     "risk": lambda r: volfit.fit(r["USD"]).risk(amount=1e9),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from math import expm1, isnan
@@ -26,6 +26,14 @@ def figure(value: object) -> str:
     if isinstance(value, float):
         return "-" if isnan(value) else f"{value:{',.0f' if 1e5 <= abs(value) < 1e18 else ',.6g'}}"
     return "-" if value is None else str(value)
+
+
+def table_of(records: Iterable[object], index: str, *columns: str) -> pd.DataFrame:
+    """The first rows of some records' attributes."""
+    import pandas as pd
+
+    rows = [[getattr(record, name) for name in (index, *columns)] for record in records]
+    return first_rows(pd.DataFrame(rows, columns=[index, *columns]).set_index(index))
 
 
 def counted(count: int, one: str, many: str = "") -> str:

@@ -265,6 +265,7 @@ def test_any_yaml_gives_a_config_or_a_message(tmp_path_factory, given_keys, nois
         ("risk: {level: 0.99}", "it is 'var', under risk"),
         ("model: {es_level: 0.99}", "it is 'es', under risk"),
         ("horizon: 10", "It belongs under risk."),
+        ("stress: {crash: {replay: 2008, start: 2007}}", "The settings here are period"),
         ("positions: {USD: 5,000}", "a comma has cut it from a number"),
         ("model: {vol: ewma, decay: 0.2}", "model.decay (line 5): must be 'estimate' or from 0.5"),
     ],

@@ -11,7 +11,7 @@ from volfit.assessment import assess
 from volfit.pipeline import daily
 from volfit.pipeline.monitoring import scores as monitor
 
-CAUSES = [cause for cause in attribution.CAUSES if cause != "events"]  # these desks have none
+CAUSES = [cause for cause in attribution.CAUSES if cause not in ("events", "decisions")]
 
 
 def codes(result):

@@ -39,7 +39,7 @@ def rows_of(page, selector):
     rows = page.locator(f"{selector} tbody tr").evaluate_all(
         "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
     )
-    return {first: rest for first, *rest in rows}
+    return {" ".join(first.split()): rest for first, *rest in rows}
 
 
 def squeezed(text):

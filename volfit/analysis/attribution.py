@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from math import nan
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from volfit.assessment.records import Inputs, Recipe, SeriesResult
 from volfit.assessment.windows import forecaster_of
 from volfit.config import Settings
 from volfit.config.decisions import USAGE
+from volfit.display import Shown, Summary, bars, first_rows
 from volfit.errors import VolfitError
 from volfit.forecasting import Forecaster
 from volfit.ingest.series.quotes import Quotes, day_number
@@ -34,8 +36,12 @@ from volfit.pipeline.inputs import MarketData, stored_data
 from volfit.pipeline.portfolio import Books
 from volfit.pipeline.replay import as_published, replay, settings_of
 from volfit.portfolios.valuation import Holding
+from volfit.signatures import public
 from volfit.store import Run
 from volfit.store.records import PortfolioResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 CAUSES = ("restated_data", "new_data", "events", "refit", "decisions", "config", "software")
 _WITH_TRADES = (*CAUSES[:-1], "trades", CAUSES[-1])
@@ -44,8 +50,8 @@ _ROUNDING = 1e-9
 Vars = dict[str | tuple[str], float]  # by series, or by a book's name in a tuple
 
 
-@dataclass(frozen=True)
-class Diff:
+@dataclass(frozen=True, repr=False)
+class Diff(Shown):
     """`table` has a row per series: var_a, var_b, change, and its split by cause."""
 
     a: Run
@@ -56,7 +62,22 @@ class Diff:
     books: pd.DataFrame  # as the portfolio, with a row per book
     decisions: list[str]  # those that only one of the runs has
 
+    def summary(self) -> Summary:
+        """The books, and the series that moved most."""
+        total = [] if self.portfolio is None else [self.portfolio.to_frame("total").T]
+        moved = self.table.sort_values("change", key=abs, ascending=False)
+        parts = [first_rows(pd.concat([*total, self.books])).round(), first_rows(moved)]
+        changes = "; ".join([*self.config_changes, *self.decisions])
+        title = f"One-day VaR from run {self.a.label} to {self.b.label}"
+        return Summary(title, [part for part in (*parts, changes) if len(part)])
 
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The portfolio's change by cause, or without one each series' change."""
+        changes = self.table["change"] if self.portfolio is None else self.portfolio.iloc[3:]
+        return bars(changes.dropna(), ax, self.summary().title, "Change in VaR")
+
+
+@public
 def diff(config: ConfigLike, run_a: str | date, run_b: str | date) -> Diff:
     """Split the change in one-day VaR between two stored runs by its causes.
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from volfit.display import Shown, Summary, counted, first_rows
 from volfit.errors import InputError, SettingError, first_few
 from volfit.flags import Flag
 from volfit.options.declaring import require_count
@@ -21,6 +22,7 @@ from volfit.portfolios.given import holdings_of
 from volfit.portfolios.holdings import Holding
 from volfit.portfolios.limits import LimitUse
 from volfit.portfolios.positions import TOTAL, lineage, require_few
+from volfit.signatures import public
 from volfit.store import Run, Store
 from volfit.store.records import PortfolioResult
 
@@ -46,8 +48,8 @@ class BookChange:
     flags: tuple[Flag, ...] = ()
 
 
-@dataclass(frozen=True)
-class WhatIf:
+@dataclass(frozen=True, repr=False)
+class WhatIf(Shown):
     """For the total, and for each book that the trades fall in."""
 
     run: str
@@ -66,6 +68,14 @@ class WhatIf:
     def needs_action(self) -> bool:
         has_figures = all(book.var_after is not None for book in self.books)
         return not has_figures or any(use.needs_action for use in self.limits)
+
+    def summary(self) -> Summary:
+        reasons = (f"{use.book}: {use.reason}" for use in self.limits if use.reason)
+        parts = [first_rows(self.table.drop(columns="reason")), self.books[0].reason]
+        title = f"{self.horizon}-day figures with {counted(len(self.trades), 'trade')}"
+        return Summary(
+            f"{title}, on run {self.run}", [p for p in (*parts, *reasons, *self.notes) if len(p)]
+        )
 
 
 class StoredBooks:
@@ -146,6 +156,7 @@ def _change(before: PortfolioResult | None, after: PortfolioResult, horizon: int
     return BookChange(after.book or TOTAL, after.status, after.reason, *var, *es, after.flags)
 
 
+@public
 def open_portfolio(config: ConfigLike, run: str | date = "latest") -> Portfolio:
     """A stored run's portfolio, on that run's quotes and parameters. Nothing is fitted.
 
@@ -171,6 +182,7 @@ def open_portfolio(config: ConfigLike, run: str | date = "latest") -> Portfolio:
         return StoredBooks(store, store.run(run)).portfolio()
 
 
+@public
 def what_if(
     config: ConfigLike,
     trades: Any,

@@ -17,7 +17,7 @@ from volfit.fitting.measuring import require_used
 from volfit.ingest import Finding, read_events
 from volfit.options.declaring import options_of
 from volfit.options.model import FitOptions
-from volfit.options.risk import RiskOptions
+from volfit.options.risk import RiskOptions, levels
 from volfit.options.rules import Rules
 from volfit.risk import Risk, RiskSpec
 
@@ -33,7 +33,11 @@ def _options() -> dict[str, Any]:
     fields = {}
     for option in (option for group in _GROUPS for option in options_of(group).values()):
         kind = list if option.shape is tuple else option.shape or option.kind
-        default = None if option.shape or option.name == "window" else option.default
+        default = (
+            None
+            if option.shape or option.name in ("window", "level", "es_level")
+            else option.default
+        )
         field = Field(default, description=option.help, le=_HIGHEST.get(option.name))
         fields[option.name] = (kind | None, field)
     return {name: field for name, field in fields.items() if name not in _LEFT_OUT}
@@ -94,6 +98,7 @@ def answer(request: Any) -> FitAnswer:
     model, fitting, risk, rules = (
         request.model_dump(include=set(options_of(group)), exclude_none=True) for group in _GROUPS
     )
+    risk["level"], risk["es_level"] = levels(request.level, request.es_level)
     risk = RiskOptions(**risk, horizons=request.horizon, short=request.side == "short")
     models, dates, realised = [Model(**model)], request.dates, request.realised
     rows = [{"series": "own", **vars(event)} for event in request.events]

@@ -10,6 +10,7 @@ from datetime import date
 from typing import Any
 
 from volfit.assessment.reconciliation import Reconciliation
+from volfit.display import Shown, Summary, table_of
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest import Finding, Quotes
 from volfit.risk import side_of
@@ -171,8 +172,8 @@ class Recipe:
     inverted: bool = False  # the stored quotes are the source's, the other way round
 
 
-@dataclass(frozen=True)
-class SeriesResult:
+@dataclass(frozen=True, repr=False)
+class SeriesResult(Shown):
     series: str
     status: str
     reason: str  # why the status is not ok
@@ -218,6 +219,10 @@ class SeriesResult:
     def forecaster(self) -> FittedModel | None:
         """The model and parameters behind the volatility, VaR and ES."""
         return self.fallback or self.estimate
+
+    def summary(self) -> Summary:
+        parts = [self.reason, table_of(self.risk, "horizon", "side", "volatility", "var", "es")]
+        return Summary(f"{self.series}: {self.status}", [part for part in parts if len(part)])
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from volfit.backtesting.comparison import LOSSES, MCS, Comparison
 from volfit.backtesting.margins import MarginBacktest
 from volfit.backtesting.result import Backtest
 from volfit.backtesting.verdict import STATUSES, SeriesBacktest
+from volfit.display import Shown, Summary, first_rows
 from volfit.fitting.specification.series import label as day_label
 from volfit.options.backtest import Design
 from volfit.risk.backtests.table import FEW_BREACHES
@@ -48,7 +49,7 @@ HYPOTHETICAL = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evidence:
+class Evidence(Shown):
     """The backtests of a config's series and books, as `volfit.validate` returns them."""
 
     name: str
@@ -96,8 +97,9 @@ class Evidence:
             "so a wrong model would often pass. Test more days."
         )
 
-    def __repr__(self) -> str:
-        return self.headline
+    def summary(self) -> Summary:
+        table = self.table.set_index("series").filter(["side", "status", "breaches", "expected"])
+        return Summary(self.headline, [first_rows(table), *filter(None, [self.weakness])])
 
     @property
     def span(self) -> str:

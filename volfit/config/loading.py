@@ -174,6 +174,8 @@ def _hint(key: Key, schema: type[Section]) -> str:
         return f" In a config it is {LEVEL_KEYS[str(name)]!r}, under risk."
     spellings = {name, f"{name}s"}
     homes = [other for other, section in sections.items() if spellings & set(section.model_fields)]
+    if place:  # a key among loans' settings is no stray from the market's, nor the other way
+        homes = [home for home in homes if not home or _of_loans(home) == _of_loans(place)]
     homes.sort(key=lambda home: home.count("."))  # `model` before a source's own
     if homes and f"{name}s" not in sections[place].model_fields:
         return f" It belongs {f'under {homes[0]}' if homes[0] else 'at the top level'}."
@@ -181,6 +183,10 @@ def _hint(key: Key, schema: type[Section]) -> str:
         return " Put a space after the colon."
     known = sections[place].model_fields
     return suggestion(str(name)[:80], known) or f" The settings here are {', '.join(known)}."
+
+
+def _of_loans(place: str) -> bool:
+    return place.startswith("default_rates")
 
 
 def _sections(annotation: Any, place: str) -> Iterator[tuple[str, type[Section]]]:

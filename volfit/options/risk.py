@@ -46,7 +46,7 @@ class RiskOptions(Options):
 
 
 def levels(level: float | None, es_level: float | None) -> tuple[float, float]:
-    """The VaR's and the ES's, for Python and the command line: `level` alone sets both."""
+    """The VaR's and the ES's: `level` alone sets both. A config names them `var` and `es`."""
     if level is None:
         return RiskOptions.level, RiskOptions.es_level if es_level is None else es_level
     return level, level if es_level is None else es_level

@@ -42,6 +42,7 @@ from volfit.pipeline.monitoring.webhook import Webhook
 from volfit.pipeline.ownership import claim
 from volfit.pipeline.replay import settings_of
 from volfit.pipeline.workers import Workers, open_workers
+from volfit.signatures import public
 from volfit.store import NotStored, Run, Store, WritableStore
 from volfit.store.book_records import HOLDINGS_JSON
 from volfit.store.damage import Damaged
@@ -61,6 +62,7 @@ class PublishedRun:
     folder: Path
 
 
+@public
 def run(
     config: ConfigLike,
     as_of: DateLike | None = None,
@@ -101,6 +103,7 @@ def run(
     return last
 
 
+@public
 def open_store(config: ConfigLike) -> Store:
     """The history of a config's runs, for reading.
 

@@ -20,6 +20,7 @@ from volfit.options.rules import day
 from volfit.pipeline.daily import ConfigLike, open_store
 from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import read_data
+from volfit.signatures import public
 from volfit.store import StoreError, WritableStore
 from volfit.store.actions import offers
 
@@ -30,6 +31,7 @@ _HEADING = """\
 """
 
 
+@public
 def settle(
     config: ConfigLike, series: str, *rule: object, note: str = "", by: str | None = None
 ) -> Decision:

@@ -12,6 +12,7 @@ from volfit.pipeline.dates import DateLike, as_date
 from volfit.pipeline.ownership import claim
 from volfit.pipeline.settling import signature
 from volfit.pipeline.workers import Workers
+from volfit.signatures import public
 from volfit.store import Run, WritableStore
 from volfit.store.signoffs import LONGEST_APPROVAL, Approval, SignOff
 
@@ -20,6 +21,7 @@ ROOM = 1.25  # times the figure that was approved: VaR moves daily, but no appro
 log = logging.getLogger(__name__)
 
 
+@public
 def sign(
     config: ConfigLike,
     note: str = "",

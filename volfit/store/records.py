@@ -22,6 +22,7 @@ from volfit.assessment.records import (
     SeriesResult,
     SourceReading,
 )
+from volfit.display import Shown, Summary, counted, table_of
 from volfit.errors import listing
 from volfit.flags import ACTION_STATUSES, Flag
 from volfit.ingest.quality.remedies import Decision, leaving_out
@@ -34,6 +35,7 @@ from volfit.store.signoffs import Approval, SignOff
 from volfit.store.stress_records import MarginResult, StressResult
 
 FORMAT = 1
+_MOST_ACTIONS = 5  # in a summary
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ class VarChange:
     is_reconfigured: bool = False  # there was such a change
 
 
-@dataclass(frozen=True)
-class PortfolioResult:
+@dataclass(frozen=True, repr=False)
+class PortfolioResult(Shown):
     """Money amounts for all positions together, or for one book's.
 
     It has no figures if any of its positions has none.
@@ -156,6 +158,15 @@ class PortfolioResult:
         """Over one day."""
         return self.figures[0].var if self.figures else None
 
+    def summary(self) -> Summary:
+        title = f"{self.book or 'Portfolio'}{f' in {self.currency}' * bool(self.currency)}"
+        parts = [
+            self.reason,
+            table_of(self.figures, "horizon", "volatility", "var", "es"),
+            table_of(self.books, "book", "status", "var"),
+        ]
+        return Summary(f"{title}: {self.status}", [part for part in parts if len(part)])
+
 
 @dataclass(frozen=True)
 class DefaultRateResult:
@@ -165,8 +176,8 @@ class DefaultRateResult:
     result: dict[str, Any] | None = None  # as `volfit default-rate --json` prints it
 
 
-@dataclass(frozen=True, kw_only=True)
-class Run:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Run(Shown):
     """All that a daily run published for one date."""
 
     format: int = FORMAT
@@ -281,6 +292,19 @@ class Run:
         if self.missing and all(result.recipe for result in self.series):
             found.append(Action("missing series", "stale", _missing(self.missing), "missing"))
         return sorted(found, key=lambda action: action.rank)
+
+    def summary(self) -> Summary:
+        actions, whole = self.actions, self.portfolio
+        parts = [
+            *(f"{name} ({status}): {reason}" for name, status, reason in actions[:_MOST_ACTIONS]),
+            table_of(whole.every_book if whole else (), "book", "status", "var").rename(
+                {"": "total"}
+            ),
+            table_of(self.series, "series", "status", "volatility", "var", "es"),
+            table_of(self.default_rates, "name", "status"),
+        ]
+        title = f"Run {self.label} of {self.name}: {counted(len(actions), 'action')}"
+        return Summary(title, [part for part in parts if len(part)])
 
 
 def _breached(days: list[ScoredDay]) -> str:

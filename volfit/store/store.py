@@ -35,6 +35,9 @@ class Store(Reader):
     'fx-desk'
     """
 
+    def __repr__(self) -> str:
+        return f"Store of {self.name} at {self._database.place}"
+
     def runs(self) -> pd.DataFrame:
         """A row per run and revision, oldest first, with counts of its series and actions.
 

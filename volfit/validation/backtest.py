@@ -19,6 +19,7 @@ from volfit.pipeline.day import valued
 from volfit.pipeline.evaluation import work_of
 from volfit.pipeline.workers import open_workers
 from volfit.risk import RiskSpec
+from volfit.signatures import public
 from volfit.validation.book_backtests import BookBacktests, books_among, span, specified
 
 _MOST_REASONS = 5
@@ -26,6 +27,7 @@ _MOST_REASONS = 5
 log = logging.getLogger(__name__)
 
 
+@public
 def validate(
     config: ConfigLike,
     as_of: DateLike | None = None,

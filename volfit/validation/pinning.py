@@ -26,6 +26,7 @@ from volfit.pipeline.evaluation import Evaluation, evaluate
 from volfit.pipeline.export.files import write_together
 from volfit.pipeline.inputs import MarketData, read_data, stored_data
 from volfit.pipeline.replay import as_published, replay, settings_of
+from volfit.signatures import public
 from volfit.store.covariance import Covariance
 from volfit.store.records import DefaultRateResult, PortfolioResult
 from volfit.validation.calibration import Calibration, Tolerances, calibration_of, differences
@@ -81,6 +82,7 @@ class Verification:
         return "\n".join(lines)
 
 
+@public
 def pin(config: ConfigLike, to: str | PathLike[str], as_of: DateLike | None = None) -> Path:
     """Record the config's calibration. Pinning again keeps the file's tolerances.
 
@@ -127,6 +129,7 @@ def pin(config: ConfigLike, to: str | PathLike[str], as_of: DateLike | None = No
     return path
 
 
+@public
 def verify(path: str | PathLike[str]) -> Verification:
     """Refit a pin's config as of its date, and compare.
 
@@ -155,6 +158,7 @@ def verify(path: str | PathLike[str]) -> Verification:
     return _verification(pinned.as_of, pinned, moves, changes, pinned.versions)
 
 
+@public
 def reproduce(config: ConfigLike, run: str | date = "latest") -> Verification:
     """Compute a stored run again from the inputs and config that it recorded, and compare.
 

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -110,6 +110,7 @@ def test_a_setting_that_cannot_be_used_is_an_error(sp500, settings, message):
     st.sampled_from(["garch", "gjr", "egarch", "aparch"]),
     st.sampled_from(["normal", "t"]),
 )
+@example(np.eye(50)[0], "aparch", "normal")
 def test_any_numbers_give_a_result_or_a_clear_error(values, vol, dist):
     try:
         fit = volfit.fit(values, vol=vol, dist=dist)

@@ -5,7 +5,6 @@ a regime or the chain replaced. Newton's method finishes the highest few. No sta
 being behind, as the one ahead may be collapsing.
 """
 
-
 import numpy as np
 
 from volfit.arrays import Array

@@ -136,7 +136,7 @@ def _memory_is_unidentified(optimum: Optimum, inverse: Array) -> bool:
         return False
     rise = max(description.rises)
     gradient = description.rise_gradients[description.rises.index(rise)]
-    if rise**2 > _CLEAR_REACTION**2 * (gradient @ inverse @ gradient) > 0:
+    if rise * rise > _CLEAR_REACTION**2 * (gradient @ inverse @ gradient) > 0:  # ** can overflow
         return False
     z, volatility = optimum.filtered
     steady = np.exp(np.log(volatility).mean())

@@ -21,34 +21,38 @@ plugins:
             show_root_full_path: false
             show_source: false
 nav:
-  - Start:
-      - index.md
-      - quick-start.md
-      - tutorial.md
-      - from-arch.md
-      - glossary.md
-  - Models and risk:
-      - models.md
-      - auto.md
-      - events.md
-      - long-memory.md
-      - regimes.md
-      - standard-errors.md
-      - risk.md
-      - portfolios.md
-      - instruments.md
-      - stress-and-margin.md
-      - multivariate.md
-      - default-rates.md
-      - estimators.md
-  - The daily job:
-      - operating.md
-      - data.md
-      - positions.md
-      - config.md
-      - report.md
+  - index.md
+  - Guide:
+      - guide/first-fit.md
+      - guide/from-arch.md
+      - guide/forecasts.md
+      - guide/inference.md
+      - guide/risk.md
+      - guide/portfolios.md
+      - guide/daily-job.md
+      - guide/tutorial.md
+      - guide/default-rates.md
+      - guide/distributions.md
+      - guide/extending.md
   - Reference:
-      - api.md
-      - own-model.md
+      - reference/python.md
+      - reference/commands.md
+      - reference/settings.md
+      - reference/config.md
+      - reference/data.md
+      - reference/models.md
+      - reference/inference.md
+      - reference/risk.md
+      - reference/positions.md
+      - reference/instruments.md
+      - reference/portfolios.md
+      - reference/correlations.md
+      - reference/runs.md
+      - reference/reports.md
+      - reference/server.md
+      - reference/default-rates.md
+      - reference/estimators.md
+      - reference/glossary.md
+  - Evidence and design:
+      - validation.md
       - architecture.md
-      - accuracy-and-speed.md

@@ -1,6 +1,6 @@
 """Stress and margin on real data, and the time that they add to a portfolio's fits.
 
-`python -m benchmarks.stress` prints the tables of docs/stress-and-margin.md.
+`python -m benchmarks.stress` prints the tables of docs/validation.md.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """Every page's examples run, top to bottom, in a folder that holds the shipped data and configs."""
 
 import re
+import runpy
 import shlex
 import shutil
 
@@ -12,10 +13,14 @@ from tests.conftest import ROOT
 from volfit.cli.main import app
 from volfit.models import MODELS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = ROOT / "docs" / "tutorial.md"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs" / "guide" / "tutorial.md"
 LAST_DIGITS = re.compile(r",\d{3}(?!,\d)")
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 @pytest.fixture
@@ -41,7 +46,7 @@ def shipped_commands(script):
 @pytest.mark.parametrize(
     "page",
     [p for p in PAGES if BLOCK.search(p.read_text()) and p != TUTORIAL],
-    ids=lambda p: p.name,
+    ids=name_of,
 )
 def test_the_examples_run(page, checkout):
     names = {"__name__": "__main__"}
@@ -68,7 +73,18 @@ def test_the_tutorial_prints_what_it_shows_and_ends_signed_and_clean(checkout):
     assert runs == [1, 1, 0] and "Signed by" in printed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_generated_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]().items():
+        assert path.read_text("utf-8") == text, "Run python docs/generate.py"
+
+
+@pytest.mark.parametrize("name", ["first-fit", "from-arch", "forecasts", "inference", "risk"])
+def test_a_newcomer_meets_no_book_or_loan(name):
+    text = (ROOT / "docs" / "guide" / f"{name}.md").read_text()
+    assert not re.search(r"(?i)\b(books?|loans?|portfolios?)\b", text)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

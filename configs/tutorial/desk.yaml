@@ -1,4 +1,4 @@
-# The desk of docs/tutorial.md: that of ../books.yaml with two shares, on a morning that needs action.
+# The desk of docs/guide/tutorial.md: that of ../books.yaml with two shares, on a morning that needs action.
 name: tutorial
 currency: EUR
 

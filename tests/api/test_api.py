@@ -57,6 +57,9 @@ def test_posted_returns_get_the_librarys_figures(client):
     assert answer["volatility"] == fit.forecast(10)["volatility"].tolist()
     one_day = client.post("/api/fit", json=asked | {"horizon": 1}).json()
     assert one_day["volatility"] == pytest.approx(answer["volatility"][:1])
+    for level in 0.99, 0.95:  # alone, it is the ES's too
+        at_level = client.post("/api/fit", json=asked | {"horizon": 1, "level": level}).json()
+        assert at_level["risk"]["es"] == fit.risk(level, side="short").es
 
 
 @pytest.mark.parametrize(

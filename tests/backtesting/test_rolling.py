@@ -34,7 +34,7 @@ def test_rows_stand_on_the_day_forecast(sp500):
 @pytest.mark.parametrize("dist", ["normal", "t"])
 @pytest.mark.parametrize("vol", SINGLE)
 def test_volatility_is_a_fresh_fits(sp500, vol, dist):
-    """Through the 2008 crisis, to the figures that docs/risk.md states."""
+    """Through the 2008 crisis, to the figures that docs/validation.md states."""
     returns, ends = sp500[:"2010"][-2000:], range(1000, 2000, 5)
     every = 5 if vol == "mf2" else 1  # each of its refits tries many starts
     result = backtest(returns, vol=vol, dist=dist, refit_every=every)

@@ -1,4 +1,4 @@
-"""Other people's results on public series, to the digits that docs/accuracy-and-speed.md claims."""
+"""Other people's results on public series, to the digits that docs/validation.md claims."""
 
 import numpy as np
 import pandas as pd

@@ -63,7 +63,7 @@ def default_rate(
         Settles a file's format.
     **options
         `by`, `as_of`, `horizons`, the names of a table's columns, and the others in
-        docs/default-rates.md.
+        docs/reference/default-rates.md.
 
     Returns
     -------

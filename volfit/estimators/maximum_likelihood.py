@@ -20,7 +20,7 @@ def mle(sample: Any, dist: str, **options: Unpack[MleSettings]) -> DistributionF
     ----------
     sample : list, array or Series
     dist : str
-        Such as "gamma", "t", "weibull" or "normal_mixture"; docs/estimators.md has all.
+        Such as "gamma", "t", "weibull" or "normal_mixture"; docs/reference/estimators.md has all.
     **options
         `components` (2) for a mixture or regimes, and `max_variance_ratio` (100) for those
         and "merton".

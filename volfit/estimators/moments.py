@@ -103,7 +103,7 @@ def mom(sample: Any, dist: str) -> MomentFit:
     ----------
     sample : list, array or Series
     dist : str
-        Such as "gamma", "uniform" or "lognormal"; docs/estimators.md has all.
+        Such as "gamma", "uniform" or "lognormal"; docs/reference/estimators.md has all.
 
     Returns
     -------

@@ -32,7 +32,7 @@ REALISED, QUARTICITY, POOL = "realised", "quarticity", "pool"  # the measures th
 
 @dataclass(frozen=True)
 class Volatility(ABC):
-    """The base of a volatility equation. docs/own-model.md shows how to write one.
+    """The base of a volatility equation. docs/guide/extending.md shows how to write one.
 
     Parameters
     ----------

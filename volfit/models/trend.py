@@ -10,7 +10,7 @@ in the slow average. A move adds to the size as well as to a trend, which bounds
 of past standardised moves would let simulated paths run away.
 
 A few years of one series say little about the other constants, so they were chosen across many
-series: see docs/auto.md.
+series: see docs/validation.md.
 """
 
 from typing import ClassVar

@@ -50,9 +50,13 @@ class CurveOptions(Options):
     tenors: Any = option(None, "The yields' series, or each one's years by its name.", _tenors)
     currency: str | None = option(None, "Of its bonds. Default: the base currency.", str)
     compounding: str | None = option(
-        None, "Default: continuous for zero rates, semiannual for par yields.", one_of(COMPOUNDING)
+        None,
+        "continuous (the default for zero rates), semiannual (for par), annual or quarterly.",
+        one_of(COMPOUNDING),
     )
-    day_count: str = option("act/act", "Of its bonds' accrued interest.", one_of(DAY_COUNTS))
+    day_count: str = option(
+        "act/act", "Of its bonds' accrued interest: act/act, 30/360 or 30e/360.", one_of(DAY_COUNTS)
+    )
     settlement: int = option(0, "The weekdays until its bonds settle.", whole(0, 10))
     discount: bool = option(False, "Options and forwards in its currency use it.", true_or_false)
 

@@ -47,7 +47,9 @@ class ModelOptions(Options):
         _window,
     )
     truncation: int | None = option(None, "The lags that figarch keeps.", _window)
-    ar: int | None = option(None, "Autoregressive lags of an arma mean.", _order)
+    ar: int | None = option(
+        None, "Autoregressive lags of an arma mean. With neither this nor ma, both are 1.", _order
+    )
     ma: int | None = option(None, "Moving-average lags of an arma mean.", _order)
     in_mean: str | None = option(
         None, "Adds the volatility or variance to the mean.", one_of(("volatility", "variance"))

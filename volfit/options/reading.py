@@ -59,7 +59,7 @@ class ReadOptions(Options):
     contract_column : str
         Names each price's futures contract. The gap from one to the next is no return.
     separator, decimal, dayfirst, date_format, timezone, missing, header_row, encoding, sheet
-        How the table is written; docs/data.md has each one.
+        How the table is written; docs/reference/data.md has each one.
     query : str
         SQL to run, when the source is a database URL.
 

@@ -2,7 +2,7 @@
 
 `python -m benchmarks.auto [set ...]` prints the accuracy. Of each set in `HALVED`, every other
 series, starting with the first, is for tuning the recipe, and these figures are of the rest. The
-sets in `FRESH` are a last check, and never for tuning. docs/validation.md says how far to trust each.
+sets in `FRESH` are a last check, and never for tuning.
 """
 
 import sys

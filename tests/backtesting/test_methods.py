@@ -23,3 +23,13 @@ def test_a_backtest_has_each_windows_figure_by_its_seed_and_paths(fx, method):
     last = volfit.backtest(fx["USD"], vol="ewma", window=500, days=50, **asked).forecasts.iloc[-1]
     fit = volfit.fit(fx["USD"][: last["as_of"]].iloc[-500:], vol="ewma")
     assert last["var"] == pytest.approx(fit.risk(**asked).var, rel=1e-5)
+
+
+@pytest.mark.parametrize("horizon", [1, 5])
+def test_a_window_without_a_tail_fails_only_its_own_period(fx, horizon):
+    """A peg ticks between a few values, so its worst losses are equal."""
+    ticks = np.random.default_rng(0).choice([-1e-4, 0, 1e-4], 400)
+    returns = np.append(ticks, fx["USD"].iloc[-600:])
+    asked = {"vol": "ewma", "decay": 0.999999, "mean": "zero", "method": "gpd", "window": 300}
+    status = volfit.backtest(returns, horizon=horizon, **asked).forecasts["status"]
+    assert status.iloc[-1] == "ok" and (status != "ok").any()

@@ -127,6 +127,14 @@ def test_a_bad_series_stops_no_other(configure, prices, monkeypatch):
     assert "nan" not in result.stdout and "None" not in result.stdout
 
 
+def test_a_remedy_names_the_config(configure, prices, tmp_path):
+    prices.iloc[-5:, 0] /= 2
+    config = configure()
+    printed = command(config, "--output", tmp_path / "files").stdout
+    for text in printed, (tmp_path / "files" / "report.html").read_text():
+        assert f"volfit settle {config} " in text and "settle CONFIG" not in text
+
+
 def test_the_red_zone_needs_action(configure, sp500):
     index = np.exp(sp500.cumsum() / 100).to_frame()
     config = configure(index, risk={"method": "parametric"}, backtest={"refit_every": 100})

@@ -20,6 +20,7 @@ from volfit.forecasting.rolling import Forecasts, Roll
 from volfit.options.backtest import FEWEST_TESTED, Design
 from volfit.options.risk import require_paths
 from volfit.risk import RiskSpec, window_risk
+from volfit.risk.pareto import NoTail
 
 STATUSES = ("ok", "carried", "fallback", "failed")
 COLUMNS = [
@@ -76,7 +77,10 @@ def _over_periods(
             window = values[day - snapshot.past_residuals.size : day]
             meter = RiskMeter(replace(snapshot, past_returns=window))
         for spec, found in rows.items():
-            outcomes = meter.outcomes(spec, spec.path_count) if meter else None
+            try:
+                outcomes = meter.outcomes(spec, spec.path_count) if meter else None
+            except NoTail:  # that period fails, as one day would
+                outcomes = None
             row = _period_row(spec, returns.index[day - 1], outcomes, realised, status)
             found[returns.index[day + horizon - 1]] = row
     return [_period_table(found).rename_axis(returns.index.name) for found in rows.values()]

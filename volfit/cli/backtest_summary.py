@@ -9,9 +9,10 @@ from volfit.cli.terminal import MOST_ROWS, cell, money, printable, reasons, tabl
 from volfit.options.backtest import Design
 from volfit.report.conclusions import conclusion
 from volfit.risk.spec import as_percent
+from volfit.shell import CONFIG
 
 
-def summary(evidence: Evidence) -> str:
+def summary(evidence: Evidence, config: str = CONFIG) -> str:
     parts = [evidence.headline, _series(evidence), fill(_legend(evidence), 100)]
     if len(list(evidence.comparisons())) == 1:
         parts += _in_full(evidence)
@@ -28,7 +29,7 @@ def summary(evidence: Evidence) -> str:
         "Warnings": [reason for needs_action, reason in told if not needs_action],
         "Needs action": [reason for needs_action, reason in told if needs_action],
     }
-    return printable("\n\n".join([*parts, *reasons(sections, evidence.needs_action)]))
+    return printable("\n\n".join([*parts, *reasons(sections, evidence.needs_action, config)]))
 
 
 def _series(evidence: Evidence) -> str:
@@ -113,4 +114,4 @@ def _margin(found: MarginBacktest) -> str:
         ]
         for row in found.table.itertuples()
     )
-    return "\n".join([found.title, table(header, rows), *map(str, found.flags)])
+    return "\n".join([found.title, table(header, rows), *(wrapped(str(f)) for f in found.flags)])

@@ -71,9 +71,11 @@ def listed(title: str, messages: Sequence[str], config: object = CONFIG) -> str:
     return "\n  ".join([f"{title}:", *lines, *more])
 
 
-def reasons(sections: Mapping[str, Sequence[str]], needs_action: bool) -> Iterator[str]:
+def reasons(
+    sections: Mapping[str, Sequence[str]], needs_action: bool, config: str
+) -> Iterator[str]:
     """How a summary ends: each section that has lines, and the word that all is well if it is."""
-    yield from (listed(title, lines) for title, lines in sections.items() if lines)
+    yield from (listed(title, lines, config) for title, lines in sections.items() if lines)
     if not needs_action:
         yield "Nothing needs action."
 

@@ -26,7 +26,7 @@ from volfit.models.tarch import Tarch
 from volfit.models.trend import Trend
 from volfit.parameters import Parameter, Theta
 
-# docs/validation.md says how these were chosen. Try a change on the tuning half of benchmarks/auto.py.
+# See docs/validation.md. Try a change on the tuning halves of benchmarks/auto.py.
 ON_CLOSES = {"trend": Trend(), "tarch": Tarch(), "gjr": Gjr()}
 WITH_MEASURE = {"trendx": Trendx(), "tarchx": Tarchx()}
 WEIGHTS = {"trend": 0.6, "tarch": 0.25, "gjr": 0.15, "trendx": 0.6, "tarchx": 0.4}

@@ -20,6 +20,10 @@ LIGHTEST_SHAPE = -0.5  # below this the likelihood is not regular
 _NEWTON_STEPS = 20
 
 
+class NoTail(InputError):
+    """These losses allow no Pareto tail."""
+
+
 @dataclass(frozen=True)
 class ParetoTail:
     """Losses exceed `threshold` with `probability`, by a generalised Pareto amount.
@@ -61,7 +65,7 @@ class ParetoTail:
 def tail_count(size: int) -> int:
     """How many of the worst losses a tail is fitted to, the threshold among them."""
     if size < _FEWEST_LOSSES:
-        raise InputError(f"A Pareto tail takes {_FEWEST_LOSSES} days or more; got {size}.")
+        raise NoTail(f"A Pareto tail takes {_FEWEST_LOSSES} days or more; got {size}.")
     return max(int(_SHARE * size), _FEWEST_EXCESSES) + 1
 
 
@@ -69,7 +73,7 @@ def fit_pareto_tail(losses: Array, lightest_shape: float = LIGHTEST_SHAPE) -> Pa
     """The maximum-likelihood tail. A lightest shape of 0 rules out a ceiling on losses."""
     tail = ParetoTail(*np.ravel(astuple(fit_pareto_tails(losses[None], lightest_shape))).tolist())
     if np.isnan(tail.shape):
-        raise InputError(
+        raise NoTail(
             "A Pareto tail cannot be fitted: too many of the worst losses are equal, or it is too "
             "heavy for ES to exist. Look for bad prices among the largest moves."
         )

@@ -21,6 +21,8 @@ from volfit.backtesting import Evidence, SeriesBacktest
 from volfit.errors import VolfitError
 from volfit.pipeline.export.files import excel_mark, move_together, spreadsheet_cell
 from volfit.report.backtest import charts_of, may_be_charted, render_backtest
+from volfit.report.page import addressed
+from volfit.shell import CONFIG
 
 
 class _Csv:
@@ -70,18 +72,18 @@ class BacktestFiles:
         self._charts[series.status] += charts_of(series)
         return series if is_kept else series.without_forecasts()
 
-    def publish(self, evidence: Evidence, folder: Path) -> None:
+    def publish(self, evidence: Evidence, folder: Path, config: str = CONFIG) -> None:
         with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder, prefix=".staging") as name:
-                self._write(evidence, staging := Path(name))
+                self._write(evidence, staging := Path(name), config)
                 stale = () if evidence.margin else ("margin.csv", "daily_margins.csv")
                 names = [*stale, *sorted(path.name for path in staging.iterdir())]
                 parts = {folder / name: staging / name for name in names}
                 move_together(parts, removed=[folder / name for name in stale])
         logging.getLogger(__name__).info("Files: %s", folder)
 
-    def _write(self, evidence: Evidence, folder: Path) -> None:
+    def _write(self, evidence: Evidence, folder: Path, config: str) -> None:
         tables = {"summary.csv": evidence.table}
         if margin := evidence.margin:
             tables["margin.csv"] = margin.table.reset_index()
@@ -91,7 +93,7 @@ class BacktestFiles:
             rows.save(folder / name)
         self._tests.save(folder / "tests.csv")
         self._forecasts.save(folder / "forecasts.csv")
-        (folder / "report.html").write_bytes(render_backtest(evidence).encode())
+        (folder / "report.html").write_bytes(addressed(render_backtest(evidence), config).encode())
         (folder / "results.json").write_bytes(f"{results_json(evidence)}\n".encode())
 
 

@@ -50,7 +50,6 @@ def backtest(
     from volfit.validation.backtest import validate
     from volfit.validation.backtest_files import backtest_files, folder_name, results_json
 
-    show = results_json if as_json else summary
     if is_config(source):
         _refuse([*columns, *reading], "a file of VaR and P&L; a config has settings of its own")
         config = load_config(source)
@@ -61,8 +60,8 @@ def backtest(
             evidence = validate(
                 config, as_of, series or (), days, workers, horizon=horizon, keep=files.add
             )
-            print(show(evidence))
-            files.publish(evidence, output or place / folder_name(evidence))
+            print(results_json(evidence) if as_json else summary(evidence, source))
+            files.publish(evidence, output or place / folder_name(evidence), str(config.path))
     else:
         for_config = {
             "as_of": as_of,
@@ -75,7 +74,7 @@ def backtest(
         _refuse(given, "a config, whose name ends in .yaml")
         evidence = backtest_columns(source, Columns(**columns), ReadOptions(**reading))
         report_inferred(*evidence.sources.values())
-        print(show(evidence))
+        print(results_json(evidence) if as_json else summary(evidence))
         if output:
             with backtest_files(output) as files:
                 for book in evidence.series:

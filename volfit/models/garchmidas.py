@@ -96,7 +96,7 @@ class GarchMidas(Volatility):
     def other_starts(self) -> list[dict[str, float]]:
         """Either part may have the memory, and the weight may be on one month or on all."""
         shapes = [
-            (*_QUICK, 0.95, 80),
+            (*_QUICK, 0.95, 80.0),
             (*_QUICK, 0.8, 10),
             (0.1, 0.0, 0.5, 1),
             (0.002, 0.995, 0.05, 4),

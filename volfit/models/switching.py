@@ -226,7 +226,8 @@ class Switching(Volatility):
     ) -> Array | None:
         if (linear := self._linear(theta)) is None:
             return None
-        (omegas, moves), onward = linear, np.array(self.transitions(theta)).T
+        omegas, moves = linear
+        onward: Array = np.array(self.transitions(theta)).T
         chances, variances = np.array(self.chances(state)), np.empty(days)
         joint = np.outer(chances, np.square(self.volatilities(theta, state)))
         for day in range(days):

@@ -12,6 +12,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from arch import arch_model
+from arch.univariate import StudentsT
 
 import volfit
 from benchmarks.long_memory import seconds, volfit_fit
@@ -21,6 +22,7 @@ from volfit.fitting.pooling import factors
 from volfit.fitting.specification.sample import specify
 from volfit.options.backtest import Design
 from volfit.risk import RiskSpec
+from volfit.risk.backtests import qlike
 
 Series = dict[str, tuple[pd.Series, pd.Series | None]]  # the returns, and a measure
 WINDOW, REFIT, FEWEST = 1500, 250, 2200
@@ -183,6 +185,27 @@ def accuracy(name: str) -> Iterator[str]:
             yield f"| {' | '.join(cells)} |"
 
 
+def on_a_true_gjr(paths: int = 8, days: int = 4000) -> str:
+    """Each forecast's QLIKE less the true variance's, from the least to the most of six truths."""
+    models = {"auto": {"vol": "auto"}, "GJR-t": {"vol": "gjr", "dist": "t"}}
+    models |= {"EWMA": {"vol": "ewma", "mean": "zero"}}
+    random, dates, rows = np.random.default_rng(0), pd.bdate_range("2000", periods=days), []
+    for truth in (0.03, 0.0, 0.96), (0.03, 0.1, 0.9), (0.15, 0.05, 0.7):
+        for nu in 5, 10:
+            process = arch_model(None, mean="Zero", o=1, dist="t")
+            process.distribution = StudentsT(seed=random)
+            for _ in range(paths):
+                path = process.simulate([0.02, *truth, nu], days).set_axis(dates)
+                for name, model in models.items():
+                    own = volfit.backtest(path["data"], window=WINDOW, refit_every=REFIT, **model)
+                    own, true = own.forecasts, path["volatility"].iloc[WINDOW:]
+                    loss = qlike(own["realised"], own["volatility"]) - qlike(own["realised"], true)
+                    rows.append((name, (*truth, nu), loss.mean(), own["breach"].mean()))
+    table = pd.DataFrame(rows, columns=["model", "truth", "qlike", "breaches"])
+    means = table.groupby(["model", "truth"]).mean().groupby("model")
+    return means.agg(["min", "max"]).round(4).to_string()
+
+
 def _in_arch(returns: pd.Series) -> pd.Series:
     return arch_model(returns, o=1, dist="t").fit(disp="off").std_err
 
@@ -208,3 +231,5 @@ if __name__ == "__main__":
     for chosen in ("realised", "indices"):
         if chosen in (sys.argv[1:] or SETS):
             print(over_starts(chosen), flush=True)
+    if not sys.argv[1:]:
+        print(on_a_true_gjr())

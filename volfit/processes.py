@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from threading import Event
+from threading import Event, Lock
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8  # by default. Only compiled code runs side by side, so more would only wait
 _SECONDS_BETWEEN_REPORTS = 2.0
 _is_shared = ContextVar("is_shared", default=False)  # the work at hand, among threads already
+_turn = ContextVar["Lock | None"]("turn", default=None)  # which this thread holds
 _is_a_command = Event()  # the process, which does one job and ends
 
 
@@ -58,14 +59,38 @@ def on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
         _is_shared.reset(token)
 
 
+def _in_turn(turn: "Lock", work: Callable[[Item], Result], item: Item) -> Result:
+    with turn:
+        _turn.set(turn)
+        return work(item)
+
+
+@contextmanager
+def making_way() -> Iterator[None]:
+    """Around a long call of compiled code, during which another thread may have its turn."""
+    if (turn := _turn.get()) is None:
+        yield
+        return
+    turn.release()
+    try:
+        yield
+    finally:
+        turn.acquire()
+
+
 def on_threads(
     work: Callable[[Item], Result], items: Iterable[Item], count: int
 ) -> Iterator[Result]:
-    """As `map`. Few results are made before they are wanted, so memory stays bounded."""
+    """As `map`. Few results are made before they are wanted, so memory stays bounded.
+
+    The threads take turns, and overlap only while `making_way`. Left to themselves they would
+    hand the interpreter over at every small numpy call, which costs more than the call.
+    """
     work = partial(on_one_thread, work)
     if count == 1:
         yield from map(work, items)
         return
+    work = partial(_in_turn, Lock(), work)
     threads, started = ThreadPoolExecutor(count), deque[Future[Result]]()
     try:
         for item in items:

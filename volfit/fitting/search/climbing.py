@@ -8,7 +8,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
-from volfit.processes import on_threads, spare_threads
+from volfit.processes import making_way, on_threads, spare_threads
 
 EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight digits
 _DAYS_FOR_A_THREAD = 20_000  # of all the series together; fewer do not repay starting one
@@ -86,7 +86,8 @@ def climb(
 
     def climb_part(jobs: slice) -> None:
         ends = outputs[jobs], status[jobs], opening[jobs]
-        newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends, rounds)
+        with making_way():
+            newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends, rounds)
 
     if (threads := min(count, count * data.shape[2] // _DAYS_FOR_A_THREAD)) > 1:
         edges = (

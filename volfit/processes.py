@@ -7,11 +7,11 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from threading import Event, Lock
 from typing import TypeVar
 
@@ -101,6 +101,20 @@ def on_threads(
             yield started.popleft().result()
     finally:
         threads.shutdown(cancel_futures=True)
+
+
+def side_by_side(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+    """For compiled work of a few milliseconds, which would not repay starting a thread."""
+    others = [_helpers(os.getpid()).submit(work, item) for item in items[1:]]
+    work(items[0])
+    for other in others:
+        other.result()
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads."""
+    return ThreadPoolExecutor(_MOST_THREADS)
 
 
 def tune() -> None:

@@ -1,6 +1,7 @@
 """Takes starts to their peaks, by compiled Newton steps."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.fitting.specification.batch import Batch
 from volfit.kernels import newton
-from volfit.processes import making_way, on_threads, spare_threads
+from volfit.processes import making_way, side_by_side, spare_threads
 
 EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight digits
-_DAYS_FOR_A_THREAD = 20_000  # of all the series together; fewer do not repay starting one
+_DAYS_FOR_A_THREAD = 20_000  # of all the series together; fewer do not repay waking one
 
 _HANDICAP = np.zeros(newton.DROPPED + 1)  # by status
 _HANDICAP[[newton.OUTSIDE, newton.DROPPED]] = 1e9, np.inf
@@ -86,15 +87,16 @@ def climb(
 
     def climb_part(jobs: slice) -> None:
         ends = outputs[jobs], status[jobs], opening[jobs]
-        with making_way():
-            newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends, rounds)
+        newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends, rounds)
 
+    parts = [slice(None)]
     if (threads := min(count, count * data.shape[2] // _DAYS_FOR_A_THREAD)) > 1:
-        edges = (
-            np.linspace(0, count, (threads := min(threads, spare_threads())) + 1, dtype=int) * each
-        )
-        list(on_threads(climb_part, map(slice, edges, edges[1:]), threads))
-    else:
-        climb_part(slice(None))
+        # Whole series to each, and about as many climbs.
+        climbs = (status == newton.CLIMBING).cumsum()[each - 1 :: each]
+        shares = np.linspace(0, climbs[-1], min(threads, spare_threads()) + 1)[1:-1]
+        edges = [0, *(climbs.searchsorted(shares) * each), count * each]
+        parts = [slice(first, end) for first, end in pairwise(edges) if first < end]
+    with making_way():
+        side_by_side(climb_part, parts)
     flat = (inputs, outputs, status, opening)
     return Climbs(*(part.reshape(count, each, *part.shape[1:]) for part in flat))

@@ -14,8 +14,9 @@ from arch import arch_model
 
 import volfit
 from benchmarks import auto
-from benchmarks.long_memory import seconds, volfit_fit
+from benchmarks.long_memory import volfit_fit
 from benchmarks.reference import FOLDER, LONG_PANELS, PANELS, panel
+from benchmarks.timing import best_of
 from tests.models import simulated
 from volfit.backtesting.forecasts import rolling_forecasts
 from volfit.fitting.rolling import roll
@@ -301,7 +302,7 @@ def roles(half: int = TEST, most: int = 12) -> Iterator[str]:
 
 
 def _in_arch(returns: pd.Series) -> pd.Series:
-    return arch_model(returns, o=1, dist="t").fit(disp="off").std_err
+    return arch_model(returns, o=1, dist="t", rescale=False).fit(disp="off").std_err
 
 
 def measure() -> Iterator[tuple[str, float, float]]:
@@ -315,7 +316,7 @@ def measure() -> Iterator[tuple[str, float, float]]:
         series = [pd.Series(own, index) for own in real_windows(TEST, 12, (days,), LONG_PANELS)]
         works = [*(partial(volfit_fit, **settings) for settings in models.values()), _in_arch]
         # Each series' fits in turn, so that a busy spell of the machine slows them alike.
-        times = [[seconds(partial(work, returns), 3) for work in works] for returns in series]
+        times = [[best_of(partial(work, returns)) for work in works] for returns in series]
         *ours, theirs = np.mean(times, axis=0)
         for title, own in zip(models, ours, strict=True):
             yield f"{title}, {days:,} days, against GJR-t", own, theirs

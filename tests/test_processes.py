@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import time
+from threading import Barrier
 
 import numpy as np
 import pytest
 
 import volfit
-from volfit.processes import on_one_thread, on_threads
+from volfit.processes import making_way, on_one_thread, on_threads, side_by_side
 
 LOOKING_FOR_AN_EXTRA = """
 with processes.without_extras():
@@ -29,6 +31,24 @@ def test_threads_keep_the_order_and_do_not_run_far_ahead():
     results = on_threads(lambda item: begun.append(item) or 2 * item, range(100), 2)
     assert next(results) == 0 and len(begun) < 10
     assert list(results) == list(range(2, 200, 2))
+
+
+def test_threads_overlap_only_while_making_way():
+    both, at_work = Barrier(2, timeout=30), []
+
+    def work(item):
+        with making_way():
+            both.wait()
+        at_work.append(item)
+        time.sleep(0.01)
+        return len(at_work), at_work.pop()
+
+    assert list(on_threads(work, range(4), 2)) == [(1, item) for item in range(4)]
+
+
+def test_a_helpers_fault_is_raised():
+    with pytest.raises(ZeroDivisionError):
+        side_by_side(lambda item: 1 / item, [1, 0])
 
 
 def test_a_backtest_is_the_same_on_one_thread_as_on_three(rates, monkeypatch):

@@ -226,7 +226,8 @@ def test_every_python_setting_has_a_key(section, options):
 
 
 def test_every_key_is_in_the_reference():
-    reference = (ROOT / "docs" / "config.md").read_text()
+    pages = (ROOT / "docs" / "reference" / name for name in ("config.md", "settings.md"))
+    reference = "".join(page.read_text() for page in pages)
     keys = {key for _, section in _sections(Config, "") for key in section.model_fields}
     assert {key for key in keys if f"`{key}`" not in reference} == set()
 

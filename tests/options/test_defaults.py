@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 
 import volfit
 from tests.conftest import ROOT
-from volfit.api.fitting import FitRequest
 from volfit.cli.main import app
 from volfit.cli.options import flag_of
 from volfit.config import load_config
@@ -43,12 +42,12 @@ def test_a_level_alone_sets_both_in_python_and_on_the_command_line(given, levels
     assert f"{100 * levels[1]:g}% ES" in CliRunner().invoke(app, ["fit", *USD, *flags]).stdout
 
 
-def test_in_yaml_and_over_http_each_level_has_its_own_default(tmp_path):
+def test_in_yaml_each_level_has_its_own_default(tmp_path):
     (path := tmp_path / "a.yaml").write_text(
         "{name: a, data: {path: a}, output: a, risk: {var: 95%}}"
     )
-    risk, request = load_config(path).risk_options(), FitRequest(returns=[], level=0.95)
-    assert (risk.level, risk.es_level) == (request.level, request.es_level) == (0.95, 0.975)
+    risk = load_config(path).risk_options()
+    assert (risk.level, risk.es_level) == (0.95, 0.975)
 
 
 @pytest.mark.parametrize("command", ["fit", "check"])

@@ -1,6 +1,7 @@
 import configparser
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -73,17 +74,15 @@ def test_history_shows_the_series_over_time(desk):
     assert f"{float(desk.rows('2020-03-20')['USD']['var']):.3%}" in lines[4]
 
 
-def test_the_quick_starts_own_file_works_as_written(desk, rates, monkeypatch):
-    page = (ROOT / "docs" / "quick-start.md").read_text()
-    monkeypatch.chdir(desk.folder)
-    desk.save(rates.loc["2021":, ["USD"]].rename(columns={"USD": "SPX"}))
-    Path("book.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
-    commands = re.findall(
-        r"volfit ((?!serve)\w+ (?:prices\.csv|book\.yaml|pin\.yaml)[^`\n]*)", page
-    )
-    assert len(commands) == 11
-    for command in commands:
-        assert invoke(*command.split()).exit_code == 0, command
+def test_the_guides_commands_work_on_the_starter(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "guide" / "daily-job.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    lines = re.findall(r"(?m)^volfit (init  .*|\w+ desk\.yaml.*)", page)
+    # The rest name a day or a book that the starter lacks.
+    lines = [line for line in lines if not re.search(r"today|\d{4}-\d\d", line)]
+    assert len(lines) == 5
+    for line in lines:
+        assert invoke(*shlex.split(line, comments=True)).exit_code == 0, line
 
 
 def test_a_postgres_store_without_its_extra_says_how_to_get_it(desk, monkeypatch, caplog):

@@ -12,7 +12,7 @@ from volfit.kernels import newton
 from volfit.processes import making_way, side_by_side, spare_threads
 
 EXACT = 1e-15  # log-likelihood left to gain when estimates are right to eight digits
-_DAYS_FOR_A_THREAD = 20_000  # of all the series together; fewer do not repay waking one
+_WORK_FOR_A_THREAD = 1_000_000  # climbs x days x coordinates squared: less is not worth waking one
 
 _HANDICAP = np.zeros(newton.DROPPED + 1)  # by status
 _HANDICAP[[newton.OUTSIDE, newton.DROPPED]] = 1e9, np.inf
@@ -90,11 +90,12 @@ def climb(
         newton.climb(kernel.address, inputs[jobs], series[jobs], *problem, *ends, rounds)
 
     parts = [slice(None)]
-    if (threads := min(count, count * data.shape[2] // _DAYS_FOR_A_THREAD)) > 1:
+    if (threads := min(count, status.size * data.shape[2] * size**2 // _WORK_FOR_A_THREAD)) > 1:
         # Whole series to each, and about as many climbs.
         climbs = (status == newton.CLIMBING).cumsum()[each - 1 :: each]
         shares = np.linspace(0, climbs[-1], min(threads, spare_threads()) + 1)[1:-1]
-        edges = [0, *(climbs.searchsorted(shares) * each), count * each]
+        middles = climbs - np.diff(climbs, prepend=0) / 2
+        edges = [0, *(middles.searchsorted(shares) * each), count * each]
         parts = [slice(first, end) for first, end in pairwise(edges) if first < end]
     with making_way():
         side_by_side(climb_part, parts)

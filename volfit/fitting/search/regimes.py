@@ -17,7 +17,6 @@ from volfit.models.switching import Switching
 _ROUGHLY, _NEARLY = 0.05, 1e-6  # log-likelihood left to gain after each kind of climb
 _ROUNDS = 25
 _FINALISTS = 8
-_LONG, _SHARE_WHEN_LONG = 1500, 0.55  # on so many days maxima are fewer, and so are the starts
 
 
 def _switching(batch: Batch) -> Switching:
@@ -62,9 +61,11 @@ def _scouted(batch: Batch, moments: Array) -> Climbs:
 
     def from_each(x: Array, starts: Starts) -> Climbs:
         laid = overlaid(batch.engine, x, starts)
-        if switching.regimes == 2:
-            laid[batch.days >= _LONG, 8 * round(_SHARE_WHEN_LONG * laid.shape[1] / 8) :] = np.nan
-        return without_collapses(batch, climb(batch, laid, _ROUGHLY, np.inf, _ROUNDS, scoring=True))
+        # Two teams of starts can take a thread each, and are the same on any machine.
+        teams = np.stack([laid[:, 0::2], laid[:, 1::2]], axis=1).reshape(2 * len(x), -1, x.shape[1])
+        own = batch.take(np.arange(len(x)).repeat(2))
+        ends = without_collapses(own, climb(own, teams, _ROUGHLY, np.inf, _ROUNDS, scoring=True))
+        return joined(ends[0::2], ends[1::2])
 
     found = from_each(moments, switching.fresh_starts)
     for _ in range(switching.regimes - 1):

@@ -80,7 +80,7 @@ def test_the_guides_commands_work_on_the_starter(tmp_path, monkeypatch):
     lines = re.findall(r"(?m)^volfit (init  .*|\w+ desk\.yaml.*)", page)
     # The rest name a day or a book that the starter lacks.
     lines = [line for line in lines if not re.search(r"today|\d{4}-\d\d", line)]
-    assert len(lines) == 5
+    assert len(lines) == 7
     for line in lines:
         assert invoke(*shlex.split(line, comments=True)).exit_code == 0, line
 

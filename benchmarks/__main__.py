@@ -24,6 +24,7 @@ TOPICS = (
     "multivariate",
     "stress",
     "report",
+    "morning",
 )
 
 # One core each: this must come before numpy loads.

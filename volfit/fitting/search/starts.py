@@ -31,6 +31,8 @@ _LARGEST_SQUARE = 16.0  # uncapped, a few days would decide the autocorrelations
 def moment_starts(batch: Batch) -> Array:
     """A row of coordinates for each series."""
     engine, equations = batch.engine, batch.engine.equations
+    if not engine.size:  # every parameter is given
+        return np.empty((len(batch), 0))
     if batch.days.min() < batch.data.shape[2]:
         return np.concatenate([moment_starts(batch.alone(row)) for row in range(len(batch))])
     x = _neutral(engine)[None].repeat(len(batch), axis=0)

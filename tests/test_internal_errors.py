@@ -24,7 +24,8 @@ def test_on_purpose():
 """
 
 
-def test_a_test_that_overlooks_one_fails(tmp_path):
+def test_a_test_that_overlooks_one_fails(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # they could change what is printed
     (tmp_path / "test_careless.py").write_text(CARELESS)
     command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.conftest", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

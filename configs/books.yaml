@@ -1,4 +1,5 @@
 # A desk with books: oil, currencies and a bond, in euros. Its positions are synthetic.
+# The bond needs an extra: pip install ".[quantlib]"
 name: books
 currency: EUR
 

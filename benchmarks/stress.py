@@ -106,6 +106,6 @@ if __name__ == "__main__":
     for year in CRASHES:
         print(year, hidden_histories(year).round(2), sep="\n")
         print("Hedged", hidden_histories(year, hedged=True)["ES"].round(2).tolist())
-    for listed in "2021-06", "2023-01", "2023-10":
+    for listed in "2021-06", "2023-01", "2023-10", "2023-12":
         print(f"Listed after {listed}", steadiness(listed).round(3).tolist())
     print(shocks_as_they_came().round(2), shocks_abroad().round(2), sep="\n")

@@ -121,18 +121,18 @@ series:
 portfolio:
   data: b4af5b6695275a81
   status: ok
-  figures: {var_1d: 555768.335, es_1d: 583890.8786, var_10d: 1674877.508, es_10d: 1709045.605, loss of autumn 2008: 842807.3684,
-    loss of oil falls a fifth: 1588004.243, loss of rates up: 1315361.111, var of worst year: 3643116.992,
-    es of worst year: 3380962.451, margin_none: 781327.4195, margin_buffer: 932579.8266, margin_stressed: 952316.6778,
-    margin_floor: 781327.4195, var_1d of energy: 514561.6014, es_1d of energy: 545249.4253, var_10d of energy: 1579558.287,
-    es_10d of energy: 1589568.528, var_1d of energy/crude: 632700.1689, es_1d of energy/crude: 669335.2857,
-    var_10d of energy/crude: 1947815.51, es_10d of energy/crude: 1977735.906, var_1d of energy/hedges: 117342.539,
-    es_1d of energy/hedges: 116981.4371, var_10d of energy/hedges: 337737.0704, es_10d of energy/hedges: 338079.2725,
-    var_1d of fx: 118814.945, es_1d of fx: 121767.1278, var_10d of fx: 367041.1912, es_10d of fx: 364681.9185,
-    var_1d of fx/majors: 110662.6101, es_1d of fx/majors: 114237.0062, var_10d of fx/majors: 329502.253,
-    es_10d of fx/majors: 331663.3349, var_1d of fx/nordics: 34249.09338, es_1d of fx/nordics: 34977.98704,
-    var_10d of fx/nordics: 108480.1868, es_10d of fx/nordics: 110029.4692, var_1d of rates: 134226.9709,
-    es_1d of rates: 133507.7377, var_10d of rates: 387355.5493, es_10d of rates: 393669.532}
+  figures: {var_1d: 555657.7745, es_1d: 583883.7011, var_10d: 1674625.873, es_10d: 1708904.361, loss of autumn 2008: 842807.3684,
+    loss of oil falls a fifth: 1588128.058, loss of rates up: 1315361.111, var of worst year: 3643116.992,
+    es of worst year: 3380962.451, margin_none: 781336.2641, margin_buffer: 932588.7022, margin_stressed: 952323.3112,
+    margin_floor: 781336.2641, var_1d of energy: 514561.1325, es_1d of energy: 545248.3751, var_10d of energy: 1578424.828,
+    es_10d of energy: 1589530.14, var_1d of energy/crude: 632700.1756, es_1d of energy/crude: 669308.4227,
+    var_10d of energy/crude: 1946366.119, es_10d of energy/crude: 1977627.186, var_1d of energy/hedges: 117342.5608,
+    es_1d of energy/hedges: 116966.4609, var_10d of energy/hedges: 337653.0922, es_10d of energy/hedges: 338099.3697,
+    var_1d of fx: 118806.6992, es_1d of fx: 121759.4911, var_10d of fx: 366872.8232, es_10d of fx: 364661.0416,
+    var_1d of fx/majors: 110662.6109, es_1d of fx/majors: 114235.0176, var_10d of fx/majors: 329227.2245,
+    es_10d of fx/majors: 331653.142, var_1d of fx/nordics: 34215.5338, es_1d of fx/nordics: 34978.47202,
+    var_10d of fx/nordics: 108490.5815, es_10d of fx/nordics: 110036.8216, var_1d of rates: 134227.2227,
+    es_1d of rates: 133506.5238, var_10d of rates: 387358.6341, es_10d of rates: 393685.6911}
 versions: {volfit: 0.3.0, python: 3.11.7, numpy: 2.4.6, scipy: 1.17.1, pandas: 3.1.2, numba: 0.68.1, arch: 9.0.0,
   exchange-calendars: 4.13.6}
 settings:

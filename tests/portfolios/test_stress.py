@@ -7,9 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import volfit
+from tests.portfolios.markets import dated
 from volfit import InputError, SettingError
+from volfit.portfolios.calendar import Daily
 from volfit.portfolios.crises import as_close_as_then
 from volfit.portfolios.filling import filling
+from volfit.portfolios.history import History
 
 HELD = {"USD": 5e6, "GBP": -2e6, "JPY": 3e6}
 
@@ -172,6 +175,30 @@ def test_a_filled_periods_es_holds_still_from_day_to_day(seed, start):
     held = {"A": 1e6, "B": -1e6, "C": 1e6}
     es = [volfit.portfolio(late[:-day], held, window=500).stress("2002").es for day in range(1, 12)]
     assert max(es) / min(es) < 1.05
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_so_does_that_of_new_series_with_loose_peers(seed):
+    rng = np.random.default_rng(seed)
+    returns = dated(0.01 * (rng.standard_t(3, (1200, 1)) + rng.standard_t(3, (1200, 8))))
+    returns.loc["2010"] *= 3
+    returns.iloc[:-130, :4] = np.nan
+    es = []
+    for day in range(1, 12):
+        past = History.of({name: Daily.of(own.dropna()) for name, own in returns[:-day].items()})
+        moves = past.scenarios(10, past.within("2010"))
+        losses = np.repeat([1, -1], 4) @ [moves[name] for name in returns]
+        es.append(np.sort(losses)[-6:].mean())
+    assert max(es) / min(es) < 1.05
+
+
+@pytest.mark.parametrize("days", [30, 60, 120])
+def test_a_series_of_a_few_months_shares_the_roughness_of_a_crisis(days):
+    whole = market()
+    late = {name: Daily.of(own[-days if name == "B" else 0 :]) for name, own in whole.items()}
+    past = History.of(late)
+    filled = past.scenarios(1, past.within("2002"))["B"]
+    assert filled.std() == pytest.approx(whole.loc["2002", "B"].std(), rel=0.3)
 
 
 def test_the_worst_year_is_not_one_that_is_mostly_filled_in():

@@ -14,7 +14,7 @@ from volfit.risk.history import serial_scale
 
 MOST_DIRECTIONS = 24  # more could not be told from noise
 WILD = 4.0  # deviations, at which a residual is capped so that one day decides no correlation
-_RECENT = 750  # days, over which a series' closest peers are found
+RECENT = 750  # days, over which a series' closest peers are found
 _FLAT = 1e-10  # the variance between two names for one series
 
 
@@ -26,10 +26,11 @@ def tamed(residuals: Array) -> tuple[Array, Array]:
     return capped, scale
 
 
-def recent_correlations(residuals: Array, rows: Array | slice) -> tuple[Array, int]:
-    """Of some series with all, to seven digits, and the number of days that they are over."""
-    recent = tamed(residuals[:, -_RECENT:])[0].astype(np.float32)
-    return recent[rows] @ recent.T / np.float32(recent.shape[1]), recent.shape[1]
+def closeness(residuals: Array, rows: Array | slice, weights: Array | float = 1.0) -> Array:
+    """`[row, series]`: their correlation in standard errors, under weights on the recent days."""
+    recent = tamed(residuals[:, -RECENT:])[0].astype(np.float32)
+    own = recent[rows] * np.float32(weights)
+    return own / np.sqrt(np.vecdot(own, own) + np.float32(1e-30))[:, None] @ recent.T
 
 
 def whitening(z: Array, interest: Callable[[Array], Array]) -> Array:
@@ -57,7 +58,7 @@ def _leading(z: Array) -> Array:
 
 
 def _spreads(z: Array, interest: Callable[[Array], Array]) -> Array:
-    correlations, _ = recent_correlations(z, slice(None))
+    correlations = closeness(z, slice(None))
     np.fill_diagonal(correlations, 0)
     own = np.arange(len(z))
     peers = np.abs(correlations).argmax(axis=1)

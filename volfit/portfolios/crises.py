@@ -13,40 +13,33 @@ _LEAST_SHARED = 0.1  # of the peers' variance, below which they tell little of t
 _CLOSENESS = 0.25, 2.5  # the least and the most, against the usual
 
 
-def as_rough_as_then(
-    residuals: Array, volatility: Array, days: Array, rows: Array, fewest: int
-) -> Array:
+def as_rough_as_then(residuals: Array, volatility: Array, days: Array, rows: Array) -> Array:
     """Each row's usual volatility, times that of the guides over theirs on the row's own days.
 
-    `days` has each one's weight, and a guide must share the `fewest` with the row.
+    `days` has each one's weight.
     """
     guides = np.argsort(-days.sum(axis=1), kind="stable")[:_GUIDES]
-    own, seen = days[rows], (days[guides] > 0).astype(float)
-    logs, shared = np.log(volatility[guides]) * seen, own @ seen.T
-    counts = np.maximum(shared, 1)
+    own, seen = days[rows] / days[rows].sum(axis=1, keepdims=True), (days[guides] > 0).astype(float)
+    logs, counts = np.log(volatility[guides]) * seen, own @ seen.T + 1e-12
     # The closest guides count most, and unrelated ones only where there is no other.
-    weights = ((own * residuals[rows] @ residuals[guides].T / counts) ** 2 + 1e-3) * (
-        shared >= fewest
-    )
+    weights = (own * residuals[rows] @ residuals[guides].T) ** 2 + 1e-3 * counts**2
     above = weights @ logs - (weights * (own @ logs.T) / counts) @ seen
     roughness = np.clip(np.exp(above / np.maximum(weights @ seen, 1e-9)), *_ROUGHNESS)
     usual = (own * volatility[rows] ** 2).sum(axis=1) / (own * roughness**2).sum(axis=1)
     return np.sqrt(usual)[:, None] * roughness
 
 
-def as_close_as_then(filling: Filling, known: Array) -> tuple[Array, Array]:
+def as_close_as_then(filling: Filling, days: Array) -> tuple[Array, Array]:
     """What the peers imply and the noise, with the variance shared anew between them each day.
 
     The peers' sum varies more, the closer they move to one another, and the series is taken to
     have drawn closer to them by the same factor. A single peer shows nothing, and so leaves a
-    hedge as it is today.
+    hedge as it is today. `days` has each one's weight.
     """
-    _, implied, noise, alone = filling
+    (_, implied, noise, alone), known = filling, days > 0
     # The few days that lend their noise must not lend their drift.
     noise = noise - ~known * noise.mean(axis=1, where=~known, keepdims=True)
-    usual, unshared = (
-        np.mean(x**2, axis=1, where=known, keepdims=True) + 1e-30 for x in (implied, noise)
-    )
+    usual, unshared = (np.average(x**2, 1, days, keepdims=True) + 1e-30 for x in (implied, noise))
     excess = uniform_filter1d(implied**2, _QUARTER) / usual - 1
     shared = np.maximum(1 - alone[:, None] / usual, 0)
     factor = np.clip(1 + excess * shared / (shared**2 + _LEAST_SHARED**2), *_CLOSENESS)

@@ -15,9 +15,10 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.kernels.compiling import compiled
-from volfit.multivariate.directions import recent_correlations
+from volfit.multivariate.directions import RECENT, closeness
 
 _PEERS = 24
+_FADING_OUT = np.minimum(np.linspace(0, 3, RECENT), 1)  # the weights of the days that choose them
 _POWERS = (1, 6)  # of the peers' weights: an average of all, and of the closest
 _SIGNIFICANT = 2.0  # standard errors of a correlation
 _CYCLE, _BY_DAY, _BY_TRY = 2**15, 20251, 24735  # strides that spread days evenly over the cycle
@@ -41,9 +42,7 @@ def filling(residuals: Array, weights: Array, days: Array, donors: int | None = 
     if not known.any(axis=1).all():
         raise InputError("A series that is held has no return on any of the others' days.")
     rows = np.flatnonzero(~known.all(axis=1))
-    correlations, count = recent_correlations(residuals, rows)
-    # With zeros in the gaps, this is a correlation times the root of the days that it rests on.
-    evidence = correlations * np.float32(count**0.5)
+    evidence = closeness(residuals, rows, weights[rows, -RECENT:] * _FADING_OUT[-days.size :])
     implied, noise = np.zeros((2, rows.size, days.size))
     found = Filling(rows, implied, noise, np.zeros(rows.size))
     _fill(residuals.copy(), known, weights, days, donors or days.size, evidence, *found)
@@ -119,7 +118,7 @@ def _regress(
         return 0.0
     size = weights.size  # each sum's days are followed by its shares of the peers
     sums, fitted = np.zeros((len(_POWERS), size + peers.size)), np.zeros(size + peers.size)
-    ridge = weights.sum() / margins[0] ** 2
+    ridge = weights.sum() / ((abs(margins[0]) + _SIGNIFICANT) ** 2 - _SIGNIFICANT**2)
     for i in range(min(len(_POWERS), peers.size)):
         for k, peer in enumerate(peers):
             share = np.sign(margins[k]) * abs(margins[k] / margins[0]) ** _POWERS[i]

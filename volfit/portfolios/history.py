@@ -23,8 +23,8 @@ from volfit.risk.history import changes
 MONTH = 21  # days, over which a past volatility is measured
 _ONE_DAY = 3.0  # deviations
 # So that a past period's figures hold still, only a series' first days lend their noise, and a new
-# day takes a quarter to count in full.
-_DONORS, _FADING_IN = 100, 63
+# day takes a year to count in full.
+_DONORS, _FADING_IN = 100, 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,8 @@ class History:
         weights = self.known * np.minimum(np.arange(self.days.size, 0, -1) / _FADING_IN, 1)
         found = filling(residuals, weights, self.days, _DONORS)
         rows, known = found.rows, self.known[found.rows]
-        implied, noise = as_close_as_then(found, known)
-        volatility = as_rough_as_then(residuals, self.volatility, weights, rows, MONTH)
+        implied, noise = as_close_as_then(found, weights[rows])
+        volatility = as_rough_as_then(residuals, self.volatility, weights, rows)
         expected, filled = self.returns.copy(), self.returns.copy()
         expected[rows] = np.where(known, self.returns[rows], implied * volatility)
         filled[rows] = expected[rows] + ~known * noise * volatility

@@ -71,10 +71,12 @@ def has_weekends(seven_day: Array, risks: Array | None = None) -> bool:
 
 def aligned(series: Sequence[Daily], days: Array) -> tuple[Array, Array]:
     """`[series, day]`: the sum of the values since the day before, and how many there are."""
-    sums, counts = np.zeros((2, len(series), days.size))
+    (sums, counts), every = np.zeros((2, len(series), days.size)), days.tobytes()
     for row, (own, values, _) in enumerate(series):
-        # Copies, as each kind of view would be compiled for anew.
-        _add(own.copy(), values.copy(), days.copy(), sums[row], counts[row])
+        if own.tobytes() == every:
+            sums[row], counts[row] = values, 1
+        else:  # on copies, as each kind of view would be compiled for anew
+            _add(own.copy(), values.copy(), days.copy(), sums[row], counts[row])
     return sums, counts
 
 

@@ -51,7 +51,11 @@ def ranked(series: Sequence[Array], size: int) -> Array | None:
         return None
     found = np.empty((len(series), size))
     for row, values in zip(found, series, strict=True):
-        _spread(np.sort(values), row)
+        if values.size == size:
+            row[:] = values
+            row.sort()
+        else:
+            _spread(np.sort(values), row)
     return found
 
 

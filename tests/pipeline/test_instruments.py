@@ -185,3 +185,11 @@ def test_the_api_gives_the_breakdown_and_tries_hedges_and_instruments(desk):
             ("hedges", {"series": ["OIL"], "book": "sector=none"}),
         ):
             assert client.post(f"/api/runs/latest/{path}", json=body).status_code == 422
+
+
+def test_a_row_that_cannot_be_valued_is_failed_in_the_positions_file(desk):
+    set_up(desk, [*ROWS, {"book": "new", "series": "XYZ", "amount": 1e6}])
+    desk.run()
+    rows = pd.read_csv(desk.output / "2024-03-13" / "positions.csv")
+    (failed,) = rows.query("status != 'ok'").itertuples()
+    assert (failed.series, failed.status) == ("XYZ", "failed") and "XYZ" in failed.reason

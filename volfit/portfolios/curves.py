@@ -3,6 +3,7 @@
 Continuous zero rates are linear in time between the tenors, and flat beyond them.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -33,6 +34,12 @@ class Curve:
     def on(self, then: Then) -> "Curve":
         quotes = tuple(map(then, self.series))
         return _shared(replace(self, quotes=quotes))
+
+    def up_to(self, years: float) -> tuple:
+        """All that its rates depend on, out to then."""
+        count = bisect_left(self.years, years) + 1
+        parts = (self.series, self.tenors, self.quotes, self.units)
+        return *(part[:count] for part in parts), self.is_par, self.frequency, self.today
 
     @cached_property
     def years(self) -> Array:

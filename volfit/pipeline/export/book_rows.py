@@ -71,9 +71,14 @@ def _position_rows(run: Run, whole: PortfolioResult, place: int) -> Iterator[Row
 
 def holding_rows(run: Run) -> Iterator[Row]:
     """What the run was given, and what each position came to."""
-    for row in run.portfolio.positions if run.portfolio else ():
+    if not run.portfolio:
+        return
+    reasons = {book.book: book.reason for book in run.portfolio.every_book}
+    for row in run.portfolio.positions:
         names = "date book series amount quantity price currency rate value status reason"
         own = {name: getattr(row, name) for name in (*names.split(), "exposure")}
+        if row.series and row.value is None and row.status != "failed" and not row.is_empty:
+            own |= {"status": "failed", "reason": reasons.get(row.book)}  # read, and not valued
         figures = {name: x for name in (*FIGURES, "note") if (x := getattr(row, name)) is not None}
         more = (row.terms.given if row.terms else {}) | figures
         tags = {f"{tag} tag" if tag in (*own, *more) else tag: value for tag, value in row.tags}

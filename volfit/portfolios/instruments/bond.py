@@ -12,6 +12,7 @@ from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.options.curves import LONGEST_YEARS
 from volfit.portfolios.curves import Curve, Then
+from volfit.portfolios.discounting import gains
 from volfit.portfolios.instruments.rows import Priced, Row
 from volfit.portfolios.marks import Marks
 from volfit.portfolios.scenarios import Scenarios
@@ -19,7 +20,6 @@ from volfit.portfolios.schedules import YEAR, coupon_days
 
 FREQUENCIES = (1, 2, 3, 4, 6, 12)
 _SPREADS = -0.5, 5.0  # that a price may imply
-_BLOCK = 40_000  # discount factors at a time, which stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -39,25 +39,19 @@ class Bond:
 
     @cached_property
     def payments(self) -> tuple[Array, Array]:
-        """The years to each, and its amount discounted at the spread."""
+        """The years to each, and its present value."""
         days, _ = coupon_days(self.settles, self.maturity, self.frequency)
         times = (days + (self.settles - self.curve.today).days) / YEAR
         flows = self.coupon / self.frequency + (days == days[-1])
-        return times[flows != 0], (flows * np.exp(-self.spread * times))[flows != 0]
+        rates = self.spread + np.interp(times, self.curve.years, self.curve.zeros)
+        return times[flows != 0], (flows * np.exp(-rates * times))[flows != 0]
 
     @cached_property
     def value(self) -> float:
-        times, flows = self.payments
-        return float(flows @ np.exp(-times * np.interp(times, self.curve.years, self.curve.zeros)))
+        return float(self.payments[1].sum())
 
     def pnl(self, moves: Scenarios) -> Array:
-        times, flows = self.payments
-        loadings, zeros = -self.curve.loadings(times), self.curve.zeros_in(moves)
-        values = np.empty(moves.size)
-        for start in range(0, moves.size, step := _BLOCK // times.size):
-            logs = loadings @ zeros[:, start : start + step]
-            values[start : start + step] = flows @ np.exp(logs, out=logs)
-        return values - self.value
+        return gains(self.curve, *self.payments, moves)
 
     def on(self, then: Then) -> "Bond":
         return replace(self, curve=self.curve.on(then))
@@ -101,9 +95,8 @@ def _at_settlement(bond: Bond) -> float:
 
 
 def _spread(price: float, bond: Bond, accrued: float) -> float:
-    times, flows = bond.payments
-    values = flows * np.exp(-times * np.interp(times, bond.curve.years, bond.curve.zeros))
-    values *= _at_settlement(bond) / bond.value
+    times, values = bond.payments
+    values = values * _at_settlement(bond) / bond.value
     times = times - (bond.settles - bond.curve.today).days / YEAR
 
     def excess(spread: float) -> float:

@@ -69,7 +69,9 @@ class Follower:
         if not engine.has_shape:
             starts = with_others(engine, followed, self._moments[rows], volatility.other_starts)
             return with_others(engine, starts, x, volatility.changes)
-        probes = with_shapes(engine, x, (DRIFT, _SHAPES[step % len(_SHAPES)]))[:, 1:]
+        # The drift is the commonest rival, so it has every third turn.
+        shape = _SHAPES[(step - step // 3) % len(_SHAPES)] if step % 3 else DRIFT
+        probes = with_shapes(engine, x, (shape,))[:, 1:]
         probes[~(self._contested[rows] | _react_feebly(batch, x))] = np.nan
         others = (each[:, None] for each in variations(engine, x, self._moments[rows]))
         return np.concatenate([followed, probes, *others], axis=1)

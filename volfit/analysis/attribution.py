@@ -10,6 +10,7 @@ What is left over, where the runs were made by other versions than this one, is 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from math import nan
@@ -20,12 +21,11 @@ import pandas as pd
 
 from volfit.assessment.figures import measure
 from volfit.assessment.records import Inputs, Recipe, SeriesResult
-from volfit.assessment.windows import forecaster_of
+from volfit.assessment.windows import forecasters_of
 from volfit.config import Settings
 from volfit.config.decisions import USAGE
 from volfit.display import Shown, Summary, bars, first_rows
 from volfit.errors import VolfitError
-from volfit.forecasting import Forecaster
 from volfit.ingest.series.quotes import Quotes, day_number
 from volfit.ingest.series.schedule import passed
 from volfit.pipeline.books.source import RunSeries
@@ -269,13 +269,9 @@ def _filtered(
 ) -> Vars:
     """The VaRs from these inputs under the parameters of the held results."""
     found: Vars = {}
-    fits: dict[str, Forecaster] = {}
-    for name, result in held.items():
-        if result.risk:
-            try:
-                fits[name] = fit = forecaster_of(result, inputs, as_of)
-                found[name] = measure(fit, settings.risk_options(), result.risk[0].side).var
-            except VolfitError:
-                continue  # this series' change then has no split
+    fits = forecasters_of((result for result in held.values() if result.risk), inputs, as_of)
+    for name, fit in fits.items():
+        with suppress(VolfitError):  # this series' change then has no split
+            found[name] = measure(fit, settings.risk_options(), held[name].risk[0].side).var
     usable = {name: result for name, result in held.items() if name in inputs.series}
     return found | _measured(RunSeries(settings, usable, inputs, as_of, fits), holdings)

@@ -3,7 +3,8 @@
 A live run and a later look at a stored one both come this way, so they see the same series.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
@@ -14,13 +15,13 @@ import pandas as pd
 
 from volfit.assessment.records import Day, FittedModel, Inputs, Recipe, RegressorUse, SeriesResult
 from volfit.calendars import next_dates
-from volfit.errors import InputError, SettingError
+from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting import Fit, Model, Regressor
-from volfit.fitting.entry import fit_measured
+from volfit.fitting.entry import fit_each
 from volfit.fitting.pooling import factors
 from volfit.fitting.specification.measures import DAYS, Measures
 from volfit.fitting.specification.regressors import require_lag
-from volfit.fitting.specification.sample import specify
+from volfit.fitting.specification.sample import Specification, specify
 from volfit.forecasting import Source
 from volfit.forecasting.days import Known
 from volfit.ingest import Checked, Finding, Quotes, Rules, check
@@ -29,6 +30,7 @@ from volfit.models.auto import is_first_recipe, upgraded
 from volfit.models.base import POOL, REALISED
 
 Regressors = dict[str, Any]  # the keywords mean_regressors and variance_regressors of volfit.fit
+Recorded = tuple[pd.Series, Specification]  # a window, and a model with every parameter fixed
 
 
 def checked_window(quotes: Quotes, as_of: date, recipe: Recipe) -> Checked:
@@ -117,26 +119,35 @@ def measures_in(quotes: Quotes, checked: Checked) -> Measures:
 
 
 def refilter(
-    returns: pd.Series,
-    fitted: FittedModel,
-    regressors: Regressors,
-    measures: Measures,
-    stands_for: FittedModel | None = None,
+    returns: pd.Series, fitted: FittedModel, regressors: Regressors, measures: Measures
 ) -> Fit:
-    """The returns under a recorded model. A fallback has the habits of the one it stands for."""
-    asked = stands_for or fitted
-    has_habits = asked.model["vol"] == "auto" and not is_first_recipe(asked.params)
-    measures = {**measures, DAYS: replace(measures.get(DAYS) or Known(), has_habits=has_habits)}
-    # These two only restrict a search, and here every parameter is given.
-    model = Model.of(
-        fitted.model, variance_targeting=False, max_persistence=None, fixed=upgraded(fitted.params)
-    )
-    window = returns.iloc[fitted.skip :] if fitted.skip else returns
-    return fit_measured(window, model, measures, **regressors)
+    """The returns under a recorded model."""
+    return _filtered(*_as_recorded(returns, fitted, regressors, measures, fitted))
 
 
 def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
     """These inputs under the model and parameters that a result's figures came from."""
+    return _filtered(*_as_run(result, inputs, as_of)).forecaster
+
+
+def forecasters_of(results: Iterable[SeriesResult], inputs: Inputs, as_of: date) -> dict[str, Fit]:
+    """The same in batches, for those that have one. `forecaster_of` says why another has none."""
+    recorded = {}
+    for result in results:
+        with suppress(VolfitError):
+            recorded[result.series] = _as_run(result, inputs, as_of)
+    fits = zip(recorded, fit_each(recorded.values()), strict=True)
+    return {name: fit.forecaster for name, fit in fits if isinstance(fit, Fit)}
+
+
+def _filtered(returns: pd.Series, specification: Specification) -> Fit:
+    (fit,) = fit_each([(returns, specification)])
+    if isinstance(fit, VolfitError):
+        raise fit
+    return fit
+
+
+def _as_run(result: SeriesResult, inputs: Inputs, as_of: date) -> Recorded:
     recipe, fitted = result.recipe, result.forecaster
     if recipe is None or fitted is None:
         raise InputError(f"{result.series!r} has no figures. {result.reason}")
@@ -144,7 +155,28 @@ def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
     if checked.status == "failed":
         raise InputError(checked.reason)
     is_ewma = result.fallback is not None and result.fallback.source == Source.EWMA
-    regressors = {} if is_ewma else regressors_of(recipe.regressors, inputs.regressors)
+    regressors = regressors_of(() if is_ewma else recipe.regressors, inputs.regressors)
     measures = measures_in(inputs.series[result.series], checked)
-    asked = result.estimate if is_ewma else None
-    return refilter(checked.returns, fitted, regressors, measures, asked).forecaster
+    asked = (result.estimate if is_ewma else None) or fitted
+    return _as_recorded(checked.returns, fitted, regressors, measures, asked)
+
+
+def _as_recorded(
+    returns: pd.Series,
+    fitted: FittedModel,
+    regressors: Regressors,
+    measures: Measures,
+    asked: FittedModel,
+) -> Recorded:
+    """A fallback has the habits of the model that was `asked` for."""
+    has_habits = asked.model["vol"] == "auto" and not is_first_recipe(asked.params)
+    measures = {**measures, DAYS: replace(measures.get(DAYS) or Known(), has_habits=has_habits)}
+    # These two only restrict a search, and here every parameter is given.
+    model = Model.of(
+        fitted.model, variance_targeting=False, max_persistence=None, fixed=upgraded(fitted.params)
+    )
+    in_mean, in_variance = (
+        regressors.get(f"{part}_regressors", ()) for part in ("mean", "variance")
+    )
+    window = returns.iloc[fitted.skip :] if fitted.skip else returns
+    return window, specify(model, in_mean, in_variance, measures)

@@ -1,7 +1,7 @@
 """Fitting one series, or many."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -11,7 +11,6 @@ from volfit.fitting.observations import Observations
 from volfit.fitting.result import Fit
 from volfit.fitting.search.estimation import Estimation, estimate, estimate_one
 from volfit.fitting.specification.batch import batch_size
-from volfit.fitting.specification.engine import Engine
 from volfit.fitting.specification.measures import Measures
 from volfit.fitting.specification.model import Model
 from volfit.fitting.specification.regressors import Regressor
@@ -108,29 +107,32 @@ def fit_many(
 ) -> list[Fit | VolfitError]:
     """The same numbers as `fit` gives for each, faster. A series that fails gives its error."""
     plain = specify(model, mean_regressors, variance_regressors)
+    specifications = (
+        specify(model, plain.in_mean, plain.in_variance, own) if own else plain
+        for own in measures or [{}] * len(series)
+    )
+    return fit_each([*zip(series, specifications, strict=True)])
+
+
+def fit_each(series: Collection[tuple[Any, Specification]]) -> list[Fit | VolfitError]:
+    """Each under its own. Those that are alike but for their fixed values share batches."""
     results: dict[int, Fit | VolfitError] = {}
-    alike: dict[tuple[Engine, int], list[tuple[int, Sample]]] = defaultdict(list)
-    by_engine = {}
-    for position, returns in enumerate(series):
+    alike: dict[tuple, list[tuple[int, Specification, Sample]]] = defaultdict(list)
+    for position, (returns, own) in enumerate(series):
         try:
-            specification = plain
-            if measures and measures[position]:
-                specification = specify(model, plain.in_mean, plain.in_variance, measures[position])
-            sample = checked_sample(returns, specification)
-            by_engine[specification.engine] = _bare(specification)
-            alike[specification.engine, len(sample.index)].append((position, sample))
+            sample = checked_sample(returns, own)
         except VolfitError as error:
             results[position] = error
-    for (engine, days), group in alike.items():
+            continue
+        shared = own.model if own.first_step else (own.labels, own.model.max_persistence)
+        alike[len(sample.index), own.engine, shared].append((position, _bare(own), sample))
+    for (days, *_), group in alike.items():
         for first in range(0, len(group), size := batch_size(days)):
-            positions, samples = zip(*group[first : first + size], strict=True)
-            outcomes = estimate(by_engine[engine], samples)
-            for position, sample, estimation in zip(positions, samples, outcomes, strict=True):
-                results[position] = (
-                    estimation
-                    if isinstance(estimation, VolfitError)
-                    else _result(estimation, sample)
-                )
+            positions, bare, samples = zip(*group[first : first + size], strict=True)
+            for position, sample, one in zip(
+                positions, samples, estimate(bare, samples), strict=True
+            ):
+                results[position] = one if isinstance(one, VolfitError) else _result(one, sample)
     return [results[position] for position in range(len(series))]
 
 

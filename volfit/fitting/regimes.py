@@ -99,7 +99,7 @@ class Regimes(Forecasts):
         if count == 1 or not self.has_maximum or {*equations.fixed} & {*equations.own_names}:
             return ()
         plain = specify(replace(self.model, regimes=count - 1), own.specification.in_mean)
-        (fewer,) = estimate(plain, [self._observations.fitted])
+        (fewer,) = estimate([plain], [self._observations.fitted])
         if isinstance(fewer, Exception) or not fewer.review.has_maximum:
             return ()
         gain = own.optimum.loglik - fewer.optimum.loglik

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.assessment.records import Inputs, SeriesResult
-from volfit.assessment.windows import forecaster_of
+from volfit.assessment.windows import forecaster_of, forecasters_of
 from volfit.errors import InputError, VolfitError, listing, suggestion
 from volfit.fitting import Fit
 from volfit.flags import worst
@@ -33,7 +33,8 @@ def covariance_of(
     """The record and the file. It has all the series that `options` names, or those it can."""
     try:
         names, left_out = _covered(options, results)
-        fits = {name: forecaster_of(results[name], inputs, as_of) for name in names}
+        found = forecasters_of([results[name] for name in names], inputs, as_of)
+        fits = {n: found.get(n) or forecaster_of(results[n], inputs, as_of) for n in names}
         joint, copies = _joint(fits, options)
         matrix = joint.covariance(options.horizon)
     except VolfitError as error:

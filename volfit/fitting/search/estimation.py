@@ -64,38 +64,44 @@ class Estimation:
 
 
 def estimate(
-    specification: Specification, samples: Sequence[Sample]
+    specifications: Sequence[Specification], samples: Sequence[Sample]
 ) -> list[Estimation | VolfitError]:
-    """Fit samples of one length together."""
-    if specification.first_step:
-        return _in_two_steps(specification, samples)
-    return _by_likelihood(specification, samples)
+    """Fit samples of one length together. Their specifications differ only in the values held."""
+    if specifications[0].first_step:
+        return _in_two_steps(specifications[0], samples)
+    return _by_likelihood(specifications, samples)
 
 
 def _in_two_steps(
     specification: Specification, samples: Sequence[Sample]
 ) -> list[Estimation | VolfitError]:
-    fitted = {
-        name: estimate(own, [sample.cut_for(own) for sample in samples])
-        for name, own in specification.members.items()
-    }
+    results: dict[int, Estimation | VolfitError] = {}
+    members: list[dict[str, Estimation]] = [{} for _ in samples]
+    for name, member in specification.members.items():
+        cut = [sample.cut_for(member) for sample in samples]
+        for row, own in enumerate(estimate([member] * len(cut), cut)):
+            if isinstance(own, VolfitError):
+                results.setdefault(row, own)
+            else:
+                is_reactive = own.fallback and own.fallback.specification is member
+                members[row][name] = own.fallback if own.fallback and is_reactive else own
+    if rows := [row for row in range(len(samples)) if row not in results]:
+        held = [_first_step(specification, members[row], samples[row]) for row in rows]
+        for row, own in zip(rows, _by_likelihood(held, [samples[r] for r in rows]), strict=True):
+            results[row] = (
+                replace(own, members=members[row]) if isinstance(own, Estimation) else own
+            )
+    return [results[row] for row in range(len(samples))]
 
-    def second(row: int, sample: Sample) -> Estimation | VolfitError:
-        members = {}
-        for name, outcomes in fitted.items():
-            if isinstance(own := outcomes[row], VolfitError):
-                return own
-            is_reactive = own.fallback and own.fallback.specification is own.specification
-            members[name] = own.fallback if own.fallback and is_reactive else own
-        if members:
-            found = blended({name: _as_member(own) for name, own in members.items()})
-        else:
-            found = by_regression(prepare(specification, sample.columns[None]))
-        held = specification.holding({name: value.item() for name, value in found.items()})
-        (result,) = _by_likelihood(held, [sample])
-        return result if isinstance(result, VolfitError) else replace(result, members=members)
 
-    return [second(row, sample) for row, sample in enumerate(samples)]
+def _first_step(
+    specification: Specification, members: Mapping[str, Estimation], sample: Sample
+) -> Specification:
+    if members:
+        found = blended({name: _as_member(own) for name, own in members.items()})
+    else:
+        found = by_regression(prepare(specification, sample.columns[None]))
+    return specification.holding({name: value.item() for name, value in found.items()})
 
 
 def _as_member(own: Estimation) -> Member:
@@ -103,12 +109,16 @@ def _as_member(own: Estimation) -> Member:
 
 
 def _by_likelihood(
-    specification: Specification, samples: Sequence[Sample]
+    specifications: Sequence[Specification], samples: Sequence[Sample]
 ) -> list[Estimation | VolfitError]:
-    batch = prepare(specification, np.array([sample.columns for sample in samples]))
+    shared = specifications[0]
+    if shared.held:
+        held = {name: [own.held[name] for own in specifications] for name in shared.held}
+        shared = replace(shared, held=held)
+    batch = prepare(shared, np.array([sample.columns for sample in samples]))
     starts = moment_starts(batch)
     results: list[Estimation | VolfitError] = []
-    found = _reviewed(specification, finished(batch, search(batch, starts)), starts)
+    found = _reviewed(specifications, finished(batch, search(batch, starts)), starts)
     for sample, estimation in zip(samples, found, strict=True):
         try:
             results.append(_estimation(estimation, sample))
@@ -118,7 +128,7 @@ def _by_likelihood(
 
 
 def estimate_one(specification: Specification, sample: Sample) -> Estimation:
-    (result,) = estimate(specification, [sample])
+    (result,) = estimate([specification], [sample])
     if isinstance(result, VolfitError):
         raise result
     return result
@@ -136,7 +146,7 @@ def _estimation(estimation: Estimation | VolfitError, sample: Sample) -> Estimat
         climbs = soundness.best_reacting(batch, start[None], EXACT)
         if not climbs.arrived[0]:
             return None
-        (own,) = _reviewed(estimation.specification, finished(batch, climbs), start[None])
+        (own,) = _reviewed([estimation.specification], finished(batch, climbs), start[None])
         return None if isinstance(own, VolfitError) else own
 
     offers = {Source.REACTIVE_PEAK: reactive, Source.EWMA: lambda: _ewma(sample)}
@@ -150,12 +160,13 @@ def _estimation(estimation: Estimation | VolfitError, sample: Sample) -> Estimat
 
 
 def _reviewed(
-    specification: Specification, optima: Sequence[Optimum | VolfitError], starts: Array
+    specifications: Sequence[Specification], optima: Sequence[Optimum | VolfitError], starts: Array
 ) -> list[Estimation | VolfitError]:
-    found = iter(reviews([own for own in optima if isinstance(own, Optimum)], specification.labels))
+    peaks = [own for own in optima if isinstance(own, Optimum)]
+    found = iter(reviews(peaks, specifications[0].labels))
     return [
         Estimation(specification, own, next(found), start) if isinstance(own, Optimum) else own
-        for own, start in zip(optima, starts, strict=True)
+        for specification, own, start in zip(specifications, optima, starts, strict=True)
     ]
 
 

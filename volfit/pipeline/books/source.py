@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from volfit.assessment.records import Inputs, Recipe, SeriesResult
-from volfit.assessment.windows import checked_window, forecaster_of
+from volfit.assessment.windows import checked_window, forecaster_of, forecasters_of
 from volfit.config import Settings
 from volfit.errors import InputError, suggestion
 from volfit.forecasting import Forecaster
@@ -91,13 +91,16 @@ class RunSeries:
         return market
 
     def _factors(self, names: Collection[str]) -> dict[str, Factor]:
+        results = [self.results[name] for name in names]
+        missing = (one for one in results if one.series not in self.forecasters)
+        known = {**self.forecasters, **forecasters_of(missing, self.inputs, self.as_of)}
         return {
             one.series: Factor.of(
-                self.forecasters.get(one.series) or forecaster_of(one, self.inputs, self.as_of),
+                known.get(one.series) or forecaster_of(one, self.inputs, self.as_of),
                 one.fallback is not None,
                 one.status == "stale",
             )
-            for one in map(self.results.__getitem__, names)
+            for one in results
         }
 
     def returns(self, name: str) -> pd.Series:

@@ -14,7 +14,8 @@ from volfit.risk.history import serial_scale
 
 MOST_DIRECTIONS = 24  # more could not be told from noise
 WILD = 4.0  # deviations, at which a residual is capped so that one day decides no correlation
-RECENT = 750  # days, over which a series' closest peers are found
+RECENT = 750  # days
+_TOGETHER = 64  # spreads that are scored at a time, which stay in the processor's cache
 _FLAT = 1e-10  # the variance between two names for one series
 
 
@@ -26,11 +27,9 @@ def tamed(residuals: Array) -> tuple[Array, Array]:
     return capped, scale
 
 
-def closeness(residuals: Array, rows: Array | slice, weights: Array | float = 1.0) -> Array:
-    """`[row, series]`: their correlation in standard errors, under weights on the recent days."""
-    recent = tamed(residuals[:, -RECENT:])[0].astype(np.float32)
-    own = recent[rows] * np.float32(weights)
-    return own / np.sqrt(np.vecdot(own, own) + np.float32(1e-30))[:, None] @ recent.T
+def recent(residuals: Array) -> Array:
+    """The days over which a series' closest peers are found: tamed, and to seven digits."""
+    return tamed(residuals[:, -RECENT:])[0].astype(np.float32)
 
 
 def whitening(z: Array, interest: Callable[[Array], Array]) -> Array:
@@ -58,13 +57,15 @@ def _leading(z: Array) -> Array:
 
 
 def _spreads(z: Array, interest: Callable[[Array], Array]) -> Array:
-    correlations = closeness(z, slice(None))
-    np.fill_diagonal(correlations, 0)
-    own = np.arange(len(z))
-    peers = np.abs(correlations).argmax(axis=1)
+    latest, own = recent(z), np.arange(len(z))
+    closeness = latest @ latest.T
+    np.fill_diagonal(closeness, 0)
+    peers = np.abs(closeness, out=closeness).argmax(axis=1)
     own = own[(peers[peers] != own) | (own < peers)]  # a mutual pair counts once
-    signs = np.sign(correlations[own, peers[own]])
-    scores = interest(tamed(z[own] - signs[:, None] * z[peers[own]])[0])
+    signs = np.sign(np.vecdot(latest[own], latest[peers[own]]))
+    parts = np.array_split(np.arange(own.size), own.size // _TOGETHER + 1)
+    spreads = (z[own[part]] - signs[part, None] * z[peers[own[part]]] for part in parts)
+    scores = np.concatenate([interest(tamed(each)[0]) for each in spreads])
     best = np.argsort(-scores, kind="stable")[: MOST_DIRECTIONS // 2]
     weights, rows = np.zeros((best.size, len(z))), np.arange(best.size)
     weights[rows, own[best]], weights[rows, peers[own[best]]] = 1, -signs[best]

@@ -15,7 +15,7 @@ import numpy as np
 from volfit.arrays import Array
 from volfit.errors import InputError
 from volfit.kernels.compiling import compiled
-from volfit.multivariate.directions import RECENT, closeness
+from volfit.multivariate.directions import RECENT, recent
 
 _PEERS = 24
 _FADING_OUT = np.minimum(np.linspace(0, 3, RECENT), 1)  # the weights of the days that choose them
@@ -42,7 +42,10 @@ def filling(residuals: Array, weights: Array, days: Array, donors: int | None = 
     if not known.any(axis=1).all():
         raise InputError("A series that is held has no return on any of the others' days.")
     rows = np.flatnonzero(~known.all(axis=1))
-    evidence = closeness(residuals, rows, weights[rows, -RECENT:] * _FADING_OUT[-days.size :])
+    latest = recent(residuals)
+    own = latest[rows] * np.float32(weights[rows, -RECENT:] * _FADING_OUT[-days.size :])
+    # Each correlation, in its standard errors.
+    evidence = own / np.sqrt(np.vecdot(own, own) + np.float32(1e-30))[:, None] @ latest.T
     implied, noise = np.zeros((2, rows.size, days.size))
     found = Filling(rows, implied, noise, np.zeros(rows.size))
     _fill(residuals.copy(), known, weights, days, donors or days.size, evidence, *found)

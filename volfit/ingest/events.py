@@ -61,13 +61,13 @@ class Events:
 
     def of(self, name: object) -> Schedule:
         """A series' own events, and those of all. Case and spaces in its name do not count."""
-        names = self._rows.keys() - {_SHARED}
-        if name is None and len(names) > 1:
+        names = self._rows.keys() - {_SHARED} if name is None else {_key(name)}
+        if len(names) > 1:
             raise InputError(
                 f"The events are of {len(names):,} series, and the returns have no name to choose "
                 "by. Name the Series, or pass only its events."
             )
-        key = next(iter(names), _SHARED) if name is None else _key(name)
+        key = next(iter(names), _SHARED)
         own, shared = self._rows.get(key, {}) if key else {}, self._rows.get(_SHARED, {})
         found = []
         for kind in sorted({*own, *shared}):

@@ -17,6 +17,7 @@ from volfit.fitting.search.starts import (
     DRIFT,
     FIRST_SHAPES,
     FURTHER_SHAPES,
+    Shape,
     moment_starts,
     variations,
     with_others,
@@ -69,9 +70,7 @@ class Follower:
         if not engine.has_shape:
             starts = with_others(engine, followed, self._moments[rows], volatility.other_starts)
             return with_others(engine, starts, x, volatility.changes)
-        # The drift is the commonest rival, so it has every third turn.
-        shape = _SHAPES[(step - step // 3) % len(_SHAPES)] if step % 3 else DRIFT
-        probes = with_shapes(engine, x, (shape,))[:, 1:]
+        probes = with_shapes(engine, x, _probes(step, bool(engine.rough)))[:, 1:]
         probes[~(self._contested[rows] | _react_feebly(batch, x))] = np.nan
         others = (each[:, None] for each in variations(engine, x, self._moments[rows]))
         return np.concatenate([followed, probes, *others], axis=1)
@@ -84,6 +83,13 @@ class Follower:
             | ((batch.constant("scale") / before["scale"]) ** 2 < 1 - _OUTLIER**2 / batch.days)
             | (np.abs(batch.days - before["days"]) > self._days)
         )
+
+
+def _probes(step: int, has_kinks: bool) -> tuple[Shape, ...]:
+    """The drift is the commonest rival. It has every third turn, or with kinks a turn each day."""
+    if has_kinks:
+        return DRIFT, _SHAPES[step % len(_SHAPES)]
+    return (_SHAPES[(step - step // 3) % len(_SHAPES)] if step % 3 else DRIFT,)
 
 
 def _afresh(batch: Batch) -> tuple[Climbs, Array, Array]:

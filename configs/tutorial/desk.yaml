@@ -39,6 +39,6 @@ stress:
 
 margin: {tool: floor}
 
-backtest: {days: 500}
+backtest: {days: 250}
 
 output: ../../out/tutorial

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.inference.linear import eigen
+from volfit.inference.linear import eigen, orthonormal
 from volfit.risk.history import serial_scale
 
 MOST_DIRECTIONS = 24  # more could not be told from noise
@@ -50,9 +50,9 @@ def whitening(z: Array, interest: Callable[[Array], Array]) -> Array:
 def _leading(z: Array) -> Array:
     """By power iteration, from sums of days so that the order of the series changes nothing."""
     count = MOST_DIRECTIONS // 2
-    basis = z[:, z.shape[1] % count :].reshape(len(z), -1, count).sum(axis=1)
+    basis = np.einsum("idk->ik", z[:, z.shape[1] % count :].reshape(len(z), -1, count))
     for _ in range(3):
-        basis = np.linalg.qr(z @ (z.T @ basis))[0]
+        basis = orthonormal(z @ (z.T @ basis))
     return basis.T
 
 

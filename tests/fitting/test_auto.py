@@ -203,3 +203,11 @@ def test_the_stand_in_for_a_measure_has_its_mean_and_its_noise():
     ratio = weights @ [np.ones(5000), level, np.abs(e), np.abs(e) * (e < 0)] / level
     truth = measure / level
     assert (ratio.mean(), ratio.std()) == pytest.approx((truth.mean(), truth.std()), rel=0.05)
+
+
+def test_a_blend_is_the_same_alone_and_in_a_batch(fx):
+    together = volfit.fit_panel(fx, vol="auto")
+    for name in fx.columns[:3]:
+        alone = volfit.fit(fx[name], vol="auto")
+        assert together[name].params.equals(alone.params)
+        assert together[name].risk().var == alone.risk().var

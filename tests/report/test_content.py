@@ -93,6 +93,11 @@ def test_a_cross_check_that_disagrees_needs_action(run, results):
     ]
 
 
+def test_a_model_that_arch_lacks_does_not_read_as_agreement(tmp_path):
+    _, page = page_of(tmp_path, prices()[["JPY"]], model={"vol": "ngarch"})
+    assert "None could be compared" in page and "checked disagree" not in page
+
+
 def test_a_stale_series_does_not_repeat_an_old_breach(run, results):
     assert overview_of(replace(run, series=(results["JPY"],))).breaches
     assert not overview_of(replace(run, series=(replace(results["JPY"], status="stale"),))).breaches

@@ -1,8 +1,8 @@
-from volfit.assessment.windows import forecaster_of
+from volfit.assessment.windows import forecasters_of
 
 
 def redraw(store, run, names):
     """For each named series that has figures, the fit that they came from."""
     inputs, wanted = store.inputs(run), set(names)
     results = (result for result in run.series if result.series in wanted and result.var)
-    return {result.series: forecaster_of(result, inputs, run.as_of) for result in results}
+    return forecasters_of(results, inputs, run.as_of)

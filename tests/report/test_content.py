@@ -94,7 +94,7 @@ def test_a_cross_check_that_disagrees_needs_action(run, results):
 
 
 def test_a_model_that_arch_lacks_does_not_read_as_agreement(tmp_path):
-    _, page = page_of(tmp_path, prices()[["JPY"]], model={"vol": "ngarch"})
+    _, page = page_of(tmp_path, prices()[["JPY"]], model={"vol": "ngarch"}, crosscheck="all")
     assert "None could be compared" in page and "checked disagree" not in page
 
 

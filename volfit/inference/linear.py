@@ -1,7 +1,7 @@
 """Linear algebra on matrices so small that numpy's checks would cost more than the work."""
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrf, dorgqr, dsyevd
+from scipy.linalg.lapack import dsyevd
 
 from volfit.arrays import Array
 
@@ -10,11 +10,6 @@ def eigen(symmetric: Array) -> tuple[Array, Array]:
     """Ascending eigenvalues, and the eigenvectors as columns."""
     values, vectors, failed = dsyevd(symmetric)
     return values * np.nan if failed else values, vectors
-
-
-def orthonormal(columns: Array) -> Array:
-    """The Q of their QR decomposition."""
-    return dorgqr(*dgeqrf(columns)[:2])[0]
 
 
 def null_space(rows: Array) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from volfit.arrays import Array
-from volfit.inference.linear import eigen, orthonormal
+from volfit.inference.linear import eigen
 from volfit.risk.history import serial_scale
 
 MOST_DIRECTIONS = 24  # more could not be told from noise
@@ -52,7 +52,7 @@ def _leading(z: Array) -> Array:
     count = MOST_DIRECTIONS // 2
     basis = np.einsum("idk->ik", z[:, z.shape[1] % count :].reshape(len(z), -1, count))
     for _ in range(3):
-        basis = orthonormal(z @ (z.T @ basis))
+        basis = np.linalg.qr(z @ (z.T @ basis))[0]
     return basis.T
 
 

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # by default. Only compiled code runs side by side, so more would only wait
 _SECONDS_BETWEEN_REPORTS = 2.0
+_LONGEST_WAIT = 1.0  # seconds, to have a turn back
 _is_shared = ContextVar("is_shared", default=False)  # the work at hand, among threads already
 _turn = ContextVar["Lock | None"]("turn", default=None)  # which this thread holds
 _is_a_command = Event()  # the process, which does one job and ends
@@ -60,22 +61,34 @@ def on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
 
 
 def _in_turn(turn: "Lock", work: Callable[[Item], Result], item: Item) -> Result:
-    with turn:
-        _turn.set(turn)
+    turn.acquire()
+    _turn.set(turn)
+    try:
         return work(item)
+    finally:
+        _end_turn()
+
+
+def _end_turn() -> "Lock | None":
+    if turn := _turn.get():
+        _turn.set(None)
+        turn.release()
+    return turn
 
 
 @contextmanager
 def making_way() -> Iterator[None]:
-    """Around a long call of compiled code, during which another thread may have its turn."""
-    if (turn := _turn.get()) is None:
-        yield
-        return
-    turn.release()
+    """Around a long call of compiled code, during which another thread may have its turn.
+
+    That thread may come to wait for a lock that this one holds, such as `cached_property`'s in
+    Python 3.11. Turns only save time, so this one then goes on without.
+    """
+    turn = _end_turn()
     try:
         yield
     finally:
-        turn.acquire()
+        if turn and turn.acquire(timeout=_LONGEST_WAIT):
+            _turn.set(turn)
 
 
 def on_threads(

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 import time
-from threading import Barrier
+from threading import Barrier, Event, Lock
 
 import numpy as np
 import pytest
@@ -58,3 +58,20 @@ def test_a_backtest_is_the_same_on_one_thread_as_on_three(rates, monkeypatch):
 
     monkeypatch.setattr("volfit.processes.thread_count", lambda _: 3)
     assert forecasts(None).equals(on_one_thread(forecasts, None))
+
+
+def test_a_lock_may_be_held_while_making_way():
+    lock, is_held, has_turn = Lock(), Event(), Event()
+
+    def holder():
+        with lock, making_way():
+            is_held.set()
+            return has_turn.wait(20)
+
+    def waiter():
+        with making_way():
+            is_held.wait(20)
+        has_turn.set()
+        return lock.acquire(timeout=20)
+
+    assert list(on_threads(lambda work: work(), [holder, waiter], 2)) == [True, True]

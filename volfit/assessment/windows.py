@@ -17,7 +17,7 @@ from volfit.assessment.records import Day, FittedModel, Inputs, Recipe, Regresso
 from volfit.calendars import next_dates
 from volfit.errors import InputError, SettingError, VolfitError
 from volfit.fitting import Fit, Model, Regressor
-from volfit.fitting.entry import fit_each
+from volfit.fitting.entry import fit_each, fit_specified
 from volfit.fitting.pooling import factors
 from volfit.fitting.specification.measures import DAYS, Measures
 from volfit.fitting.specification.regressors import require_lag
@@ -122,12 +122,12 @@ def refilter(
     returns: pd.Series, fitted: FittedModel, regressors: Regressors, measures: Measures
 ) -> Fit:
     """The returns under a recorded model."""
-    return _filtered(*_as_recorded(returns, fitted, regressors, measures, fitted))
+    return fit_specified(*_as_recorded(returns, fitted, regressors, measures, fitted))
 
 
 def forecaster_of(result: SeriesResult, inputs: Inputs, as_of: date) -> Fit:
     """These inputs under the model and parameters that a result's figures came from."""
-    return _filtered(*_as_run(result, inputs, as_of)).forecaster
+    return fit_specified(*_as_run(result, inputs, as_of)).forecaster
 
 
 def forecasters_of(results: Iterable[SeriesResult], inputs: Inputs, as_of: date) -> dict[str, Fit]:
@@ -138,13 +138,6 @@ def forecasters_of(results: Iterable[SeriesResult], inputs: Inputs, as_of: date)
             recorded[result.series] = _as_run(result, inputs, as_of)
     fits = zip(recorded, fit_each(recorded.values()), strict=True)
     return {name: fit.forecaster for name, fit in fits if isinstance(fit, Fit)}
-
-
-def _filtered(returns: pd.Series, specification: Specification) -> Fit:
-    (fit,) = fit_each([(returns, specification)])
-    if isinstance(fit, VolfitError):
-        raise fit
-    return fit
 
 
 def _as_run(result: SeriesResult, inputs: Inputs, as_of: date) -> Recorded:

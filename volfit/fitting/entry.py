@@ -88,7 +88,10 @@ def fit_measured(
     variance_regressors: Sequence[Regressor] = (),
 ) -> Fit:
     """With measures that have been checked."""
-    specification = specify(model, mean_regressors, variance_regressors, measures)
+    return fit_specified(returns, specify(model, mean_regressors, variance_regressors, measures))
+
+
+def fit_specified(returns: Any, specification: Specification) -> Fit:
     sample = checked_sample(returns, specification)
     return _result(estimate_one(_bare(specification), sample), sample)
 

@@ -16,7 +16,6 @@ from volfit.fitting import fit_many
 from volfit.options.risk import default_paths
 
 GJR_T = {"vol": "gjr", "dist": "t"}
-SLOW = "mf2", "garchmidas", "figarch"  # whose every day sums over many lags
 FORECAST = ["as_of", "volatility", "var", "es", "status", "mean", "es_var"]
 
 
@@ -32,10 +31,8 @@ def test_rows_stand_on_the_day_forecast(sp500):
     assert "SPX: backtest of GJR(1,1,1)-t" in result.summary()
 
 
-@pytest.mark.parametrize(
-    ("vol", "dist"),
-    [(v, d) for v in SINGLE for d in ("normal", "t") if d == "t" or v not in SLOW],
-)
+@pytest.mark.parametrize("dist", ["normal", "t"])
+@pytest.mark.parametrize("vol", SINGLE)
 def test_volatility_is_a_fresh_fits(sp500, vol, dist):
     """Through the 2008 crisis, to the figures that docs/validation.md states."""
     returns, ends = sp500[:"2010"][-2000:], range(1000, 2000, 5)

@@ -1,7 +1,5 @@
 """What every registered model and distribution must satisfy."""
 
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,12 +16,6 @@ from volfit.parameters import Theta
 
 PAIRS = [
     {"vol": vol, "dist": dist} for vol in SINGLE for dist in MODELS[vol].dists or DISTRIBUTIONS
-]
-# A fit compiles further kernels. So each equation is fitted with normal and t shocks and one more
-# kind in turn, and with every kind only if it leans hard on the distribution.
-IN_TURN, LEANING = dict(zip(SINGLE, cycle(["skewt", "ged", "jsu"]))), ("gjr", "aparch", "gas")
-FITTED = [
-    p for p in PAIRS if p["dist"] in ("normal", "t", IN_TURN[p["vol"]]) or p["vol"] in LEANING
 ]
 EXTRAS = [
     {"vol": "gjr", "dist": "t", "p": 2, "o": 3, "q": 2},
@@ -111,7 +103,7 @@ def test_derivatives_agree_with_finite_differences(sp500, settings):
     np.testing.assert_allclose(scores.sum(axis=1), point.gradient, rtol=1e-9, atol=1e-8)
 
 
-@pytest.mark.parametrize("settings", FITTED, ids=named)
+@pytest.mark.parametrize("settings", PAIRS, ids=named)
 def test_a_fit_recovers_what_was_simulated(sp500, settings):
     truth = {"mu": 0.05, **TRUTHS[settings["vol"]], **SHAPES[settings["dist"]]}
     settings = settings | ESTIMABLE.get(settings["vol"], {})

@@ -2,7 +2,7 @@
 
 Between two tenors a discount factor is a smooth function of time. So each stretch of the curve is
 revalued at a few dates, once, and a payment's factor is read from the polynomial through them.
-That is within 1e-9 of discounting it directly, even where yields move by several points.
+That is within 1e-9 of discounting it directly, for shifts of three points with a twist of half.
 """
 
 from collections.abc import Iterator
